@@ -1,0 +1,1 @@
+"""ngjit compiles ordinary NumPy functions to fused, vectorised, threaded machine code."""

@@ -1,0 +1,1 @@
+"""The vocabulary that tracing and the passes share: the ng dialect, types, and builders."""

@@ -1,0 +1,140 @@
+"""Numbers of any dtype in registers, and NumPy's conversions between them."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from mlir import ir
+
+from ngjit.ir.operations import emit
+from ngjit.ir.scalar import Val, constant, select
+from ngjit.ir.types import (
+    BOOL,
+    FLOAT16,
+    FLOAT32,
+    FLOAT64,
+    INT32,
+    INT64,
+    UINT8,
+    UINT32,
+    UINT64,
+    DType,
+    is_half,
+    real_dtype,
+    scalar_type,
+)
+
+
+class Complex(NamedTuple):
+    """A complex number is two floats from the start, so no pass needs to know of it."""
+
+    real: Val
+    imag: Val
+
+    @property
+    def dtype(self) -> DType:
+        return np.dtype(f"c{2 * self.real.dtype.itemsize}")
+
+
+Number: TypeAlias = Val | Complex
+
+
+def parts(number: Number) -> tuple[Val, ...]:
+    return number if isinstance(number, Complex) else (number,)
+
+
+def from_parts(values: list[Val]) -> Number:
+    return Complex(*values) if len(values) == 2 else values[0]
+
+
+def number_constant(number: Any, dtype: DType) -> Number:
+    if dtype.kind != "c":
+        return constant(number, dtype)
+    part = real_dtype(dtype)
+    return Complex(constant(complex(number).real, part), constant(complex(number).imag, part))
+
+
+def select_number(condition: Val, if_true: Number, if_false: Number) -> Number:
+    pairs = zip(parts(if_true), parts(if_false), strict=True)
+    return from_parts([select(condition, *pair) for pair in pairs])
+
+
+def from_memory(value: ir.Value, dtype: DType) -> Val:
+    return Val(value, UINT8).differs(0) if dtype.kind == "b" else Val(value, dtype)
+
+
+def to_memory(number: Val) -> ir.Value:
+    return (number.cast("extui", UINT8) if number.dtype.kind == "b" else number).value
+
+
+def to_word(number: Val) -> ir.Value:
+    """A real value's bits in the low end of an i64, as the runtime passes scalars."""
+    if number.dtype.kind != "b":
+        number = number.bitcast(np.dtype(f"u{number.dtype.itemsize}"))
+    return _convert_real(number, UINT64).value
+
+
+def from_word(word: ir.Value, dtype: DType) -> Val:
+    bits = _convert_real(Val(word, UINT64), np.dtype(f"u{dtype.itemsize}"))
+    return bits.differs(0) if dtype.kind == "b" else bits.bitcast(dtype)
+
+
+def convert(number: Number, dtype: DType) -> Number:
+    """What `astype` does to one item."""
+    if dtype.kind == "c":
+        real, *imag = (_convert_real(part, real_dtype(dtype)) for part in parts(number))
+        return Complex(real, imag[0] if imag else real.like(0))
+    return convert_to_real(number, dtype)
+
+
+def convert_to_real(number: Number, dtype: DType) -> Val:
+    """`convert`, for a dtype that is not complex."""
+    if isinstance(number, Complex) and dtype.kind == "b":
+        return number.real.differs(0) | number.imag.differs(0)
+    return _convert_real(parts(number)[0], dtype)
+
+
+def _convert_real(number: Val, dtype: DType) -> Val:
+    source = number.dtype
+    if source == dtype:
+        return Val(number.value, dtype)
+    if is_half(source):
+        half = emit("arith.bitcast", [number.value], [_half_type(source)]).result
+        return _convert_real(Val(emit("arith.extf", [half], [scalar_type(FLOAT32)]).result), dtype)
+    if is_half(dtype):
+        # float16 is rounded once from float64; ml_dtypes goes through float32.
+        through = FLOAT64 if source == FLOAT64 and dtype == FLOAT16 else FLOAT32
+        wide = _convert_real(number, through)
+        half = emit("arith.truncf", [wide.value], [_half_type(dtype)]).result
+        return Val(emit("arith.bitcast", [half], [scalar_type(dtype)]).result, dtype)
+    if dtype == BOOL:
+        return number.differs(0)
+    grows = dtype.itemsize > source.itemsize or source == BOOL
+    if source.kind == "f" and dtype.kind == "f":
+        return number.cast("extf" if grows else "truncf", dtype)
+    if source.kind == "f":
+        return _float_to_integer(number, dtype)
+    if dtype.kind == "f":
+        return number.cast("sitofp" if source.kind == "i" else "uitofp", dtype)
+    if grows:
+        return number.cast("extsi" if source.kind == "i" else "extui", dtype)
+    return (
+        number.cast("trunci", dtype) if dtype.itemsize < source.itemsize else number.bitcast(dtype)
+    )
+
+
+def _half_type(dtype: DType) -> ir.Type:
+    return ir.F16Type.get() if dtype == FLOAT16 else ir.BF16Type.get()
+
+
+def _float_to_integer(number: Val, dtype: DType) -> Val:
+    """Out of range, LLVM's conversion is undefined; this gives what NumPy does on x86."""
+    if dtype == UINT64:
+        large = number >= 2.0**63
+        low = _float_to_integer(select(large, number - 2.0**63, number), INT64).bitcast(UINT64)
+        return select(large, low ^ (1 << 63), low)
+    through = INT64 if dtype in (INT64, UINT32) else INT32
+    limit = 2.0 ** (8 * through.itemsize - 1)
+    in_range = select(abs(number) < limit, number, -limit)
+    return _convert_real(in_range.cast("fptosi", through), dtype)

@@ -1,0 +1,87 @@
+"""The MLIR context, and the lock under which one thread at a time compiles."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import os
+import threading
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from mlir import ir
+from mlir.dialects import irdl
+
+Key = TypeVar("Key", bound=Hashable)
+Result = TypeVar("Result")
+
+_DIALECTS = ["affine", "arith", "func", "irdl", "linalg", "llvm", "math", "memref", "scf", "vector"]
+# A context never frees a type or a location, so each new shape grows it. Making one takes 5 ms.
+SESSIONS_PER_CONTEXT = 64
+
+compile_lock = threading.RLock()
+# A child must not inherit the lock, or half-built IR, from a thread that it does not have.
+os.register_at_fork(
+    before=compile_lock.acquire,
+    after_in_parent=compile_lock.release,
+    after_in_child=compile_lock.release,
+)
+
+_memos: list[dict[Any, Any]] = []
+_sessions = 0
+_depth = 0
+
+# The bindings import these on first use; here, that cost is not part of a first call.
+for _dialect in _DIALECTS:
+    importlib.import_module(f"mlir.dialects.{_dialect}")
+
+
+@functools.lru_cache(maxsize=1)
+def _context(generation: int) -> ir.Context:
+    context = ir.Context(load_on_create_dialects=_DIALECTS)
+    context.enable_multithreading(False)  # its threads would not survive a fork
+    with context:
+        irdl.load_dialects(ir.Module.parse(Path(__file__).with_name("ng.mlir").read_text()))
+    return context
+
+
+@contextmanager
+def ir_session() -> Iterator[None]:
+    """Hold the compile lock with a context current. All IR is built and read inside one."""
+    global _sessions, _depth
+    with compile_lock:
+        _sessions += _depth == 0
+        _depth += 1
+        try:
+            with _context(_sessions // SESSIONS_PER_CONTEXT), ir.Location.unknown():
+                yield
+        finally:
+            _depth -= 1
+            forget_ir()
+
+
+def memo_table() -> dict[Any, Any]:
+    """A table for facts about IR, which `forget_ir` empties."""
+    _memos.append({})
+    return _memos[-1]
+
+
+def remembered(function: Callable[[Key], Result]) -> Callable[[Key], Result]:
+    """Cache a fact about IR until `forget_ir`."""
+    table: dict[Key, Result] = memo_table()
+
+    @functools.wraps(function)
+    def lookup(key: Key) -> Result:
+        if key not in table:
+            table[key] = function(key)
+        return table[key]
+
+    return lookup
+
+
+def forget_ir() -> None:
+    """Call after erasing operations: values hash by address, and addresses get reused."""
+    for table in _memos:
+        table.clear()

@@ -1,0 +1,76 @@
+"""Structured control flow, built from Python callbacks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from mlir import ir
+
+from ngjit.ir.index import Index, Linear, atom, emit_index
+from ngjit.ir.operations import emit, new_block
+from ngjit.ir.scalar import Val
+from ngjit.ir.types import integer_type
+
+Values = Sequence[ir.Value]
+
+
+def _for(start: Index, stop: Index, step: int, initial: Values) -> tuple[ir.Operation, ir.Block]:
+    counter = integer_type(64)
+    bounds = [emit_index(bound, counter) for bound in (start, stop, step)]
+    types = [value.type for value in initial]
+    op = emit("scf.for", [*bounds, *initial], types, regions=1)
+    return op, new_block(op, [counter, *types])
+
+
+@contextmanager
+def loop(stop: Index, start: Index = 0, step: int = 1) -> Iterator[Linear]:
+    """`for i in range(start, stop, step)`, with a positive step."""
+    _, block = _for(start, stop, step, ())
+    with ir.InsertionPoint(block):
+        yield atom(block.arguments[0])
+        emit("scf.yield")
+
+
+def fold(stop: Index, initial: Values, step: Callable[[Linear, Values], Values]) -> Values:
+    """`for i in range(stop): values = step(i, values)`."""
+    op, block = _for(0, stop, 1, initial)
+    with ir.InsertionPoint(block):
+        emit("scf.yield", step(atom(block.arguments[0]), list(block.arguments)[1:]))
+    return list(op.results)
+
+
+def repeat_while(
+    condition: Callable[[Values], Val], initial: Values, step: Callable[[Values], Values]
+) -> Values:
+    """`while condition(values): values = step(values)`."""
+    types = [value.type for value in initial]
+    op = emit("scf.while", initial, types, regions=2)
+    before, after = new_block(op, types), new_block(op, types, region=1)
+    with ir.InsertionPoint(before):
+        emit("scf.condition", [condition(list(before.arguments)).value, *before.arguments])
+    with ir.InsertionPoint(after):
+        emit("scf.yield", step(list(after.arguments)))
+    return list(op.results)
+
+
+@contextmanager
+def when(condition: Val) -> Iterator[None]:
+    """`if condition:` with no results."""
+    with ir.InsertionPoint(new_block(emit("scf.if", [condition.value], regions=2))):
+        yield
+        emit("scf.yield")
+
+
+def branch(
+    condition: Val,
+    types: Sequence[ir.Type],
+    if_true: Callable[[], Values],
+    if_false: Callable[[], Values],
+) -> Values:
+    """`if_true() if condition else if_false()`; only the chosen side runs."""
+    op = emit("scf.if", [condition.value], types, regions=2)
+    for region, side in enumerate((if_true, if_false)):
+        with ir.InsertionPoint(new_block(op, region=region)):
+            emit("scf.yield", side())
+    return list(op.results)

@@ -1,0 +1,332 @@
+"""Integers that are known only at run time, as sums that can be compared and bounded.
+
+An `Index` is an int, or a `Linear` sum of atoms such as `2 * %i + min(%n, 100) - 1`. Extents and
+offsets are indices, so `a[k + 1:]` and `b[k + 1:]` are seen to have one length, and `a[i - 1]`
+inside `range(1, 100)` is seen to need no check. Building an index emits no IR; `emit_index` does.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple, TypeAlias
+
+from mlir import ir
+
+from ngjit.ir.context import remembered
+from ngjit.ir.operations import ancestors, definer, emit, producer
+from ngjit.ir.scalar import Val, constant_of, typed_constant
+from ngjit.ir.types import INT64, index_type, integer_type
+
+Index: TypeAlias = "int | Linear"
+INT64_MIN, INT64_MAX = -(1 << 63), (1 << 63) - 1
+# Bounding splits into two cases at each min or max; past this many, intervals have to do.
+MAX_CASE_SPLITS = 6
+
+
+class Apply(NamedTuple):
+    """An atom that is an arith operation on two indices."""
+
+    name: str
+    left: Index
+    right: Index
+
+
+class Linear:
+    """`constant + sum(coefficient * atom)` with at least one atom. Equality is structural."""
+
+    __slots__ = ("constant", "terms")
+    __array_ufunc__ = None
+
+    def __init__(self, terms: Mapping[Any, int], constant: int = 0) -> None:
+        self.terms, self.constant = terms, constant
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Linear)
+            and self.constant == other.constant
+            and self.terms == other.terms
+        )
+
+    def __hash__(self) -> int:
+        return hash((frozenset(self.terms.items()), self.constant))
+
+    def __add__(self, other: Index) -> Index:
+        terms = dict(self.terms)
+        for key, coefficient in terms_of(other).items():
+            terms[key] = terms.get(key, 0) + coefficient
+        return linear(terms, self.constant + constant_part(other))
+
+    def __mul__(self, other: Index) -> Index:
+        if isinstance(other, Linear):
+            return atom(Apply("muli", self, other))
+        terms = {key: coefficient * other for key, coefficient in self.terms.items()}
+        return linear(terms, self.constant * other)
+
+    def __floordiv__(self, divisor: int) -> Index:
+        """Divide by a positive constant."""
+        if all(coefficient % divisor == 0 for coefficient in self.terms.values()):
+            terms = {key: coefficient // divisor for key, coefficient in self.terms.items()}
+            return Linear(terms, self.constant // divisor)
+        return atom(Apply("floordivsi", self, divisor))
+
+    def __neg__(self) -> Index:
+        return self * -1
+
+    def __sub__(self, other: Index) -> Index:
+        return self + -other
+
+    def __rsub__(self, other: Index) -> Index:
+        return -self + other
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __repr__(self) -> str:
+        return "?"
+
+
+def linear(terms: Mapping[Any, int], constant: int = 0) -> Index:
+    kept = {key: coefficient for key, coefficient in terms.items() if coefficient}
+    return Linear(kept, constant) if kept else constant
+
+
+def atom(key: Hashable) -> Linear:
+    return Linear({key: 1})
+
+
+def terms_of(index: Index) -> Mapping[Any, int]:
+    return index.terms if isinstance(index, Linear) else {}
+
+
+def constant_part(index: Index) -> int:
+    return index.constant if isinstance(index, Linear) else index
+
+
+def values_in(index: Index) -> Iterator[ir.Value]:
+    """The SSA values that the index is made of."""
+    for key in terms_of(index):
+        if isinstance(key, Apply):
+            yield from values_in(key.left)
+            yield from values_in(key.right)
+        else:
+            yield key
+
+
+def product(indices: Iterable[Index]) -> Index:
+    result: Index = 1
+    for index in indices:
+        result = result * index
+    return result
+
+
+def dot(left: Iterable[Index], right: Iterable[Index]) -> Index:
+    result: Index = 0
+    for first, second in zip(left, right, strict=True):
+        result = result + first * second
+    return result
+
+
+def least(left: Index, right: Index) -> Index:
+    if at_most(left, right):
+        return left
+    return right if at_most(right, left) else atom(Apply("minsi", left, right))
+
+
+def greatest(left: Index, right: Index) -> Index:
+    if at_most(right, left):
+        return left
+    return right if at_most(left, right) else atom(Apply("maxsi", left, right))
+
+
+def is_negative(index: Index) -> Index:
+    """1 where the index is negative, else 0."""
+    if lower_bound(index) >= 0 or upper_bound(index) < 0:
+        return int(upper_bound(index) < 0)
+    return -atom(Apply("shrsi", index, 63))
+
+
+def ceil_div(index: Index, divisor: int) -> Index:
+    return (index + (divisor - 1)) // divisor
+
+
+def _is_choice(key: Any) -> bool:
+    return isinstance(key, Apply) and key.name in ("minsi", "maxsi")
+
+
+def is_multiple(index: Index, factor: int) -> bool:
+    """Can the index be proved to be a multiple of `factor`?"""
+    return constant_part(index) % factor == 0 and all(
+        coefficient % factor == 0
+        or (_is_choice(key) and is_multiple(key.left, factor) and is_multiple(key.right, factor))
+        for key, coefficient in terms_of(index).items()
+    )
+
+
+def at_most(left: Index, right: Index) -> bool:
+    """Can `left <= right` be proved?"""
+    return upper_bound(left - right) <= 0
+
+
+def lower_bound(index: Index) -> int:
+    return -upper_bound(-index)
+
+
+def upper_bound(index: Index) -> int:
+    return _upper_bound(index) if isinstance(index, Linear) else index
+
+
+@remembered
+def _upper_bound(index: Linear) -> int:
+    """Replace one atom at a time by its own bound, innermost first, so that `j - i` cancels."""
+    choices = [key for key in index.terms if _is_choice(key)]
+    if 0 < len(choices) <= MAX_CASE_SPLITS:
+        key, coefficient = choices[0], index.terms[choices[0]]
+        rest = index - atom(key) * coefficient
+        cases = [upper_bound(rest + side * coefficient) for side in (key.left, key.right)]
+        return min(cases) if (key.name == "minsi") == (coefficient > 0) else max(cases)
+    key = max(index.terms, key=_loop_depth)
+    coefficient = index.terms[key]
+    extreme = _range(key)[coefficient > 0]
+    return upper_bound(index - atom(key) * coefficient + extreme * coefficient)
+
+
+@remembered
+def _loop_depth(key: Any) -> int:
+    return sum(1 for _ in ancestors(definer(key))) if is_induction_variable(key) else 0
+
+
+def is_induction_variable(key: Any) -> bool:
+    return (
+        isinstance(key, ir.BlockArgument) and key.arg_number == 0 and definer(key).name == "scf.for"
+    )
+
+
+@remembered
+def _range(key: Any) -> tuple[Index, Index]:
+    """The least and the greatest value of an atom."""
+    if isinstance(key, Apply):
+        return _range_of_operation(key)
+    if is_induction_variable(key):
+        start, stop, step = (index_of(bound) for bound in definer(key).operands[:3])
+        if isinstance(stop - start, int) and isinstance(step, int):
+            return start, start + (stop - start - 1) // step * step
+        return start, stop - 1
+    op = producer(key)
+    if op is not None and op.name in ("arith.extui", "arith.extsi"):
+        span = 1 << op.operands[0].type.width
+        return (0, span - 1) if op.name == "arith.extui" else (-span // 2, span // 2 - 1)
+    if op is not None and op.name == "ng.index":
+        return 0, upper_bound(index_of(op.operands[1])) - 1
+    if op is not None and op.name == "arith.andi":
+        masks = [mask for mask in map(constant_of, op.operands) if mask is not None and mask >= 0]
+        return (0, int(masks[0])) if masks else (INT64_MIN, INT64_MAX)
+    return INT64_MIN, INT64_MAX
+
+
+def _range_of_operation(key: Apply) -> tuple[int, int]:
+    combine = {
+        "muli": lambda a, b: a * b,
+        "floordivsi": lambda a, b: a // b,
+        "shrsi": lambda a, b: max(INT64_MIN, min(a, INT64_MAX)) >> b,
+        "minsi": min,
+        "maxsi": max,
+    }[key.name]
+    corners = [
+        combine(left, right)  # type: ignore[operator]
+        for left in (lower_bound(key.left), upper_bound(key.left))
+        for right in (lower_bound(key.right), upper_bound(key.right))
+    ]
+    return min(corners), max(corners)
+
+
+def fits_int64(index: Index) -> bool:
+    return lower_bound(index) >= INT64_MIN and upper_bound(index) <= INT64_MAX
+
+
+@remembered
+def index_of(value: ir.Value) -> Index:
+    """Read an i64 or index value as a sum. A value that may have wrapped around is an atom."""
+    op = producer(value)
+    name = op.name.removeprefix("arith.") if op is not None else ""
+    if op is None or name not in _READABLE or _is_far_from_atoms(value):
+        return atom(value)
+    if name == "constant":
+        return int(op.attributes["value"].value)
+    operands = [index_of(operand) for operand in op.operands]
+    if name == "index_cast":
+        return operands[0]
+    if name == "affine.min":
+        first, second = (
+            _read_affine(side, operands) for side in op.attributes["map"].value.results
+        )
+        return least(first, second)
+    left, right = operands
+    if name in ("minsi", "maxsi"):
+        return least(left, right) if name == "minsi" else greatest(left, right)
+    if name == "floordivsi":
+        return left // right if isinstance(right, int) and right > 0 else atom(value)
+    if name == "shrsi":
+        return -is_negative(left) if right == 63 else atom(value)
+    result = left + right if name == "addi" else left - right if name == "subi" else left * right
+    cannot_wrap = op.attributes["overflowFlags"] == no_signed_wrap() or fits_int64(result)
+    return result if cannot_wrap else atom(value)
+
+
+_READABLE = {
+    *("constant", "index_cast", "addi", "subi", "muli", "minsi", "maxsi", "floordivsi", "shrsi"),
+    "affine.min",
+}
+# An unrolled loop makes chains of thousands of additions; reading stops well within the stack.
+MAX_READ_DEPTH = 24
+
+
+def _is_far_from_atoms(value: ir.Value) -> bool:
+    frontier = {value}
+    for _ in range(MAX_READ_DEPTH):
+        ops = [op for op in map(producer, frontier) if op is not None]
+        readable = [op for op in ops if op.name.removeprefix("arith.") in _READABLE]
+        frontier = {operand for op in readable for operand in op.operands}
+        if not frontier:
+            return False
+    return True
+
+
+def _read_affine(expression: ir.AffineExpr, symbols: list[Index]) -> Index:
+    if isinstance(expression, ir.AffineConstantExpr):
+        return int(expression.value)
+    if isinstance(expression, ir.AffineSymbolExpr):
+        return symbols[int(expression.position)]
+    left, right = _read_affine(expression.lhs, symbols), _read_affine(expression.rhs, symbols)
+    return left + right if isinstance(expression, ir.AffineAddExpr) else left * right
+
+
+def no_signed_wrap() -> ir.Attribute:
+    return ir.Attribute.parse("#arith.overflow<nsw>")
+
+
+def emit_index(index: Index, type_: ir.Type | None = None) -> ir.Value:
+    """Compute the index at the insertion point, as an `index` value or as `type_`."""
+    type_ = type_ or index_type()
+
+    def exact(name: str, left: ir.Value, right: ir.Value) -> ir.Value:
+        wraps = name in ("addi", "muli")
+        flags = {"overflowFlags": no_signed_wrap()} if wraps else {}
+        return emit(f"arith.{name}", [left, right], [type_], **flags).result
+
+    total = None
+    for key, coefficient in terms_of(index).items():
+        if isinstance(key, Apply):
+            term = exact(key.name, emit_index(key.left, type_), emit_index(key.right, type_))
+        else:
+            term = key if key.type == type_ else emit("arith.index_cast", [key], [type_]).result
+        if coefficient != 1:
+            term = exact("muli", term, typed_constant(coefficient, type_))
+        total = term if total is None else exact("addi", total, term)
+    if total is not None and not constant_part(index):
+        return total
+    offset = typed_constant(constant_part(index), type_)
+    return offset if total is None else exact("addi", total, offset)
+
+
+def index_val(index: Index) -> Val:
+    """The index as an int64."""
+    return Val(emit_index(index, integer_type(64)), INT64)

@@ -1,0 +1,167 @@
+// The ng dialect. IRDL checks kinds and attributes here; dialect.py checks shapes.
+// Array operations take views, and write their results into the views named `out`.
+irdl.dialect @ng {
+  // IRDL wants a variadic list to have one type, so mixed lists hold wrapped operands.
+  irdl.type @any
+  irdl.operation @operand {
+    %value = irdl.any
+    %any = irdl.base @ng::@any
+    irdl.operands(value: %value)
+    irdl.results(wrapped: %any)
+  }
+
+  // out[batch, lhs's free axes, rhs's free axes] = sum of lhs * rhs over the paired axes.
+  // The first `batch` axes of all three are shared. `logical` makes it an or of ands.
+  irdl.operation @dot {
+    %lhs = irdl.base "!builtin.memref"
+    %rhs = irdl.base "!builtin.memref"
+    %out = irdl.base "!builtin.memref"
+    %batch = irdl.base "#builtin.integer"
+    %lhs_axes = irdl.any
+    %rhs_axes = irdl.any
+    %logical = irdl.base "#builtin.integer"
+    irdl.operands(lhs: %lhs, rhs: %rhs, out: %out)
+    irdl.attributes {
+      "batch" = %batch, "lhs_axes" = %lhs_axes, "rhs_axes" = %rhs_axes, "logical" = %logical
+    }
+  }
+
+  // The C-order position, within the trailing axes that `out` lacks, of the first extreme or NaN.
+  irdl.operation @argmax {
+    %input = irdl.base "!builtin.memref"
+    %out = irdl.base "!builtin.memref"
+    %unsigned = irdl.base "#builtin.integer"
+    irdl.operands(input: %input, out: %out)
+    irdl.attributes {"unsigned" = %unsigned}
+  }
+  irdl.operation @argmin {
+    %input = irdl.base "!builtin.memref"
+    %out = irdl.base "!builtin.memref"
+    %unsigned = irdl.base "#builtin.integer"
+    irdl.operands(input: %input, out: %out)
+    irdl.attributes {"unsigned" = %unsigned}
+  }
+
+  // out = maximum(input, 0), for floats and signed integers.
+  irdl.operation @relu {
+    %input = irdl.base "!builtin.memref"
+    %out = irdl.base "!builtin.memref"
+    irdl.operands(input: %input, out: %out)
+  }
+
+  irdl.operation @concatenate {
+    %out = irdl.base "!builtin.memref"
+    %any = irdl.base @ng::@any
+    %axis = irdl.base "#builtin.integer"
+    irdl.operands(out: %out, pieces: variadic %any)
+    irdl.attributes {"axis" = %axis}
+  }
+
+  // out[a, i, b] = input[a, indices[0][i], indices[1][i], ..., b]: one i64 array for each axis
+  // from `axis` on, all of one shape, and all in range. The tracer wraps and checks them first.
+  irdl.operation @gather {
+    %input = irdl.base "!builtin.memref"
+    %out = irdl.base "!builtin.memref"
+    %any = irdl.base @ng::@any
+    %axis = irdl.base "#builtin.integer"
+    irdl.operands(input: %input, out: %out, indices: variadic %any)
+    irdl.attributes {"axis" = %axis}
+  }
+
+  // Cross-correlation of (batch, channels, ...) with (out, in, ...). `padding` alternates
+  // below and above.
+  irdl.operation @conv {
+    %input = irdl.base "!builtin.memref"
+    %weights = irdl.base "!builtin.memref"
+    %out = irdl.base "!builtin.memref"
+    %strides = irdl.any
+    %padding = irdl.any
+    %dilation = irdl.any
+    %groups = irdl.base "#builtin.integer"
+    %logical = irdl.base "#builtin.integer"
+    irdl.operands(input: %input, weights: %weights, out: %out)
+    irdl.attributes {
+      "strides" = %strides, "padding" = %padding, "dilation" = %dilation, "groups" = %groups,
+      "logical" = %logical
+    }
+  }
+
+  // The next three name a user's scalar function, `body`. Its last arguments, and their last
+  // operands, are the values that it captures.
+
+  // Operands: `outputs` outs, `inputs` arrays of their shape, captures.
+  irdl.operation @map {
+    %any = irdl.base @ng::@any
+    %body = irdl.base "#builtin.symbol_ref"
+    %outputs = irdl.base "#builtin.integer"
+    %inputs = irdl.base "#builtin.integer"
+    irdl.operands(operands: variadic %any)
+    irdl.attributes {"body" = %body, "outputs" = %outputs, "inputs" = %inputs}
+  }
+
+  // Operands: `outputs` each of outs, inputs and scalar inits, then captures. It folds, in C
+  // order, the trailing axes that the outs lack. `body` takes the accumulators, then the items.
+  irdl.operation @reduce {
+    %any = irdl.base @ng::@any
+    %body = irdl.base "#builtin.symbol_ref"
+    %outputs = irdl.base "#builtin.integer"
+    irdl.operands(operands: variadic %any)
+    irdl.attributes {"body" = %body, "outputs" = %outputs}
+  }
+
+  // Operands as for ng.reduce. XLA's ReduceWindow: holes and padding hold the init.
+  irdl.operation @reduce_window {
+    %any = irdl.base @ng::@any
+    %body = irdl.base "#builtin.symbol_ref"
+    %outputs = irdl.base "#builtin.integer"
+    %window = irdl.any
+    %strides = irdl.any
+    %padding = irdl.any
+    %base_dilation = irdl.any
+    %window_dilation = irdl.any
+    irdl.operands(operands: variadic %any)
+    irdl.attributes {
+      "body" = %body, "outputs" = %outputs, "window" = %window, "strides" = %strides,
+      "padding" = %padding, "base_dilation" = %base_dilation,
+      "window_dilation" = %window_dilation
+    }
+  }
+
+  // The same bytes as a flat buffer of another element type.
+  irdl.operation @retype {
+    %buffer = irdl.base "!builtin.memref"
+    %retyped = irdl.base "!builtin.memref"
+    irdl.operands(buffer: %buffer)
+    irdl.results(retyped: %retyped)
+  }
+
+  // Unless `holds`, end the program with status `failure`, leaving `words` for the message.
+  irdl.operation @check {
+    %flag = irdl.is i1
+    %word = irdl.is i64
+    %failure = irdl.base "#builtin.integer"
+    irdl.operands(holds: %flag, words: variadic %word)
+    irdl.attributes {"failure" = %failure}
+  }
+
+  // Python's subscript: wrap a negative index, and fail with (index, extent) if out of range.
+  irdl.operation @index {
+    %word = irdl.is i64
+    %failure = irdl.base "#builtin.integer"
+    irdl.operands(index: %word, extent: %word)
+    irdl.results(position: %word)
+    irdl.attributes {"failure" = %failure}
+  }
+
+  // Run entry `callee` of the program's host table. Each operand, a flat buffer or an i64,
+  // becomes one word. The first `writes` operands are buffers that it may write.
+  irdl.operation @host_call {
+    %any = irdl.base @ng::@any
+    %word = irdl.is i64
+    %callee = irdl.base "#builtin.integer"
+    %writes = irdl.base "#builtin.integer"
+    irdl.operands(operands: variadic %any)
+    irdl.results(words: variadic %word)
+    irdl.attributes {"callee" = %callee, "writes" = %writes}
+  }
+}

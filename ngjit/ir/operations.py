@@ -1,0 +1,193 @@
+"""Making and reading operations, in fewer words than the bindings take."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from mlir import ir
+
+from ngjit.errors import SourceLine
+from ngjit.ir.types import integer_type
+
+
+def attribute(value: Any) -> ir.Attribute:
+    """A Python bool, int, string, or sequence of ints as an attribute."""
+    if isinstance(value, ir.Attribute):
+        return value
+    if isinstance(value, bool):
+        return ir.BoolAttr.get(value)
+    if isinstance(value, int):
+        return ir.IntegerAttr.get(integer_type(64), value)
+    if isinstance(value, str):
+        return ir.StringAttr.get(value)
+    return ir.DenseI64ArrayAttr.get(list(value))
+
+
+def emit(
+    name: str,
+    operands: Sequence[ir.Value] = (),
+    types: Sequence[ir.Type] = (),
+    /,
+    regions: int = 0,
+    **attributes: Any,
+) -> ir.Operation:
+    """Create an operation at the current insertion point."""
+    converted = {key: attribute(value) for key, value in attributes.items()}
+    return ir.Operation.create(name, types, operands, converted, regions=regions).operation
+
+
+def segments(*groups: Sequence[ir.Value]) -> ir.Attribute:
+    """The `operandSegmentSizes` of an operation with several lists of operands."""
+    return ir.DenseI32ArrayAttr.get([len(group) for group in groups])
+
+
+def symbol(name: str) -> ir.Attribute:
+    return ir.FlatSymbolRefAttr.get(name)
+
+
+def new_block(op: ir.Operation, types: Sequence[ir.Type] = (), region: int = 0) -> ir.Block:
+    return op.regions[region].blocks.append(*types)
+
+
+def body(op: ir.Operation, region: int = 0) -> ir.Block:
+    return op.regions[region].blocks[0]
+
+
+def blocks(op: ir.Operation) -> list[ir.Block]:
+    return [block for index in range(len(op.regions)) for block in op.regions[index].blocks]
+
+
+def children(block: ir.Block) -> list[ir.Operation]:
+    return [op.operation for op in block.operations]
+
+
+def terminator(block: ir.Block) -> ir.Operation:
+    return block.operations[-1].operation
+
+
+def walk(root: ir.Operation, *names: str) -> list[ir.Operation]:
+    """`root` and the operations inside it, innermost first; with `names`, only those."""
+    found = []
+
+    def visit(op: ir.Operation) -> ir.WalkResult:
+        if not names or op.name in names:
+            found.append(op)
+        return ir.WalkResult.ADVANCE
+
+    root.walk(visit)
+    return found
+
+
+def all_blocks(root: ir.Operation) -> list[ir.Block]:
+    """Every block of control flow in `root`, innermost first."""
+    owners = walk(root, "func.func", "scf.for", "scf.while", "scf.if")
+    return [block for op in owners for block in blocks(op)]
+
+
+def producer(value: ir.Value) -> ir.Operation | None:
+    """The operation that computes `value`, or None for a block argument."""
+    owner = value.owner
+    return None if isinstance(owner, ir.Block) else owner.operation
+
+
+def definer(value: ir.Value) -> ir.Operation:
+    """The operation that computes `value`, or whose region takes it as an argument."""
+    return producer(value) or value.owner.owner.operation
+
+
+def users(value: ir.Value) -> list[ir.Operation]:
+    return [use.owner.operation for use in value.uses]
+
+
+def ancestors(op: ir.Operation) -> Iterator[ir.Operation]:
+    """`op`, then each operation around it."""
+    while op is not None:
+        yield op
+        op = op.parent
+
+
+def is_inside(value: ir.Value, op: ir.Operation) -> bool:
+    """Is `value` defined in one of the regions of `op`?"""
+    return producer(value) != op and op in ancestors(definer(value))
+
+
+def captured_values(op: ir.Operation) -> list[ir.Value]:
+    """What `op` and its regions use from outside, in order of use."""
+    used: dict[ir.Value, None] = {}
+    defined: set[ir.Value] = set()
+    for inner in walk(op):
+        used.update(dict.fromkeys(inner.operands))
+        defined.update(inner.results)
+        for block in blocks(inner):
+            defined.update(block.arguments)
+    return [value for value in used if value not in defined]
+
+
+def replace_uses(root: ir.Operation, replacements: dict[ir.Value, ir.Value]) -> None:
+    """Replace operands within `root` only."""
+    for op in walk(root):
+        for position, operand in enumerate(op.operands):
+            if operand in replacements:
+                op.operands[position] = replacements[operand]
+
+
+def clone_into_place(ops: Iterable[ir.Operation], mapping: dict[ir.Value, ir.Value]) -> None:
+    """Copy operations to the insertion point, reading and extending `mapping`."""
+    for op in ops:
+        copy = op.clone().operation
+        replace_uses(copy, mapping)
+        mapping.update(zip(op.results, copy.results, strict=True))
+
+
+def integer_attribute(op: ir.Operation, name: str) -> int:
+    return int(op.attributes[name].value)
+
+
+def integers_attribute(op: ir.Operation, name: str) -> tuple[int, ...]:
+    return tuple(op.attributes[name])
+
+
+def function(
+    module: ir.Module, name: str, inputs: Sequence[ir.Type], results: Sequence[ir.Type] = ()
+) -> ir.Operation:
+    """Add a private function with an empty entry block to `module`."""
+    with ir.InsertionPoint(module.body):
+        signature = ir.TypeAttr.get(ir.FunctionType.get(list(inputs), list(results)))
+        op = emit(
+            "func.func", regions=1, sym_name=name, function_type=signature, sym_visibility="private"
+        )
+    new_block(op, inputs)
+    return op
+
+
+def update_signature(op: ir.Operation) -> None:
+    """Make a function's type agree with its entry block and its `func.return`."""
+    inputs = [argument.type for argument in body(op).arguments]
+    results = [value.type for value in terminator(body(op)).operands]
+    op.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(inputs, results))
+
+
+def function_name(op: ir.Operation) -> str:
+    return str(op.attributes["sym_name"].value)
+
+
+def find_function(module: ir.Module, name: str) -> ir.Operation:
+    return ir.SymbolTable(module.operation)[name].operation
+
+
+def call(callee: ir.Operation, arguments: Sequence[ir.Value]) -> ir.Operation:
+    results = callee.attributes["function_type"].value.results
+    return emit("func.call", arguments, results, callee=symbol(function_name(callee)))
+
+
+def location(lines: Iterable[SourceLine]) -> ir.Location:
+    places = [ir.Location.file(file, line or 0, 0) for file, line in lines]
+    return ir.Location.fused(places) if places else ir.Location.unknown()
+
+
+def source_lines(place: ir.Location) -> list[SourceLine]:
+    """The user's lines behind an operation's location."""
+    if place.is_a_fused():
+        return [line for part in place.locations for line in source_lines(part)]
+    return [SourceLine(place.filename, place.start_line)] if place.is_a_file() else []

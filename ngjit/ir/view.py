@@ -1,0 +1,117 @@
+"""`View`: shaped, strided access to a flat buffer, as `memref.reinterpret_cast` spells it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from mlir import ir
+
+from ngjit.ir.index import Index, emit_index, index_of, product, upper_bound
+from ngjit.ir.operations import emit, integers_attribute, producer, segments
+from ngjit.ir.types import DYNAMIC, buffer_type
+
+
+@dataclass(frozen=True)
+class View:
+    """Item `(i, j, ...)` is `base[offset + i * strides[0] + j * strides[1] + ...]`.
+
+    Offsets and extents may be known only at run time. Strides never are: temporaries are laid
+    out for the largest extents that they can have.
+    """
+
+    base: ir.Value
+    offset: Index
+    shape: tuple[Index, ...]
+    strides: tuple[int, ...]
+
+    @property
+    def element(self) -> ir.Type:
+        return self.base.type.element_type
+
+    def take(self, axes: Sequence[int]) -> View:
+        """The given axes in the given order, at position 0 of the others."""
+        return replace(
+            self,
+            shape=tuple(self.shape[axis] for axis in axes),
+            strides=tuple(self.strides[axis] for axis in axes),
+        )
+
+    def narrow(self, axis: int, start: Index, extent: Index, step: int = 1) -> View:
+        shape, strides = list(self.shape), list(self.strides)
+        shape[axis], strides[axis] = extent, strides[axis] * step
+        offset = self.offset + start * self.strides[axis]
+        return View(self.base, offset, tuple(shape), tuple(strides))
+
+    def emit(self) -> ir.Value:
+        def static(index: Index) -> int:
+            return index if isinstance(index, int) else DYNAMIC
+
+        def dynamic(indices: Sequence[Index]) -> list[ir.Value]:
+            return [emit_index(index) for index in indices if not isinstance(index, int)]
+
+        shape = [static(extent) for extent in self.shape]
+        layout = ir.StridedLayoutAttr.get(static(self.offset), list(self.strides))
+        offsets, sizes = dynamic([self.offset]), dynamic(self.shape)
+        return emit(
+            "memref.reinterpret_cast",
+            [self.base, *offsets, *sizes],
+            [ir.MemRefType.get(shape, self.element, layout)],
+            operandSegmentSizes=segments([self.base], offsets, sizes, []),
+            static_offsets=[static(self.offset)],
+            static_sizes=shape,
+            static_strides=self.strides,
+        ).result
+
+
+def read_view(value: ir.Value) -> View:
+    """The view that a memref value stands for; a flat buffer is the view of all of itself."""
+    op = producer(value)
+    if op is not None and op.name in ("memref.cast", "ng.operand"):
+        return read_view(op.operands[0])
+    if op is None or op.name != "memref.reinterpret_cast":
+        return View(value, 0, (buffer_size(value),), (1,))
+    operands = iter(op.operands[1:])
+
+    def read(name: str) -> tuple[Index, ...]:
+        numbers = integers_attribute(op, name)
+        return tuple(index_of(next(operands)) if n == DYNAMIC else n for n in numbers)
+
+    (offset,), shape = read("static_offsets"), read("static_sizes")
+    base = read_view(op.operands[0]).base
+    return View(base, offset, shape, integers_attribute(op, "static_strides"))
+
+
+def buffer_size(base: ir.Value) -> int:
+    """The number of items, or DYNAMIC."""
+    return int(base.type.shape[0])
+
+
+def allocate(element: ir.Type, size: Index) -> ir.Value:
+    """A new flat buffer. The arena pass decides where it lives."""
+    sizes = [] if isinstance(size, int) else [emit_index(size)]
+    type_ = buffer_type(element, size if isinstance(size, int) else DYNAMIC)
+    return emit("memref.alloc", sizes, [type_], operandSegmentSizes=segments(sizes, [])).result
+
+
+def dense_strides(shape: Sequence[int], order: Sequence[int] | None = None) -> tuple[int, ...]:
+    """The strides of a gapless array whose axes lie in `order`, outermost first."""
+    strides, step = [0] * len(shape), 1
+    for axis in reversed(range(len(shape)) if order is None else order):
+        strides[axis] = step
+        step *= max(shape[axis], 1)
+    return tuple(strides)
+
+
+def temporary(element: ir.Type, shape: Sequence[Index], order: Sequence[int] | None = None) -> View:
+    """A view of a new buffer, with room for the largest shape that `shape` can be."""
+    room = [max(upper_bound(extent), 0) for extent in shape]
+    return View(allocate(element, product(room)), 0, tuple(shape), dense_strides(room, order))
+
+
+def load(base: ir.Value, position: Index) -> ir.Value:
+    return emit("memref.load", [base, emit_index(position)], [base.type.element_type]).result
+
+
+def store(value: ir.Value, base: ir.Value, position: Index) -> None:
+    emit("memref.store", [value, base, emit_index(position)])

@@ -1,0 +1,255 @@
+"""What a traced program assumes of the Python world, what it takes from it and what it gives back.
+
+The tracer writes a `Signature`, and the runtime's native entry carries it out at every call:
+follow each source, test each guard in order, fill one word per parameter, run, build the result.
+Arguments, globals, closure cells and attributes are all just sources.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+
+# Sources: where an object is found at call time. One that cannot be followed fails its guard.
+
+
+@dataclass(frozen=True)
+class Argument:
+    """Positional arguments are numbered first, then keyword ones in the order passed."""
+
+    position: int
+    name: str = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Held:
+    """An object that the signature keeps, such as a module's globals or a closure cell."""
+
+    identity: int
+    held: object = field(compare=False)
+    name: str = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Item:
+    """`parent[key]`, of a dict, list or tuple, as the built-in type looks it up."""
+
+    parent: Source
+    key: Any
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """`getattr(parent, name)`."""
+
+    parent: Source
+    name: str
+
+
+Source: TypeAlias = Argument | Held | Item | Attribute
+
+# Guards: what must still be true for the program to be right.
+
+
+@dataclass(frozen=True, eq=False)
+class Is:
+    source: Source
+    expected: object
+
+
+@dataclass(frozen=True, eq=False)
+class Equals:
+    """The same type and an equal value. Floats must have the same bits."""
+
+    source: Source
+    expected: object
+
+
+@dataclass(frozen=True)
+class HasType:
+    source: Source
+    expected: type
+
+
+@dataclass(frozen=True)
+class HasLength:
+    source: Source
+    expected: int
+
+
+@dataclass(frozen=True)
+class HasKeys:
+    """A dict has these keys, in this order."""
+
+    source: Source
+    expected: tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Absent:
+    """The source cannot be followed: no global shadows a built-in, or `hasattr` is false."""
+
+    source: Source
+
+
+@dataclass(frozen=True)
+class IsArray:
+    """Strides of axes shorter than 2 are not compared. `writeable=None` accepts either."""
+
+    source: Source
+    type: type
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    aligned: bool
+    writeable: bool | None
+
+
+@dataclass(frozen=True)
+class SameObject:
+    source: Source
+    other: Source
+    expected: bool
+
+
+@dataclass(frozen=True)
+class Disjoint:
+    """The byte ranges of two arrays, each with an earlier `IsArray`, do not meet."""
+
+    source: Source
+    other: Source
+
+
+@dataclass(frozen=True)
+class Apart:
+    """The data of `other` starts this many bytes after that of `source`."""
+
+    source: Source
+    other: Source
+    distance: int
+
+
+@dataclass(frozen=True, eq=False)
+class Satisfies:
+    """Any other condition, at the price of a Python call."""
+
+    source: Source
+    test: Callable[[Any], bool]
+
+
+Guard: TypeAlias = (
+    Is
+    | Equals
+    | HasType
+    | HasLength
+    | HasKeys
+    | Absent
+    | IsArray
+    | SameObject
+    | Disjoint
+    | Apart
+    | Satisfies
+)
+
+# Parameters: one word, and one argument of the traced function, each.
+
+
+@dataclass(frozen=True)
+class ArrayData:
+    """The array's data pointer plus `offset` bytes. The source has an `IsArray` guard."""
+
+    source: Source
+    offset: int
+
+
+@dataclass(frozen=True)
+class ScalarValue:
+    """A Python or NumPy scalar, or part 1, the imaginary one, of a complex scalar.
+
+    The source has a `HasType` guard. A Python int outside int64 fails like a guard.
+    """
+
+    source: Source
+    type: type
+    part: int = 0
+
+
+@dataclass(frozen=True)
+class ObjectAt:
+    """The object itself, for host calls and `Rebuilt`. Its word is its address."""
+
+    source: Source
+
+
+@dataclass(frozen=True)
+class NewArray:
+    """A gapless array that the entry allocates, and which owns its data."""
+
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class NewScalar:
+    """A pointer to 16 bytes, which the entry then boxes as this Python or NumPy scalar type."""
+
+    type: type
+
+
+Parameter: TypeAlias = ArrayData | ScalarValue | ObjectAt | NewArray | NewScalar
+
+# Results.
+
+
+@dataclass(frozen=True, eq=False)
+class Constant:
+    value: object
+
+
+@dataclass(frozen=True)
+class ParameterObject:
+    """The Python object behind a parameter: the argument, the new array, the boxed scalar."""
+
+    position: int
+
+
+@dataclass(frozen=True)
+class TupleOf:
+    items: tuple[Result, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Rebuilt:
+    """`build(*parts)`: views, containers, and changes to the caller's objects."""
+
+    build: Callable[..., object]
+    parts: tuple[Result, ...]
+
+
+Result: TypeAlias = Constant | ParameterObject | TupleOf | Rebuilt
+
+Failure: TypeAlias = Callable[[Sequence[int]], BaseException]
+"""Makes the exception from the frame's failure words, read as signed integers."""
+
+
+@dataclass(frozen=True, eq=False)
+class HostCall:
+    """`run` gets the address of the call's words, with the GIL held."""
+
+    description: str
+    run: Callable[[int], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Signature:
+    positional: int
+    keywords: tuple[str, ...]
+    guards: tuple[Guard, ...]
+    parameters: tuple[Parameter, ...]
+    result: Result
+    failures: tuple[Failure, ...] = ()
+    host_calls: tuple[HostCall, ...] = ()
