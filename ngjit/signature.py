@@ -245,6 +245,41 @@ class HostCall:
 
 
 @dataclass(frozen=True, eq=False)
+class ScalarCall:
+    """A host call that the runtime makes itself, with no Python frame: `random.random()`.
+
+    Its words are the callable's address (an `ObjectAt` parameter's word; left out if `function`
+    is given), one word for each operand, and the result. Each type is `float` or `int`, and there
+    are at most `MAX_SCALAR_OPERANDS` operands. The result is converted as `float()` or
+    `operator.index` would; an int outside int64 raises OverflowError.
+    """
+
+    description: str
+    function: Callable[..., object] | None
+    operands: tuple[type, ...]
+    result: type
+
+
+MAX_SCALAR_OPERANDS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class NextDouble:
+    """A host call that draws `rng.random()` through the bit generator's C entry point.
+
+    Its words are the address of `rng.bit_generator.capsule` (an `ObjectAt` parameter's word) and
+    the float64 result. The bit generator must outlive the call, as it does when it is itself an
+    `ObjectAt` parameter or belongs to an argument.
+    """
+
+    description: str
+
+
+AnyHostCall: TypeAlias = HostCall | ScalarCall | NextDouble
+"""A program with host calls holds the GIL, so they may only be made outside parallel loops."""
+
+
+@dataclass(frozen=True, eq=False)
 class Signature:
     positional: int
     keywords: tuple[str, ...]
@@ -252,4 +287,10 @@ class Signature:
     parameters: tuple[Parameter, ...]
     result: Result
     failures: tuple[Failure, ...] = ()
-    host_calls: tuple[HostCall, ...] = ()
+    host_calls: tuple[AnyHostCall, ...] = ()  # `ngjit_host`'s callee counts these from 0
+
+
+class Compiled:
+    """The base of decorated functions, by which the tracer knows to inline `py_func`."""
+
+    py_func: Callable[..., Any]
