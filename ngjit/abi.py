@@ -27,6 +27,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+MAIN_FUNCTION = "main"  # in MLIR, with one argument per parameter
 PROGRAM_SYMBOL = "ngjit_program"
 PARALLEL_SYMBOL = "ngjit_parallel"
 POLL_SYMBOL = "ngjit_poll"

@@ -7,6 +7,7 @@ inside `range(1, 100)` is seen to need no check. Building an index emits no IR; 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
@@ -58,9 +59,13 @@ class Linear:
 
     def __mul__(self, other: Index) -> Index:
         if isinstance(other, Linear):
-            return atom(Apply("muli", self, other))
+            left, right = self._common_factor(), other._common_factor()
+            return atom(Apply("muli", self // left, other // right)) * (left * right)
         terms = {key: coefficient * other for key, coefficient in self.terms.items()}
         return linear(terms, self.constant * other)
+
+    def _common_factor(self) -> int:
+        return math.gcd(self.constant, *self.terms.values())
 
     def __floordiv__(self, divisor: int) -> Index:
         """Divide by a positive constant."""

@@ -1,0 +1,111 @@
+"""The program being traced: its module, its parameters, and the ways it can fail at run time."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from mlir import ir
+
+from ngjit.abi import FAILURE_WORDS, MAIN_FUNCTION
+from ngjit.errors import UnsupportedError, user_line
+from ngjit.ir.casts import to_word
+from ngjit.ir.index import Index, at_most, index_of, index_val, is_negative
+from ngjit.ir.operations import body, emit, function, location, update_signature
+from ngjit.ir.scalar import Val
+from ngjit.ir.types import integer_type
+from ngjit.signature import Failure, Guard, HostCall, Parameter
+
+_active = threading.local()
+
+
+class Graph:
+    def __init__(self) -> None:
+        self.module = ir.Module.create()
+        self.main = function(self.module, MAIN_FUNCTION, [])
+        del self.main.attributes["sym_visibility"]
+        self.guards: list[Guard] = []
+        self.parameters: list[Parameter] = []
+        self.failures: list[Failure] = []
+        self.host_calls: list[HostCall] = []
+        self.operation_count = 0
+
+    @contextmanager
+    def recording(self) -> Iterator[None]:
+        """Make this the thread's current graph; on a normal exit, close the main function."""
+        outer = getattr(_active, "graph", None)
+        _active.graph = self
+        try:
+            with ir.InsertionPoint(body(self.main)):
+                yield
+                emit("func.return")
+            update_signature(self.main)
+        finally:
+            _active.graph = outer
+
+    def add_parameter(self, parameter: Parameter, type_: ir.Type) -> ir.Value:
+        """Arrays and new scalars are flat buffers; scalar values and objects are scalars."""
+        self.parameters.append(parameter)
+        return body(self.main).add_argument(type_, ir.Location.unknown())
+
+    def add_failure(self, failure: Failure) -> int:
+        self.failures.append(failure)
+        return len(self.failures)
+
+
+def is_tracing() -> bool:
+    return getattr(_active, "graph", None) is not None
+
+
+def current_graph() -> Graph:
+    graph: Graph | None = getattr(_active, "graph", None)
+    if graph is None:
+        raise escaped_error()
+    return graph
+
+
+def escaped_error() -> UnsupportedError:
+    return UnsupportedError(
+        "This value was made while ngjit traced a function, and means nothing outside that trace.",
+        "Return it from the compiled function, and use the result.",
+    )
+
+
+def user_location() -> ir.Location:
+    """Count one traced operation; as a context, put what is emitted on the user's line."""
+    current_graph().operation_count += 1
+    line = user_line()
+    return location([line] if line else [])
+
+
+def check(holds: Val, error: Callable[..., BaseException], *values: Val | Index) -> None:
+    """At run time, raise `error(*values)` unless `holds`. Indices arrive as ints."""
+    if holds.known:
+        return
+    if len(values) > FAILURE_WORDS:
+        raise UnsupportedError(f"An exception can show at most {FAILURE_WORDS} run-time values.")
+    dtypes = [value.dtype if isinstance(value, Val) else None for value in values]
+
+    def failure(words: Any) -> BaseException:
+        return error(*map(_decode_word, words, dtypes))
+
+    words = [to_word(value if isinstance(value, Val) else index_val(value)) for value in values]
+    emit("ng.check", [holds.value, *words], failure=current_graph().add_failure(failure))
+
+
+def _decode_word(word: int, dtype: np.dtype[Any] | None) -> Any:
+    return word if dtype is None else np.array([word], "<i8").view(dtype)[0]
+
+
+def checked_position(index: Index, extent: Index, error: Callable[..., BaseException]) -> Index:
+    """Wrap a negative subscript, and raise `error(index, extent)` if it is out of range."""
+    if at_most(-extent, index) and at_most(index, extent - 1):
+        return index + extent * is_negative(index)
+    if isinstance(index, int) and isinstance(extent, int):
+        raise error(index, extent)
+    failure = current_graph().add_failure(lambda words: error(*words[:2]))
+    operands = [index_val(index).value, index_val(extent).value]
+    return index_of(emit("ng.index", operands, [integer_type(64)], failure=failure).result)

@@ -1,0 +1,43 @@
+"""Which rule stands for which NumPy or Python callable. `ngjit.rules` fills these tables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+Rule = TypeVar("Rule", bound=Callable[..., Any])
+
+FUNCTIONS: dict[Any, Callable[..., Any]] = {}
+METHODS: dict[str, Callable[..., Any]] = {}
+PROPERTIES: dict[str, Callable[[Any], Any]] = {}
+# Under these keys, FUNCTIONS holds the rules that serve a whole class of callables.
+ANY_UFUNC = "ufunc"  # rule(ufunc, method name, *inputs, **keywords)
+NO_RULE = "no rule"  # rule(function, *arguments, **keywords)
+
+
+def rule(*functions: Any, method: str | None = None) -> Callable[[Rule], Rule]:
+    """Register a rule for functions such as `np.sum` or `operator.add`, and for a method."""
+
+    def register(implementation: Rule) -> Rule:
+        FUNCTIONS.update(dict.fromkeys(functions, implementation))
+        if method:
+            METHODS[method] = implementation
+        return implementation
+
+    return register
+
+
+def property_rule(name: str) -> Callable[[Rule], Rule]:
+    """Register a rule for an attribute of arrays and scalars, such as `T`."""
+
+    def register(implementation: Rule) -> Rule:
+        PROPERTIES[name] = implementation
+        return implementation
+
+    return register
+
+
+def apply_rule(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    if function in FUNCTIONS:
+        return FUNCTIONS[function](*arguments, **keywords)
+    return FUNCTIONS[NO_RULE](function, *arguments, **keywords)
