@@ -18,12 +18,14 @@ from ngjit.ir.operations import body, emit, function, location, update_signature
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import integer_type
 from ngjit.signature import Failure, Guard, HostCall, Parameter
+from ngjit.trace.history import History
 
 _active = threading.local()
 
 
 class Graph:
-    def __init__(self) -> None:
+    def __init__(self, history: History) -> None:
+        self.history = history
         self.module = ir.Module.create()
         self.main = function(self.module, MAIN_FUNCTION, [])
         del self.main.attributes["sym_visibility"]

@@ -102,6 +102,6 @@ def _iterator_order(
     # The iterator only looks at these strides; it is never advanced.
     models = [as_strided(np.empty(1, np.uint8), shape, steps) for shape, steps in layouts]
     models.append(np.empty((1,) * ndim, np.uint8))
-    result = np.nditer([*models, None], order="K").operands[-1]  # type: ignore[list-item]
+    result = np.nditer([*models, None], order="K").operands[-1]
     ranked = sorted(range(ndim), key=lambda axis: (-result.strides[axis], -result.shape[axis]))
     return tuple(ranked)
