@@ -10,6 +10,8 @@ Rule = TypeVar("Rule", bound=Callable[..., Any])
 FUNCTIONS: dict[Any, Callable[..., Any]] = {}
 METHODS: dict[str, Callable[..., Any]] = {}
 PROPERTIES: dict[str, Callable[[Any], Any]] = {}
+# Functions whose rule applies even to constant arguments, as `np.zeros(3)` has.
+MAKES_ARRAYS: set[Any] = set()
 # Under these keys, FUNCTIONS holds the rules that serve a whole class of callables.
 ANY_UFUNC = "ufunc"  # rule(ufunc, method name, *inputs, **keywords)
 NO_RULE = "no rule"  # rule(function, *arguments, **keywords)
