@@ -1,0 +1,57 @@
+"""Slow paths for unusual arguments, behind a branch that is taken if any lane needs it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from mlir import ir
+
+from ngjit.ir.control import Values, branch, fold
+from ngjit.ir.index import Linear, emit_index
+from ngjit.ir.operations import definer, emit
+from ngjit.ir.scalar import Val, constant, operation, select
+from ngjit.ir.types import BOOL, DYNAMIC, element_type, index_type, scalar_type
+
+
+def unless_rare(is_rare: Val, usual: Sequence[Val], rare: Callable[[], Sequence[Val]]) -> list[Val]:
+    """The `usual` values, with those of `rare()` in the lanes that `is_rare` marks."""
+
+    def merged() -> Values:
+        return [select(is_rare, *pair).value for pair in zip(rare(), usual, strict=True)]
+
+    values = [each.value for each in usual]
+    results = branch(_any_lane(is_rare), [value.type for value in values], merged, lambda: values)
+    return [Val(result) for result in results]
+
+
+def libm_where(is_rare: Val, name: str, x: Val, usual: Val) -> Val:
+    """`usual`, with the C library's answer in the lanes that `is_rare` marks."""
+    return unless_rare(is_rare, [usual], lambda: [_lane_by_lane(name, x)])[0]
+
+
+def _any_lane(flags: Val) -> Val:
+    if not flags.lanes:
+        return flags
+    flag = scalar_type(BOOL)
+    kind = ir.Attribute.parse("#vector.kind<or>")
+    found = emit("vector.reduction", [flags.value], [flag], kind=kind).result
+    # The hint keeps the slow path, and the spills around its calls, out of the hot loop.
+    return Val(emit("llvm.intr.expect", [found, constant(False, BOOL).value], [flag]).result)
+
+
+def _lane_by_lane(name: str, x: Val) -> Val:
+    if not x.lanes:
+        return operation(name, x)
+
+    def replace(lane: Linear, vectors: Values) -> Values:
+        (vector,) = vectors
+        position = emit_index(lane, index_type())
+        types = [element_type(vector.type)]
+        item = emit("vector.extract", [vector, position], types, static_position=[DYNAMIC]).result
+        operands = [operation(name, Val(item)).value, vector, position]
+        return [emit("vector.insert", operands, [vector.type], static_position=[DYNAMIC]).result]
+
+    (result,) = fold(x.lanes, [x.value], replace)
+    no_unrolling = ir.Attribute.parse("#llvm.loop_annotation<unroll = <disable = true>>")
+    definer(result).attributes["loop_annotation"] = no_unrolling
+    return Val(result)

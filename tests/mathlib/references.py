@@ -1,0 +1,136 @@
+"""What each function should give, the points to try it on, and errors in ULP."""
+
+import itertools
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import mpmath
+import numpy as np
+from scipy import special
+
+MAX_ULP = 3
+EXACT_BITS = 120
+
+
+class Function(NamedTuple):
+    ufunc: np.ufunc
+    exact: Callable
+    # Intervals to cover densely, besides the samples of all magnitudes that every function gets.
+    intervals: tuple = ((-1, 1), (-4, 4), (-40, 40))
+
+
+EXPONENTS = ((-1.1, 1.1), (-4, 4), (-20, 20), (-155, 130), (-1080, 1030))
+LOGARITHMS = ((0.6, 1.5), (0.9, 1.1), (0, 4), (0, 40))
+ANGLES = ((-2, 2), (-10, 10), (-1000, 1000), (-7e4, 7e4))
+RATIOS = ((-1, 1), (0.45, 0.6), (0.99, 1))
+FUNCTIONS = {
+    "exp": Function(np.exp, mpmath.exp, EXPONENTS),
+    "exp2": Function(np.exp2, mpmath.exp2, EXPONENTS),
+    "expm1": Function(np.expm1, mpmath.expm1, EXPONENTS),
+    "sinh": Function(np.sinh, mpmath.sinh, EXPONENTS),
+    "cosh": Function(np.cosh, mpmath.cosh, EXPONENTS),
+    "tanh": Function(np.tanh, mpmath.tanh, ((-0.6, 0.6), (-3, 3), (-22, 22))),
+    "log": Function(np.log, mpmath.log, LOGARITHMS),
+    "log2": Function(np.log2, mpmath.log2, LOGARITHMS),
+    "log10": Function(np.log10, mpmath.log10, LOGARITHMS),
+    "log1p": Function(np.log1p, mpmath.log1p),
+    "asinh": Function(np.arcsinh, mpmath.asinh),
+    "acosh": Function(np.arccosh, mpmath.acosh, ((1, 1.01), (1, 2), (1, 40))),
+    "atanh": Function(np.arctanh, mpmath.atanh, RATIOS),
+    "powf": Function(np.power, mpmath.power, LOGARITHMS),
+    "cbrt": Function(np.cbrt, lambda x: mpmath.sign(x) * mpmath.cbrt(abs(x))),
+    "sin": Function(np.sin, mpmath.sin, ANGLES),
+    "cos": Function(np.cos, mpmath.cos, ANGLES),
+    "tan": Function(np.tan, mpmath.tan, ANGLES),
+    "asin": Function(np.arcsin, mpmath.asin, RATIOS),
+    "acos": Function(np.arccos, mpmath.acos, RATIOS),
+    "atan": Function(np.arctan, mpmath.atan),
+    "atan2": Function(np.arctan2, mpmath.atan2),
+    "erf": Function(special.erf, mpmath.erf, ((-1.5, 1.5), (-7, 7))),
+    "erfc": Function(special.erfc, mpmath.erfc, ((-1, 1), (-6, 6), (0, 28))),
+}
+
+
+def edges(dtype):
+    """Special values, and the neighbours of the points where a result or a method changes."""
+    info = np.finfo(dtype)
+    limits = [float(x) for x in (info.smallest_subnormal, info.smallest_normal, info.max)]
+    exponents = [*map(math.log, limits), *map(math.log2, limits), math.log(limits[2]) + math.log(2)]
+    seams = [0.5, 1, 2, 3, math.sqrt(0.5), math.sqrt(2), math.pi / 2, math.pi, 2.0**16, 2.0**36]
+    points = np.array([0, *limits, *exponents, *seams, info.eps, 1 / info.eps, np.inf], dtype)
+    with np.errstate(over="ignore"):
+        near = [np.nextafter(points, dtype(side)) for side in (0, np.inf)]
+    points = np.concatenate([points, *near, [dtype(np.nan)]])
+    return np.concatenate([points, -points])
+
+
+def edge_arguments(name, dtype):
+    grid = itertools.product(edges(dtype), repeat=FUNCTIONS[name].ufunc.nin)
+    return list(np.array(list(grid), dtype).T)
+
+
+@np.errstate(all="ignore")
+def random_arguments(name, dtype, count, rng):
+    """About `count` points: any bit pattern, moderate magnitudes, the intervals, and hard cases."""
+    function = FUNCTIONS[name]
+    share = count // (len(function.intervals) + 3)
+
+    def draw():
+        any_bits = np.frombuffer(rng.bytes(share * np.dtype(dtype).itemsize), dtype)
+        moderate = rng.choice([-1, 1], share) * np.exp2(rng.uniform(-60, 40, share))
+        quarter_turns = np.rint(np.exp2(rng.uniform(0, 36, share))) * (np.pi / 2)
+        # The product fills the low bits, which a uniform draw leaves empty near zero.
+        dense = [rng.uniform(*ends, share) * (1 - 1e-9) for ends in function.intervals]
+        return np.concatenate([any_bits, moderate, quarter_turns, *dense], dtype=dtype)
+
+    x = draw()
+    if name == "powf":
+        # Results of every size, since the error grows with the result's exponent; then any y.
+        wanted = rng.uniform(-1.2, 1.05, len(x)) * np.finfo(dtype).maxexp
+        y = np.choose(
+            rng.integers(0, 4, len(x)) % 3, [wanted / np.log2(abs(x)), draw()[::-1], wanted // 50]
+        )
+        return [x, y.astype(dtype)]
+    return [x, np.where(rng.random(len(x)) < 0.8, draw(), draw()[::-1])] if name == "atan2" else [x]
+
+
+@np.errstate(all="ignore")
+def by_mpmath(name, arguments):
+    """The exact results, as long doubles. NumPy settles zeros, infinities and NaN."""
+    function = FUNCTIONS[name]
+    wide = [x.astype(np.float64) for x in arguments]
+    results = function.ufunc(*wide).astype(np.longdouble)
+    is_plain = np.isfinite(results) & np.all([np.isfinite(x) & (x != 0) for x in wide], axis=0)
+    # SciPy's erfc is zero where it should be subnormal.
+    is_plain &= (results != 0) | (name == "erfc") & (wide[0] < 28)
+    is_plain &= (name != "erfc") | (wide[0] > -28)
+    with mpmath.workprec(EXACT_BITS):
+        for i in np.flatnonzero(is_plain):
+            fraction, exponent = mpmath.frexp(function.exact(*(mpmath.mpf(x[i]) for x in wide)))
+            high = float(fraction)
+            results[i] = np.ldexp(np.longdouble(high) + float(fraction - high), exponent)
+    return results
+
+
+def has_wider_type(name, dtype):
+    is_extended = np.finfo(np.longdouble).nmant > np.finfo(np.float64).nmant
+    return dtype == np.float32 or (is_extended and "g->g" in " ".join(FUNCTIONS[name].ufunc.types))
+
+
+@np.errstate(all="ignore")
+def by_wider_type(name, arguments):
+    wider = np.float64 if arguments[0].dtype == np.float32 else np.longdouble
+    return FUNCTIONS[name].ufunc(*(x.astype(wider) for x in arguments))
+
+
+@np.errstate(all="ignore")
+def ulp_errors(got, exact):
+    """Errors in units of the exact result's last place; infinite for a wrong sign, NaN or inf."""
+    info, nearest = np.finfo(got.dtype), exact.astype(got.dtype)
+    exponent = np.frexp(np.maximum(abs(exact), info.smallest_normal))[1]
+    errors = np.ldexp(abs(got - exact), info.nmant + 1 - exponent).astype(np.float64)
+    errors = np.where(np.isfinite(nearest), errors, np.where(got == nearest, 0, np.inf))
+    errors = np.where((np.signbit(got) == np.signbit(exact)) & ~np.isnan(got), errors, np.inf)
+    errors = np.where((exact == 0) & (got != 0), np.inf, errors)
+    return np.where(np.isnan(exact) & np.isnan(got), 0, errors)
