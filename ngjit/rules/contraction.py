@@ -1,0 +1,97 @@
+"""`contract`: the one way to `ng.dot`, which every product of arrays goes through."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ngjit.ir.casts import Complex, number_constant
+from ngjit.ir.index import Index
+from ngjit.ir.operations import emit
+from ngjit.ir.types import FLOAT32, DType, is_half, real_dtype
+from ngjit.trace.array import TracedArray
+from ngjit.trace.graph import user_location
+from ngjit.trace.operands import as_array
+from ngjit.trace.primitives import Order, assign, copy_of, elementwise, viewable
+from ngjit.trace.scalar import TracedScalar
+from ngjit.trace.shapes import broadcast_shape, require_equal, stretched
+from ngjit.trace.storage import new_array
+
+Axes = Sequence[int]
+
+
+def contract(
+    lhs: TracedArray,
+    rhs: TracedArray,
+    summed: tuple[Axes, Axes],
+    dtype: DType,
+    batch: int = 0,
+    order: Order = None,
+) -> TracedArray:
+    """The sum of products over the paired axes in `summed`, computed in `dtype`.
+
+    The result has the first `batch` axes of both sides, broadcast; then the other axes of `lhs`;
+    then those of `rhs`. Views are read as they lie, however they are strided.
+    """
+    lhs, rhs = converted(lhs, dtype), converted(rhs, dtype)
+    if is_half(dtype):
+        return copy_of(contract(lhs, rhs, summed, FLOAT32, batch, order), dtype)
+    lhs, rhs = _aligned(viewable(lhs), viewable(rhs), summed, batch)
+    if dtype.kind != "c":
+        return _dot(lhs, rhs, summed, batch, order)
+    products = [_dot(a, b, summed, batch, order) for a in _parts(lhs) for b in _parts(rhs)]
+    return as_array(
+        elementwise(lambda rr, ri, ir, ii: Complex(rr - ii, ri + ir), *products, dtype=dtype)
+    )
+
+
+def converted(array: TracedArray, dtype: DType) -> TracedArray:
+    return array if array.dtype == dtype else copy_of(array, dtype)
+
+
+def _parts(array: TracedArray) -> list[TracedArray]:
+    part = real_dtype(array.dtype)
+    return [array.restrided(dtype=part, offset=array.offset + at) for at in (0, part.itemsize)]
+
+
+def _aligned(
+    lhs: TracedArray, rhs: TracedArray, summed: tuple[Axes, Axes], batch: int
+) -> tuple[TracedArray, TracedArray]:
+    """Views whose batch axes and summed axes have the very same extents."""
+
+    def error(first: int, second: int) -> ValueError:
+        return ValueError(
+            f"shapes {lhs.extents} and {rhs.extents} not aligned: "
+            f"the summed axes have lengths {first} and {second}"
+        )
+
+    shared = broadcast_shape(lhs.extents[:batch], rhs.extents[:batch])
+    left, right = [*shared, *lhs.extents[batch:]], [*shared, *rhs.extents[batch:]]
+    for first, second in zip(*summed, strict=True):
+        left[first] = right[second] = require_equal(left[first], right[second], error)
+    return stretched(lhs, left), stretched(rhs, right)
+
+
+def _free_extents(array: TracedArray, summed: Axes, batch: int) -> list[Index]:
+    return [array.extents[axis] for axis in range(batch, array.ndim) if axis not in summed]
+
+
+def _dot(
+    lhs: TracedArray, rhs: TracedArray, summed: tuple[Axes, Axes], batch: int, order: Order
+) -> TracedArray:
+    shape = _free_extents(lhs, summed[0], 0) + _free_extents(rhs, summed[1], batch)
+    result = new_array(shape, lhs.dtype, order)
+    if 0 in lhs.extents or 0 in rhs.extents:
+        assign(result, TracedScalar(number_constant(0, result.dtype)))
+        return result
+    with user_location():
+        emit(
+            "ng.dot",
+            [array.views()[0].emit() for array in (lhs, rhs, result)],
+            batch=batch,
+            lhs_axes=summed[0],
+            rhs_axes=summed[1],
+            logical=int(result.dtype == np.bool_),
+        )
+    return result

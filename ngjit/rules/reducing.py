@@ -1,0 +1,149 @@
+"""What reductions, scans and products share: axes, loop dtypes, `keepdims` and `out`."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+import numpy as np
+from mlir import ir
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from ngjit.errors import UnsupportedError
+from ngjit.ir.casts import Number, from_parts, parts
+from ngjit.ir.control import fold
+from ngjit.ir.index import Index, index_val, lower_bound
+from ngjit.ir.scalar import Val
+from ngjit.ir.types import DType, kind
+from ngjit.trace.array import TracedArray
+from ngjit.trace.graph import check
+from ngjit.trace.primitives import Value, assign
+from ngjit.trace.scalar import TracedScalar
+from ngjit.trace.shapes import require_equal
+
+NO_VALUE: Any = np._NoValue  # type: ignore[attr-defined]  # NumPy's mark of an omitted keyword
+
+
+def is_set(flag: Any) -> bool:
+    return flag is not NO_VALUE and bool(flag)
+
+
+def selects_all(where: Any) -> bool:
+    return where is True or where is NO_VALUE
+
+
+def reduced_axes(axis: Any, ndim: int) -> tuple[int, ...]:
+    """The axes that a reduction's `axis` names, in increasing order."""
+    if axis is None:
+        return tuple(range(ndim))
+    if not isinstance(axis, tuple):
+        axis = operator.index(axis)
+        if ndim == 0 and axis in (0, -1):
+            return ()
+    return tuple(sorted(normalize_axis_tuple(axis, ndim)))
+
+
+def other_axes(axes: Collection[int], ndim: int) -> list[int]:
+    return [axis for axis in range(ndim) if axis not in axes]
+
+
+def with_axes_last(array: TracedArray, axes: Sequence[int]) -> TracedArray:
+    return array.transposed([*other_axes(axes, array.ndim), *axes])
+
+
+def with_unit_axes(array: TracedArray, axes: Collection[int]) -> TracedArray:
+    """A view that has new axes of length one at these positions."""
+    extents, steps = list(array.extents), list(array.steps)
+    for axis in sorted(axes):
+        extents.insert(axis, 1)
+        steps.insert(axis, 0)
+    return array.restrided(extents=extents, steps=steps)
+
+
+def require_items(extents: Sequence[Index], message: str) -> None:
+    """Raise ValueError, now or at run time, if one of the extents is zero."""
+    for extent in extents:
+        if extent == 0:
+            raise ValueError(message)
+        if lower_bound(extent) < 1:
+            check(index_val(extent) > 0, lambda: ValueError(message))
+
+
+def require(condition: Any, error: Callable[[], BaseException]) -> None:
+    """At run time, raise `error()` unless every item of `condition` is true."""
+    holds: Any = np.all(condition)
+    check(holds.number, error)
+
+
+def only_output(out: Any) -> Any:
+    """The array in `out=`, which ufuncs pass as a tuple; or None."""
+    target = out[0] if isinstance(out, tuple) else out
+    return None if target is Ellipsis else target
+
+
+def give(result: Value, out: Any = None, casting: Any = "unsafe") -> Value:
+    """The result as NumPy hands it over: in `out`, of exactly its shape, or a scalar if 0-d."""
+    target = only_output(out)
+    if target is None:
+        is_item = isinstance(result, TracedArray) and not result.ndim and out is not Ellipsis
+        return result.only_item() if is_item else result
+    if not isinstance(target, np.ndarray):
+        raise TypeError("output must be an array")
+    if not isinstance(target, TracedArray):
+        raise UnsupportedError("out= is an array that ngjit cannot see into.")
+
+    def error(*extents: int) -> ValueError:
+        return ValueError(f"output has shape {target.extents}, but must have {result.extents}")
+
+    require_equal(target.ndim, result.ndim, error)
+    for have, want in zip(target.extents, result.extents, strict=True):
+        require_equal(have, want, error)
+    if not np.can_cast(result.dtype, target.dtype, casting):
+        raise TypeError(
+            f"Cannot cast output from {result.dtype!r} to {target.dtype!r} "
+            f"with casting rule {casting!r}"
+        )
+    target.prepare_write("output array")
+    assign(target, result)
+    return target
+
+
+def give_reduced(result: TracedArray, axes: Sequence[int], keepdims: Any, out: Any) -> Value:
+    return give(with_unit_axes(result, axes) if is_set(keepdims) else result, out)
+
+
+def fold_dtype(ufunc: np.ufunc, array: TracedArray, dtype: Any, out: Any) -> DType:
+    """The dtype in which `ufunc.reduce` and `ufunc.accumulate` compute."""
+    target = only_output(out)
+    dtypes = (getattr(target, "dtype", None), array.dtype, None)
+    signature = (None if dtype is None else np.dtype(dtype), None, None)
+    return ufunc.resolve_dtypes(dtypes, signature=signature, casting="unsafe", reduction=True)[0]
+
+
+def on_numbers(ufunc: np.ufunc) -> Callable[[Number, Number], Number]:
+    """The ufunc as a function of two numbers in registers."""
+
+    def apply(left: Number, right: Number) -> Number:
+        result: TracedScalar = ufunc(TracedScalar(left), TracedScalar(right))
+        return result.number
+
+    return apply
+
+
+def fold_number(count: Index, start: Number, step: Callable[[Index, Number], Number]) -> Number:
+    """`for i in range(count): number = step(i, number)`, as one scalar loop."""
+
+    def packed(values: Sequence[ir.Value]) -> Number:
+        return from_parts([Val(value, parts(start)[0].dtype) for value in values])
+
+    def unpacked(number: Number) -> list[ir.Value]:
+        return [part.value for part in parts(number)]
+
+    return packed(fold(count, unpacked(start), lambda i, old: unpacked(step(i, packed(old)))))
+
+
+def without_nans(array: TracedArray, replacement: float) -> TracedArray:
+    if kind(array.dtype) not in "fc":
+        return array
+    return as_array(np.where(np.isnan(array), array.item_dtype.type(replacement), array))

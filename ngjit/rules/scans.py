@@ -1,0 +1,133 @@
+"""Running totals. They are added up in order, so they have NumPy's very bits."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from ngjit.ir.casts import Number, convert, number_constant
+from ngjit.ir.control import loop, when
+from ngjit.ir.index import Index, dot, index_val, lower_bound, product, upper_bound
+from ngjit.rules.contraction import converted
+from ngjit.rules.reducing import (
+    fold_dtype,
+    fold_number,
+    give,
+    on_numbers,
+    without_nans,
+)
+from ngjit.trace.array import TracedArray
+from ngjit.trace.graph import user_location
+from ngjit.trace.operands import as_array
+from ngjit.trace.primitives import Value, assign, positions
+from ngjit.trace.registry import rule
+from ngjit.trace.scalar import TracedScalar
+from ngjit.trace.shapes import kept_order
+from ngjit.trace.storage import new_array
+
+# With fewer items side by side than a vector holds, a total in a register beats whole slices.
+MIN_SLICE_ITEMS = 4
+
+
+def accumulate(
+    ufunc: np.ufunc, array: Any, axis: Any = 0, dtype: Any = None, out: Any = None
+) -> Value:
+    items = as_array(array)
+    ufunc.accumulate(np.ones((1,) * items.ndim, items.dtype), axis, dtype)  # for NumPy's errors
+    axis = 0 if axis is None else axis[0] if isinstance(axis, tuple) else axis
+    dtype = fold_dtype(ufunc, items, dtype, out)
+    result = new_array(items.extents, dtype, kept_order([items], items.ndim))
+    _scan_into(result, ufunc, items, normalize_axis_index(operator.index(axis), items.ndim))
+    return give(result, out)
+
+
+def _scan_into(result: TracedArray, ufunc: np.ufunc, items: TracedArray, axis: int) -> None:
+    if 0 in items.extents:
+        return
+    order = kept_order([result], result.ndim)
+    inner = order[order.index(axis) + 1 :]
+    slice_items = upper_bound(product(items.extents[each] for each in inner))
+    if slice_items >= MIN_SLICE_ITEMS:
+        scan, outer = _scan_slices, order[: order.index(axis)]
+    else:
+        scan, outer, inner = _scan_row, tuple(each for each in order if each != axis), ()
+    result, items = (array.transposed([*outer, axis, *inner]) for array in (result, items))
+    length = items.extents[len(outer)]
+    may_be_empty = lower_bound(length) < 1
+    with user_location(), when(index_val(length) > 0) if may_be_empty else nullcontext():
+        with positions(items.extents[: len(outer)]) as at:
+            scan(_subarray(result, at), ufunc, _subarray(items, at))
+
+
+def _subarray(array: TracedArray, position: Sequence[Index]) -> TracedArray:
+    """`array[*position]` as a view, for a position that is known to be in range."""
+    rank = len(position)
+    offset = array.offset + dot(position, array.steps[:rank])
+    return array.restrided(offset=offset, extents=array.extents[rank:], steps=array.steps[rank:])
+
+
+def _scan_row(result: TracedArray, ufunc: np.ufunc, items: TracedArray) -> None:
+    def item(index: Index) -> Number:
+        return convert(items.read([index]), result.dtype)
+
+    def step(count: Index, total: Number) -> Number:
+        total = convert(on_numbers(ufunc)(total, item(count + 1)), result.dtype)
+        result.write([count + 1], total)
+        return total
+
+    first = item(0)
+    result.write([0], first)
+    fold_number(items.extents[0] - 1, first, step)
+
+
+def _scan_slices(result: TracedArray, ufunc: np.ufunc, items: TracedArray) -> None:
+    assign(_subarray(result, [0]), _subarray(items, [0]))
+    with loop(items.extents[0], start=1) as index:
+        addend = converted(_subarray(items, [index]), result.dtype)
+        assign(_subarray(result, [index]), ufunc(_subarray(result, [index - 1]), addend))
+
+
+def _register(ufunc: np.ufunc, function: Any, nan_function: Any, standard_name: str) -> None:
+    @rule(function, method=function.__name__)
+    def running(a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Value:
+        array = as_array(a)
+        array = array.ravel() if axis is None or not array.ndim else array
+        return accumulate(ufunc, array, 0 if axis is None else operator.index(axis), dtype, out)
+
+    @rule(nan_function)
+    def running_without_nans(a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Value:
+        return running(without_nans(as_array(a), ufunc.identity), axis, dtype, out)
+
+    def standard(
+        x: Any,
+        /,
+        *,
+        axis: Any = None,
+        dtype: Any = None,
+        out: Any = None,
+        include_initial: Any = False,
+    ) -> Value:
+        array = as_array(x)
+        if axis is None and array.ndim > 1:
+            raise ValueError("For arrays which have more than one dimension axis is required.")
+        if not include_initial:
+            return running(array, axis, dtype, out)
+        dtype = fold_dtype(ufunc, array, dtype, out)
+        totals = as_array(running(array, axis, dtype))
+        axis = normalize_axis_index(0 if axis is None else operator.index(axis), totals.ndim)
+        shape = [1 if each == axis else extent for each, extent in enumerate(totals.extents)]
+        start = new_array(shape, dtype)
+        assign(start, TracedScalar(number_constant(ufunc.identity, dtype)))
+        return give(np.concatenate([start, totals], axis), out)
+
+    if hasattr(np, standard_name):  # new in NumPy 2.1
+        rule(getattr(np, standard_name))(standard)
+
+
+_register(np.add, np.cumsum, np.nancumsum, "cumulative_sum")
+_register(np.multiply, np.cumprod, np.nancumprod, "cumulative_prod")
