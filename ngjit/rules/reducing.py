@@ -18,6 +18,7 @@ from ngjit.ir.scalar import Val
 from ngjit.ir.types import DType, kind
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import check
+from ngjit.trace.operands import as_array
 from ngjit.trace.primitives import Value, assign
 from ngjit.trace.scalar import TracedScalar
 from ngjit.trace.shapes import require_equal
