@@ -1,0 +1,133 @@
+"""Python's operators on traced values: a ufunc, or Python's own arithmetic on Python numbers."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from typing import Any
+
+import numpy as np
+
+from ngjit.rules.formulas.table import ROWS
+from ngjit.rules.python_numbers import COMPARISONS, python_operator, python_scalar, python_type
+from ngjit.rules.ufuncs import call_row, call_ufunc
+from ngjit.trace.array import TracedArray
+from ngjit.trace.registry import rule
+from ngjit.trace.scalar import TracedScalar
+from ngjit.trace.traced import Traced
+
+_WITH_IN_PLACE_FORM: dict[Any, np.ufunc] = {
+    operator.add: np.add,
+    operator.sub: np.subtract,
+    operator.mul: np.multiply,
+    operator.truediv: np.divide,
+    operator.floordiv: np.floor_divide,
+    operator.mod: np.remainder,
+    operator.pow: np.power,
+    operator.matmul: np.matmul,
+    operator.lshift: np.left_shift,
+    operator.rshift: np.right_shift,
+    operator.and_: np.bitwise_and,
+    operator.or_: np.bitwise_or,
+    operator.xor: np.bitwise_xor,
+}
+UFUNCS: dict[Any, np.ufunc] = {
+    **_WITH_IN_PLACE_FORM,
+    **COMPARISONS,
+    divmod: np.divmod,
+    operator.neg: np.negative,
+    operator.pos: np.positive,
+    operator.invert: np.invert,
+    abs: np.absolute,
+}
+_SEQUENCES = (list, tuple, str, bytes)
+_NUMERIC = (Traced, np.ndarray, np.generic, int, float, complex, list, tuple, range)
+
+
+def apply_operator(function: Any, *operands: Any) -> Any:
+    if not any(isinstance(each, Traced) for each in operands):
+        return function(*operands)
+    if function is operator.pow and len(operands) == 3:
+        return pow(*map(operator.index, operands))
+    operands = _as_python_complex_sees(operands)
+    if all(map(python_type, operands)):
+        return python_operator(function, *operands)
+    if not all(isinstance(each, _NUMERIC) for each in operands) or _is_sequence_operation(
+        function, operands
+    ):
+        return _with_other_object(function, operands)
+    if function is operator.pow:
+        return _power(*operands)
+    return call_ufunc(UFUNCS[function], *operands)
+
+
+def _as_python_complex_sees(operands: tuple[Any, ...]) -> tuple[Any, ...]:
+    """np.float64 is a Python float, so a Python complex on its left answers before NumPy can."""
+    if len(operands) == 2 and python_type(operands[0]) is complex:
+        left, right = operands
+        if isinstance(right, np.float64):
+            is_traced = isinstance(right, TracedScalar)
+            return left, python_scalar(right.number) if is_traced else float(right)
+    return operands
+
+
+def _is_sequence_operation(function: Any, operands: tuple[Any, ...]) -> bool:
+    """Is a list or tuple treated as itself, and not as an array?"""
+    if not any(isinstance(each, _SEQUENCES) for each in operands):
+        return False
+    traced = next(each for each in operands if isinstance(each, Traced))
+    return isinstance(traced, TracedScalar) and (traced.is_python or function is operator.mul)
+
+
+def _with_other_object(function: Any, operands: tuple[Any, ...]) -> Any:
+    """An operator between a traced value and something that is no number: `[0] * n`, `x == None`."""
+    traced, other = operands if isinstance(operands[0], Traced) else operands[::-1]
+    is_plain = other is None or isinstance(other, _SEQUENCES)
+    if function in (operator.eq, operator.ne) and is_plain:
+        if python_type(traced):
+            return function is operator.ne
+        return call_ufunc(np.logical_or, traced, True) ^ (function is operator.eq)
+    if isinstance(traced, TracedScalar):
+        purpose = f"A number that is combined with a {type(other).__name__}"
+        return function(*(x.constant(purpose) if x is traced else x for x in operands))
+    if is_plain or getattr(other, "__array_ufunc__", True) is None:
+        return NotImplemented
+    return call_ufunc(UFUNCS[function], *operands)
+
+
+def _power(base: Any, exponent: Any, **keywords: Any) -> Any:
+    """`**` is not quite np.power: arrays have short cuts, and scalars call C's `pow`."""
+    if isinstance(base, TracedArray):
+        if type(exponent) is int and exponent == 2:
+            return call_ufunc(np.square, base, **keywords)
+        if type(exponent) is float and exponent == 0.5 and base.dtype.kind in "fc":
+            return call_ufunc(np.sqrt, base, **keywords)
+    elif not isinstance(base, np.ndarray) and not isinstance(exponent, np.ndarray):
+        return call_row(np.power, ROWS[np.power], (base, exponent))
+    return call_ufunc(np.power, base, exponent, **keywords)
+
+
+def apply_in_place(function: Any, target: Any, operand: Any) -> Any:
+    """An array is written; a scalar cannot change, so its name is bound to a new one."""
+    if not isinstance(target, np.ndarray):
+        return function(target, operand)
+    if function is operator.pow:
+        return _power(target, operand, out=(target,))
+    return call_ufunc(UFUNCS[function], target, operand, out=(target,))
+
+
+def _in_place_rule(function: Any, in_place: Any) -> Any:
+    def apply(target: Any, operand: Any) -> Any:
+        is_numeric = isinstance(target, Traced | np.ndarray)
+        return (
+            apply_in_place(function, target, operand) if is_numeric else in_place(target, operand)
+        )
+
+    return apply
+
+
+for _function in UFUNCS:
+    rule(_function)(functools.partial(apply_operator, _function))
+for _function in _WITH_IN_PLACE_FORM:
+    _in_place = getattr(operator, f"i{_function.__name__.rstrip('_')}")
+    rule(_in_place)(_in_place_rule(_function, _in_place))

@@ -1,0 +1,95 @@
+"""NumPy 2's promotion, in which a Python int, float or complex adopts the other side's dtype."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ngjit.ir.casts import convert, convert_to_real, number_constant, parts
+from ngjit.ir.index import INT64_MAX, INT64_MIN, index_of, lower_bound, upper_bound
+from ngjit.ir.scalar import Val
+from ngjit.ir.types import FLOAT64, DType, kind
+from ngjit.trace.array import TracedArray
+from ngjit.trace.graph import check
+from ngjit.trace.operands import as_value
+from ngjit.trace.primitives import Value, copy_of
+from ngjit.trace.scalar import TracedScalar
+from ngjit.trace.storage import require_supported
+from ngjit.trace.traced import Traced
+
+
+def weak_type(value: Any) -> type | None:
+    """int, float or complex, if the value is exactly that, now or at run time."""
+    type_ = value.real_type if isinstance(value, Traced) else type(value)
+    return type_ if type_ in (int, float, complex) else None
+
+
+def as_operand(value: Any) -> Any:
+    """`as_value`, but a constant scalar stays one, to be converted before it becomes IR."""
+    if isinstance(value, Traced) or weak_type(value):
+        return value
+    if isinstance(value, bool | np.generic) or (type(value) is np.ndarray and not value.ndim):
+        scalar = np.asarray(value)[()]
+        require_supported(np.asarray(value).dtype)
+        return scalar
+    return as_value(value)
+
+
+def promoted(*values: Any) -> DType:
+    """`np.result_type` of values and dtypes."""
+
+    def stand_in(value: Any) -> Any:
+        if isinstance(value, np.dtype):
+            return value
+        weak = weak_type(value)
+        return weak() if weak else as_operand(value).dtype
+
+    return np.result_type(*map(stand_in, values))
+
+
+def bounds(number: Val) -> tuple[int, int]:
+    """What is known of an int64's range."""
+    index = index_of(number.value)
+    return max(lower_bound(index), INT64_MIN), min(upper_bound(index), INT64_MAX)
+
+
+def require_within(number: Val, low: int, high: int, error: Callable[..., Exception]) -> None:
+    """Raise `error(number)` at run time unless the int64 is in range; proved sides cost nothing."""
+    least, greatest = bounds(number)
+    if least < low and high < greatest:
+        check((number >= low) & (number <= high), error, number)
+    elif least < low or high < greatest:
+        check(number >= low if least < low else number <= high, error, number)
+
+
+def cast(value: Any, dtype: DType) -> Value:
+    """NumPy's unsafe cast, without a copy if the dtype already matches."""
+    value, dtype = as_operand(value), require_supported(np.dtype(dtype))
+    if isinstance(value, TracedArray):
+        return value if value.dtype == dtype else copy_of(value, dtype)
+    dtype = dtype if dtype.isnative else dtype.newbyteorder()
+    if isinstance(value, TracedScalar):
+        return TracedScalar(convert(value.number, dtype))
+    if isinstance(value, complex | np.complexfloating) and dtype.kind not in "bc":
+        value = value.real
+    with np.errstate(all="ignore"):
+        return TracedScalar(number_constant(np.asarray(value).astype(dtype)[()], dtype))
+
+
+def adopt(value: Any, dtype: DType) -> Value:
+    """`cast` as a ufunc does it: a Python int that does not fit raises OverflowError."""
+    if weak_type(value) is not int or dtype.kind == "b":
+        return cast(value, dtype)
+    if kind(dtype) in "fc":
+        return cast(cast(value, FLOAT64) if isinstance(value, Traced) else float(value), dtype)
+    if not isinstance(value, TracedScalar):
+        return cast(dtype.type(value), dtype)
+
+    def error(number: int) -> Exception:
+        return OverflowError(f"Python integer {number} out of bounds for {dtype}")
+
+    number, limits = parts(value.number)[0], np.iinfo(dtype)
+    require_within(number, limits.min, limits.max, error)
+    return TracedScalar(convert_to_real(number, dtype))
