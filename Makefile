@@ -17,3 +17,7 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+.PHONY: accuracy
+accuracy: setup
+	PYTHONPATH=tests $(BIN)/python -m mathlib.accuracy
