@@ -102,6 +102,8 @@ class TracedArray(Traced):
         if not self.writeable:
             raise ValueError(f"{subject} is read-only")
         self.buffer.is_written = True
+        for notify in self._graph.write_watchers:
+            notify(self.buffer)
 
     @property
     def _is_addressable(self) -> bool:

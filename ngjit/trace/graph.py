@@ -34,6 +34,8 @@ class Graph:
         self.failures: list[Failure] = []
         self.host_calls: list[HostCall] = []
         self.operation_count = 0
+        # Told of each buffer that is about to be written, by rules that rely on its contents.
+        self.write_watchers: list[Callable[[Any], None]] = []
 
     @contextmanager
     def recording(self) -> Iterator[None]:

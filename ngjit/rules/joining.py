@@ -1,0 +1,240 @@
+"""Joining arrays, and the functions that are joins of slices or copies of broadcasts."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from ngjit.ir.dialect import wrap
+from ngjit.ir.index import Index, at_most, greatest, index_of, index_val, least
+from ngjit.ir.operations import emit
+from ngjit.ir.scalar import select
+from ngjit.ir.types import DType
+from ngjit.rules.layout import Axes, as_sequence, as_shape, step_order
+from ngjit.rules.packing import source_for
+from ngjit.rules.reshaping import flat_items, reshape, reshaped_copy
+from ngjit.rules.subscripts import narrowed, with_axis
+from ngjit.rules.views import atleast_3d, with_rank
+from ngjit.trace.array import TracedArray
+from ngjit.trace.graph import user_location
+from ngjit.trace.operands import as_array
+from ngjit.trace.primitives import assign, copy_of, viewable
+from ngjit.trace.registry import rule
+from ngjit.trace.scalar import as_index
+from ngjit.trace.shapes import require_equal
+from ngjit.trace.storage import new_array
+
+
+def _joined_shape(pieces: Sequence[TracedArray], axis: int) -> list[Index]:
+    shape = list(pieces[0].extents)
+    for number, piece in enumerate(pieces[1:], 1):
+        if piece.ndim != len(shape):
+            raise ValueError(
+                "all the input arrays must have same number of dimensions, but the array at index "
+                f"0 has {len(shape)} dimension(s) and the array at index {number} has {piece.ndim} "
+                "dimension(s)"
+            )
+        for at, extent in enumerate(piece.extents):
+            error = functools.partial(_mismatch, at, number)
+            shape[at] = (
+                shape[at] + extent if at == axis else require_equal(shape[at], extent, error)
+            )
+    return shape
+
+
+def _mismatch(axis: int, number: int, first: int, other: int) -> ValueError:
+    return ValueError(
+        "all the input array dimensions except for the concatenation axis must match exactly, but "
+        f"along dimension {axis}, the array at index 0 has size {first} and the array at index "
+        f"{number} has size {other}"
+    )
+
+
+def _joined_order(pieces: Sequence[TracedArray]) -> Axes:
+    """NumPy moves an axis outward past those that every piece with both lays further in."""
+    orders = [[axis for axis in step_order(each) if each.extents[axis] != 1] for each in pieces]
+    order: list[int] = []
+    for axis in range(pieces[0].ndim):
+        place = len(order)
+        for at, other in reversed(list(enumerate(order))):
+            votes = [o.index(axis) < o.index(other) for o in orders if axis in o and other in o]
+            if not all(votes):
+                break
+            place = at if votes else place
+        order.insert(place, axis)
+    return order
+
+
+def join(
+    pieces: Sequence[TracedArray], axis: int, shape: Sequence[Index], dtype: DType, order: Axes
+) -> TracedArray:
+    """A new array of pieces that are known to add up to `shape`."""
+    result = new_array(shape, dtype, order)
+    pieces = [piece for piece in pieces if 0 not in piece.extents]
+    if len(pieces) < 2 or not result.has_views:
+        start: Index = 0
+        for piece in pieces:
+            target = narrowed(result, axis, start, piece.extents[axis])
+            assign(target, piece.restrided(extents=target.extents))
+            start += piece.extents[axis]
+        return result
+    cast = [viewable(each) for each in pieces]
+    views = [(each if each.dtype == dtype else copy_of(each, dtype)).views() for each in cast]
+    with user_location():
+        for out, *parts in zip(result.views(), *views, strict=True):
+            emit("ng.concatenate", [out.emit(), *map(wrap, parts)], axis=axis)
+    return result
+
+
+def _arrays(sequence: Any) -> list[TracedArray]:
+    if not hasattr(sequence, "__getitem__"):
+        raise TypeError(
+            'arrays to stack must be passed as a "sequence" type such as list or tuple.'
+        )
+    arrays = [as_array(each) for each in sequence]
+    if not arrays:
+        raise ValueError("need at least one array to concatenate")
+    return arrays
+
+
+@rule(np.concatenate)
+def concatenate(
+    arrays: Any,
+    /,
+    axis: Any = 0,
+    out: Any = None,
+    *,
+    dtype: Any = None,
+    casting: Any = "same_kind",
+) -> TracedArray:
+    pieces = _arrays(arrays)
+    if out is not None and dtype is not None:
+        raise TypeError("concatenate() only takes `out` or `dtype` as an argument, not both.")
+    if dtype is None:
+        given = arrays if axis is None else pieces  # only flattened Python numbers stay weak
+        dtype = np.result_type(*map(_promotes_as, given)) if out is None else out.dtype
+    for each in arrays if axis is None else pieces:
+        kind = _promotes_as(each)
+        found = kind if isinstance(kind, np.dtype) else np.result_type(kind, dtype)
+        if not np.can_cast(found, dtype, casting):
+            raise TypeError(
+                f"Cannot cast array data from {found!r} to {np.dtype(dtype)!r} "
+                f"according to the rule {casting!r}"
+            )
+    if axis is None:
+        pieces, axis = [flat_items(source_for(each, np.dtype(dtype))) for each in arrays], 0
+    if not pieces[0].ndim:
+        raise ValueError("zero-dimensional arrays cannot be concatenated")
+    axis = normalize_axis_index(axis, pieces[0].ndim)
+    shape = _joined_shape(pieces, axis)
+    result = join(pieces, axis, shape, np.dtype(dtype), _joined_order(pieces))
+    return result if out is None else fill_output(out, result)
+
+
+def _promotes_as(value: Any) -> Any:
+    """The dtype, or for a Python number any number of its type."""
+    return value.__class__() if value.__class__ in (int, float, complex) else as_array(value).dtype
+
+
+def fill_output(out: Any, result: TracedArray) -> TracedArray:
+    """Honour an `out=` that must have exactly the result's shape."""
+
+    def wrong_shape(*extents: int) -> ValueError:
+        return ValueError("Output array is the wrong shape")
+
+    target = as_array(out)
+    if target.ndim != result.ndim:
+        raise wrong_shape()
+    for pair in zip(target.extents, result.extents, strict=True):
+        require_equal(*pair, wrong_shape)
+    assign(target, result)
+    return target
+
+
+@rule(np.stack)
+def stack(arrays: Any, axis: Any = 0, out: Any = None, **casting: Any) -> TracedArray:
+    pieces = _arrays(arrays)
+    if any(piece.ndim != pieces[0].ndim for piece in pieces):
+        raise ValueError("all input arrays must have the same shape")
+    axis = normalize_axis_index(axis, pieces[0].ndim + 1)
+    return concatenate([with_axis(piece, axis) for piece in pieces], axis, out, **casting)
+
+
+@rule(np.vstack)
+def vstack(tup: Any, **casting: Any) -> TracedArray:
+    return concatenate([with_rank(each, 2) for each in _arrays(tup)], 0, **casting)
+
+
+@rule(np.hstack)
+def hstack(tup: Any, **casting: Any) -> TracedArray:
+    pieces = [with_rank(each, 1) for each in _arrays(tup)]
+    return concatenate(pieces, min(pieces[0].ndim - 1, 1), **casting)
+
+
+@rule(np.dstack)
+def dstack(tup: Any) -> TracedArray:
+    return concatenate([atleast_3d(each) for each in _arrays(tup)], 2)
+
+
+@rule(np.column_stack)
+def column_stack(tup: Any) -> TracedArray:
+    pieces = [with_rank(each, 1) for each in _arrays(tup)]
+    return concatenate([each if each.ndim > 1 else with_axis(each, 1) for each in pieces], 1)
+
+
+@rule(np.append)
+def append(arr: Any, values: Any, axis: Any = None) -> TracedArray:
+    return concatenate([as_array(arr), as_array(values)], axis)
+
+
+def _remainder(index: Index, divisor: Index) -> Index:
+    """`index % divisor`, and 0 if the divisor is."""
+    if isinstance(index, int) and isinstance(divisor, int):
+        return index % max(divisor, 1)
+    length = index_val(greatest(divisor, 1))
+    signed = index_val(index) % length
+    return least(greatest(index_of(select(signed < 0, signed + length, signed).value), 0), divisor)
+
+
+@rule(np.roll)
+def roll(a: Any, shift: Any, axis: Any = None) -> TracedArray:
+    array = as_array(a)
+    if axis is None:
+        rolled: TracedArray = reshape(roll(flat_items(array), shift, 0), array.shape)
+        return rolled
+    axes = normalize_axis_tuple(as_sequence(axis), array.ndim, allow_duplicate=True)
+    shifts = [as_index(each) for each in as_sequence(shift)]
+    totals: dict[int, Index] = {}
+    for at in range(np.broadcast_shapes(len(axes), len(shifts))[0]):
+        each = axes[at % len(axes)]
+        totals[each] = totals.get(each, 0) + _remainder(
+            shifts[at % len(shifts)], array.extents[each]
+        )
+    order = step_order(array)
+    for each, total in totals.items():
+        length = array.extents[each]
+        moved = total if at_most(total, length) else _remainder(total, length)
+        pieces = [
+            narrowed(array, each, length - moved, moved),
+            narrowed(array, each, 0, length - moved),
+        ]
+        array = join(pieces, each, array.extents, array.dtype, order)
+    return array if totals else copy_of(array, order=order)
+
+
+@rule(np.tile)
+def tile(A: Any, reps: Any) -> TracedArray:
+    counts = as_shape(reps)
+    array = with_rank(A, len(counts))
+    if all(count == 1 for count in counts):
+        return copy_of(array, order=step_order(array))
+    counts = [1] * (array.ndim - len(counts)) + counts
+    shape = list(map(operator.mul, counts, array.extents))
+    for axis, count in enumerate(counts):
+        array = with_axis(array, 2 * axis, count)
+    return reshaped_copy(array, shape)
