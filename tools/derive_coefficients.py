@@ -75,7 +75,7 @@ def odd_series(terms, high, exact, slope=1, **options):
 
 
 def approximations(form):
-    """Each has the fewest terms with which its functions stay within 3 ULP."""
+    """Polynomials with the fewest terms that keep within 3 ULP, and the limits they assume."""
     pick = form.pick
     slack = mp.mpf("1.0001")  # the quotient of a range reduction is itself rounded
     half_ln2 = slack * mp.ln2 / 2
@@ -84,8 +84,8 @@ def approximations(form):
     erfc_vanishes = (
         mp.ceil(8 * mp.sqrt(mp.ln2 * (2 ** (form.exponent_bits - 1) + form.precision))) / 8
     )
-    erfc_pivot = pick(2, 4)
-    trig_slack = pick(mp.mpf("1.004"), slack)
+    erfc_pivot = pick(2, 4)  # the argument that maps to the middle of the interval
+    trig_slack = pick(mp.mpf("1.004"), slack)  # more in float32, for quotients up to 2**16
 
     def twice_atanh(s):
         return 2 * mp.atanh(s)
@@ -97,6 +97,7 @@ def approximations(form):
         "tanh": odd_series(pick(2, 6), half_ln2 / 2, mp.tanh),
         "sinh": odd_series(pick(2, 5), half_ln2, mp.sinh),
         "cosh": Approximation(pick(3, 5), 0, half_ln2, mp.cosh, lambda r: 1, square, square),
+        # One term fewer is within 3 ULP, but then log(e) is not 1.
         "log": odd_series(pick(3, 7), log_range, twice_atanh, slope=2),
         "log_extended": Approximation(
             pick(3, 7),
@@ -119,24 +120,28 @@ def approximations(form):
             square,
         ),
         "asin": odd_series(pick(5, 12), 0.5, mp.asin),
-        "atan": odd_series(pick(8, 20), 1, mp.atan),
-        "erf": Approximation(pick(6, 12), 0, 1, mp.erf, lambda x: x, lambda x: x, square),
-        "erf_tail": Approximation(
-            pick(6, 16),
-            1,
+        "atan": odd_series(pick(8, 19), 1, mp.atan),
+        "log_erfc": Approximation(
+            pick(8, 23),
+            0,
             erf_saturates,
             lambda x: mp.log(mp.erfc(x)),
-            variable=lambda x: x - 1,
-            magnitude=lambda x: 1 / (2 * mp.erfc(x) + mp.ldexp(16, -form.precision)),
+            lambda x: -x,
+            lambda x: x,
+            # An error shows in erf times erfc; the floor keeps the far end from running wild.
+            magnitude=lambda x: binade(mp.erf(x)) / (mp.erfc(x) + mp.ldexp(8, -form.precision)),
         ),
         "erfc": Approximation(
             pick(10, 22),
             0,
             erfc_vanishes,
-            lambda x: (1 + 2 * x) * mp.erfc(x) * mp.exp(x * x) - 1,
-            variable=lambda x: (x - erfc_pivot) / (x + erfc_pivot),
+            lambda x: (1 + 2 * x) * mp.erfc(x) * mp.exp(x * x),
+            lambda x: 1,
+            lambda x: x / (x + erfc_pivot),
+            lambda x: (x - erfc_pivot) / (x + erfc_pivot),
             magnitude=lambda x: 0.5,
         ),
+        # Only a first guess, which is then cut to a third of the precision.
         "cbrt": Approximation(pick(2, 5), 1 / mp.sqrt(2), mp.sqrt(2), mp.cbrt),
     }
     limits = {

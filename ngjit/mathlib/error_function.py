@@ -2,30 +2,28 @@
 
 from __future__ import annotations
 
-from ngjit.ir.scalar import Val, select
-from ngjit.mathlib.arithmetic import FloatUnit, Pair, at_most, times_sign_of
-from ngjit.mathlib.exponential import exp_in_range, exp_of_pair
+from ngjit.ir.scalar import Val, operation, select
+from ngjit.mathlib.arithmetic import FloatUnit, Pair, at_most
+from ngjit.mathlib.exponential import exp_of_pair, expm1_of_negative
 
 
 def erf(unit: FloatUnit, x: Val) -> Val:
-    """An odd series below 1. Above, 1 - erfc, with log(erfc) fitted only as well as 1 needs."""
+    """-expm1(log(erfc(a))). Where erfc is small, a rough logarithm is enough."""
     a = at_most(abs(x), *unit.tables["erf_saturates"])
-    small = unit.fma(a, unit.polynomial("erf", a * a), a)
-    large = 1 - exp_in_range(unit, unit.polynomial("erf_tail", abs(a - 1)))
-    return times_sign_of(select(a < 1, small, large), x)
+    logarithm = unit.fma(a, unit.polynomial("log_erfc", a), -a)
+    return operation("math.copysign", expm1_of_negative(unit, logarithm), x)
 
 
 def erfc(unit: FloatUnit, x: Val) -> Val:
-    """exp(-a**2) * (1 + P(t)) / (1 + 2a), where t maps all a into (-1, 1) and P is below 0.3."""
+    """exp(-a**2) * (1 + excess) / (1 + 2a), where the excess is smooth and stays below 0.3."""
     a = at_most(abs(x), *unit.tables["erfc_vanishes"])
     (pivot,) = unit.tables["erfc_pivot"]
+    u = a / (a + pivot)  # maps the whole half line into [0, 1)
+    excess = u * unit.polynomial("erfc", unit.fma(u, 2, -1))
     square = unit.exact_product(a, a)
     divisor = unit.fma(a, 2, 1)
     # The divisor's relative rounding error joins the exponent, as does that of the square.
     errors = unit.fma(a, 2, 1 - divisor) / divisor + square.low
-    # t + 1 is computed with a small relative error, which t near -1 would not otherwise keep.
-    t = unit.fma(a / (a + pivot), 2, -1)
-    excess = unit.polynomial("erfc", t)
 
     def finish(power: Pair) -> Val:
         return (power.high + unit.fma(power.high + power.low, excess, power.low)) / divisor

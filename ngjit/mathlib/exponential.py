@@ -31,12 +31,6 @@ def exp(unit: FloatUnit, x: Val) -> Val:
     return _scale(unit, _exp_series(unit, "exp", _remainder(unit, x, k)), k, x)
 
 
-def exp_in_range(unit: FloatUnit, x: Val) -> Val:
-    """exp(x), where the result is known to be far from underflow and overflow."""
-    k = unit.round(x, 1 / LN2, offset=unit.bias)
-    return _exp_series(unit, "exp", _remainder(unit, x, k)) * unit.power_of_two(k.bits)
-
-
 def exp2(unit: FloatUnit, x: Val) -> Val:
     x = _clamp_exponent(unit, x, 1)
     k = unit.round(x, offset=2 * unit.bias)
@@ -51,7 +45,7 @@ def exp_of_pair(unit: FloatUnit, x: Pair, finish: Callable[[Pair], Val]) -> Val:
     r_high, r_low = unit.fma(k.number, -ln2_high, high), unit.fma(k.number, -ln2_low, x.low)
     r = r_high + r_low
     head = exact_sum(r.like(1), r_high)
-    rest = head.low + unit.fma(r * r, unit.polynomial("expm1", r), r_low)
+    rest = head.low + _expm1_series(unit, r, r_low)
     return _scale(unit, finish(Pair(head.high, rest)), k, high)
 
 
@@ -61,8 +55,16 @@ def expm1(unit: FloatUnit, x: Val) -> Val:
     k = unit.round(held, 1 / LN2, offset=unit.bias - 1)
     r = _remainder(unit, held, k)
     scale = unit.power_of_two(k.bits)
-    half = unit.fma(scale, unit.fma(r * r, unit.polynomial("expm1", r), r), scale - 0.5)
+    half = unit.fma(scale, _expm1_series(unit, r, r), scale - 0.5)
     return select(abs(x) < 2.0 ** -_negligible_exponent(unit), x, half + half)
+
+
+def expm1_of_negative(unit: FloatUnit, x: Val) -> Val:
+    """expm1(x) for an x that is not positive, and not so low that exp(x) underflows."""
+    k = unit.round(x, 1 / LN2, offset=unit.bias)
+    r = unit.fma(k.number, -LN2, x)  # as in tanh, the function flattens faster than the error grows
+    scale = unit.power_of_two(k.bits)
+    return unit.fma(scale, _expm1_series(unit, r, r), scale - 1)
 
 
 def tanh(unit: FloatUnit, x: Val) -> Val:
@@ -105,6 +107,10 @@ def _hyperbolic(unit: FloatUnit, x: Val, is_odd: bool) -> Val:
 
 def _exp_series(unit: FloatUnit, name: str, r: Val) -> Val:
     return unit.fma(unit.polynomial(name, r), r, 1)
+
+
+def _expm1_series(unit: FloatUnit, r: Val, linear_term: Val) -> Val:
+    return unit.fma(r * r, unit.polynomial("expm1", r), linear_term)
 
 
 def _negligible_exponent(unit: FloatUnit) -> int:

@@ -83,33 +83,30 @@ def log_as_pair(unit: FloatUnit, x: Val) -> Pair:
     return Pair(total.high, unit.fma(cube.high, rest, errors))
 
 
-def decompose(unit: FloatUnit, x: Val) -> list[Val]:
+def decompose(unit: FloatUnit, x: Val) -> tuple[Val, Val]:
     """m and e, as floats. Where log(x) is infinite or NaN, so is e, and m is finite."""
+    # An exponent field put at the low end of this float is converted with no instruction for that.
+    magic = 2.0**unit.mantissa_bits
+    offset = -(magic + unit.bias)
 
-    def unusual() -> list[Val]:
-        is_small = x < unit.smallest_normal
-        m, e = _decompose_normal(unit, select(is_small, x * 2.0**unit.mantissa_bits, x))
-        e = select(is_small, e - unit.mantissa_bits, x)
-        return [m, select(x <= 0, select(x < 0, x.like(math.nan), -math.inf), e)]
+    def normalised() -> list[Val]:
+        special = select(x <= 0, select(x < 0, x.like(math.nan), -math.inf), x)
+        is_subnormal = (x > 0) & (x < unit.smallest_normal)
+        return [x * magic, select(is_subnormal, offset - unit.mantissa_bits, special)]
 
-    return unless_rare(is_not_positive_normal(unit, x), _decompose_normal(unit, x), unusual)
+    normal, addend = unless_rare(is_not_positive_normal(unit, x), [x, x.like(offset)], normalised)
+    least = bits_of(x.like(math.sqrt(0.5)))
+    # The sum carries into the exponent field exactly when the mantissa reaches sqrt(2).
+    carried = bits_of(normal) + (bits_of(x.like(1)) - least)
+    m = (carried & (1 << unit.mantissa_bits) - 1) + least
+    field = carried >> unit.mantissa_bits | bits_of(x.like(magic))
+    return m.bitcast(unit.dtype), field.bitcast(unit.dtype) + addend
 
 
 def is_not_positive_normal(unit: FloatUnit, x: Val) -> Val:
     # Adding 1 to the exponent field carries infinity and NaN into the sign bit.
     one = 1 << unit.mantissa_bits
     return signed_bits_of(x) + one < 2 * one
-
-
-def _decompose_normal(unit: FloatUnit, x: Val) -> list[Val]:
-    least = bits_of(x.like(math.sqrt(0.5)))
-    # The sum carries into the exponent field exactly when the mantissa reaches sqrt(2).
-    carried = bits_of(x) + (bits_of(x.like(1)) - least)
-    m = (carried & (1 << unit.mantissa_bits) - 1) + least
-    # Putting the field at the low end of a large float converts it without an instruction for that.
-    magic = 2.0**unit.mantissa_bits
-    field = carried >> unit.mantissa_bits | bits_of(x.like(magic))
-    return [m.bitcast(unit.dtype), field.bitcast(unit.dtype) - (magic + unit.bias)]
 
 
 def _series(unit: FloatUnit, m: Val) -> tuple[Val, Val, Val]:

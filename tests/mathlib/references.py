@@ -113,6 +113,11 @@ def by_mpmath(name, arguments):
     return results
 
 
+def samples(name, dtype, count, seed=0):
+    drawn = random_arguments(name, dtype, count, np.random.default_rng(seed))
+    return [np.concatenate(pair) for pair in zip(edge_arguments(name, dtype), drawn, strict=True)]
+
+
 def has_wider_type(name, dtype):
     is_extended = np.finfo(np.longdouble).nmant > np.finfo(np.float64).nmant
     return dtype == np.float32 or (is_extended and "g->g" in " ".join(FUNCTIONS[name].ufunc.types))
