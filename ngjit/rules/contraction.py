@@ -9,7 +9,9 @@ import numpy as np
 from ngjit.ir.casts import Complex, number_constant
 from ngjit.ir.index import Index
 from ngjit.ir.operations import emit
-from ngjit.ir.types import FLOAT32, DType, is_half, real_dtype
+from ngjit.ir.scalar import Val
+from ngjit.ir.types import BOOL, FLOAT32, DType, is_half, real_dtype
+from ngjit.rules.reducing import with_unit_axes
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import user_location
 from ngjit.trace.operands import as_array
@@ -50,6 +52,10 @@ def converted(array: TracedArray, dtype: DType) -> TracedArray:
     return array if array.dtype == dtype else copy_of(array, dtype)
 
 
+def conjugated(array: TracedArray) -> TracedArray:
+    return as_array(np.conjugate(array)) if array.dtype.kind == "c" else array
+
+
 def _parts(array: TracedArray) -> list[TracedArray]:
     part = real_dtype(array.dtype)
     return [array.restrided(dtype=part, offset=array.offset + at) for at in (0, part.itemsize)]
@@ -81,6 +87,8 @@ def _dot(
     lhs: TracedArray, rhs: TracedArray, summed: tuple[Axes, Axes], batch: int, order: Order
 ) -> TracedArray:
     shape = _free_extents(lhs, summed[0], 0) + _free_extents(rhs, summed[1], batch)
+    if not summed[0]:
+        return _outer(lhs, rhs, batch, range(len(shape)) if order is None else order)
     result = new_array(shape, lhs.dtype, order)
     if 0 in lhs.extents or 0 in rhs.extents:
         assign(result, TracedScalar(number_constant(0, result.dtype)))
@@ -92,6 +100,17 @@ def _dot(
             batch=batch,
             lhs_axes=summed[0],
             rhs_axes=summed[1],
-            logical=int(result.dtype == np.bool_),
+            logical=int(result.dtype == BOOL),
         )
     return result
+
+
+def _outer(lhs: TracedArray, rhs: TracedArray, batch: int, order: Order) -> TracedArray:
+    """With nothing to sum, the product is elementwise, and fuses like any other."""
+
+    def product(left: Val, right: Val) -> Val:
+        return left & right if left.dtype == BOOL else left * right + 0  # a sum is never -0.0
+
+    columns = with_unit_axes(rhs, range(batch, lhs.ndim))
+    rows = with_unit_axes(lhs, range(lhs.ndim, columns.ndim))
+    return as_array(elementwise(product, rows, columns, dtype=lhs.dtype, order=order))

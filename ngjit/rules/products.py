@@ -12,18 +12,15 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from ngjit.errors import UnsupportedError
 from ngjit.ir.types import DType
-from ngjit.rules.contraction import contract, converted
-from ngjit.rules.reducing import give, only_output, with_unit_axes
+from ngjit.rules.contraction import conjugated, contract, converted
+from ngjit.rules.reducing import give, only_output, with_axes_last, with_unit_axes
 from ngjit.trace.array import TracedArray
 from ngjit.trace.constants import constant_index
 from ngjit.trace.operands import as_array
-from ngjit.trace.primitives import Value, copy_of
-from ngjit.trace.registry import rule
-from ngjit.trace.shapes import kept_order
-
-
-def _conjugated(array: TracedArray) -> Any:
-    return as_array(np.conjugate(array)) if array.dtype.kind == "c" else array
+from ngjit.trace.primitives import Value, assign, copy_of
+from ngjit.trace.registry import FUNCTIONS, NO_RULE, rule
+from ngjit.trace.shapes import broadcast_shape, kept_order
+from ngjit.trace.storage import new_array
 
 
 def _stacked_product(
@@ -91,13 +88,12 @@ def vecdot(x1: Any, x2: Any, /, out: Any = None, *, axis: Any = -1, **options: A
     def axis_last(array: TracedArray) -> TracedArray:
         if not array.ndim:
             return array
-        last = normalize_axis_index(operator.index(axis), array.ndim)
-        return array.transposed([*(each for each in range(array.ndim) if each != last), last])
+        return with_axes_last(array, normalize_axis_tuple(axis, array.ndim))
 
     keeps_axis = options.pop("keepdims", False)
     if keeps_axis and only_output(out) is not None:
         raise UnsupportedError("np.vecdot does not support keepdims= together with out=.")
-    operands = (_conjugated(axis_last(as_array(x1))), axis_last(as_array(x2)))
+    operands = (conjugated(axis_last(as_array(x1))), axis_last(as_array(x2)))
     result = _stacked_product(np.vecdot, operands, (1, 1), out, **options)
     if keeps_axis:
         kept = normalize_axis_index(operator.index(axis), result.ndim + 1)
@@ -113,7 +109,7 @@ if hasattr(np, "matvec"):  # new in NumPy 2.2
 
     @rule(np.vecmat)
     def vecmat(x1: Any, x2: Any, /, out: Any = None, **options: Any) -> Value:
-        operands = (_conjugated(as_array(x1)), as_array(x2))
+        operands = (conjugated(as_array(x1)), as_array(x2))
         return _stacked_product(np.vecmat, operands, (1, 2), out, **options)
 
 
@@ -156,7 +152,7 @@ def vdot(a: Any, b: Any, /) -> Value:
     if lhs.extents != rhs.extents:
         lhs, rhs = lhs.ravel(), rhs.ravel()
     axes = range(lhs.ndim)
-    return give(contract(_conjugated(lhs), rhs, (axes, axes), _dot_dtype(lhs, rhs)))
+    return give(contract(conjugated(lhs), rhs, (axes, axes), _dot_dtype(lhs, rhs)))
 
 
 @rule(np.outer)
@@ -221,3 +217,31 @@ def multi_dot(arrays: Sequence[Any], *, out: Any = None) -> Value:
         return dot(multiplied(start, split), multiplied(split, stop), target)
 
     return multiplied(0, len(chain), out)
+
+
+@rule(np.cross)
+def cross(
+    a: Any, b: Any, axisa: Any = -1, axisb: Any = -1, axisc: Any = -1, axis: Any = None
+) -> Any:
+    axes = [
+        operator.index(each) for each in ((axisa, axisb, axisc) if axis is None else [axis] * 3)
+    ]
+    arrays = as_array(a), as_array(b)
+    dtype = np.promote_types(arrays[0].dtype, arrays[1].dtype)
+    u, v = (
+        with_axes_last(converted(array, dtype), normalize_axis_tuple(components, array.ndim))
+        for array, components in zip(arrays, axes[:2], strict=True)
+    )
+    if any(constant_index(each.extents[-1], "The length of a vector") != 3 for each in (u, v)):
+        return FUNCTIONS[NO_RULE](np.cross, *arrays, *axes)  # deprecated, or an error
+    result = new_array(broadcast_shape(u.extents, v.extents), dtype)
+    for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
+        assign(result[..., i], u[..., j] * v[..., k] - u[..., k] * v[..., j])
+    return np.moveaxis(result, -1, axes[2])  # type: ignore[call-overload]
+
+
+@rule(np.linalg.cross)
+def cross_of_3_vectors(x1: Any, x2: Any, /, *, axis: Any = -1) -> Any:
+    if as_array(x1).shape[axis] != 3 or as_array(x2).shape[axis] != 3:
+        raise ValueError("Both input arrays must be (arrays of) 3-dimensional vectors.")
+    return cross(x1, x2, axis=axis)

@@ -63,9 +63,9 @@ def with_unit_axes(array: TracedArray, axes: Collection[int]) -> TracedArray:
 
 
 def require_items(extents: Sequence[Index], message: str) -> None:
-    """Raise ValueError, now or at run time, if one of the extents is zero."""
+    """Raise ValueError, now or at run time, unless every extent is positive."""
     for extent in extents:
-        if extent == 0:
+        if isinstance(extent, int) and extent < 1:
             raise ValueError(message)
         if lower_bound(extent) < 1:
             check(index_val(extent) > 0, lambda: ValueError(message))

@@ -59,9 +59,9 @@ def _scan_into(result: TracedArray, ufunc: np.ufunc, items: TracedArray, axis: i
     result, items = (array.transposed([*outer, axis, *inner]) for array in (result, items))
     length = items.extents[len(outer)]
     may_be_empty = lower_bound(length) < 1
-    with user_location(), when(index_val(length) > 0) if may_be_empty else nullcontext():
-        with positions(items.extents[: len(outer)]) as at:
-            scan(_subarray(result, at), ufunc, _subarray(items, at))
+    unless_empty = when(index_val(length) > 0) if may_be_empty else nullcontext()
+    with user_location(), unless_empty, positions(items.extents[: len(outer)]) as at:
+        scan(_subarray(result, at), ufunc, _subarray(items, at))
 
 
 def _subarray(array: TracedArray, position: Sequence[Index]) -> TracedArray:

@@ -8,12 +8,23 @@ import numpy as np
 
 from ngjit.rules.reducing import with_unit_axes
 from ngjit.rules.scans import accumulate
+from ngjit.rules.scatter import scatter
 from ngjit.rules.ufunc_reduce import reduce
 from ngjit.trace.operands import as_array
 
-__all__ = ["accumulate", "outer", "reduce"]
+__all__ = ["accumulate", "at", "outer", "reduce"]
 
 
 def outer(ufunc: np.ufunc, a: Any, b: Any, /, **keywords: Any) -> Any:
     left, right = as_array(a), as_array(b)
     return ufunc(with_unit_axes(left, range(left.ndim, left.ndim + right.ndim)), right, **keywords)
+
+
+def at(ufunc: np.ufunc, a: Any, indices: Any, b: Any = None, /) -> None:
+    if not isinstance(a, np.ndarray):
+        raise TypeError("first operand must be array")
+    target, values = as_array(a), [] if b is None else [as_array(b)]
+    # For NumPy's errors; no position is named, so nothing is computed.
+    ufunc.at(np.zeros(1, target.dtype), [], *(np.zeros(1, each.dtype) for each in values))
+    update = ufunc if values else lambda item, _: ufunc(item)
+    scatter(target, indices, values[0] if values else 0, update)
