@@ -171,7 +171,7 @@ def _path(terms: Sequence[Term], output: Sequence[Label]) -> list[tuple[int, ...
         arguments += [np.broadcast_to(0, shape), [known.index(label) for label in labels]]
     search = "optimal" if len(terms) <= MAX_OPERANDS_SEARCHED else "greedy"
     result = [known.index(label) for label in output]
-    return np.einsum_path(*arguments, result, optimize=(search, sys.maxsize))[0][1:]  # type: ignore[return-value]
+    return np.einsum_path(*arguments, result, optimize=(search, sys.maxsize))[0][1:]
 
 
 def _summed_alone(term: Term, needed: Collection[Label]) -> Term:

@@ -14,6 +14,7 @@ from ngjit.errors import UnsupportedError
 from ngjit.ir.types import DType
 from ngjit.rules.contraction import conjugated, contract, converted
 from ngjit.rules.reducing import give, only_output, with_axes_last, with_unit_axes
+from ngjit.rules.views import broadcast_to, moveaxis
 from ngjit.trace.array import TracedArray
 from ngjit.trace.constants import constant_index
 from ngjit.trace.operands import as_array
@@ -58,9 +59,8 @@ def _stacked_product(
     target = only_output(out)
     if isinstance(target, TracedArray) and target.ndim >= result.ndim:
         # The stack broadcasts to that of `out`; the core axes do not.
-        core = result.extents[batch:]
-        stack = target.shape[: target.ndim - len(core)]
-        result = np.broadcast_to(result, (*stack, *result.shape[batch:]))  # type: ignore[assignment]
+        stack = target.shape[: target.ndim - result.ndim + batch]
+        result = broadcast_to(result, (*stack, *result.shape[batch:]))
     return give(result, out, casting)
 
 
@@ -237,7 +237,7 @@ def cross(
     result = new_array(broadcast_shape(u.extents, v.extents), dtype)
     for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
         assign(result[..., i], u[..., j] * v[..., k] - u[..., k] * v[..., j])
-    return np.moveaxis(result, -1, axes[2])  # type: ignore[call-overload]
+    return moveaxis(result, -1, axes[2])
 
 
 @rule(np.linalg.cross)

@@ -10,20 +10,25 @@ import numpy as np
 from mlir import ir
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ngjit.errors import UnsupportedError
 from ngjit.ir.casts import Number, from_parts, parts
 from ngjit.ir.control import fold
 from ngjit.ir.index import Index, index_val, lower_bound
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import DType, kind
+from ngjit.rules.ufuncs import deliver
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import check
 from ngjit.trace.operands import as_array
-from ngjit.trace.primitives import Value, assign
+from ngjit.trace.primitives import Value
 from ngjit.trace.scalar import TracedScalar
 from ngjit.trace.shapes import require_equal
 
-NO_VALUE: Any = np._NoValue  # type: ignore[attr-defined]  # NumPy's mark of an omitted keyword
+NO_VALUE: Any = np._NoValue  # NumPy's mark of an omitted keyword
+
+
+def unit_model(array: TracedArray) -> np.ndarray[Any, Any]:
+    """A real array of this rank and dtype, on which NumPy will show what it makes of a call."""
+    return np.ones((1,) * array.ndim, array.dtype)
 
 
 def is_set(flag: Any) -> bool:
@@ -71,6 +76,11 @@ def require_items(extents: Sequence[Index], message: str) -> None:
             check(index_val(extent) > 0, lambda: ValueError(message))
 
 
+def common_length(first: TracedArray, second: TracedArray, message: str) -> Index:
+    """The length of two vectors; or ValueError, now or at run time, if they differ."""
+    return require_equal(first.extents[0], second.extents[0], lambda *_: ValueError(message))
+
+
 def require(condition: Any, error: Callable[[], BaseException]) -> None:
     """At run time, raise `error()` unless every item of `condition` is true."""
     holds: Any = np.all(condition)
@@ -85,29 +95,9 @@ def only_output(out: Any) -> Any:
 
 def give(result: Value, out: Any = None, casting: Any = "unsafe") -> Value:
     """The result as NumPy hands it over: in `out`, of exactly its shape, or a scalar if 0-d."""
-    target = only_output(out)
-    if target is None:
-        is_item = isinstance(result, TracedArray) and not result.ndim and out is not Ellipsis
-        return result.only_item() if is_item else result
-    if not isinstance(target, np.ndarray):
-        raise TypeError("output must be an array")
-    if not isinstance(target, TracedArray):
-        raise UnsupportedError("out= is an array that ngjit cannot see into.")
-
-    def error(*extents: int) -> ValueError:
-        return ValueError(f"output has shape {target.extents}, but must have {result.extents}")
-
-    require_equal(target.ndim, result.ndim, error)
-    for have, want in zip(target.extents, result.extents, strict=True):
-        require_equal(have, want, error)
-    if not np.can_cast(result.dtype, target.dtype, casting):
-        raise TypeError(
-            f"Cannot cast output from {result.dtype!r} to {target.dtype!r} "
-            f"with casting rule {casting!r}"
-        )
-    target.prepare_write("output array")
-    assign(target, result)
-    return target
+    given: Value = deliver(result, out, casting)
+    is_item = isinstance(given, TracedArray) and not given.ndim and out is None
+    return given.only_item() if is_item else given
 
 
 def give_reduced(result: TracedArray, axes: Sequence[int], keepdims: Any, out: Any) -> Value:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Any
 
@@ -12,15 +11,17 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from ngjit.ir.casts import Number, convert, number_constant
 from ngjit.ir.control import loop, when
-from ngjit.ir.index import Index, dot, index_val, lower_bound, product, upper_bound
+from ngjit.ir.index import Index, index_val, lower_bound, product, upper_bound
 from ngjit.rules.contraction import converted
 from ngjit.rules.reducing import (
     fold_dtype,
     fold_number,
     give,
     on_numbers,
+    unit_model,
     without_nans,
 )
+from ngjit.rules.subscripts import subarray
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import user_location
 from ngjit.trace.operands import as_array
@@ -38,7 +39,7 @@ def accumulate(
     ufunc: np.ufunc, array: Any, axis: Any = 0, dtype: Any = None, out: Any = None
 ) -> Value:
     items = as_array(array)
-    ufunc.accumulate(np.ones((1,) * items.ndim, items.dtype), axis, dtype)  # for NumPy's errors
+    ufunc.accumulate(unit_model(items), axis, dtype)  # for NumPy's errors
     axis = 0 if axis is None else axis[0] if isinstance(axis, tuple) else axis
     dtype = fold_dtype(ufunc, items, dtype, out)
     result = new_array(items.extents, dtype, kept_order([items], items.ndim))
@@ -61,14 +62,7 @@ def _scan_into(result: TracedArray, ufunc: np.ufunc, items: TracedArray, axis: i
     may_be_empty = lower_bound(length) < 1
     unless_empty = when(index_val(length) > 0) if may_be_empty else nullcontext()
     with user_location(), unless_empty, positions(items.extents[: len(outer)]) as at:
-        scan(_subarray(result, at), ufunc, _subarray(items, at))
-
-
-def _subarray(array: TracedArray, position: Sequence[Index]) -> TracedArray:
-    """`array[*position]` as a view, for a position that is known to be in range."""
-    rank = len(position)
-    offset = array.offset + dot(position, array.steps[:rank])
-    return array.restrided(offset=offset, extents=array.extents[rank:], steps=array.steps[rank:])
+        scan(subarray(result, at), ufunc, subarray(items, at))
 
 
 def _scan_row(result: TracedArray, ufunc: np.ufunc, items: TracedArray) -> None:
@@ -86,10 +80,10 @@ def _scan_row(result: TracedArray, ufunc: np.ufunc, items: TracedArray) -> None:
 
 
 def _scan_slices(result: TracedArray, ufunc: np.ufunc, items: TracedArray) -> None:
-    assign(_subarray(result, [0]), _subarray(items, [0]))
+    assign(subarray(result, [0]), subarray(items, [0]))
     with loop(items.extents[0], start=1) as index:
-        addend = converted(_subarray(items, [index]), result.dtype)
-        assign(_subarray(result, [index]), ufunc(_subarray(result, [index - 1]), addend))
+        addend = converted(subarray(items, [index]), result.dtype)
+        assign(subarray(result, [index]), ufunc(subarray(result, [index - 1]), addend))
 
 
 def _register(ufunc: np.ufunc, function: Any, nan_function: Any, standard_name: str) -> None:
@@ -123,7 +117,7 @@ def _register(ufunc: np.ufunc, function: Any, nan_function: Any, standard_name: 
         shape = [1 if each == axis else extent for each, extent in enumerate(totals.extents)]
         start = new_array(shape, dtype)
         assign(start, TracedScalar(number_constant(ufunc.identity, dtype)))
-        return give(np.concatenate([start, totals], axis), out)
+        return give(as_array(np.concatenate([start, totals], axis)), out)
 
     if hasattr(np, standard_name):  # new in NumPy 2.1
         rule(getattr(np, standard_name))(standard)

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from ngjit.ir.casts import Number, convert, parts, select_number
-from ngjit.ir.index import Index, dot, index_of
+from ngjit.ir.index import index_of
 from ngjit.ir.scalar import Val
 from ngjit.rules.gather import Lookup, lookup_of, whole_mask
 from ngjit.rules.masks import expand_into
-from ngjit.rules.subscripts import Selection, select, with_axis
+from ngjit.rules.subscripts import Selection, select, subarray, with_axis
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import user_location
 from ngjit.trace.operands import as_array, as_value
@@ -73,11 +73,6 @@ def apart_from(target: TracedArray, array: TracedArray) -> TracedArray:
     return copy_of(array) if array.buffer.may_overlap(target.buffer) else array
 
 
-def _subarray(array: TracedArray, position: Sequence[Index]) -> TracedArray:
-    rest = array.transposed(range(len(position), array.ndim))
-    return rest.restrided(offset=array.offset + dot(position, array.steps[: len(position)]))
-
-
 def write_through(lookup: Lookup, values: Value, update: Update | None = None) -> None:
     """Without `update`, the last value for a position wins."""
     target, place = lookup.source, lookup.place
@@ -91,8 +86,8 @@ def write_through(lookup: Lookup, values: Value, update: Update | None = None) -
     rank = place + len(lookup.index_shape)
     with user_location(), positions(lookup.shape[:rank]) as at:
         picked = [index_of(parts(each.read(at[place:]))[0].value) for each in lookup.indices]
-        row = _subarray(target, [*at[:place], *picked])
-        new = _subarray(values, at) if isinstance(values, TracedArray) else values
+        row = subarray(target, [*at[:place], *picked])
+        new = subarray(values, at) if isinstance(values, TracedArray) else values
         if update is None and row.ndim:
             assign(row, new)
             return

@@ -14,14 +14,13 @@ from ngjit.ir.index import Index, atom, greatest, index_val, least
 from ngjit.ir.scalar import Val, constant, is_nan, maximum, minimum, select
 from ngjit.ir.types import BOOL, FLOAT32, FLOAT64, INT64, DType, is_half
 from ngjit.rules.layout import non_negative, settled_extent
-from ngjit.rules.reducing import give, require, require_items
+from ngjit.rules.reducing import common_length, give, require, require_items, unit_model
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import user_location
 from ngjit.trace.operands import as_array, as_value
 from ngjit.trace.primitives import Value, assign, item_of, positions
 from ngjit.trace.registry import FUNCTIONS, NO_RULE, rule
 from ngjit.trace.scalar import TracedScalar, as_index
-from ngjit.trace.shapes import require_equal
 from ngjit.trace.storage import MAX_ARRAY_BYTES, new_array
 
 
@@ -79,7 +78,7 @@ def _insertion_point(
 @rule(np.searchsorted, method="searchsorted")
 def searchsorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> Any:
     table, keys = as_array(a), as_array(v)
-    np.searchsorted(np.zeros((1,) * table.ndim), 0, side)  # for NumPy's errors
+    np.searchsorted(unit_model(table), 0, side)  # for NumPy's errors
     if "c" in (table.dtype.kind, keys.dtype.kind):
         return FUNCTIONS[NO_RULE](np.searchsorted, table, keys, side, sorter)
     if sorter is not None:
@@ -90,9 +89,7 @@ def searchsorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> Any:
 def _sorted_by(table: TracedArray, sorter: Any) -> TracedArray:
     if sorter.ndim != 1 or sorter.dtype.kind not in "iu":
         raise TypeError("sorter must be a 1-D array of integers")
-    require_equal(
-        *sorter.extents, *table.extents, lambda *_: ValueError("sorter.size must equal a.size")
-    )
+    common_length(sorter, table, "sorter.size must equal a.size")
     require((sorter >= 0) & (sorter < table.size), lambda: ValueError("Sorter index out of range."))
     return as_array(table[sorter])
 
@@ -100,7 +97,7 @@ def _sorted_by(table: TracedArray, sorter: Any) -> TracedArray:
 @rule(np.digitize)
 def digitize(x: Any, bins: Any, right: Any = False) -> Value:
     keys, edges, side = as_array(x), as_array(bins), "left" if right else "right"
-    np.digitize(np.zeros(1, keys.dtype), np.zeros((1,) * edges.ndim, edges.dtype))  # for errors
+    np.digitize(unit_model(keys), unit_model(edges))  # for NumPy's errors
     rises, falls = (edges[:-1] < edges[1:]).any(), (edges[:-1] > edges[1:]).any()
     message = "bins must be monotonically increasing or decreasing"
     require(~(rises & falls), lambda: ValueError(message))
@@ -120,10 +117,9 @@ def interp(
     keys, xs, ys = as_array(x), as_array(xp), as_array(fp)
     if period is not None or ys.dtype.kind == "c":
         return FUNCTIONS[NO_RULE](np.interp, keys, xs, ys, left, right, period)
-    np.interp(*(np.zeros((1,) * each.ndim, each.dtype) for each in (keys, xs, ys)))  # for errors
+    np.interp(unit_model(keys), unit_model(xs), unit_model(ys))  # for NumPy's errors
     require_items(xs.extents, "array of sample points is empty")
-    message = "fp and xp are not of the same length."
-    length = require_equal(*xs.extents, *ys.extents, lambda *_: ValueError(message))
+    length = common_length(xs, ys, "fp and xp are not of the same length.")
 
     def read(array: TracedArray, index: Index) -> Val:
         return convert_to_real(array.read([index]), FLOAT64)
@@ -160,13 +156,9 @@ def _on_segment(x: Val, x0: Val, x1: Val, y0: Val, y1: Val) -> Val:
 def bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> TracedArray:
     bins: Any = as_array(x)
     amounts = None if weights is None else as_array(weights)
-    models = [
-        np.zeros((1,) * each.ndim, each.dtype) for each in (bins, amounts) if each is not None
-    ]
-    dtype = np.bincount(*models).dtype
+    dtype = np.bincount(unit_model(bins), None if amounts is None else unit_model(amounts)).dtype
     if amounts is not None:
-        message = "The weights and list don't have the same length."
-        require_equal(*bins.extents, *amounts.extents, lambda *_: ValueError(message))
+        common_length(bins, amounts, "The weights and list don't have the same length.")
     shortest = non_negative(settled_extent(as_index(minlength)), "'minlength' must not be negative")
     bins = bins.astype(INT64, copy=False)
     require(bins >= 0, lambda: ValueError("'list' argument must have no negative elements"))

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from ngjit.ir.types import COMPLEX64, FLOAT16, FLOAT32, FLOAT64, INT64
+from ngjit.rules.promotion import cast
 from ngjit.rules.reducing import (
     NO_VALUE,
     give,
@@ -20,13 +21,9 @@ from ngjit.rules.reducing import (
 from ngjit.rules.ufunc_reduce import reduce, selection_mask
 from ngjit.trace.array import TracedArray
 from ngjit.trace.operands import as_array, as_value
-from ngjit.trace.primitives import Value, elementwise
+from ngjit.trace.primitives import Value
 from ngjit.trace.registry import rule
 from ngjit.trace.shapes import require_equal
-
-
-def _cast(value: Value, dtype: Any) -> Value:
-    return value if value.dtype == dtype else elementwise(lambda item: item, value, dtype=dtype)
 
 
 def item_count(array: TracedArray, axis: Any, keepdims: Any, where: Any) -> Any:
@@ -40,7 +37,7 @@ def per_item(total: Value, count: Any) -> Value:
     """`total / count`, in the dtype of `total`."""
     dtype = total.dtype if total.dtype in (FLOAT32, COMPLEX64) else None
     divisor = count if dtype and not isinstance(count, np.ndarray) else as_value(count)
-    return _cast(np.true_divide(total, divisor, dtype=dtype), total.dtype)
+    return cast(np.true_divide(total, divisor, dtype=dtype), total.dtype)
 
 
 def squared_magnitude(value: Any) -> Any:
@@ -68,7 +65,7 @@ def mean(
     dtype = FLOAT32 if is_widened else _mean_dtype(array, dtype)
     total = reduce(np.add, array, axis, dtype, out, keepdims, where=where)
     result = per_item(total, item_count(array, axis, keepdims, where))
-    return give(_cast(result, FLOAT16) if is_widened and out is None else result, out)
+    return give(cast(result, FLOAT16) if is_widened and out is None else result, out)
 
 
 def degrees_of_freedom_lost(ddof: Any, correction: Any) -> Any:
@@ -106,7 +103,7 @@ def root(variance: Value) -> Any:
     """The standard deviation, where the variance was: that may be the caller's `out`."""
     if isinstance(variance, TracedArray):
         return np.sqrt(variance, out=variance)  # type: ignore[call-overload]
-    return _cast(np.sqrt(variance), variance.dtype)  # type: ignore[arg-type]
+    return cast(np.sqrt(variance), variance.dtype)  # type: ignore[arg-type]
 
 
 @rule(np.std, method="std")
@@ -123,7 +120,7 @@ def average(
     result: Any
     if weights is None:
         result = mean(array, axis, keepdims=keepdims)
-        scale = _cast(as_value(item_count(array, axis, keepdims, True)), result.dtype)
+        scale = cast(as_value(item_count(array, axis, keepdims, True)), result.dtype)
     else:
         weights = _aligned_weights(as_array(weights), array, axis)
         floor = [FLOAT64] if array.dtype.kind in "biu" else []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from ngjit.ir.index import (
     INT64_MAX,
     Index,
     ceil_div,
+    dot,
     greatest,
     index_of,
     index_val,
@@ -98,6 +100,12 @@ def without_axis(array: TracedArray, axis: int, position: Index = 0) -> TracedAr
     """The view at a position of an axis that is known to be in range."""
     others = [each for each in range(array.ndim) if each != axis]
     return narrowed(array, axis, position, 1).transposed(others)
+
+
+def subarray(array: TracedArray, position: Sequence[Index]) -> TracedArray:
+    """The view at a position of the leading axes that is known to be in range."""
+    rest = array.transposed(range(len(position), array.ndim))
+    return rest.restrided(offset=array.offset + dot(position, array.steps[: len(position)]))
 
 
 def with_axis(array: TracedArray, axis: int, extent: Index = 1) -> TracedArray:

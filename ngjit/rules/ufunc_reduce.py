@@ -23,6 +23,7 @@ from ngjit.rules.reducing import (
     reduced_axes,
     require_items,
     selects_all,
+    unit_model,
     with_axes_last,
     with_unit_axes,
 )
@@ -66,7 +67,7 @@ def reduce(
 ) -> Value:
     items = as_array(array)
     axes, name = reduced_axes(axis, items.ndim), ufunc.__name__
-    ufunc.reduce(np.ones((1,) * items.ndim, items.dtype), axes, dtype)  # for NumPy's errors
+    ufunc.reduce(unit_model(items), axes, dtype)  # for NumPy's errors
     dtype = fold_dtype(ufunc, items, dtype, out)
     start = _start(ufunc, initial, dtype)
     mask = None if selects_all(where) else selection_mask(where, items)
