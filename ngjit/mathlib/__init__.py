@@ -17,7 +17,7 @@ from ngjit.target import Target
 
 def _expansion(function: Callable[..., Val]) -> Callable[..., Val]:
     def expand(target: Target, *operands: Val) -> Val:
-        return function(FloatUnit(operands[0].dtype, target.has_fma), *operands)
+        return function(FloatUnit(operands[0].dtype, target), *operands)
 
     return expand
 

@@ -9,6 +9,7 @@ import numpy as np
 from ngjit.ir.scalar import Operand, Val, operation, select
 from ngjit.ir.types import FLOAT32, DType
 from ngjit.mathlib.coefficients import DOUBLE, SINGLE
+from ngjit.target import Target
 
 # From this many terms, even and odd powers make two chains: one more product, half the latency.
 TWO_CHAIN_TERMS = 10
@@ -31,10 +32,11 @@ class Rounded(NamedTuple):
 class FloatUnit:
     """The arithmetic of one float type on one CPU."""
 
-    def __init__(self, dtype: DType, has_fma: bool) -> None:
+    def __init__(self, dtype: DType, target: Target) -> None:
         info = np.finfo(dtype)
         self.dtype = dtype
-        self.has_fma = has_fma
+        self.target = target
+        self.has_fma = target.has_fma
         self.width: int = info.bits
         self.mantissa_bits: int = info.nmant
         self.bias: int = info.maxexp - 1

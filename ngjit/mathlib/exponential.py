@@ -101,8 +101,8 @@ def _hyperbolic(unit: FloatUnit, x: Val, is_odd: bool) -> Val:
     result = unit.fma(other, r, small) + same
     near_overflow = a > (unit.bias - 2) * LN2
     if is_odd:
-        return libm_where(near_overflow, "math.sinh", x, times_sign_of(result, x))
-    return libm_where(near_overflow, "math.cosh", x, result)
+        return libm_where(unit.target, near_overflow, "math.sinh", x, times_sign_of(result, x))
+    return libm_where(unit.target, near_overflow, "math.cosh", x, result)
 
 
 def _exp_series(unit: FloatUnit, name: str, r: Val) -> Val:

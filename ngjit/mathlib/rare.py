@@ -11,6 +11,7 @@ from ngjit.ir.index import Linear, emit_index
 from ngjit.ir.operations import definer, emit
 from ngjit.ir.scalar import Val, constant, operation, select
 from ngjit.ir.types import BOOL, DYNAMIC, element_type, index_type, scalar_type
+from ngjit.target import Target
 
 
 def unless_rare(is_rare: Val, usual: Sequence[Val], rare: Callable[[], Sequence[Val]]) -> list[Val]:
@@ -24,9 +25,20 @@ def unless_rare(is_rare: Val, usual: Sequence[Val], rare: Callable[[], Sequence[
     return [Val(result) for result in results]
 
 
-def libm_where(is_rare: Val, name: str, x: Val, usual: Val) -> Val:
+def libm_where(target: Target, is_rare: Val, name: str, x: Val, usual: Val) -> Val:
     """`usual`, with the C library's answer in the lanes that `is_rare` marks."""
-    return unless_rare(is_rare, [usual], lambda: [_lane_by_lane(name, x)])[0]
+
+    def call() -> list[Val]:
+        if x.lanes:
+            return [_lane_by_lane(name, x)]
+        if target.vector_bytes:
+            # Without a side effect here, LLVM's vectoriser drops the branch and always calls.
+            emit(
+                "llvm.inline_asm", asm_string="", constraints="", has_side_effects=ir.UnitAttr.get()
+            )
+        return [operation(name, x)]
+
+    return unless_rare(is_rare, [usual], call)[0]
 
 
 def _any_lane(flags: Val) -> Val:
@@ -40,9 +52,6 @@ def _any_lane(flags: Val) -> Val:
 
 
 def _lane_by_lane(name: str, x: Val) -> Val:
-    if not x.lanes:
-        return operation(name, x)
-
     def replace(lane: Linear, vectors: Values) -> Values:
         (vector,) = vectors
         position = emit_index(lane, index_type())

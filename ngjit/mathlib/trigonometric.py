@@ -27,7 +27,7 @@ def sin(unit: FloatUnit, x: Val) -> Val:
     """sin(k * pi + r) = (-1)**k * sin(r)."""
     k = unit.round(x, 1 / math.pi)
     result = _signed_sine(unit, _remainder(unit, x, k.number), k.bits)
-    return libm_where(_is_huge(unit, x), "math.sin", x, result)
+    return libm_where(unit.target, _is_huge(unit, x), "math.sin", x, result)
 
 
 def cos(unit: FloatUnit, x: Val) -> Val:
@@ -35,7 +35,7 @@ def cos(unit: FloatUnit, x: Val) -> Val:
     a = abs(x)
     k = unit.round(unit.fma(a, 1 / math.pi, 0.5))
     result = _signed_sine(unit, _remainder(unit, a, k.number - 0.5), k.bits)
-    return libm_where(_is_huge(unit, x), "math.cos", x, result)
+    return libm_where(unit.target, _is_huge(unit, x), "math.cos", x, result)
 
 
 def tan(unit: FloatUnit, x: Val) -> Val:
@@ -46,7 +46,7 @@ def tan(unit: FloatUnit, x: Val) -> Val:
     r_cot_r = unit.fma(square, unit.polynomial("cot", square), 1)
     is_odd = has_sign_bit(k.bits << unit.width - 1)
     result = select(is_odd, -r_cot_r, r) / select(is_odd, r, r_cot_r)
-    return libm_where(_is_huge(unit, x), "math.tan", x, result)
+    return libm_where(unit.target, _is_huge(unit, x), "math.tan", x, result)
 
 
 def _is_huge(unit: FloatUnit, x: Val) -> Val:
@@ -58,7 +58,7 @@ def _remainder(unit: FloatUnit, x: Val, half_turns: Val) -> Val:
     """x - half_turns * pi, one part of pi at a time so that what cancels is exact."""
     if unit.dtype == FLOAT32 and not unit.has_fma:
         wide = (each.cast("extf", FLOAT64) for each in (x, half_turns))
-        return _remainder(FloatUnit(FLOAT64, has_fma=False), *wide).cast("truncf", FLOAT32)
+        return _remainder(FloatUnit(FLOAT64, unit.target), *wide).cast("truncf", FLOAT32)
     for part in unit.tables["pi" if unit.has_fma else "pi_unfused"]:
         x = unit.fma(half_turns, -part, x)
     return x
@@ -76,17 +76,13 @@ def asin(unit: FloatUnit, x: Val) -> Val:
     a = abs(x)
     is_large, chord, square = _half_angle(unit, a)
     offset = select(is_large, x.like(math.pi / 2), 0)
-    return times_sign_of(
-        _offset_series(unit, "asin", offset, select(is_large, -chord, a), square), x
-    )
+    return times_sign_of(_add_asin(unit, offset, select(is_large, -chord, a), square), x)
 
 
 def acos(unit: FloatUnit, x: Val) -> Val:
     is_large, chord, square = _half_angle(unit, abs(x))
     offset = select(is_large, select(x < 0, x.like(math.pi), 0), math.pi / 2)
-    return _offset_series(
-        unit, "asin", offset, select(is_large, times_sign_of(chord, x), -x), square
-    )
+    return _add_asin(unit, offset, select(is_large, times_sign_of(chord, x), -x), square)
 
 
 def _half_angle(unit: FloatUnit, a: Val) -> tuple[Val, Val, Val]:
@@ -98,17 +94,16 @@ def _half_angle(unit: FloatUnit, a: Val) -> tuple[Val, Val, Val]:
     return a > 0.5, sqrt(chord_squared), at_most(a * a, chord_squared * 0.25)
 
 
-def _offset_series(unit: FloatUnit, name: str, offset: Val, first: Val, square: Val) -> Val:
-    """offset + first * (1 + square * P(square)), with the part that may cancel added first."""
-    return unit.fma(first * square, unit.polynomial(name, square), offset + first)
+def _add_asin(unit: FloatUnit, offset: Val, first: Val, square: Val) -> Val:
+    """offset + first * asin(s) / s, given s**2. The part that may cancel is added first."""
+    return unit.fma(first * square, unit.polynomial("asin", square), offset + first)
 
 
 def atan(unit: FloatUnit, x: Val) -> Val:
     a = abs(x)
     is_steep = a > 1
-    t = select(is_steep, -1 / a, a)
     offset = select(is_steep, x.like(math.pi / 2), 0)
-    return times_sign_of(_offset_series(unit, "atan", offset, t, t * t), x)
+    return times_sign_of(_add_atan(unit, offset, select(is_steep, -1 / a, a)), x)
 
 
 def atan2(unit: FloatUnit, y: Val, x: Val) -> Val:
@@ -117,5 +112,11 @@ def atan2(unit: FloatUnit, y: Val, x: Val) -> Val:
     t = select(is_steep, run, rise) / select(is_steep, rise, run)
     t = select(rise.equals(run), select(rise > 0, x.like(1), 0), t)  # 0 / 0 and inf / inf
     offset = select(is_steep, math.pi / 2, select(is_left, x.like(math.pi), 0))
-    first = times_sign_of(select(is_steep, -t, t), x)
-    return times_sign_of(_offset_series(unit, "atan", offset, first, t * t), y)
+    return times_sign_of(_add_atan(unit, offset, times_sign_of(select(is_steep, -t, t), x)), y)
+
+
+def _add_atan(unit: FloatUnit, offset: Val, t: Val) -> Val:
+    """offset + atan(t), for |t| <= 1."""
+    square = t * t
+    # One chain: the terms alternate in sign, so even and odd chains would cancel near 1.
+    return unit.fma(t * square, unit.horner(unit.tables["atan"], square), offset + t)

@@ -23,7 +23,8 @@ class Function(NamedTuple):
 EXPONENTS = ((-1.1, 1.1), (-4, 4), (-20, 20), (-155, 130), (-1080, 1030))
 LOGARITHMS = ((0.6, 1.5), (0.9, 1.1), (0, 4), (0, 40))
 ANGLES = ((-2, 2), (-10, 10), (-1000, 1000), (-7e4, 7e4))
-RATIOS = ((-1, 1), (0.45, 0.6), (0.99, 1))
+RATIOS = ((-1, 1), (0.45, 0.6), (0.8, 0.86), (0.99, 1))
+SLOPES = ((-1, 1), (0.98, 1.02), (-4, 4), (-40, 40))
 FUNCTIONS = {
     "exp": Function(np.exp, mpmath.exp, EXPONENTS),
     "exp2": Function(np.exp2, mpmath.exp2, EXPONENTS),
@@ -45,8 +46,8 @@ FUNCTIONS = {
     "tan": Function(np.tan, mpmath.tan, ANGLES),
     "asin": Function(np.arcsin, mpmath.asin, RATIOS),
     "acos": Function(np.arccos, mpmath.acos, RATIOS),
-    "atan": Function(np.arctan, mpmath.atan),
-    "atan2": Function(np.arctan2, mpmath.atan2),
+    "atan": Function(np.arctan, mpmath.atan, SLOPES),
+    "atan2": Function(np.arctan2, mpmath.atan2, SLOPES),
     "erf": Function(special.erf, mpmath.erf, ((-1.5, 1.5), (-7, 7))),
     "erfc": Function(special.erfc, mpmath.erfc, ((-1, 1), (-6, 6), (0, 28))),
 }

@@ -60,6 +60,12 @@ def test_slow_paths_work_at_any_width(name, lanes):
     assert_accurate(kernel, arguments, by_wider_type(name, arguments))
 
 
+def test_a_scalar_loop_keeps_libm_behind_its_branch():
+    kernel = math_kernel("sin", 1, np.float64, 0, named_target("avx2"), optimise=True)
+    assert "llvm.sin.f64" in str(kernel.module)
+    assert "llvm.sin.v" not in str(kernel.module)
+
+
 @each_dtype
 @pytest.mark.parametrize("target", [FUSED, UNFUSED], ids=["fma", "no_fma"])
 def test_results_that_programs_take_to_be_exact(target, dtype):
