@@ -11,7 +11,7 @@ from ngjit.ir.index import Index
 from ngjit.ir.operations import emit
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import BOOL, FLOAT32, DType, is_half, real_dtype
-from ngjit.rules.reducing import with_unit_axes
+from ngjit.rules.views import expand_dims
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import user_location
 from ngjit.trace.operands import as_array
@@ -111,6 +111,6 @@ def _outer(lhs: TracedArray, rhs: TracedArray, batch: int, order: Order) -> Trac
     def product(left: Val, right: Val) -> Val:
         return left & right if left.dtype == BOOL else left * right + 0  # a sum is never -0.0
 
-    columns = with_unit_axes(rhs, range(batch, lhs.ndim))
-    rows = with_unit_axes(lhs, range(lhs.ndim, columns.ndim))
+    columns = expand_dims(rhs, range(batch, lhs.ndim))
+    rows = expand_dims(lhs, range(lhs.ndim, columns.ndim))
     return as_array(elementwise(product, rows, columns, dtype=lhs.dtype, order=order))

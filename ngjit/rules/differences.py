@@ -12,7 +12,8 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from ngjit.ir.types import BOOL, FLOAT64, kind
 from ngjit.rules.contraction import converted
 from ngjit.rules.layout import step_order
-from ngjit.rules.reducing import NO_VALUE, require_items, with_unit_axes
+from ngjit.rules.reducing import NO_VALUE, require_items
+from ngjit.rules.views import expand_dims
 from ngjit.trace.array import TracedArray
 from ngjit.trace.operands import as_array
 from ngjit.trace.registry import rule
@@ -26,7 +27,7 @@ def _along(axis: int, start: int | None, stop: int | None) -> tuple[slice, ...]:
 
 def _lying_along(vector: TracedArray, axis: int, ndim: int) -> Any:
     """A 1-D array as one that broadcasts along `axis`."""
-    return with_unit_axes(vector, [each for each in range(ndim) if each != axis])
+    return expand_dims(vector, [each for each in range(ndim) if each != axis])
 
 
 @rule(np.diff)

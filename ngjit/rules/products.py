@@ -13,8 +13,8 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from ngjit.errors import UnsupportedError
 from ngjit.ir.types import DType
 from ngjit.rules.contraction import conjugated, contract, converted
-from ngjit.rules.reducing import give, only_output, with_axes_last, with_unit_axes
-from ngjit.rules.views import broadcast_to, moveaxis
+from ngjit.rules.reducing import give, only_output, with_axes_last
+from ngjit.rules.views import broadcast_to, expand_dims, moveaxis
 from ngjit.trace.array import TracedArray
 from ngjit.trace.constants import constant_index
 from ngjit.trace.operands import as_array
@@ -50,7 +50,7 @@ def _stacked_product(
     stack_ranks = [each.ndim - rank for each, rank in zip(operands, core_ranks, strict=True)]
     batch = max(stack_ranks)
     lhs, rhs = (
-        with_unit_axes(each, range(batch - rank))
+        expand_dims(each, range(batch - rank))
         for each, rank in zip(operands, stack_ranks, strict=True)
     )
     stack_order = kept_order([each.transposed(range(batch)) for each in (lhs, rhs)], batch)
@@ -97,7 +97,7 @@ def vecdot(x1: Any, x2: Any, /, out: Any = None, *, axis: Any = -1, **options: A
     result = _stacked_product(np.vecdot, operands, (1, 1), out, **options)
     if keeps_axis:
         kept = normalize_axis_index(operator.index(axis), result.ndim + 1)
-        return with_unit_axes(as_array(result), [kept])
+        return expand_dims(as_array(result), [kept])
     return result
 
 

@@ -16,6 +16,7 @@ from ngjit.ir.index import Index, index_val, lower_bound
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import DType, kind
 from ngjit.rules.ufuncs import deliver
+from ngjit.rules.views import expand_dims
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import check
 from ngjit.trace.operands import as_array
@@ -58,15 +59,6 @@ def with_axes_last(array: TracedArray, axes: Sequence[int]) -> TracedArray:
     return array.transposed([*other_axes(axes, array.ndim), *axes])
 
 
-def with_unit_axes(array: TracedArray, axes: Collection[int]) -> TracedArray:
-    """A view that has new axes of length one at these positions."""
-    extents, steps = list(array.extents), list(array.steps)
-    for axis in sorted(axes):
-        extents.insert(axis, 1)
-        steps.insert(axis, 0)
-    return array.restrided(extents=extents, steps=steps)
-
-
 def require_items(extents: Sequence[Index], message: str) -> None:
     """Raise ValueError, now or at run time, unless every extent is positive."""
     for extent in extents:
@@ -101,7 +93,7 @@ def give(result: Value, out: Any = None, casting: Any = "unsafe") -> Value:
 
 
 def give_reduced(result: TracedArray, axes: Sequence[int], keepdims: Any, out: Any) -> Value:
-    return give(with_unit_axes(result, axes) if is_set(keepdims) else result, out)
+    return give(expand_dims(result, axes) if is_set(keepdims) else result, out)
 
 
 def fold_dtype(ufunc: np.ufunc, array: TracedArray, dtype: Any, out: Any) -> DType:

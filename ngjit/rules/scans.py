@@ -13,6 +13,7 @@ from ngjit.ir.casts import Number, convert, number_constant
 from ngjit.ir.control import loop, when
 from ngjit.ir.index import Index, index_val, lower_bound, product, upper_bound
 from ngjit.rules.contraction import converted
+from ngjit.rules.layout import step_order
 from ngjit.rules.reducing import (
     fold_dtype,
     fold_number,
@@ -115,7 +116,7 @@ def _register(ufunc: np.ufunc, function: Any, nan_function: Any, standard_name: 
         totals = as_array(running(array, axis, dtype))
         axis = normalize_axis_index(0 if axis is None else operator.index(axis), totals.ndim)
         shape = [1 if each == axis else extent for each, extent in enumerate(totals.extents)]
-        start = new_array(shape, dtype)
+        start = new_array(shape, dtype, step_order(totals))
         assign(start, TracedScalar(number_constant(ufunc.identity, dtype)))
         return give(as_array(np.concatenate([start, totals], axis)), out)
 

@@ -13,14 +13,13 @@ from ngjit.rules.reducing import (
     NO_VALUE,
     give,
     other_axes,
-    reduced_axes,
     require,
     selects_all,
-    with_unit_axes,
 )
 from ngjit.rules.ufunc_reduce import reduce, selection_mask
+from ngjit.rules.views import expand_dims
 from ngjit.trace.array import TracedArray
-from ngjit.trace.operands import as_array, as_value
+from ngjit.trace.operands import as_array
 from ngjit.trace.primitives import Value
 from ngjit.trace.registry import rule
 from ngjit.trace.shapes import require_equal
@@ -29,15 +28,16 @@ from ngjit.trace.shapes import require_equal
 def item_count(array: TracedArray, axis: Any, keepdims: Any, where: Any) -> Any:
     """How many items each total has: a Python int, unless `where` makes them differ."""
     if selects_all(where):
-        return array.transposed(reduced_axes(axis, array.ndim)).size
+        axes = normalize_axis_tuple(range(array.ndim) if axis is None else axis, array.ndim)
+        return array.transposed(axes).size
     return reduce(np.add, selection_mask(where, array), axis, INT64, keepdims=keepdims)
 
 
 def per_item(total: Value, count: Any) -> Value:
     """`total / count`, in the dtype of `total`."""
-    dtype = total.dtype if total.dtype in (FLOAT32, COMPLEX64) else None
-    divisor = count if dtype and not isinstance(count, np.ndarray) else as_value(count)
-    return cast(np.true_divide(total, divisor, dtype=dtype), total.dtype)
+    is_single = total.dtype in (FLOAT32, COMPLEX64)  # which holds any count closely enough
+    dtype = total.dtype if is_single else np.promote_types(total.dtype, FLOAT64)
+    return cast(np.true_divide(total, count, dtype=dtype), total.dtype)
 
 
 def squared_magnitude(value: Any) -> Any:
@@ -103,7 +103,7 @@ def root(variance: Value) -> Any:
     """The standard deviation, where the variance was: that may be the caller's `out`."""
     if isinstance(variance, TracedArray):
         return np.sqrt(variance, out=variance)  # type: ignore[call-overload]
-    return cast(np.sqrt(variance), variance.dtype)  # type: ignore[arg-type]
+    return cast(np.sqrt(variance), variance.dtype)
 
 
 @rule(np.std, method="std")
@@ -120,7 +120,7 @@ def average(
     result: Any
     if weights is None:
         result = mean(array, axis, keepdims=keepdims)
-        scale = cast(as_value(item_count(array, axis, keepdims, True)), result.dtype)
+        scale = cast(array.size / as_array(result).size, result.dtype)
     else:
         weights = _aligned_weights(as_array(weights), array, axis)
         floor = [FLOAT64] if array.dtype.kind in "biu" else []
@@ -157,4 +157,4 @@ def _aligned_weights(
     for have, axis in zip(weights.extents, present, strict=True):
         require_equal(have, array.extents[axis], error)
     in_order = weights.transposed(sorted(range(weights.ndim), key=present.__getitem__))
-    return with_unit_axes(in_order, other_axes(present, array.ndim))
+    return expand_dims(in_order, other_axes(present, array.ndim))

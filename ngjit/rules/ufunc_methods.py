@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ngjit.rules.reducing import with_unit_axes
 from ngjit.rules.scans import accumulate
 from ngjit.rules.scatter import scatter
 from ngjit.rules.ufunc_reduce import reduce
+from ngjit.rules.views import expand_dims
 from ngjit.trace.operands import as_array
 
 __all__ = ["accumulate", "at", "outer", "reduce"]
@@ -17,7 +17,7 @@ __all__ = ["accumulate", "at", "outer", "reduce"]
 
 def outer(ufunc: np.ufunc, a: Any, b: Any, /, **keywords: Any) -> Any:
     left, right = as_array(a), as_array(b)
-    return ufunc(with_unit_axes(left, range(left.ndim, left.ndim + right.ndim)), right, **keywords)
+    return ufunc(expand_dims(left, range(left.ndim, left.ndim + right.ndim)), right, **keywords)
 
 
 def at(ufunc: np.ufunc, a: Any, indices: Any, b: Any = None, /) -> None:

@@ -25,8 +25,8 @@ from ngjit.rules.reducing import (
     selects_all,
     unit_model,
     with_axes_last,
-    with_unit_axes,
 )
+from ngjit.rules.views import expand_dims
 from ngjit.trace import bodies, primitives
 from ngjit.trace.array import TracedArray
 from ngjit.trace.operands import as_array
@@ -179,7 +179,7 @@ def _fold_in_order(
     result = new_array(kept.extents, items.dtype, kept_order([kept], kept.ndim))
 
     def as_rows(array: TracedArray) -> TracedArray:
-        return with_axes_last(array, axes) if axes else with_unit_axes(array, [array.ndim])
+        return with_axes_last(array, axes) if axes else expand_dims(array, [array.ndim])
 
     rows, row_mask = as_rows(items), None if mask is None else as_rows(mask)
     skipped = int(start is None)
