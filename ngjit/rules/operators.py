@@ -8,8 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from ngjit.ir.types import FLOAT64
 from ngjit.rules.formulas.table import ROWS
-from ngjit.rules.python_numbers import COMPARISONS, python_operator, python_scalar, python_type
+from ngjit.rules.python_numbers import (
+    COMPARISONS,
+    number_of,
+    python_operator,
+    python_scalar,
+    python_type,
+)
 from ngjit.rules.ufuncs import call_row, call_ufunc
 from ngjit.trace.array import TracedArray
 from ngjit.trace.registry import rule
@@ -65,9 +72,8 @@ def _as_python_complex_sees(operands: tuple[Any, ...]) -> tuple[Any, ...]:
     """np.float64 is a Python float, so a Python complex on its left answers before NumPy can."""
     if len(operands) == 2 and python_type(operands[0]) is complex:
         left, right = operands
-        if isinstance(right, np.float64):
-            is_traced = isinstance(right, TracedScalar)
-            return left, python_scalar(right.number) if is_traced else float(right)
+        if isinstance(right, float):
+            return left, python_scalar(number_of(right, FLOAT64))
     return operands
 
 
@@ -80,7 +86,7 @@ def _is_sequence_operation(function: Any, operands: tuple[Any, ...]) -> bool:
 
 
 def _with_other_object(function: Any, operands: tuple[Any, ...]) -> Any:
-    """An operator between a traced value and something that is no number: `[0] * n`, `x == None`."""
+    """An operator between a traced value and what is no number: `[0] * n`, `x == None`."""
     traced, other = operands if isinstance(operands[0], Traced) else operands[::-1]
     is_plain = other is None or isinstance(other, _SEQUENCES)
     if function in (operator.eq, operator.ne) and is_plain:
@@ -107,8 +113,10 @@ def _power(base: Any, exponent: Any, **keywords: Any) -> Any:
     return call_ufunc(np.power, base, exponent, **keywords)
 
 
-def apply_in_place(function: Any, target: Any, operand: Any) -> Any:
+def _apply_in_place(function: Any, target: Any, operand: Any) -> Any:
     """An array is written; a scalar cannot change, so its name is bound to a new one."""
+    if not isinstance(target, Traced | np.ndarray):
+        return _in_place_form(function)(target, operand)
     if not isinstance(target, np.ndarray):
         return function(target, operand)
     if function is operator.pow:
@@ -116,18 +124,11 @@ def apply_in_place(function: Any, target: Any, operand: Any) -> Any:
     return call_ufunc(UFUNCS[function], target, operand, out=(target,))
 
 
-def _in_place_rule(function: Any, in_place: Any) -> Any:
-    def apply(target: Any, operand: Any) -> Any:
-        is_numeric = isinstance(target, Traced | np.ndarray)
-        return (
-            apply_in_place(function, target, operand) if is_numeric else in_place(target, operand)
-        )
-
-    return apply
+def _in_place_form(function: Any) -> Any:
+    return getattr(operator, f"i{function.__name__.rstrip('_')}")
 
 
 for _function in UFUNCS:
     rule(_function)(functools.partial(apply_operator, _function))
 for _function in _WITH_IN_PLACE_FORM:
-    _in_place = getattr(operator, f"i{_function.__name__.rstrip('_')}")
-    rule(_in_place)(_in_place_rule(_function, _in_place))
+    rule(_in_place_form(_function))(functools.partial(_apply_in_place, _function))

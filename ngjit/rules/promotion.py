@@ -37,22 +37,35 @@ def as_operand(value: Any) -> Any:
     return as_value(value)
 
 
+def rank(operand: Any) -> int:
+    """The number of axes of what `as_operand` gave."""
+    return getattr(operand, "ndim", 0)
+
+
+def stand_in(value: Any) -> Any:
+    """A real value of the same type, to ask Python or NumPy what they would accept or return."""
+    if isinstance(value, TracedArray):
+        return np.ones([1 if extent == 1 else 2 for extent in value.extents], value.dtype)
+    return value.real_type(1) if isinstance(value, Traced) else value
+
+
 def promoted(*values: Any) -> DType:
     """`np.result_type` of values and dtypes."""
-
-    def stand_in(value: Any) -> Any:
-        if isinstance(value, np.dtype):
-            return value
-        weak = weak_type(value)
-        return weak() if weak else as_operand(value).dtype
-
-    return np.result_type(*map(stand_in, values))
+    operands = (each if isinstance(each, np.dtype) else as_operand(each) for each in values)
+    return np.result_type(*(weak() if (weak := weak_type(x)) else stand_in(x) for x in operands))
 
 
 def bounds(number: Val) -> tuple[int, int]:
     """What is known of an int64's range."""
     index = index_of(number.value)
     return max(lower_bound(index), INT64_MIN), min(upper_bound(index), INT64_MAX)
+
+
+def surely_fits(integer: Any, dtype: DType) -> bool:
+    """Can an integer dtype be proved to hold this Python int?"""
+    is_traced = isinstance(integer, TracedScalar)
+    low, high = bounds(parts(integer.number)[0]) if is_traced else (integer, integer)
+    return bool(np.iinfo(dtype).min <= low and high <= np.iinfo(dtype).max)
 
 
 def require_within(number: Val, low: int, high: int, error: Callable[..., Exception]) -> None:

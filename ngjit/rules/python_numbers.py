@@ -6,6 +6,7 @@ Run-time ints are int64: a result that needs more raises OverflowError. A check 
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ngjit.errors import UnsupportedError, user_line
-from ngjit.ir.casts import Complex, Number
+from ngjit.ir.casts import Complex, Number, convert_to_real
 from ngjit.ir.control import Values, branch, repeat_while
 from ngjit.ir.index import (
     INT64_MAX,
@@ -32,6 +33,7 @@ from ngjit.rules.formulas.integers import unsigned
 from ngjit.rules.formulas.table import ROWS
 from ngjit.rules.promotion import bounds, cast, require_within
 from ngjit.trace.graph import check, user_location
+from ngjit.trace.primitives import item_of
 from ngjit.trace.scalar import PYTHON_DTYPES, TracedScalar
 from ngjit.trace.traced import Traced
 
@@ -57,6 +59,27 @@ def python_scalar(number: Number) -> TracedScalar:
     return TracedScalar(number, is_python=True)
 
 
+def python_int(number: Val) -> TracedScalar:
+    """An integer or a bool, or a float rounded toward zero, as `int` gives it."""
+    number = reals.widened(number)
+    if number.dtype.kind == "f":
+        check((number >= -(2.0**63)) & (number < 2.0**63), _conversion_error, number)
+        return python_scalar(number.cast("fptosi", INT64))
+    if number.dtype == UINT64:
+        check(number <= INT64_MAX, overflow)
+    return python_scalar(convert_to_real(number, INT64))
+
+
+def _conversion_error(number: float) -> Exception:
+    if math.isnan(number):
+        return ValueError("cannot convert float NaN to integer")
+    return (
+        OverflowError("cannot convert float infinity to integer")
+        if math.isinf(number)
+        else overflow()
+    )
+
+
 def overflow(*operands: Any) -> Exception:
     return OverflowError("the result does not fit in 64 bits, which ints have in compiled code")
 
@@ -65,7 +88,7 @@ def number_of(value: Any, dtype: DType) -> Any:
     """A scalar in a register, as `dtype`."""
     if not isinstance(value, Traced) and dtype == INT64 and not INT64_MIN <= value <= INT64_MAX:
         raise overflow()
-    return cast(value, dtype).number
+    return item_of(cast(value, dtype))
 
 
 def require(holds: Val, error: type[Exception], message: str) -> None:
@@ -266,8 +289,11 @@ def _complex_absolute(z: Complex) -> Val:
     return result
 
 
-_BITWISE = {function: function for function in (operator.and_, operator.or_, operator.xor)}
-_FORMULAS: dict[type, dict[Any, Callable[..., Any]]] = {
+_BITWISE: dict[Any, Any] = {
+    function: function for function in (operator.and_, operator.or_, operator.xor)
+}
+_LINEAR: tuple[Any, ...] = (operator.add, operator.sub, operator.neg)
+_FORMULAS: dict[type, dict[Any, Any]] = {
     bool: {**_BITWISE},
     int: {
         **_BITWISE,
@@ -287,7 +313,7 @@ _FORMULAS: dict[type, dict[Any, Callable[..., Any]]] = {
         abs: _absolute,
     },
     float: {
-        **{each: each for each in (operator.add, operator.sub, operator.mul, operator.neg, abs)},
+        **{each: each for each in (*_LINEAR, operator.mul, abs)},
         operator.truediv: _float_divide,
         operator.floordiv: lambda a, b: _float_divmod(a, b)[0],
         operator.mod: lambda a, b: _float_divmod(a, b)[1],
@@ -296,7 +322,7 @@ _FORMULAS: dict[type, dict[Any, Callable[..., Any]]] = {
         operator.pos: lambda a: a,
     },
     complex: {
-        **{each: complexes.partwise(each) for each in (operator.add, operator.sub, operator.neg)},
+        **{each: complexes.partwise(each) for each in _LINEAR},
         operator.mul: complexes.multiply,
         operator.truediv: _complex_divide,
         operator.pow: _complex_power,

@@ -15,7 +15,8 @@ from ngjit.ir.scalar import Val, constant, select
 from ngjit.ir.types import BOOL, INT64, DType, is_supported
 from ngjit.rules.formulas import reals
 from ngjit.rules.formulas.table import Formula, Row, row_of
-from ngjit.rules.promotion import adopt, as_operand, cast, promoted, weak_type
+from ngjit.rules.layout import is_contiguous, order_letter, plain_order
+from ngjit.rules.promotion import adopt, as_operand, cast, promoted, rank, surely_fits, weak_type
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import check, user_location
 from ngjit.trace.operands import as_array, as_value
@@ -25,7 +26,7 @@ from ngjit.trace.scalar import TracedScalar
 from ngjit.trace.shapes import broadcast_shape, kept_order, require_equal, stretched
 from ngjit.trace.storage import new_array
 
-__all__ = ["call_row", "call_ufunc", "cast", "deliver", "memory_order", "promoted"]
+__all__ = ["call_row", "call_ufunc", "cast", "deliver", "promoted", "require_cast"]
 
 COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)
 
@@ -50,7 +51,7 @@ def call_ufunc(ufunc: np.ufunc, *arguments: Any, **keywords: Any) -> Any:
         raise TypeError(f"{ufunc.__name__}() takes {ufunc.nin} inputs and {ufunc.nout} outputs")
     if outputs:
         keywords["out"] = outputs + (None,) * (ufunc.nout - len(outputs))
-    if ufunc is np.power and not np.ndim(as_operand(inputs[1])):
+    if ufunc is np.power and not rank(as_operand(inputs[1])):
         row = dataclasses.replace(row, real=reals.power_by_scalar)
     return call_row(ufunc, row, inputs, **keywords)
 
@@ -75,7 +76,7 @@ def call_row(ufunc: np.ufunc, row: Row, inputs: Sequence[Any], **keywords: Any) 
         loops = not isinstance(values[1], TracedScalar) or parts(values[1].number)[0].known is None
     # The mask takes part in broadcasting, but not in the formula.
     values += [] if mask is None else [mask]
-    order = memory_order(options.order, values)
+    order = _memory_order(options.order, values)
 
     def result(position: int, dtype: DType) -> Value:
         def body(*items: Number) -> Any:
@@ -115,7 +116,7 @@ class _Options:
         if self.where is True:
             return None
         if isinstance(self.where, np.ndarray):
-            _require_cast(self.where.dtype, BOOL, "safe")
+            require_cast(self.where.dtype, BOOL, "safe")
         return cast(self.where, BOOL)
 
     def resolve(
@@ -138,35 +139,27 @@ class _Options:
         return ufunc.resolve_dtypes((*given, *wanted), **settings)
 
 
-def memory_order(order: str | None, values: Sequence[Value]) -> Order:
+def _memory_order(order: str | None, values: Sequence[Value]) -> Order:
     """The axes of a result, outermost first, for NumPy's `order`; None follows the operands."""
-    letter, ndim = (order or "K").upper(), max(value.ndim for value in values)
-    if letter not in ("K", "A", "C", "F"):
-        raise ValueError(f"order must be one of 'C', 'F', 'A', or 'K' (got {order!r})")
+    letter, ndim = order_letter(order, "K"), max(value.ndim for value in values)
     if letter == "A":
         arrays = [value for value in values if isinstance(value, TracedArray)]
-        letter = "F" if all(array.flags.f_contiguous for array in arrays) else "C"
-    return None if letter == "K" else range(ndim)[:: -1 if letter == "F" else 1]
+        letter = "F" if all(is_contiguous(array, "F") for array in arrays) else "C"
+    return None if letter == "K" else plain_order(letter, ndim)
 
 
 def _compares_python_int(operands: Sequence[Any], dtypes: Sequence[DType]) -> bool:
     """Is a Python int compared with an integer type in which it need not fit?"""
     return dtypes[0].kind in "iu" and any(
-        weak_type(each) is int and not _surely_fits(each, dtypes[0]) for each in operands
+        weak_type(each) is int and not surely_fits(each, dtypes[0]) for each in operands
     )
-
-
-def _surely_fits(integer: Any, dtype: DType) -> bool:
-    if isinstance(integer, TracedScalar):
-        return dtype == INT64
-    return bool(np.iinfo(dtype).min <= integer <= np.iinfo(dtype).max)
 
 
 def _compare_with_python_int(
     ufunc: np.ufunc, compare: Formula, operands: Sequence[Any], dtype: DType
 ) -> tuple[Formula, list[Any]]:
     """Compare in the narrow type. An int outside it gives every item the same answer as 0."""
-    side = int(weak_type(operands[1]) is int and not _surely_fits(operands[1], dtype))
+    side = int(weak_type(operands[1]) is int and not surely_fits(operands[1], dtype))
     integer, limits = operands[side], np.iinfo(dtype)
     if isinstance(integer, TracedScalar):
         number = parts(integer.number)[0]
@@ -222,10 +215,10 @@ def _writable(out: Any) -> TracedArray:
     raise TypeError("return arrays must be of ArrayType")
 
 
-def _require_cast(source: DType, target: DType, casting: Any) -> None:
+def require_cast(source: DType, target: DType, casting: Any) -> None:
     if not np.can_cast(source, target, casting):
         raise TypeError(
-            f"Cannot cast array data from {source!r} to {target!r} according to the rule {casting!r}"
+            f"Cannot cast from {source!r} to {target!r} according to the rule {casting!r}"
         )
 
 
@@ -262,5 +255,5 @@ def deliver(result: Value, out: Any, casting: str = "same_kind") -> Any:
         raise _wrong_shape(result, target)()
     for have, want in zip(result.extents, target.extents, strict=True):
         require_equal(have, want, _wrong_shape(result, target))
-    _require_cast(result.dtype, target.dtype, casting)
+    require_cast(result.dtype, target.dtype, casting)
     return _store(result, target, None)

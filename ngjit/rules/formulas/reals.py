@@ -66,6 +66,11 @@ def lesser_of(a: Val, b: Val) -> Val:
     return select(a >= b, b, a) if _is_number(b) else select((a < b) | is_nan(a), a, b)
 
 
+def clip_by_scalars(x: Val, low: Val, high: Val) -> Val:
+    """With the same limits for all items, NumPy keeps a zero that equals a limit."""
+    return lesser_of(high, greater_of(low, x))
+
+
 def fmod(a: Val, b: Val) -> Val:
     if b.known is not None and b.known >= 1 and math.frexp(b.known)[0] == 0.5:
         return copysign(a - trunc(a / b) * b, a)  # every step is exact for a power of two

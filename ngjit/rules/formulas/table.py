@@ -23,6 +23,7 @@ from ngjit.rules.formulas.complexes import choose, has_nan, ordering, partwise
 from ngjit.rules.formulas.reals import math_operation, widened
 
 Formula: TypeAlias = Callable[..., Any]
+CLIP: np.ufunc = np._core.umath.clip  # type: ignore[attr-defined]  # behind np.clip, and unlisted
 
 
 @dataclass(frozen=True)
@@ -207,6 +208,17 @@ ROWS: dict[np.ufunc, Row] = {
     np.rad2deg: _scaling(180, math.pi),
     np.degrees: _scaling(180, math.pi),
 }
+
+
+def _clipping(at_least: Any, at_most: Any) -> Formula:
+    return lambda x, low, high: at_most(at_least(x, low), high)
+
+
+ROWS[CLIP] = Row(
+    _clipping(maximum, minimum),
+    _clipping(reals.greater_of, reals.lesser_of),
+    _clipping(ROWS[np.maximum].complex, ROWS[np.minimum].complex),
+)
 # By name, since SciPy is optional and slow to import.
 SCIPY_SPECIAL_ROWS = {
     "erf": _function("erf"),
