@@ -179,7 +179,11 @@ def emit_fold(
 
 
 def fold(
-    combine: Combine, arrays: Sequence[TracedArray], initials: Sequence[Number], axes: Sequence[int]
+    combine: Combine,
+    arrays: Sequence[TracedArray],
+    initials: Sequence[Number],
+    axes: Sequence[int],
+    order: Sequence[int] | None = None,
 ) -> list[TracedArray]:
     """Fold `axes` away, in C order, from arrays of one shape; each total has its array's dtype.
 
@@ -187,7 +191,8 @@ def fold(
     """
     kept = [axis for axis in range(arrays[0].ndim) if axis not in axes]
     remaining = [array.transposed(kept) for array in arrays]
-    shape, order = remaining[0].extents, kept_order(remaining, len(kept))
+    shape = remaining[0].extents
+    order = kept_order(remaining, len(kept)) if order is None else order
     if 0 in arrays[0].extents:
         results = [new_array(shape, array.item_dtype, order) for array in arrays]
         for result, initial in zip(results, initials, strict=True):

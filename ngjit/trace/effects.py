@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import functools
+import os
 import types
 import warnings
 from typing import Any
@@ -58,6 +59,8 @@ def is_impure(function: Any) -> bool:
     """Can two calls with equal arguments differ, or does a call show outside the program?"""
     if isinstance(function, functools.partial):
         return is_impure(function.func)
+    if function is os.fspath:  # the one function of `posix` that only looks at its argument
+        return False
     if any(function is other for other in _OTHERS):
         return True
     if _comes_from(function, _RANDOM_PACKAGES + _OUTSIDE_PACKAGES):

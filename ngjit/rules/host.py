@@ -1,0 +1,116 @@
+"""Host calls: what has no compiled form is called, on the program's own buffers, at every run."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from typing import Any
+
+import numpy as np
+
+from ngjit import op_arguments
+from ngjit.errors import UnsupportedError
+from ngjit.ir.casts import parts
+from ngjit.rules.host_calls import catalog, draws
+from ngjit.rules.host_calls.delivery import emit_host_call
+from ngjit.rules.host_calls.forecast import USE_HOST_CALL, forecast
+from ngjit.rules.host_calls.objects import GENERATOR_TYPES, MadeGenerator, sendable
+from ngjit.rules.host_calls.probing import Request
+from ngjit.trace.array import TracedArray
+from ngjit.trace.effects import is_impure, is_random, owner_of
+from ngjit.trace.registry import NO_RULE, rule
+from ngjit.trace.scalar import TracedScalar
+from ngjit.trace.storage import constant_array
+from ngjit.trace.traced import Traced
+from ngjit.trees import leaves, map_leaves
+
+# These draw from the global generator without being its methods, so no spare could stand in.
+_ALIASES = dict.fromkeys((np.random.sample, np.random.ranf), np.random.random_sample)
+_OUTPUT_KEYWORDS = ("out", "output")
+
+
+def runs_on_host(function: Any) -> bool:
+    """Is a call of this function, if it has no rule, made from the compiled program?"""
+    return catalog.refusal(function) is None
+
+
+@rule(NO_RULE)
+def call_on_host(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if isinstance(function, functools.partial):
+        return call_on_host(function.func, *function.args, *args, **function.keywords | kwargs)
+    name = catalog.describe(function)
+    if reason := catalog.refusal(function):
+        raise UnsupportedError(f"{name} {reason}, so it cannot be compiled.", USE_HOST_CALL)
+    if is_random(function):
+        function = _ALIASES.get(function, function)
+    request = _request(function, args, kwargs)
+    first = request.args[0] if request.args else None
+    if request.function is np.random.Generator.random and len(request.leaves) == 1:
+        return draws.next_double(first, name)
+    expected = forecast(request)
+    if is_impure(function) and not kwargs:
+        owner = first if len(request.args) > len(args) else None
+        if (drawn := draws.scalar_call(function, owner, args, expected, name)) is not None:
+            return drawn
+    if catalog.may_keep_arguments(function):
+        request.function = functools.partial(_call_on_copies, request.function)
+    return emit_host_call(request, expected, name)
+
+
+def _call_on_copies(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    frozen = op_arguments.with_frozen_arrays((*args, kwargs))
+    return function(*frozen[:-1], **frozen[-1])
+
+
+def _request(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Request:
+    """The call with its generator as an argument, and with its arrays all traced."""
+    owner = owner_of(function)
+    if isinstance(owner, GENERATOR_TYPES):
+        function, args = getattr(type(owner), function.__name__), (owner, *args)
+    targets = _targets(function, args, kwargs)
+    if not all(isinstance(target, TracedArray) for target in targets):
+        raise UnsupportedError(
+            f"{catalog.describe(function)} would change a Python object, or an outside array.",
+            "Give it an array that is an argument of the function, or is made in it.",
+        )
+    args, kwargs = map_leaves(functools.partial(_argument, function), (args, kwargs))
+    request = Request(function, args, kwargs, targets)
+    if any(name.startswith("overwrite") and value for name, value in kwargs.items()):
+        request.written += [array for array in request.arrays if array.writeable]
+    return request
+
+
+def _targets(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
+    """The arguments that the function is known to write."""
+    outputs = leaves([kwargs.get(name) for name in _OUTPUT_KEYWORDS])
+    targets = [output for output in outputs if isinstance(output, np.ndarray)]
+    if catalog.writes_first_array(function):
+        given = (*args, *kwargs.values())
+        targets += [each for each in given if not isinstance(each, GENERATOR_TYPES)][:1]
+    return targets
+
+
+def _argument(function: Any, leaf: Any) -> Any:
+    if isinstance(leaf, TracedScalar):
+        is_known = all(part.known is not None for part in parts(leaf.number))
+        is_option = leaf.real_type is bool and not (
+            catalog.is_elementwise(function) or is_impure(function)
+        )
+        return leaf.constant("An option of this function") if is_known or is_option else leaf
+    if isinstance(leaf, Traced | MadeGenerator):
+        return leaf
+    if isinstance(leaf, np.ndarray):
+        return constant_array(leaf)
+    if catalog.is_untried(function):
+        return sendable(leaf, catalog.describe(function))
+    if callable(leaf) and not (inspect.isclass(leaf) or _is_pure_library_function(leaf)):
+        raise UnsupportedError(
+            f"{catalog.describe(function)} would call back into {catalog.describe(leaf)}, which "
+            "cannot be tried out without side effects.",
+            USE_HOST_CALL,
+        )
+    return leaf
+
+
+def _is_pure_library_function(function: Any) -> bool:
+    return catalog.is_library_function(function) and not is_impure(function)

@@ -1,0 +1,383 @@
+"""Emitting a host call, and checking and handing over its result at every run."""
+
+from __future__ import annotations
+
+import sys
+import traceback
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from mlir import ir
+
+from ngjit.errors import UnsupportedError, user_line
+from ngjit.ir.casts import from_parts, from_word
+from ngjit.ir.index import INT64_MAX, Index, greatest, index_of, least
+from ngjit.ir.types import real_dtype
+from ngjit.rules.host_calls.forecast import (
+    USE_HOST_CALL,
+    Extent,
+    Fixed,
+    Found,
+    Fresh,
+    Made,
+    Part,
+    Passed,
+    Scalar,
+    ViewOf,
+)
+from ngjit.rules.host_calls.objects import (
+    GENERATOR_TYPES,
+    Located,
+    MadeGenerator,
+    address_of,
+    cell_contents,
+    fill_cell,
+    generator_address,
+    new_cell,
+)
+from ngjit.rules.host_calls.probing import Request
+from ngjit.rules.host_calls.words import (
+    Reader,
+    Words,
+    constant_reader,
+    item_at,
+    read_word,
+    write_word,
+)
+from ngjit.signature import HostCall
+from ngjit.trace.array import Buffer, TracedArray
+from ngjit.trace.scalar import PYTHON_DTYPES, TracedScalar
+from ngjit.trace.storage import new_array
+from ngjit.trees import leaves, map_leaves, with_leaves
+
+Results = dict[int, ir.Value]
+Store = Callable[[int, Any, Sequence[Any]], bool]
+"""At run time, from the words' address, a result and the array arguments: was it as forecast?"""
+
+
+class _Receiver:
+    """Takes one part of a result. Its steps follow the order of the call's words."""
+
+    written: Sequence[Buffer] = ()
+
+    def add_operands(self, words: Words) -> None:
+        pass
+
+    def add_results(self, words: Words) -> Store:
+        raise NotImplementedError
+
+    def value(self, results: Results) -> Any:
+        raise NotImplementedError
+
+
+class _FixedReceiver(_Receiver):
+    def __init__(self, part: Fixed) -> None:
+        self.fixed = part.value
+
+    def add_results(self, words: Words) -> Store:
+        fixed = self.fixed
+        return lambda at, result, arrays: type(result) is type(fixed) and result == fixed
+
+    def value(self, results: Results) -> Any:
+        return self.fixed
+
+
+class _ScalarReceiver(_Receiver):
+    def __init__(self, part: Scalar) -> None:
+        self.part = part
+
+    def add_results(self, words: Words) -> Store:
+        type_, dtype = self.part.type, real_dtype(self.part.dtype)
+        slots = self.slots = [words.add_result() for _ in range(1 + (self.part.dtype.kind == "c"))]
+
+        def store(at: int, result: Any, arrays: Sequence[Any]) -> bool:
+            if type(result) is not type_:
+                return False
+            numbers = (result.real, result.imag) if len(slots) == 2 else (result,)
+            for slot, number in zip(slots, numbers, strict=True):
+                item_at(at, slot, dtype)[()] = number
+            return True
+
+        return store
+
+    def value(self, results: Results) -> TracedScalar:
+        numbers = [from_word(results[slot], real_dtype(self.part.dtype)) for slot in self.slots]
+        return TracedScalar(from_parts(numbers), self.part.type in PYTHON_DTYPES)
+
+
+class _PassedReceiver(_Receiver):
+    def __init__(self, part: Passed, request: Request) -> None:
+        self.argument, self.array = part.argument, request.arrays[part.argument]
+
+    def add_results(self, words: Words) -> Store:
+        argument = self.argument
+        return lambda at, result, arrays: result is arrays[argument]
+
+    def value(self, results: Results) -> TracedArray:
+        return self.array
+
+
+class _Shape:
+    """The extents of an array result: checked where they are known, passed on where not."""
+
+    def __init__(self, part: Fresh | ViewOf, words: Words) -> None:
+        self.part = part
+        self.known = words.indices([n for n in part.extents if not isinstance(n, Found)])
+
+    def add_results(self, words: Words) -> Callable[[int, Any], bool]:
+        extents, dtype, known = self.part.extents, self.part.dtype, self.known
+        found = [(axis, n.bound) for axis, n in enumerate(extents) if isinstance(n, Found)]
+        others = [axis for axis, n in enumerate(extents) if not isinstance(n, Found)]
+        slots = self.slots = {axis: words.add_result() for axis, _ in found}
+        rank = len(extents)
+
+        def store(at: int, result: Any) -> bool:
+            if type(result) is not np.ndarray or result.dtype != dtype or result.ndim != rank:
+                return False
+            shape = result.shape
+            for axis, bound in found:
+                if shape[axis] > bound:
+                    return False
+                write_word(at, slots[axis], shape[axis])
+            return bool(known(at) == tuple([shape[axis] for axis in others]))
+
+        return store
+
+    def extents(self, results: Results) -> list[Index]:
+        def settled(axis: int, extent: Extent) -> Index:
+            if not isinstance(extent, Found):
+                return extent
+            length = greatest(index_of(results[self.slots[axis]]), 0)
+            return length if extent.bound == INT64_MAX else least(length, extent.bound)
+
+        return [settled(*pair) for pair in enumerate(self.part.extents)]
+
+
+def _is_own_memory(result: np.ndarray[Any, Any], arrays: Sequence[Any]) -> bool:
+    return result.flags.owndata or not any(np.may_share_memory(result, each) for each in arrays)
+
+
+class _ArrayReceiver(_Receiver):
+    """A new array whose shape is known before the call."""
+
+    def __init__(self, part: Fresh) -> None:
+        extents = [extent for extent in part.extents if not isinstance(extent, Found)]
+        self.part, self.array = part, new_array(extents, part.dtype, part.order)
+        self.written = [self.array.buffer]
+
+    def add_operands(self, words: Words) -> None:
+        self.target = words.array(self.array, writeable=True)
+
+    def add_results(self, words: Words) -> Store:
+        read_target = self.target
+
+        def store(at: int, result: Any, arrays: Sequence[Any]) -> bool:
+            target = read_target(at)
+            if type(result) is not np.ndarray or result.dtype != target.dtype:
+                return False
+            if result.shape != target.shape or not _is_own_memory(result, arrays):
+                return False
+            target[...] = result
+            return True
+
+        return store
+
+    def value(self, results: Results) -> TracedArray:
+        return self.array.restrided(writeable=self.part.writeable)
+
+
+class _LateArrayReceiver(_Receiver):
+    """A new array that waits in a cell until there is room for it, and a second call copies it."""
+
+    def __init__(self, part: Fresh, description: str) -> None:
+        self.part, self.description, self.cell = part, description, new_cell()
+        self.written = [self.cell]
+
+    def add_operands(self, words: Words) -> None:
+        self.shape, self.cell_slot = _Shape(self.part, words), words.add(self.cell.value)
+
+    def add_results(self, words: Words) -> Store:
+        store_shape, cell_slot = self.shape.add_results(words), self.cell_slot
+
+        def store(at: int, result: Any, arrays: Sequence[Any]) -> bool:
+            if not (store_shape(at, result) and _is_own_memory(result, arrays)):
+                return False
+            fill_cell(read_word(at, cell_slot), result)
+            return True
+
+        return store
+
+    def value(self, results: Results) -> TracedArray:
+        array = new_array(self.shape.extents(results), self.part.dtype, self.part.order)
+        words = Words([array.buffer, self.cell])
+        target, cell_slot = words.array(array, writeable=True), words.add(self.cell.value)
+
+        def copy(at: int) -> None:
+            cell = read_word(at, cell_slot)
+            target(at)[...] = cell_contents(cell)
+            fill_cell(cell, None)
+
+        words.emit(HostCall(f"{self.description} (copying its result)", copy))
+        return array.restrided(writeable=self.part.writeable)
+
+
+class _ViewReceiver(_Receiver):
+    def __init__(self, part: ViewOf, request: Request) -> None:
+        self.part, self.base = part, request.arrays[part.argument]
+
+    def add_operands(self, words: Words) -> None:
+        self.shape = _Shape(self.part, words)
+
+    def add_results(self, words: Words) -> Store:
+        store_shape, argument, steps = (
+            self.shape.add_results(words),
+            self.part.argument,
+            self.part.steps,
+        )
+        slot = self.slot = words.add_result()
+        unit = self.unit = min(self.part.dtype.itemsize, self.base.itemsize)
+
+        def store(at: int, result: Any, arrays: Sequence[Any]) -> bool:
+            if not store_shape(at, result):
+                return False
+            base = arrays[argument]
+            distance = result.ctypes.data - base.ctypes.data if result.size else 0
+            write_word(at, slot, distance // unit)
+            axes = zip(result.shape, result.strides, steps, strict=True)
+            return not result.size or (
+                np.may_share_memory(result, base)
+                and distance % unit == 0
+                and all(extent == 1 or stride == step for extent, stride, step in axes)
+            )
+
+        return store
+
+    def value(self, results: Results) -> TracedArray:
+        return self.base.restrided(
+            dtype=self.part.dtype,
+            extents=self.shape.extents(results),
+            steps=self.part.steps,
+            offset=self.base.offset + index_of(results[self.slot]) * self.unit,
+        )
+
+
+class _GeneratorReceiver(_Receiver):
+    def __init__(self, part: Made) -> None:
+        self.generator = MadeGenerator(part.model)
+        self.written = self.generator.cells
+
+    def add_operands(self, words: Words) -> None:
+        self.slots = [words.add(cell.value) for cell in self.written]
+
+    def add_results(self, words: Words) -> Store:
+        type_, (slot, capsule_slot) = type(self.generator.model), self.slots
+
+        def store(at: int, result: Any, arrays: Sequence[Any]) -> bool:
+            fill_cell(read_word(at, slot), result)
+            if type(result) is np.random.Generator:
+                fill_cell(read_word(at, capsule_slot), result.bit_generator.capsule)
+            return type(result) is type_
+
+        return store
+
+    def value(self, results: Results) -> MadeGenerator:
+        return self.generator
+
+
+def _receiver(part: Part, request: Request, description: str) -> _Receiver:
+    match part:
+        case Fixed():
+            return _FixedReceiver(part)
+        case Scalar():
+            return _ScalarReceiver(part)
+        case Passed():
+            return _PassedReceiver(part, request)
+        case ViewOf():
+            return _ViewReceiver(part, request)
+        case Made():
+            return _GeneratorReceiver(part)
+    is_late = any(isinstance(extent, Found) for extent in part.extents)
+    return _LateArrayReceiver(part, description) if is_late else _ArrayReceiver(part)
+
+
+def _reader(leaf: Any, request: Request, words: Words) -> Reader:
+    if isinstance(leaf, TracedArray):
+        return words.array(leaf, request.writes(leaf))
+    if isinstance(leaf, TracedScalar):
+        return words.scalar(leaf)
+    if type(leaf) is MadeGenerator:
+        return words.object_at(leaf.address())
+    if isinstance(leaf, GENERATOR_TYPES):
+        return words.object_at(generator_address(leaf))
+    if isinstance(leaf, Located):
+        return words.object_at(address_of(leaf.source))
+    return constant_reader(leaf)
+
+
+def _summary(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        return f"an array of {value.dtype} with shape {value.shape}"
+    return f"a {type(value).__name__}"
+
+
+def emit_host_call(request: Request, forecast: Any, description: str) -> Any:
+    """Call the function at every run, and give `forecast` with traced values for its parts."""
+    receivers = [_receiver(part, request, description) for part in leaves(forecast)]
+    for array in request.written:
+        array.prepare_write("output array")
+    written = [array.buffer for array in request.written]
+    words = Words(written + [buffer for receiver in receivers for buffer in receiver.written])
+    readers = [_reader(leaf, request, words) for leaf in request.leaves]
+    for receiver in receivers:
+        receiver.add_operands(words)
+    stores = [receiver.add_results(words) for receiver in receivers]
+    results = words.emit(HostCall(description, _runner(request, readers, stores, description)))
+    return with_leaves(forecast, [receiver.value(results) for receiver in receivers])
+
+
+def _runner(
+    request: Request, readers: list[Reader], stores: list[Store], description: str
+) -> Callable[[int], None]:
+    function, where = request.function, user_line()
+    layout = map_leaves(lambda _: None, (request.args, request.kwargs))
+    is_flat = not request.kwargs and layout[0] == (None,) * len(readers)
+    array_positions = [
+        at for at, leaf in enumerate(request.leaves) if isinstance(leaf, TracedArray)
+    ]
+
+    def mismatch(found: str) -> UnsupportedError:
+        return UnsupportedError(
+            f"{description} returned {found}, unlike what it returned on stand-in data: the type "
+            "of its result depends on the data.",
+            f"Give it complex input if the result may be complex. Otherwise: {USE_HOST_CALL}",
+            where,
+        )
+
+    def call(at: int) -> None:
+        values = [read(at) for read in readers]
+        args, kwargs = (values, {}) if is_flat else with_leaves(layout, values)
+        parts = leaves(function(*args, **kwargs))
+        if len(parts) != len(stores):
+            raise mismatch(f"{len(parts)} values")
+        arrays = [values[position] for position in array_positions]
+        for store, part in zip(stores, parts, strict=True):
+            if not store(at, part, arrays):
+                raise mismatch(_summary(part))
+
+    def run(at: int) -> None:
+        handled = sys.exception()
+        try:
+            call(at)
+        except BaseException as error:
+            _forget_locals(error, handled)
+            raise
+
+    return run
+
+
+def _forget_locals(error: BaseException | None, earlier: BaseException | None) -> None:
+    """A traceback's frames hold views of buffers that die with the call; a debugger would crash."""
+    while error is not None and error is not earlier:
+        traceback.clear_frames(error.__traceback__)
+        error = error.__context__

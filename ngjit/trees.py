@@ -1,0 +1,31 @@
+"""Values nested in tuples, lists, dicts and slices."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+
+def map_leaves(change: Callable[[Any], Any], tree: Any) -> Any:
+    """New containers of the same types, holding `change(leaf)` for everything else."""
+    type_ = type(tree)
+    if type_ is tuple or type_ is list:
+        return type_([map_leaves(change, each) for each in tree])
+    if type_ is dict:
+        return {key: map_leaves(change, each) for key, each in tree.items()}
+    if type_ is slice:
+        return slice(*map_leaves(change, (tree.start, tree.stop, tree.step)))
+    if issubclass(type_, tuple) and hasattr(type_, "_make"):
+        return tree._make([map_leaves(change, each) for each in tree])
+    return change(tree)
+
+
+def leaves(tree: Any) -> list[Any]:
+    found: list[Any] = []
+    map_leaves(found.append, tree)
+    return found
+
+
+def with_leaves(tree: Any, replacements: Iterable[Any]) -> Any:
+    rest = iter(replacements)
+    return map_leaves(lambda _: next(rest), tree)
