@@ -51,6 +51,7 @@ def _astype_function(x: Any, dtype: Any, /, *, copy: bool = True, device: Any = 
     return astype(as_value(x), dtype, copy=copy)
 
 
+@rule(np.generic)
 def construct(scalar_type: type, value: Any, *imag: Any) -> Value:
     """`np.float32(value)` and its kin. Python numbers must fit; NumPy's wrap around."""
     dtype = np.dtype(scalar_type)
@@ -196,7 +197,7 @@ def _type_query(function: Any) -> None:
 
 _TYPE_QUERIES: tuple[Any, ...] = (
     *(np.result_type, np.can_cast, np.common_type, np.finfo, np.iinfo),
-    *(np.iscomplexobj, np.isrealobj, np.isscalar),
+    *(np.iscomplexobj, np.isrealobj),
 )
 for _query in _TYPE_QUERIES:
     _type_query(_query)

@@ -41,8 +41,8 @@ def around(a: Any, decimals: Any = 0, out: Any = None) -> Any:
         return back(np.rint(there(a, factor, out=out), out=out), factor, out=out)
     if a.dtype.kind == "b":
         raise TypeError("bools cannot be rounded to a number of decimals")
-    order = "A" if a.ndim > 1 else "K"
-    return cast(back(np.rint(there(a, factor, order=order)), factor), promoted(a))
+    scaled = call_ufunc(there, a, factor, order="A")
+    return cast(back(np.rint(scaled), factor), promoted(a))
 
 
 @rule(np.fix)

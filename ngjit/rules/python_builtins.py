@@ -22,13 +22,11 @@ from ngjit.rules.promotion import adopt, promoted, stand_in, surely_fits, weak_t
 from ngjit.rules.python_numbers import (
     EXACT_IN_FLOAT,
     number_of,
-    python_int,
     python_scalar,
     python_type,
     require,
 )
 from ngjit.trace.array import TracedArray
-from ngjit.trace.primitives import item_of
 from ngjit.trace.registry import FUNCTIONS, MAKES_ARRAYS, NO_RULE, apply_rule, rule
 from ngjit.trace.scalar import TracedScalar
 from ngjit.trace.traced import Traced
@@ -100,7 +98,7 @@ def _best_of_vector(beats: Any, vector: TracedArray) -> TracedScalar:
 def _best(builtin: Any, beats: Any, *arguments: Any, key: Any = None, **default: Any) -> Any:
     if not arguments or (default and (len(arguments) > 1 or set(default) != {"default"})):
         return builtin(*arguments, **default)  # for its TypeError
-    source = arguments[0] if len(arguments) == 1 else arguments
+    source: Any = arguments[0] if len(arguments) == 1 else arguments
     is_vector = isinstance(source, TracedArray) and source.ndim == 1 and source.dtype.kind != "c"
     if is_vector and key is None and not default and source.extents != (0,):
         return _best_of_vector(beats, source)
@@ -145,8 +143,8 @@ def _quantifier(of_array: Any, combine: Callable[[Any, Any], Any], decisive: boo
 
 rule(any)(_quantifier(np.any, operator.or_, True))
 rule(all)(_quantifier(np.all, operator.and_, False))
-# A generator hides its traced items from the test for constant arguments.
-MAKES_ARRAYS.update((min, max, any, all))
+# A generator hides its traced items, and these two must not run it further than Python would.
+MAKES_ARRAYS.update((any, all))
 
 
 @rule(pow)
@@ -197,4 +195,4 @@ def bit_length(scalar: TracedScalar) -> TracedScalar:
 
 @rule(method="bit_count")
 def bit_count(scalar: TracedScalar) -> TracedScalar:
-    return python_int(parts(item_of(np.bitwise_count(scalar)))[0])
+    return python_scalar(number_of(np.bitwise_count(scalar), INT64))

@@ -19,8 +19,8 @@ from ngjit.rules.formulas import complexes, integers, reals
 from ngjit.rules.formulas.reals import is_finite, is_infinite
 from ngjit.rules.formulas.table import ROWS, SCIPY_SPECIAL_ROWS
 from ngjit.rules.promotion import stand_in
-from ngjit.rules.python_numbers import number_of, overflow, python_int, python_scalar, require
-from ngjit.trace.graph import check, user_location
+from ngjit.rules.python_numbers import number_of, python_int, python_scalar, require
+from ngjit.trace.graph import user_location
 from ngjit.trace.registry import FUNCTIONS, NO_RULE, apply_rule, rule
 from ngjit.trace.scalar import TracedScalar
 from ngjit.trace.traced import Traced
@@ -126,7 +126,8 @@ for _function in (math.floor, math.ceil, math.trunc):
 def hypot(*coordinates: Any) -> Any:
     if len(coordinates) > 3:  # each further step would add its rounding
         return FUNCTIONS[NO_RULE](math.hypot, *coordinates)
-    return python_scalar(abs(functools.reduce(reals.hypot, map(_float, coordinates))))
+    length = functools.reduce(reals.hypot, map(_float, coordinates))
+    return python_scalar(abs(length))
 
 
 @rule(math.dist)
@@ -160,9 +161,8 @@ def isclose(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Trace
 
 @rule(math.gcd)
 def gcd(*arguments: Any) -> TracedScalar:
-    result = abs(functools.reduce(integers.gcd, map(_integer, arguments)))
-    check(result >= 0, overflow)
-    return python_scalar(result)
+    divisor = functools.reduce(integers.gcd, map(_integer, arguments))
+    return python_int(integers.unsigned(abs(divisor)))
 
 
 @rule(math.lcm)

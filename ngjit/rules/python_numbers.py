@@ -344,6 +344,8 @@ def python_operator(function: Any, *operands: Any) -> Any:
     with user_location():
         if function in COMPARISONS:
             return _compare(function, type_, *operands)
+        if type_ is int and (wide := _with_wide_constant(function, *operands)) is not None:
+            return wide
         if type_ is bool and function not in _BITWISE:
             type_ = int
         if function not in _FORMULAS[type_]:
@@ -351,6 +353,19 @@ def python_operator(function: Any, *operands: Any) -> Any:
             raise TypeError(f"unsupported operand type(s) for {function.__name__}: {names}")
         result = _FORMULAS[type_][function](*(number_of(x, PYTHON_DTYPES[type_]) for x in operands))
     return tuple(map(python_scalar, result)) if function is divmod else python_scalar(result)
+
+
+def _with_wide_constant(function: Any, *operands: Any) -> Any:
+    """Masks and moduli past int64, as in `h & 0xFFFFFFFFFFFFFFFF`, and `h / 2**64`."""
+    if not any(type(each) is int and each > INT64_MAX for each in operands):
+        return None
+    traced, wide = operands if isinstance(operands[0], Traced) else operands[::-1]
+    if function is operator.and_ or (function is operator.mod and traced is operands[0]):
+        require_within(number_of(traced, INT64), 0, INT64_MAX, overflow)
+        return traced & (wide & INT64_MAX if function is operator.and_ else INT64_MAX)
+    if function is operator.truediv and wide.bit_count() == 1:
+        return function(*(x * 1.0 for x in operands))
+    return None
 
 
 def _compare(function: Any, type_: type, left: Any, right: Any) -> Any:
