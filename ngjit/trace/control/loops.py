@@ -1,0 +1,169 @@
+"""`for` and `while`: compile the loop, perhaps after its first iterations, or unroll it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from types import GeneratorType
+from typing import Any
+
+from ngjit.errors import UnsupportedError
+from ngjit.ir.index import Index, at_most, index_val
+from ngjit.ir.scalar import Val
+from ngjit.trace.control.branches import as_bool, negate, run_branch, truth
+from ngjit.trace.control.fixpoint import Loop, compile_loop
+from ngjit.trace.control.sequences import Axis, Counted, counted_of, take_over
+from ngjit.trace.control.sites import Position, Site
+from ngjit.trace.control.state import Body
+from ngjit.trace.control.variables import Variable, new_variable, variables_of
+from ngjit.trace.graph import current_graph, is_tracing
+
+# From the source: the dead variables, the overwritten ones and the accumulators; see `Loop`.
+Facts = tuple[Collection[str], Collection[str], Collection[str]]
+MAX_UNROLLED_OPERATIONS = 20_000  # several seconds of compiling
+MAX_PEELED_ITERATIONS = 2  # enough for `older, old = old, new` to start from None
+
+
+def while_loop(
+    position: Position, test: Callable[[], Any], body: Callable[[], None], facts: Facts
+) -> None:
+    site, goes_on = Site.of(position, body), new_variable("_ngjit_goes_on", as_bool(test()))
+
+    def iterate(*counters: Index) -> None:
+        body()
+        goes_on.value = as_bool(test())
+
+    if is_tracing() and site.obstacle is None:
+        code = Body((test, body), facts[0], [goes_on])
+        _run(Loop(site, code, iterate, None, goes_on, True, *facts[1:]))
+        return
+    budget = _Budget(site, "")
+    while _is_true_now(site, goes_on):
+        iterate()
+        budget.check()
+
+
+def _is_true_now(site: Site, variable: Variable) -> bool:
+    with site.deciding("the loop's condition"):
+        return bool(variable.value)
+
+
+def for_loop(
+    position: Position,
+    items: Any,
+    body: Callable[[Any], None],
+    facts: Facts,
+    stop_name: str,
+    is_named: bool,
+) -> None:
+    """`stop_name` is the flag that `break` sets, if any. With `is_named`, `items` may be reused."""
+    site, code = Site.of(position, body), Body([body], facts[0])
+    stop = next((each for each in variables_of(body) if each.name == stop_name), None)
+    is_shared = is_named and isinstance(items, Iterator)
+    counted = counted_of(items) if is_tracing() and not is_shared else None
+    if counted is None or site.obstacle is not None:
+        _unroll(site, items, body, code, stop, is_shared)
+        return
+    take_over(items)
+    loop = Loop(site, code, body, None, stop, False, *facts[1:])
+    _run_nest(loop if len(counted.axes) == 1 else replace(loop, overwritten=()), counted, ())
+
+
+def _run_nest(loop: Loop, counted: Counted, counters: Sequence[Index]) -> None:
+    def iterate(counter: Index) -> None:
+        _run_nest(loop, counted, (*counters, counter))
+
+    if len(counters) == len(counted.axes):
+        loop.iterate(counted.item(*counters))
+    else:
+        _run(replace(loop, iterate=iterate, axis=counted.axes[len(counters)]))
+
+
+def _run(loop: Loop, peeled: int = 0) -> None:
+    axis = loop.axis
+    if (axis and at_most(axis.stop, axis.start)) or loop.flag_allows() is False:
+        return
+    is_single = axis is not None and at_most(axis.count, 1)
+    if not is_single and compile_loop(loop, may_peel=peeled < MAX_PEELED_ITERATIONS):
+        return
+
+    def first_then_rest() -> None:
+        loop.iterate(axis.start if axis else 0)
+        if not is_single:
+            rest = axis and axis._replace(start=axis.start + axis.step)
+            _run(replace(loop, axis=rest), peeled + 1)
+
+    # The test has a site of its own, so that needing its outcome does not unroll the loop.
+    entry = loop.site._replace(column=loop.site.column - 1)
+    run_branch(
+        entry, _both(_has_values(axis), loop.flag_allows()), (first_then_rest, _skip), loop.code
+    )
+
+
+def _has_values(axis: Axis | None) -> bool | Val:
+    if axis is None or at_most(axis.start + 1, axis.stop):
+        return True
+    return index_val(axis.start) < index_val(axis.stop)
+
+
+def _both(left: bool | Val, right: bool | Val) -> bool | Val:
+    """Neither is False."""
+    return right if isinstance(left, bool) else left if isinstance(right, bool) else left & right
+
+
+def _skip() -> None:
+    pass
+
+
+def _unroll(
+    site: Site,
+    items: Any,
+    body: Callable[[Any], None],
+    code: Body,
+    stop: Variable | None,
+    is_shared: bool,
+) -> None:
+    """Once a `break` depends on run-time values, each later iteration is under a condition."""
+    budget = _Budget(site, f"Only Python can iterate over a {type(items).__name__}.")
+    with site.deciding("the number of iterations"):
+        iterator = iter(items)
+        item = next(iterator, _END)
+    goes_on: bool | Val = True
+    while item is not _END:
+        if goes_on is True:
+            body(item)
+        else:
+            guard = site._replace(column=site.column - 1)
+            run_branch(guard, goes_on, (partial(body, item), _skip), code)
+        budget.check()
+        goes_on = truth(negate(stop.value)) if stop else True
+        if isinstance(goes_on, Val) and (is_shared or isinstance(iterator, GeneratorType)):
+            if site.obstacle is None:
+                site.give_up(f"The loop on line {site.line} may leave an iterator unfinished.")
+            with site.deciding("the end of the loop"):
+                goes_on = not stop.value  # type: ignore[union-attr]
+        item = _END if goes_on is False else next(iterator, _END)
+
+
+_END = object()
+
+
+@dataclass
+class _Budget:
+    """Counts the operations that one unrolled loop traces."""
+
+    site: Site
+    default_reason: str
+
+    def __post_init__(self) -> None:
+        self._start = current_graph().operation_count if is_tracing() else 0
+
+    def check(self) -> None:
+        if is_tracing() and current_graph().operation_count - self._start > MAX_UNROLLED_OPERATIONS:
+            raise UnsupportedError(
+                f"The loop on line {self.site.line} had to be unrolled, and passed "
+                f"{MAX_UNROLLED_OPERATIONS:,} operations. {self.site.obstacle or self.default_reason}",
+                "Keep the data in arrays, so that the loop can stay a loop.",
+                self.site.where,
+            )

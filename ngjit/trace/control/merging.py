@@ -1,0 +1,151 @@
+"""Finding the form of any value, and the form that covers two."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from mlir import ir
+
+from ngjit.ir.scalar import Val, constant
+from ngjit.ir.types import BOOL
+from ngjit.trace.array import TracedArray
+from ngjit.trace.control.array_forms import array_form
+from ngjit.trace.control.forms import Fixed, Form, Meeting, Region
+from ngjit.trace.control.scalar_forms import scalar_form
+from ngjit.trace.control.state import Values, is_atom
+from ngjit.trace.control.variables import IRRELEVANT, Conflict, MaybeBound, Unbound, Variable
+
+Forms = Mapping[Variable, Form]
+ABSENT = Fixed(IRRELEVANT)
+
+
+@dataclass(frozen=True)
+class _MaybeForm(Form):
+    """A variable that is unbound on some paths, or on all if `bound` is `ABSENT`."""
+
+    bound: Form
+    otherwise: Unbound
+
+    def flatten(self, value: Any) -> list[ir.Value]:
+        if self.bound == ABSENT:
+            return []
+        if isinstance(value, MaybeBound):
+            return [value.is_bound.value, *self.bound.flatten(value.value)]
+        is_bound = not isinstance(value, Unbound)
+        flag = constant(is_bound, BOOL).value
+        return [flag, *self.bound.flatten(value if is_bound else IRRELEVANT)]
+
+    def rebuild(self, values: Iterator[ir.Value]) -> Any:
+        if self.bound == ABSENT:
+            return self.otherwise
+        return MaybeBound(Val(next(values), BOOL), self.bound.rebuild(values), self.otherwise)
+
+
+@dataclass(frozen=True)
+class _TreeForm(Form):
+    """A tuple, list, dict or dataclass, merged leaf by leaf."""
+
+    kind: type
+    keys: tuple[Any, ...]
+    leaves: tuple[Form, ...]
+    original: Any = field(compare=False)  # the object, if it is the same on every path
+
+    def flatten(self, value: Any) -> list[ir.Value]:
+        items = _contents(value) or dict.fromkeys(self.keys, IRRELEVANT)
+        pairs = zip(self.leaves, items.values(), strict=True)
+        return [each for form, item in pairs for each in form.flatten(item)]
+
+    def rebuild(self, values: Iterator[ir.Value]) -> Any:
+        if self.original is not None:
+            return self.original
+        items = [form.rebuild(values) for form in self.leaves]
+        if issubclass(self.kind, tuple):
+            return tuple.__new__(self.kind, items)
+        if self.kind is list:
+            return items
+        tree: Any = {} if self.kind is dict else object.__new__(self.kind)
+        (tree if self.kind is dict else vars(tree)).update(zip(self.keys, items, strict=True))
+        return tree
+
+    def join(self, other: _TreeForm, meeting: Meeting) -> Form | None:
+        if (self.kind, self.keys) != (other.kind, other.keys):
+            return None
+        if self.original is not None and self.original is other.original:
+            return self
+        leaves = [join(*pair, meeting) for pair in zip(self.leaves, other.leaves, strict=True)]
+        return _tree_form(self.kind, self.keys, leaves, None)
+
+    def blurs(self, start: Form, is_accumulator: bool) -> bool:
+        return isinstance(start, _TreeForm) and any(
+            leaf.blurs(first, False) for leaf, first in zip(self.leaves, start.leaves, strict=True)
+        )
+
+    def __str__(self) -> str:
+        return f"a {self.kind.__name__} of {len(self.keys)} items"
+
+
+def _tree_form(kind: type, keys: tuple[Any, ...], leaves: Sequence[Form], original: Any) -> Form:
+    return next(filter(is_conflict, leaves), _TreeForm(kind, keys, tuple(leaves), original))
+
+
+def _contents(value: Any) -> dict[Any, Any] | None:
+    kind = type(value)
+    if kind in (tuple, list) or (issubclass(kind, tuple) and hasattr(kind, "_fields")):
+        return dict(enumerate(value))
+    if kind is dict:
+        return copy.copy(value)  # type: ignore[no-any-return]
+    return vars(value) if dataclasses.is_dataclass(kind) and kind.__dictoffset__ else None
+
+
+def is_conflict(form: Form) -> bool:
+    return isinstance(form, Fixed) and isinstance(form.value, Conflict)
+
+
+def form_of(value: Any, region: Region, meeting: Meeting) -> Form:
+    if value is IRRELEVANT or isinstance(value, Conflict):
+        return Fixed(value)
+    if isinstance(value, Unbound):
+        return _MaybeForm(ABSENT, value)
+    if isinstance(value, MaybeBound):
+        return _MaybeForm(form_of(value.value, region, meeting), value.otherwise)
+    if isinstance(value, TracedArray):
+        return array_form(value, region)
+    if form := scalar_form(value, region):
+        return form
+    existed = region.op is None or region.existed(value)
+    if (items := _contents(value)) is not None:
+        leaves = [form_of(item, region, meeting) for item in items.values()]
+        return _tree_form(type(value), tuple(items), leaves, value if existed else None)
+    if existed or is_atom(value):
+        return Fixed(value)
+    return Fixed(meeting.conflict(f"is a new {type(value).__name__} object"))
+
+
+def join(left: Form, right: Form, meeting: Meeting) -> Form:
+    if right == ABSENT or is_conflict(left):
+        return left
+    if left == ABSENT or is_conflict(right):
+        return right
+    maybes = [form for form in (left, right) if isinstance(form, _MaybeForm)]
+    if maybes:
+        first, second = (getattr(form, "bound", form) for form in (left, right))
+        bound = join(first, second, meeting)
+        return bound if is_conflict(bound) else _MaybeForm(bound, maybes[0].otherwise)
+    joined = left.join(right, meeting) if type(left) is type(right) else None
+    problem = f"has no single type or shape: it may be {left} or {right}"
+    return joined or Fixed(meeting.conflict(problem))
+
+
+def flatten(forms: Forms, values: Values) -> list[ir.Value]:
+    return [each for variable, form in forms.items() for each in form.flatten(values[variable])]
+
+
+def rebuild(forms: Forms, flat: Sequence[ir.Value]) -> None:
+    """Give each variable its value, made from block arguments or results."""
+    values = iter(flat)
+    for variable, form in forms.items():
+        variable.value = form.rebuild(values)

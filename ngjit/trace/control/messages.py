@@ -1,0 +1,102 @@
+"""Texts and exceptions that show run-time values, and so are made in Python once the values are."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ngjit.errors import UnsupportedError
+from ngjit.ir.casts import parts
+from ngjit.ir.scalar import Val
+from ngjit.trace.array import TracedArray
+from ngjit.trace.calls import call
+from ngjit.trace.scalar import TracedScalar
+from ngjit.trace.traced import Traced
+
+Builder = Callable[[Iterator[Any]], Any]
+_CONVERSIONS: dict[int, Callable[[Any], str]] = {ord("s"): str, ord("r"): repr, ord("a"): ascii}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Deferred:
+    """`function(*args, **kwargs)`, for when the traced values in them are known."""
+
+    function: Callable[..., Any]
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+    def __repr__(self) -> str:
+        raise UnsupportedError("A message that shows run-time values can only be raised.")
+
+
+def is_pending(value: Any) -> bool:
+    if type(value) in (tuple, list, dict):
+        return any(map(is_pending, value.values() if type(value) is dict else value))
+    return isinstance(value, Traced | Deferred)
+
+
+def builder_of(value: Any, needed: list[Val]) -> Builder:
+    """Add the scalars in `value` to `needed`; give a function that makes `value` of theirs."""
+    if not is_pending(value):
+        return lambda numbers: value
+    if isinstance(value, Deferred):
+        function = value.function
+        args, kwargs = builder_of(value.args, needed), builder_of(value.kwargs, needed)
+        return lambda numbers: function(*args(numbers), **kwargs(numbers))
+    if isinstance(value, TracedArray):
+        if value.ndim:
+            raise UnsupportedError(
+                "An exception cannot show a whole array.", "Show its shape, or some of its items."
+            )
+        value = value.only_item()
+    kind = value.real_type if isinstance(value, TracedScalar) else type(value)
+    if isinstance(value, TracedScalar):
+        needed += parts(value.number)
+        if value.dtype.kind == "c":
+            return lambda numbers: kind(complex(next(numbers), next(numbers)))
+        return lambda numbers: kind(next(numbers))
+    items = [builder_of(item, needed) for item in (value.items() if kind is dict else value)]
+    return lambda numbers: kind(item(numbers) for item in items)
+
+
+def _later(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    if is_pending((args, kwargs)):
+        return Deferred(function, args, kwargs)
+    return function(*args, **kwargs)
+
+
+def join_text(*pieces: Any) -> Any:
+    return _later("".join, pieces)
+
+
+def format_text(value: Any, conversion: int, specification: Any) -> Any:
+    """One field of an f-string."""
+    if conversion in _CONVERSIONS:
+        value = _later(_CONVERSIONS[conversion], value)
+    return _later(format, value, specification)
+
+
+def _text_operator(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    def apply(left: Any, right: Any) -> Any:
+        is_text = isinstance(left, str | Deferred)
+        return _later(function, left, right) if is_text else function(left, right)
+
+    return apply
+
+
+add_text, fill_text = _text_operator(operator.add), _text_operator(operator.mod)
+
+
+def text_function(function: Any) -> Any:
+    """What to call for `str(...)`, `repr(...)`, `format(...)` or `text.format(...)`."""
+    is_method = type(function) is type("".format) and type(function.__self__) is str
+    if not (is_method or any(function is each for each in (str, repr, format))):
+        return function
+
+    def make_text(*args: Any, **kwargs: Any) -> Any:
+        is_later = is_pending((args, kwargs))
+        return Deferred(function, args, kwargs) if is_later else call(function, *args, **kwargs)
+
+    return make_text

@@ -1,0 +1,62 @@
+"""Rewrite a function's control flow into calls of `HOOKS`, which see the values at trace time."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Collection
+
+from ngjit.trace.control.syntax.jumps import jumps_from_finally
+from ngjit.trace.control.syntax.nodes import HOOKS_NAME, assign, call_hook, load, own_nodes, placed
+from ngjit.trace.control.syntax.statements import lower_statements
+
+__all__ = ["HOOKS_NAME", "lower_control_flow"]
+
+
+def lower_control_flow(function: ast.FunctionDef) -> ast.FunctionDef:
+    """Rewrite `function` and those nested in it, in place. The result reads `HOOKS_NAME`."""
+    marked: set[str] = set()
+    functions = [node for node in ast.walk(function) if isinstance(node, ast.FunctionDef)]
+    for each in functions:  # outermost first: liveness must see what nested functions capture
+        if _can_outline(each):
+            marked |= lower_statements(each)
+    checker = _ReadChecker(marked)
+    function.body = checker.generic_visit(ast.Module(function.body, [])).body  # type: ignore[attr-defined]
+    return function
+
+
+def _can_outline(function: ast.FunctionDef) -> bool:
+    """Would the function mean the same with parts of it moved into other frames?"""
+    for node in own_nodes(function.body):
+        match node:
+            case ast.Yield() | ast.YieldFrom():
+                return False
+            case ast.Call(func=ast.Name(id="locals" | "vars" | "dir"), args=[]):
+                return False
+            case ast.Call(func=ast.Name(id="eval" | "exec"), args=[_]):
+                return False
+    return not jumps_from_finally(function)
+
+
+class _ReadChecker(ast.NodeTransformer):
+    """A variable may hold a mark, such as `Unbound`, in place of a value. Reading resolves it."""
+
+    def __init__(self, marked: Collection[str]) -> None:
+        self._marked = marked
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        if node.id in self._marked and isinstance(node.ctx, ast.Load):
+            return placed(call_hook("read", node), node)
+        return node
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> list[ast.stmt]:
+        self.generic_visit(node)
+        if not (isinstance(node.target, ast.Name) and node.target.id in self._marked):
+            return [node]
+        (resolve,) = assign([node.target.id], call_hook("read", load(node.target.id)))
+        return [placed(resolve, node), node]
+
+    def visit_match_case(self, node: ast.match_case) -> ast.match_case:
+        pattern, node.pattern = node.pattern, ast.MatchAs()  # a pattern may not hold calls
+        self.generic_visit(node)
+        node.pattern = pattern
+        return node
