@@ -259,5 +259,6 @@ def arctanh(z: Complex) -> Complex:
     real = select(_is_asymptotic(z), x * 0.25 / length / length, real)
     real = select(has_infinity(z) | x.equals(0), 0, real)
     imag = atan2(2 * y, 0 - _square_length_minus_one(z)) * 0.5
-    imag = select(_is_asymptotic(z) & ~is_nan(y), copysign(math.pi / 2, y), imag)
+    shortfall = select(has_infinity(z), 0, abs(y) * 0.25 / length / length)
+    imag = select(_is_asymptotic(z) & ~is_nan(y), copysign(math.pi / 2 - shortfall, y), imag)
     return Complex(copysign(real, z.real), select(is_nan(x) & is_finite(y), NAN, imag))

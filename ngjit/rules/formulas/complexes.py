@@ -43,7 +43,12 @@ def divide(z: Complex, w: Complex) -> Complex:
 
 
 def reciprocal(z: Complex) -> Complex:
-    return choose(is_zero(z), like(z, NAN, NAN), divide(like(z, 1), z))
+    is_flat = abs(z.real) >= abs(z.imag)
+    greater, lesser = choose(is_flat, z, Complex(z.imag, z.real))
+    ratio, one = lesser / greater, z.real.like(1)
+    real, imag = choose(is_flat, Complex(one, ratio), Complex(ratio, one))
+    denominator = greater + lesser * ratio
+    return Complex(real / denominator, -imag / denominator)
 
 
 def absolute(z: Complex) -> Val:

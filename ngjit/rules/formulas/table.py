@@ -218,6 +218,7 @@ ROWS[CLIP] = Row(
     _clipping(maximum, minimum),
     _clipping(reals.greater_of, reals.lesser_of),
     _clipping(ROWS[np.maximum].complex, ROWS[np.minimum].complex),
+    half=lambda *items: reals.clip_by_scalars(*map(widened, items)),
 )
 # By name, since SciPy is optional and slow to import.
 SCIPY_SPECIAL_ROWS = {
