@@ -1,1 +1,38 @@
 """ngjit compiles ordinary NumPy functions to fused, vectorised, threaded machine code."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from ngjit.errors import CompilerError, UnsupportedError
+
+__all__ = [
+    "CompilerError",
+    "UnsupportedError",
+    "get_num_threads",
+    "ngjit",
+    "ops",
+    "set_num_threads",
+]
+
+if TYPE_CHECKING:
+    from ngjit import ops
+    from ngjit.dispatcher import ngjit
+    from ngjit.runtime.threads import get_num_threads, set_num_threads
+else:
+    _HOMES = {
+        "ngjit": "ngjit.dispatcher",
+        "get_num_threads": "ngjit.runtime.threads",
+        "set_num_threads": "ngjit.runtime.threads",
+    }
+
+    def __getattr__(name: str) -> object:
+        """Load MLIR and LLVM only for code that asks for something that needs them."""
+        if name == "ops":
+            return importlib.import_module("ngjit.ops")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'ngjit' has no attribute {name!r}")
+        globals()[name] = getattr(importlib.import_module(_HOMES[name]), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,1 @@
+"""Everything between LLVM IR and a finished call: code generation, linking, threads, caches."""

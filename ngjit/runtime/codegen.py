@@ -1,0 +1,97 @@
+"""From LLVM IR to optimised IR, assembly or an object file, with llvmlite.
+
+Nothing here reorders or contracts floating-point operations: only flags in the IR allow that.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import llvmlite.binding as llvm
+from llvmlite.binding.newpassmanagers import NewPassManager
+
+from ngjit.errors import CompilerError
+from ngjit.ir.context import compile_lock
+from ngjit.target import Target, named_target
+
+llvm.initialize_all_targets()
+llvm.initialize_all_asmprinters()
+
+
+def optimised_ir(llvm_ir: str, target: Target, opt_level: int, has_scalar_loops: bool) -> str:
+    with _optimised(llvm_ir, target, opt_level, has_scalar_loops) as module:
+        return str(module)
+
+
+def assembly(llvm_ir: str, target: Target, opt_level: int, has_scalar_loops: bool) -> str:
+    with _optimised(llvm_ir, target, opt_level, has_scalar_loops) as module:
+        return str(_machine(target, opt_level).emit_assembly(module))
+
+
+def object_code(llvm_ir: str, target: Target, opt_level: int, has_scalar_loops: bool) -> bytes:
+    """A position-independent object file."""
+    with _optimised(llvm_ir, target, opt_level, has_scalar_loops) as module:
+        return bytes(_machine(target, opt_level).emit_object(module))
+
+
+def require_runnable(target: Target) -> None:
+    """Refuse a target whose instructions this machine lacks."""
+    host = named_target("host")
+    wanted = {feature for feature in target.features.split(",") if feature.startswith("+")}
+    if _architecture(target) != _architecture(host) or wanted - set(host.features.split(",")):
+        raise RuntimeError(
+            f"NGJIT_CPU asks for code for {_architecture(target)} ({target.cpu}), which this "
+            f"machine ({host.cpu}) cannot run. Unset it, or inspect the code with lower()."
+        )
+
+
+def _architecture(target: Target) -> str:
+    return target.triple.partition("-")[0].replace("arm64", "aarch64")
+
+
+@functools.cache
+def _machine(target: Target, opt_level: int) -> llvm.TargetMachine:
+    features = target.features
+    if target.vector_bytes == 64:
+        features += ",-prefer-256-bit"  # or LLVM's own vectorisers use half of each register
+    return llvm.Target.from_triple(target.triple).create_target_machine(
+        target.cpu, features, opt_level, reloc="pic", codemodel="small"
+    )
+
+
+@contextmanager
+def _optimised(
+    llvm_ir: str, target: Target, opt_level: int, has_scalar_loops: bool
+) -> Iterator[llvm.ModuleRef]:
+    # A context never frees its types and constants, so each module has its own.
+    with compile_lock, llvm.create_context() as context, _parse(llvm_ir, context) as module:
+        machine = _machine(target, opt_level)
+        module.triple, module.data_layout = target.triple, str(machine.target_data)
+        _run_passes(module, machine, opt_level, has_scalar_loops)
+        yield module
+
+
+def _parse(llvm_ir: str, context: llvm.ContextRef) -> llvm.ModuleRef:
+    try:
+        return llvm.parse_assembly(llvm_ir, context)
+    except RuntimeError as error:
+        raise CompilerError(str(error), "llvm", llvm_ir) from None
+
+
+def _run_passes(
+    module: llvm.ModuleRef, machine: llvm.TargetMachine, opt_level: int, has_scalar_loops: bool
+) -> None:
+    with llvm.create_pipeline_tuning_options(opt_level) as tuning:
+        # Array kernels arrive vectorised and unrolled as their schedule wants them.
+        reshapes_loops = has_scalar_loops and opt_level >= 2
+        tuning.loop_vectorization = tuning.slp_vectorization = reshapes_loops
+        tuning.loop_unrolling = tuning.loop_interleaving = reshapes_loops
+        with llvm.create_pass_builder(machine, tuning) as builder:
+            passes = builder.getModulePassManager()
+            try:
+                passes.run(module, builder)
+            finally:
+                NewPassManager._dispose(passes)  # `close` finds another base's, which frees nothing
+                passes.detach()

@@ -1,0 +1,34 @@
+"""Loading object code into this process."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Iterable, Mapping
+
+import llvmlite.binding as llvm
+
+from ngjit.ir.context import compile_lock
+
+
+class Library:
+    """Linked code, which is unmapped when this object goes."""
+
+    def __init__(self, code: bytes, imports: Mapping[str, int], exports: Iterable[str]) -> None:
+        builder = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
+        for name, address in imports.items():
+            builder.import_symbol(name, address)
+        for name in exports:
+            builder.export_symbol(name)
+        with compile_lock:
+            # A JIT of its own, because a shared one keeps something of every library.
+            jit = llvm.create_lljit_compiler(use_jit_link=True, suppress_errors=True)
+            self._tracker = builder.link(jit, "ngjit")
+        weakref.finalize(self, _unload, self._tracker, jit).atexit = False
+
+    def address(self, name: str) -> int:
+        return int(self._tracker[name])
+
+
+def _unload(tracker: llvm.ResourceTracker, jit: llvm.LLJIT) -> None:
+    tracker.close()
+    jit.close()

@@ -1,0 +1,121 @@
+"""Aligned memory for large results and run-time-sized buffers, with a few freed blocks kept.
+
+The kernel clears each fresh page at its first touch, which costs more than most kernels spend on
+that page. The functions have the signatures of a NumPy memory handler, and take no lock.
+"""
+
+from __future__ import annotations
+
+import mmap
+
+from ngjit.abi import SCRATCH_ALIGNMENT
+from ngjit.runtime.native import foreign as c
+from ngjit.runtime.native.builder import (
+    Field,
+    Imported,
+    Inline,
+    Struct,
+    Word,
+    count_up,
+    leave,
+    leave_if,
+    minimum,
+    native,
+    stack,
+    when,
+)
+
+LARGE_BYTES = 128 << 10  # below this, malloc reuses memory by itself
+HUGE_PAGE_BYTES = 2 << 20
+KEPT_BLOCKS = 8  # the results of a call or two
+KEPT_BYTES = 256 << 20  # the most that stays allocated for nobody
+_HEADER_BYTES = SCRATCH_ALIGNMENT  # holds the capacity, and keeps the data aligned
+
+
+class Shelf(Struct):
+    total_bytes = Inline()
+    turn = Field()  # which place is given up next; a lost update does no harm
+    places = Inline(KEPT_BLOCKS)
+
+
+SHELF = Imported("ngjit_shelf")
+
+
+def capacity(block: Word) -> Word:
+    return block[-1]
+
+
+@native
+def exchange_kept(place: Word, block: Word) -> Word:
+    """Put a block, or 0, in a place on the shelf, and give what was there."""
+    shelf = Shelf(SHELF.address)
+    with when(block != 0):
+        shelf.total_bytes.update_atomic("add", capacity(block))
+    old = shelf.places.at(place).update_atomic("xchg", block)
+    with when(old != 0):
+        shelf.total_bytes.update_atomic("add", capacity(old) * -1)
+    return old
+
+
+@native
+def discard(block: Word) -> None:
+    with when(block != 0):
+        c.free(block - _HEADER_BYTES)
+
+
+@native
+def allocate(context: Word, size: Word) -> Word:
+    leave_if((size < 0) | (size + _HEADER_BYTES < 0))
+    with when(size >= LARGE_BYTES):
+        newest = Shelf(SHELF.address).turn + (KEPT_BLOCKS - 1)
+        for age in count_up(KEPT_BLOCKS):  # the newest is likeliest to be in the CPU's cache
+            place = (newest - age) & (KEPT_BLOCKS - 1)
+            block = exchange_kept(place, 0)
+            with when(block != 0):
+                spare = capacity(block) - size
+                leave_if((spare >= 0) & (spare <= size >> 3), block)
+                discard(exchange_kept(place, block))
+    room = stack(1)
+    leave_if(c.posix_memalign(room, SCRATCH_ALIGNMENT, size + _HEADER_BYTES) != 0)
+    if hasattr(mmap, "MADV_HUGEPAGE"):
+        with when(size >= 2 * HUGE_PAGE_BYTES):
+            c.madvise(room[0] & -mmap.PAGESIZE, size, mmap.MADV_HUGEPAGE)
+    block = room[0] + _HEADER_BYTES
+    block[-1] = size
+    return block
+
+
+@native
+def release(context: Word, block: Word, size: Word) -> None:
+    leave_if(block == 0)
+    with when((capacity(block) < LARGE_BYTES) | (capacity(block) > KEPT_BYTES)):
+        leave(discard(block))
+    shelf = Shelf(SHELF.address)
+    turn = shelf.turn
+    shelf.turn = turn + 1
+    discard(exchange_kept(turn & (KEPT_BLOCKS - 1), block))
+    for later in count_up(KEPT_BLOCKS, 1):  # oldest first
+        leave_if(shelf.total_bytes.load_atomic() <= KEPT_BYTES)
+        discard(exchange_kept((turn + later) & (KEPT_BLOCKS - 1), 0))
+
+
+@native
+def release_kept() -> None:
+    for place in count_up(KEPT_BLOCKS):
+        discard(exchange_kept(place, 0))
+
+
+@native
+def allocate_zeroed(context: Word, count: Word, itemsize: Word) -> Word:
+    block = allocate(0, count * itemsize)
+    leave_if(block == 0)
+    return c.memset(block, 0, count * itemsize)
+
+
+@native
+def reallocate(context: Word, old: Word, size: Word) -> Word:
+    new = allocate(0, size)
+    with when((new != 0) & (old != 0)):
+        c.memcpy(new, old, minimum(capacity(old), size))
+        release(0, old, 0)
+    return new

@@ -1,0 +1,186 @@
+"""The built-in functions through which Python calls compiled programs.
+
+Each is `METH_FASTCALL | METH_KEYWORDS`, and its `self` is a function's `ProgramCache`.
+"""
+
+from __future__ import annotations
+
+from ngjit.abi import SCRATCH_ALIGNMENT
+from ngjit.runtime.native import blocks
+from ngjit.runtime.native import foreign as c
+from ngjit.runtime.native.builder import (
+    INT,
+    WORD_BYTES,
+    Imported,
+    Variable,
+    Word,
+    count_up,
+    leave,
+    leave_if,
+    native,
+    repeat,
+    stack,
+    when,
+)
+from ngjit.runtime.native.layout import Cache, Call, Code, Frame, Table
+from ngjit.runtime.native.services import release_gil, take_gil
+from ngjit.runtime.native.steps import ERROR, MISS, PROCEED, make_array, step
+
+THREAD_COUNT = Imported("ngjit_thread_count")
+CACHE_SLOT = 0
+FIRST_ARGUMENT_SLOT = 1
+# No object has an odd address, so `attempt` gives a miss as the failing step's address plus one.
+_MISSED = 1
+
+
+@native
+def take_workspace(address: Word, size: Word) -> Word:
+    """The kept workspace if it is large enough and no other call has it, or else a new one."""
+    cache = Cache(address)
+    kept = cache.workspace
+    cache.workspace = 0
+    with when(kept != 0):
+        leave_if(c.Array(kept).shape[0] >= size, kept)
+        c.decref(kept)
+    shape = stack(1)
+    shape[0] = size
+    return make_array(c.UINT8, 1, shape, 0)  # NumPy asks for huge pages if it is large
+
+
+@native
+def raise_failure(code: Word, status: Word, frame: Word) -> None:
+    arguments = stack(2)
+    arguments[0], arguments[1] = c.box_int(status), c.box_int(frame)
+    with when(c.pending_error() == 0):
+        exception = c.vectorcall(Code(code).make_exception, arguments, 2, 0)
+        with when(exception != 0):
+            c.set_error(c.Object(exception).type, exception)
+            c.decref(exception)
+    c.decref(arguments[0])
+    c.decref(arguments[1])
+
+
+@step
+def run(slots: Word, address: Word, first_word: Word) -> Word:
+    code, cache = Code(address), Cache(slots[CACHE_SLOT])
+    threads = (code.is_parallel != 0).choose(THREAD_COUNT.address[0], 1)
+    lanes_bytes = threads * code.lane_bytes
+    workspace = take_workspace(cache, lanes_bytes + code.shared_bytes + SCRATCH_ALIGNMENT)
+    leave_if(workspace == 0, ERROR)
+    lanes = (c.Array(workspace).data + (SCRATCH_ALIGNMENT - 1)) & -SCRATCH_ALIGNMENT
+
+    call = Call.on_stack()
+    c.memset(call, 0, Call.words * WORD_BYTES)
+    call.code, call.threads, call.lanes = code, threads, lanes
+    Frame(lanes).call = call
+    for site in count_up(code.reserve_sites):
+        for thread in count_up(threads):
+            call.frame(thread).sites[site] = 0
+
+    with when(code.starts_with_gil == 0):
+        release_gil(call)
+    status = code.function.call(lanes, lanes + lanes_bytes, slots.at(first_word), returns=INT)
+    take_gil(call)
+
+    for site in count_up(code.reserve_sites):
+        for thread in count_up(threads):
+            blocks.release(0, call.frame(thread).sites[site], 0)
+    has_failed = (status | call.interrupted[0]) != 0
+    with when(has_failed), when(c.pending_error() == 0):
+        raise_failure(code, status, lanes)
+    kept_meanwhile = cache.workspace
+    cache.workspace = workspace
+    c.decref(kept_meanwhile)
+    return has_failed.choose(ERROR, PROCEED)
+
+
+def _table_of(program: Word) -> Table:
+    return Table(c.Tuple(program).items[0] + c.BYTES_DATA_OFFSET)
+
+
+@native
+def run_steps(slots: Word, address: Word, end: Word) -> Word:
+    table = Table(address)
+    cursor = Variable(table.steps)
+    with repeat(lambda: cursor.value < end):
+        here = cursor.value
+        outcome = here[0].call(slots, here)
+        with when(outcome != PROCEED):
+            leave((outcome == MISS).choose(here + _MISSED, 0))
+        cursor.value = here + here[1]
+    result = slots[(end == table.steps_end).choose(table.result_slot, CACHE_SLOT)]
+    c.incref(result)
+    return result
+
+
+@native
+def attempt(
+    cache: Word, program: Word, arguments: Word, positional: Word, keywords: Word, only_test: Word
+) -> Word:
+    """The program's result, 0 after an exception, or a miss. A test that passes gives the cache."""
+    table = _table_of(program)
+    leave_if(positional != table.positional, _MISSED)
+    keyword_count = Variable(0)
+    with when(keywords != 0):
+        keyword_count.value = c.Sized(keywords).size
+    leave_if(keyword_count.value != table.keyword_count, _MISSED)
+    with when(keyword_count.value != 0):
+        leave_if(c.compare(keywords, table.keywords, c.PY_EQ) != 1, _MISSED)
+
+    slots = stack(table.slot_count)
+    c.memcpy(slots, table.initial_slots, table.slot_count * WORD_BYTES)
+    slots[CACHE_SLOT] = cache
+    given = positional + keyword_count.value
+    c.memcpy(slots.at(FIRST_ARGUMENT_SLOT), arguments, given * WORD_BYTES)
+    result = run_steps(slots, table, (only_test != 0).choose(table.guards_end, table.steps_end))
+    for slot in count_up(table.owned_slots_end, table.owned_slots):
+        c.decref(slots[slot])
+    return result
+
+
+@native
+def call_function(cache: Word, arguments: Word, positional: Word, keywords: Word) -> Word:
+    """Run the first program whose guards hold, or else call `cache.miss`."""
+    programs = c.List(Cache(cache).programs)
+    index = Variable(0)
+    # Guards and programs can let other threads run, and those may change the list.
+    with repeat(lambda: index.value < programs.size):
+        place = index.value
+        program = programs.items[place]
+        c.incref(program)
+        result = attempt(cache, program, arguments, positional, keywords, 0)
+        with when((result & _MISSED) == 0):
+            c.Array(Cache(cache).hits).data[0] += 1
+            items = programs.items
+            with when((place > 0) & (place < programs.size)), when(items[place] == program):
+                c.memmove(items.at(1), items, place * WORD_BYTES)
+                items[0] = program
+            c.decref(program)
+            leave(result)
+        c.decref(program)
+        index.value = place + 1
+    miss = c.get_attribute(cache, c.MISS_NAME)
+    leave_if(miss == 0)
+    result = c.vectorcall(miss, arguments, positional, keywords)
+    c.decref(miss)
+    return result
+
+
+@native
+def call_program(cache: Word, arguments: Word, positional: Word, keywords: Word) -> Word:
+    """`(program, *args, **kwargs)`: its result, or the cache itself if a guard fails."""
+    result = attempt(cache, arguments[0], arguments.at(1), positional - 1, keywords, 0)
+    leave_if((result & _MISSED) == 0, result)
+    c.incref(cache)
+    return cache
+
+
+@native
+def failing_step(cache: Word, arguments: Word, positional: Word, keywords: Word) -> Word:
+    """`(program, *args, **kwargs)`: the address of the step that misses, or the cache if none does.
+
+    The address is 0 if the arguments differ in number or keywords.
+    """
+    result = attempt(cache, arguments[0], arguments.at(1), positional - 1, keywords, 1)
+    leave_if((result & _MISSED) == 0, result)
+    return c.box_int(result - _MISSED)

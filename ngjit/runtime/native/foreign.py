@@ -1,0 +1,120 @@
+"""What the runtime uses of CPython, NumPy and libc: object layouts, functions and constants."""
+
+from __future__ import annotations
+
+import time
+
+from ngjit.runtime.native.builder import (
+    BYTE,
+    DOUBLE,
+    INT,
+    WORD_BYTES,
+    CFunction,
+    Field,
+    Imported,
+    Inline,
+    Struct,
+    Word,
+    native,
+    stack,
+)
+
+BYTES_DATA_OFFSET = bytes.__basicsize__ - 1  # the basic size counts the terminating zero
+SCALAR_DATA_OFFSET = object.__basicsize__  # of float, complex and NumPy's scalars alike
+LIST_SUBCLASS, TUPLE_SUBCLASS, DICT_SUBCLASS = 1 << 25, 1 << 26, 1 << 29  # Py_TPFLAGS_*
+PY_EQ = 2
+ARRAY_ALIGNED, ARRAY_WRITEABLE = 0x100, 0x400  # NPY_ARRAY_*
+
+
+class Object(Struct):
+    reference_count = Inline(object.__basicsize__ // WORD_BYTES - 1)
+    type = Field()
+
+
+class Sized(Object):
+    size = Field()
+
+
+class List(Sized):
+    items = Field()
+
+
+class Tuple(Sized):
+    cached_hash = Inline(tuple.__basicsize__ // WORD_BYTES - Sized.words)  # in some versions
+    items = Inline()
+
+
+class Array(Object):
+    data = Field()
+    ndim = Inline()  # a C int
+    shape = Field()
+    strides = Field()
+    base = Field()
+    dtype = Field()
+    flags = Inline()  # a C int
+
+
+class BitGenerator(Struct):
+    state = Field()
+    next_uint64 = Field()
+    next_uint32 = Field()
+    next_double = Field()
+
+
+incref = CFunction("Py_IncRef")
+decref = CFunction("Py_DecRef")  # accepts NULL
+get_attribute = CFunction("PyObject_GetAttr")
+length_of = CFunction("PyObject_Size")
+compare = CFunction("PyObject_RichCompareBool", INT)
+vectorcall = CFunction("PyObject_Vectorcall")
+type_flags = CFunction("PyType_GetFlags")
+dict_item = CFunction("PyDict_GetItemWithError")
+new_tuple = CFunction("PyTuple_New")
+box_int = CFunction("PyLong_FromLongLong")
+unbox_int = CFunction("PyLong_AsLongLong")
+box_float = CFunction("PyFloat_FromDouble", takes=DOUBLE)
+unbox_float = CFunction("PyFloat_AsDouble", DOUBLE)
+capsule_name = CFunction("PyCapsule_GetName")
+capsule_pointer = CFunction("PyCapsule_GetPointer")
+pending_error = CFunction("PyErr_Occurred")
+error_matches = CFunction("PyErr_ExceptionMatches", INT)
+clear_error = CFunction("PyErr_Clear")
+set_error = CFunction("PyErr_SetObject")
+check_signals = CFunction("PyErr_CheckSignals", INT)
+save_thread = CFunction("PyEval_SaveThread")
+restore_thread = CFunction("PyEval_RestoreThread")
+
+new_array = CFunction("PyArray_NewFromDescr")
+box_numpy_scalar = CFunction("PyArray_Scalar")
+dtypes_equal = CFunction("PyArray_EquivTypes", BYTE)
+set_memory_handler = CFunction("PyDataMem_SetHandler")
+NUMPY_API_INDEX = {new_array: 94, box_numpy_scalar: 60, dtypes_equal: 182, set_memory_handler: 304}
+
+EXCEPTION = Imported("ngjit_Exception")
+NDARRAY = Imported("ngjit_ndarray")
+UINT8 = Imported("ngjit_uint8")
+MISS_NAME = Imported("ngjit_miss_name")
+
+memcpy = CFunction("memcpy")
+memmove = CFunction("memmove")
+memset = CFunction("memset")
+memcmp = CFunction("memcmp", INT)
+posix_memalign = CFunction("posix_memalign", INT)
+free = CFunction("free")
+madvise = CFunction("madvise")
+sched_yield = CFunction("sched_yield")
+clock_gettime = CFunction("clock_gettime")
+thread_create = CFunction("pthread_create", INT)
+mutex_init = CFunction("pthread_mutex_init")
+mutex_lock = CFunction("pthread_mutex_lock")
+mutex_unlock = CFunction("pthread_mutex_unlock")
+condition_init = CFunction("pthread_cond_init")
+condition_wait = CFunction("pthread_cond_wait")
+condition_signal = CFunction("pthread_cond_signal")
+
+
+@native
+def nanoseconds() -> Word:
+    moment = stack(2)
+    clock_gettime(time.CLOCK_MONOTONIC, moment)
+    return moment[0] * 1_000_000_000 + moment[1]

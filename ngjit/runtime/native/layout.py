@@ -1,0 +1,81 @@
+"""The runtime's own structs, which Python fills in or native functions pass to each other."""
+
+from __future__ import annotations
+
+from ngjit.abi import FAILURE_WORDS
+from ngjit.runtime.native.builder import Field, Inline, Struct, Word
+from ngjit.runtime.native.foreign import Object
+
+
+class Cache(Object):
+    """The slots of a `program.ProgramCache`, which CPython lays out in alphabetical order."""
+
+    hits = Field()  # an array of one int64
+    programs = Field()  # a list of `program.Program`, most recently used first
+    workspace = Field()  # an array of bytes, taken out while a call uses it
+
+
+class Table(Struct):
+    """A signature, as steps that work on an array of slots.
+
+    The slots start as a copy of `initial_slots`, with the cache and the arguments filled in.
+    """
+
+    positional = Field()
+    keyword_count = Field()
+    keywords = Field()
+    slot_count = Field()
+    initial_slots = Field()
+    owned_slots = Field()  # the first and last-plus-one of those that hold a reference
+    owned_slots_end = Field()
+    result_slot = Field()
+    steps = Field()
+    guards_end = Field()
+    steps_end = Field()
+
+
+class Code(Struct):
+    """A linked program and its needs."""
+
+    function = Field()
+    shared_bytes = Field()
+    frame_bytes = Field()  # a `Frame` with its sites
+    lane_bytes = Field()  # a frame and its thread's scratch
+    reserve_sites = Field()
+    is_parallel = Field()
+    starts_with_gil = Field()
+    signal_interval = Field()
+    host_calls = Field()
+    make_exception = Field()
+
+
+class HostEntry(Struct):
+    """One host call: the native function that makes it, and what that function needs."""
+
+    run = Field()
+    function = Field()
+    operand_count = Field()
+    float_mask = Field()  # a bit for each operand, from the lowest, and then one for the result
+
+
+class Call(Struct):
+    """What the threads of one call share."""
+
+    code = Field()
+    threads = Field()
+    lanes = Field()  # a frame and scratch for each thread, the caller's first
+    thread_state = Field()  # Python's, while the GIL is released; otherwise 0
+    interrupted = Inline()
+    next_signal_check = Field()
+    capsule = Field()  # of the bit generator last drawn from
+    bit_generator = Field()
+
+    def frame(self, thread: Word) -> Frame:
+        return Frame(self.lanes + thread * Code(self.code).lane_bytes)
+
+
+class Frame(Struct):
+    failure = Inline(FAILURE_WORDS)
+    call = Field()
+    status = Field()  # of this thread's failing task
+    sites = Inline(0)  # a block, or 0, for each reserve site
