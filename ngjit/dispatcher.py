@@ -1,44 +1,18 @@
-"""The decorator, and what happens when a call finds no program: trace, compile, remember, run."""
+"""The decorator, and the object that it makes of a function."""
 
 from __future__ import annotations
 
 import functools
 import inspect
-import logging
 import sys
-import warnings
-from collections import Counter
-from collections.abc import Callable, Hashable
-from types import MethodType, TracebackType
-from typing import (
-    TYPE_CHECKING,
-    Any,
-    Concatenate,
-    Generic,
-    NamedTuple,
-    ParamSpec,
-    Self,
-    TypeVar,
-    overload,
-)
+from collections.abc import Callable
+from types import FunctionType, MethodType
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
-import numpy as np
-
-from ngjit.abi import Executable
-from ngjit.errors import UnsupportedError, is_library_file, user_line
-from ngjit.ir.context import compile_lock, ir_session
 from ngjit.options import Options, flag_variable
-from ngjit.passes.pipeline import run_pipeline
-from ngjit.rules import trace_call
-from ngjit.runtime import codegen, disk_cache
-from ngjit.runtime.library import Runtime, load_runtime, release_kept_blocks
-from ngjit.runtime.program import Program, ProgramCache, load_program
-from ngjit.runtime.reasons import Reason, describe
+from ngjit.runtime.library import load_runtime, release_kept_blocks
 from ngjit.signature import Compiled
-from ngjit.target import current_target
-from ngjit.trace import calls
-from ngjit.trace.graph import is_tracing
-from ngjit.trace.history import History
+from ngjit.specialisations import CacheInfo, Specialisations
 
 if TYPE_CHECKING:
     from ngjit.lowered import Lowered
@@ -46,180 +20,6 @@ if TYPE_CHECKING:
 Parameters = ParamSpec("Parameters")
 Rest = ParamSpec("Rest")
 Result = TypeVar("Result")
-Arguments = tuple[Any, ...]
-
-MAX_PROGRAMS = 128  # for each function; a call that fits none has tried them all in microseconds
-RECOMPILATIONS_BEFORE_WARNING = 32  # seconds of compiling, and more variants than are usual
-MAX_ATTEMPTS = 3  # another thread may change a global between tracing and running
-# What rules raise on NumPy's behalf. Anything else from our frames is a bug, and shows them.
-_USERS_ERRORS = (UnsupportedError, ValueError, TypeError, IndexError, ArithmeticError)
-
-logger = logging.getLogger("ngjit")
-
-
-class CacheInfo(NamedTuple):
-    hits: int
-    misses: int
-    disk_hits: int
-    currsize: int
-
-
-class Specialisations(ProgramCache):
-    """A function's programs, and how to make another."""
-
-    def __init__(self, function: Callable[..., Any], options: Options) -> None:
-        super().__init__()
-        self.function, self.options = function, options
-        self.name = getattr(function, "__qualname__", None) or repr(function)
-        self.clear()
-
-    def clear(self) -> None:
-        with compile_lock:
-            self.programs.clear()
-            self.drop_workspace()
-            self.hits[0] = self.misses = self.disk_hits = 0
-            self.history = History()
-            self._changes: Counter[str] = Counter()
-            self._has_warned_of_changes = False
-            self._unsupported_calls: set[Hashable] = set()
-
-    def miss(self, /, *args: Any, **kwargs: Any) -> Any:
-        if is_tracing():
-            return calls.call(self.function, *args, **kwargs)
-        if self._unsupported_calls and _kind_of_call(args, kwargs) in self._unsupported_calls:
-            return self.function(*args, **kwargs)
-        runtime = load_runtime(self.options.cache)
-        for _ in range(MAX_ATTEMPTS):
-            try:
-                program = self._find_or_compile(runtime, args, kwargs)
-            except Exception as error:
-                if not (isinstance(error, UnsupportedError) and self.options.fallback):
-                    error.__traceback__ = _users_frames(error)
-                    raise
-                self._fall_back(error, args, kwargs)
-                break
-            result = self.runner(runtime)(program, *args, **kwargs)
-            if result is not self:
-                return result
-        else:
-            reason = self._why_not(runtime, program, args, kwargs) or "an input"
-            unstable = UnsupportedError(
-                f"{self.name} reads something that changes each time it is read: {reason}.",
-                "Read it outside the compiled function and pass the value as an argument.",
-            )
-            if not self.options.fallback:
-                raise unstable
-            self._fall_back(unstable, args, kwargs)
-        return self.function(*args, **kwargs)
-
-    def _find_or_compile(
-        self, runtime: Runtime, args: Arguments, kwargs: dict[str, Any]
-    ) -> Program:
-        with compile_lock:
-            for program in self.programs[:]:  # another thread may have compiled it meanwhile
-                if self.failing_check(runtime, program, args, kwargs) is None:
-                    self.hits[0] += 1
-                    return program
-            reason = self.programs and self._why_not(runtime, self.programs[0], args, kwargs)
-            if reason:
-                self._note_recompilation(reason)
-            else:
-                logger.info("compiling %s", self.name)
-            program = self._compile(runtime, args, kwargs)
-            self.misses += 1
-            self.programs.insert(0, program)
-            if len(self.programs) > MAX_PROGRAMS:
-                del self.programs[MAX_PROGRAMS:]
-                self.drop_workspace()  # it may be as large as it is for the evicted program
-            return program
-
-    def _compile(self, runtime: Runtime, args: Arguments, kwargs: dict[str, Any]) -> Program:
-        options, target = self.options, current_target()
-        codegen.require_runnable(target)
-        with ir_session():
-            traced = trace_call(self.function, args, kwargs, self.history)
-            key, executable = "", None
-            if options.cache and not flag_variable("NGJIT_PRINT_IR"):
-                key = disk_cache.key_of(_text_of(traced.module), repr(options), repr(target))
-                executable = disk_cache.load(key)
-            if executable:
-                self.disk_hits += 1
-            else:
-                lowered = run_pipeline(traced.module, options, target)
-                code = codegen.object_code(
-                    lowered.llvm_ir, target, options.opt_level, lowered.has_scalar_loops
-                )
-                executable = Executable(code, lowered.needs)
-                if key:
-                    disk_cache.store(key, executable)
-            return load_program(executable, traced.signature, runtime)
-
-    def _why_not(
-        self, runtime: Runtime, program: Program, args: Arguments, kwargs: dict[str, Any]
-    ) -> Reason | None:
-        check = self.failing_check(runtime, program, args, kwargs)
-        return None if check is None else describe(check, (*args, *kwargs.values()))
-
-    def _note_recompilation(self, reason: Reason) -> None:
-        logger.info("compiling %s again: %s", self.name, reason)
-        if self._has_warned_of_changes:
-            return
-        self._changes[reason.subject] += 1
-        if self._changes[reason.subject] >= RECOMPILATIONS_BEFORE_WARNING:
-            self._has_warned_of_changes = True
-            _warn(
-                f"{self.name} has been compiled {self.misses} times because {reason.subject} keeps "
-                f"changing (now {reason}). Each shape, dtype and layout is compiled separately: "
-                "pad arrays to a few sizes, or slice them inside the function."
-            )
-
-    def _fall_back(self, error: UnsupportedError, args: Arguments, kwargs: dict[str, Any]) -> None:
-        with compile_lock:
-            is_first = not self._unsupported_calls
-            if len(self._unsupported_calls) >= MAX_PROGRAMS:
-                self._unsupported_calls.pop()
-            self._unsupported_calls.add(_kind_of_call(args, kwargs))
-        logger.info("running %s as plain NumPy: %s", self.name, error.reason)
-        if is_first:
-            place = f" ({error.where.file}, line {error.where.line})" if error.where else ""
-            _warn(f"{self.name} runs as plain NumPy: {error.reason}{place}")
-
-
-def _text_of(module: Any) -> str:
-    """The module without its locations, so that moving a function recompiles nothing."""
-    return str(module.operation.get_asm(print_generic_op_form=True, assume_verified=True))
-
-
-def _kind_of_call(args: Arguments, kwargs: dict[str, Any]) -> Hashable:
-    """Calls of one kind are taken to be unsupported alike, which at worst runs one as NumPy."""
-
-    def kind(value: object) -> Hashable:
-        if isinstance(value, np.ndarray):
-            return type(value), value.dtype, value.ndim
-        return value if type(value) in (str, bool) else type(value)
-
-    return *map(kind, args), *((name, kind(value)) for name, value in kwargs.items())
-
-
-def _warn(message: str) -> None:
-    file, line = user_line() or (__file__, 0)
-    warnings.warn_explicit(message, RuntimeWarning, file, line)
-
-
-def _users_frames(error: Exception) -> TracebackType | None:
-    """The traceback without ngjit's and NumPy's frames, unless someone is debugging those."""
-    entries = []
-    entry = error.__traceback__
-    while entry:
-        entries.append(entry)
-        entry = entry.tb_next
-    users = [each for each in entries if not is_library_file(each.tb_frame.f_code.co_filename)]
-    is_users = isinstance(error, _USERS_ERRORS) or entries[-1] in users
-    if not is_users or logger.isEnabledFor(logging.DEBUG):
-        return error.__traceback__
-    for each in reversed(users):
-        entry = TracebackType(entry, each.tb_frame, each.tb_lasti, each.tb_lineno)
-    return entry
 
 
 class Dispatcher(Compiled, Generic[Parameters, Result]):
@@ -227,25 +27,24 @@ class Dispatcher(Compiled, Generic[Parameters, Result]):
 
     # With `__call__` in a slot, CPython goes from the call to native code with no Python frame.
     __slots__ = ("__call__", "_specialisations")
-    __call__: Callable[Parameters, Result]
     __name__: str
     __qualname__: str
 
+    if TYPE_CHECKING:
+
+        def __call__(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result: ...
+
     def __init__(self, function: Callable[Parameters, Result], options: Options) -> None:
         functools.update_wrapper(self, function)
-        self.py_func = function
+        self.py_func = entry = function
         self._specialisations = Specialisations(function, options)
-        self.__call__ = function if flag_variable("NGJIT_DISABLE") else self._first_call
-
-    def _first_call(self, /, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
-        cache = self._specialisations
-        self.__call__ = cache.entry(load_runtime(cache.options.cache))
-        return self.__call__(*args, **kwargs)
+        if not flag_variable("NGJIT_DISABLE"):
+            entry = self._specialisations.entry(load_runtime(options.cache))
+        self.__call__ = entry  # type: ignore[method-assign]
 
     def cache_info(self) -> CacheInfo:
-        """Calls that found a program, those that made one, how many of these came from disk."""
-        cache = self._specialisations
-        return CacheInfo(int(cache.hits[0]), cache.misses, cache.disk_hits, len(cache.programs))
+        """Calls that found a program, those that made one, and how many of these read the disk."""
+        return self._specialisations.info()
 
     def cache_clear(self) -> None:
         """Forget the programs in memory, with their scratch and the counts. The disk is kept."""
@@ -272,21 +71,93 @@ class Dispatcher(Compiled, Generic[Parameters, Result]):
         owner: type | None = None,
     ) -> Dispatcher[Rest, Result]: ...
     def __get__(self, instance: object, owner: type | None = None) -> Any:
-        return self if instance is None else MethodType(self, instance)
-
-    def __reduce__(self) -> str | tuple[Any, ...]:
-        """By name where importing finds this very object, or else as its function and options."""
-        found: object = sys.modules.get(self.__module__)
-        name = vars(self).get("__qualname__", "")
-        for part in name.split("."):
-            found = inspect.getattr_static(found, part, None)
-            found = found.__func__ if isinstance(found, staticmethod | classmethod) else found
-        if found is self:
-            return name
-        return Dispatcher, (self.py_func, self._specialisations.options)
+        return self if instance is None else BoundDispatcher(self, instance)
 
     def __repr__(self) -> str:
         return f"<ngjit function {self._specialisations.name}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        is_named = _imported(self.__module__, self._specialisations.name) is self
+        function = self._portable if is_named else self.py_func
+        return _unpickle, (function, self._specialisations.options)
+
+    @functools.cached_property
+    def _portable(self) -> Callable[..., Any]:
+        """The function under a name that finds it, since its own finds the dispatcher.
+
+        Each pickler then treats it as it treats any function: `pickle` sends the name, and
+        cloudpickle sends the code if the receiver could not import it.
+        """
+        function: Any = self.py_func
+        if not isinstance(function, FunctionType):
+            return self.py_func
+        twin = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
+        functools.update_wrapper(twin, function, (*functools.WRAPPER_ASSIGNMENTS, *_DEFAULTS))
+        del twin.__wrapped__  # type: ignore[attr-defined]
+        twin.__qualname__ += _PORTABLE
+        return twin
+
+
+_DEFAULTS = ("__defaults__", "__kwdefaults__")
+_PORTABLE = "._portable"
+
+
+def _imported(module: str, qualified_name: str) -> object:
+    found: object = sys.modules.get(module)
+    for name in qualified_name.split("."):
+        found = inspect.getattr_static(found, name, None)
+        found = found.__func__ if isinstance(found, staticmethod | classmethod) else found
+    return found
+
+
+def _unpickle(function: Any, options: Options) -> Dispatcher[..., Any]:
+    name = getattr(function, "__qualname__", "")
+    if name.endswith(_PORTABLE):
+        owner = _imported(function.__module__, name.removesuffix(_PORTABLE))
+        if isinstance(owner, Dispatcher) and owner._portable is function:
+            return owner
+        function.__qualname__ = name.removesuffix(_PORTABLE)
+    return Dispatcher(function, options)
+
+
+class BoundDispatcher(functools.partial[Any]):
+    """A decorated method of one object. Being a partial, it too is called with no Python frame."""
+
+    def lower(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self.__func__.lower(self.__self__, *args, **kwargs)
+
+    def explain(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self.lower(*args, **kwargs).explain()
+
+    @property
+    def __func__(self) -> Any:
+        return self.func
+
+    @property
+    def __self__(self) -> object:
+        return self.args[0]
+
+    @property
+    def py_func(self) -> Callable[..., Any]:
+        return MethodType(self.__func__.py_func, self.__self__)
+
+    __wrapped__ = py_func
+    __doc__ = property(lambda self: self.func.__doc__)  # type: ignore[assignment]
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.func, name)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, BoundDispatcher):
+            return NotImplemented
+        return self.func is other.func and self.__self__ is other.__self__
+
+    def __hash__(self) -> int:
+        return hash((self.func, id(self.__self__)))
+
+
+def _is_numba_signature(candidate: object) -> bool:
+    return type(candidate).__module__.startswith(("numba.core.typing", "numba.core.types"))
 
 
 @overload
@@ -311,9 +182,7 @@ def ngjit(*functions: Any, **options: bool | int | None) -> Any:
     def decorate(function: Any) -> Any:
         if isinstance(function, staticmethod | classmethod):
             return type(function)(decorate(function.__func__))
-        if isinstance(function, str | list | tuple) or type(function).__module__.startswith(
-            "numba.core.typing"
-        ):
+        if isinstance(function, str | list | tuple) or _is_numba_signature(function):
             raise TypeError(
                 "ngjit takes no signature: it compiles for the arguments of each call, "
                 "so write @ngjit alone"

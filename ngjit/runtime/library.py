@@ -93,7 +93,7 @@ class Runtime:
             foreign.NDARRAY: id(np.ndarray),
             foreign.UINT8: id(np.dtype(np.uint8)),
             foreign.MISS_NAME: id(_forever(sys.intern("miss"))),
-            entry.THREAD_COUNT: ctypes.addressof(_forever(threads.shared_count())),
+            entry.THREAD_COUNT: ctypes.addressof(_forever(threads.shared_count)),
             steps.MEMORY_HANDLER: handler,
             blocks.SHELF: _zeroed(blocks.Shelf.words),
             pool.POOL: self._pool,

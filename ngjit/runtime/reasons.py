@@ -86,10 +86,9 @@ def _change(check: Check, found: Any) -> str:
             return "has changed"
 
 
-def _array_change(guard: sig.IsArray, found: Any) -> str:
-    if type(found) is not guard.type:
-        return _differs("type", type(found).__name__, guard.type.__name__)
-    array: np.ndarray[Any, Any] = found
+def _array_change(guard: sig.IsArray, array: object) -> str:
+    if type(array) is not guard.type or not isinstance(array, np.ndarray):
+        return _differs("type", type(array).__name__, guard.type.__name__)
     if array.dtype != guard.dtype:
         return _differs("dtype", array.dtype, guard.dtype)
     if array.shape != guard.shape:

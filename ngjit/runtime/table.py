@@ -88,11 +88,13 @@ class _TableWriter:
 
     def write(self, code: int) -> None:
         parameters = list(enumerate(self._signature.parameters))
-        for self._check in self._signature.guards:
-            self._guard(self._check)
-        for position, self._check in parameters:
-            if isinstance(self._check, sig.ArrayData | sig.ScalarValue | sig.ObjectAt):
-                self._input(position, self._check)
+        for guard in self._signature.guards:
+            self._check = guard
+            self._guard(guard)
+        for position, parameter in parameters:
+            if isinstance(parameter, sig.ArrayData | sig.ScalarValue | sig.ObjectAt):
+                self._check = parameter
+                self._input(position, parameter)
         self._check, self._guard_count = None, len(self._steps)
         for position, parameter in parameters:
             if isinstance(parameter, sig.NewArray | sig.NewScalar):

@@ -10,7 +10,7 @@ from ngjit.options import integer_variable
 from ngjit.runtime.native.pool import MAX_THREADS
 
 _ALLOWED = range(1, MAX_THREADS + 1)
-_count = ctypes.c_int64(0)  # native code reads this at the start of every call; 0 is undecided
+shared_count = ctypes.c_int64(0)  # native code reads this at every call; 0 is undecided
 
 
 def set_num_threads(count: int) -> None:
@@ -20,18 +20,17 @@ def set_num_threads(count: int) -> None:
         raise TypeError(problem)
     if operator.index(count) not in _ALLOWED:
         raise ValueError(problem)
-    _count.value = operator.index(count)
+    shared_count.value = operator.index(count)
 
 
 def get_num_threads() -> int:
     """The last `set_num_threads`, or `NGJIT_NUM_THREADS`, or the CPUs this process may run on."""
-    return _count.value or integer_variable("NGJIT_NUM_THREADS", _ALLOWED) or _usable_cpus()
+    return shared_count.value or integer_variable("NGJIT_NUM_THREADS", _ALLOWED) or _usable_cpus()
 
 
-def shared_count() -> ctypes.c_int64:
-    """The count where native code reads it. From now on only `set_num_threads` changes it."""
-    _count.value = get_num_threads()
-    return _count
+def settle_count() -> None:
+    """Call before any program runs. From then on only `set_num_threads` changes the count."""
+    shared_count.value = get_num_threads()
 
 
 def _usable_cpus() -> int:

@@ -1,0 +1,205 @@
+"""What happens when a call finds no program: trace, compile or read from disk, remember, run."""
+
+from __future__ import annotations
+
+import logging
+import warnings
+from collections import Counter
+from collections.abc import Callable, Hashable
+from types import TracebackType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ngjit.abi import Executable
+from ngjit.errors import UnsupportedError, is_library_file, user_line
+from ngjit.ir.context import compile_lock, ir_session
+from ngjit.options import Options, flag_variable
+from ngjit.passes.pipeline import run_pipeline
+from ngjit.rules import trace_call
+from ngjit.runtime import codegen, disk_cache
+from ngjit.runtime.library import Runtime, load_runtime
+from ngjit.runtime.program import Program, ProgramCache, load_program
+from ngjit.runtime.reasons import Reason, describe
+from ngjit.target import current_target
+from ngjit.trace import calls
+from ngjit.trace.graph import is_tracing
+from ngjit.trace.history import History
+
+Arguments = tuple[Any, ...]
+
+MAX_PROGRAMS = 128  # for each function; a call that fits none has tried them all in microseconds
+RECOMPILATIONS_BEFORE_WARNING = 32  # seconds of compiling, and more variants than are usual
+MAX_ATTEMPTS = 3  # another thread may change a global between tracing and running
+# What rules raise on NumPy's behalf. Anything else from our frames is a bug, and shows them.
+_USERS_ERRORS = (UnsupportedError, ValueError, TypeError, IndexError, ArithmeticError)
+
+logger = logging.getLogger("ngjit")
+
+
+class CacheInfo(NamedTuple):
+    hits: int
+    misses: int
+    disk_hits: int
+    currsize: int
+
+
+class Specialisations(ProgramCache):
+    """A function's programs, and how to make another."""
+
+    def __init__(self, function: Callable[..., Any], options: Options) -> None:
+        super().__init__()
+        self.function, self.options = function, options
+        self.name = getattr(function, "__qualname__", None) or repr(function)
+        self.clear()
+
+    def clear(self) -> None:
+        with compile_lock:
+            self.programs.clear()
+            self.drop_workspace()
+            self.hits[0] = self.misses = self.disk_hits = 0
+            self.history = History()
+            self._changes: Counter[str] = Counter()
+            self._has_warned_of_changes = False
+            self._unsupported_calls: set[Hashable] = set()
+
+    def info(self) -> CacheInfo:
+        return CacheInfo(int(self.hits[0]), self.misses, self.disk_hits, len(self.programs))
+
+    def miss(self, /, *args: Any, **kwargs: Any) -> Any:
+        if is_tracing():
+            return calls.call(self.function, *args, **kwargs)
+        if self._unsupported_calls and _kind_of_call(args, kwargs) in self._unsupported_calls:
+            return self.function(*args, **kwargs)
+        runtime = load_runtime(self.options.cache)
+        for _ in range(MAX_ATTEMPTS):
+            try:
+                program = self._find_or_compile(runtime, args, kwargs)
+            except Exception as error:
+                if not (isinstance(error, UnsupportedError) and self.options.fallback):
+                    error.__traceback__ = _users_frames(error)
+                    raise
+                self._fall_back(error, args, kwargs)
+                break
+            result = self.runner(runtime)(program, *args, **kwargs)
+            if result is not self:
+                return result
+        else:
+            reason = self._why_not(runtime, program, args, kwargs) or "an input"
+            unstable = UnsupportedError(
+                f"{self.name} reads something that changes each time it is read: {reason}.",
+                "Read it outside the compiled function and pass the value as an argument.",
+            )
+            if not self.options.fallback:
+                raise unstable
+            self._fall_back(unstable, args, kwargs)
+        return self.function(*args, **kwargs)
+
+    def _find_or_compile(
+        self, runtime: Runtime, args: Arguments, kwargs: dict[str, Any]
+    ) -> Program:
+        with compile_lock:
+            for program in self.programs[:]:  # another thread may have compiled it meanwhile
+                if self.failing_check(runtime, program, args, kwargs) is None:
+                    self.hits[0] += 1
+                    return program
+            reason = self.programs and self._why_not(runtime, self.programs[0], args, kwargs)
+            if reason:
+                self._note_recompilation(reason)
+            else:
+                logger.info("compiling %s", self.name)
+            program = self._compile(runtime, args, kwargs)
+            self.misses += 1
+            self.programs.insert(0, program)
+            if len(self.programs) > MAX_PROGRAMS:
+                del self.programs[MAX_PROGRAMS:]
+                self.drop_workspace()  # it may be as large as it is for the evicted program
+            return program
+
+    def _compile(self, runtime: Runtime, args: Arguments, kwargs: dict[str, Any]) -> Program:
+        options, target = self.options, current_target()
+        codegen.require_runnable(target)
+        with ir_session():
+            traced = trace_call(self.function, args, kwargs, self.history)
+            key, executable = "", None
+            if options.cache and not flag_variable("NGJIT_PRINT_IR"):
+                key = disk_cache.key_of(_text_of(traced.module), repr(options), repr(target))
+                executable = disk_cache.load(key)
+            if executable:
+                self.disk_hits += 1
+            else:
+                lowered = run_pipeline(traced.module, options, target)
+                code = codegen.object_code(
+                    lowered.llvm_ir, target, options.opt_level, lowered.has_scalar_loops
+                )
+                executable = Executable(code, lowered.needs)
+                if key:
+                    disk_cache.store(key, executable)
+            return load_program(executable, traced.signature, runtime)
+
+    def _why_not(
+        self, runtime: Runtime, program: Program, args: Arguments, kwargs: dict[str, Any]
+    ) -> Reason | None:
+        check = self.failing_check(runtime, program, args, kwargs)
+        return None if check is None else describe(check, (*args, *kwargs.values()))
+
+    def _note_recompilation(self, reason: Reason) -> None:
+        logger.info("compiling %s again: %s", self.name, reason)
+        if self._has_warned_of_changes:
+            return
+        self._changes[reason.subject] += 1
+        if self._changes[reason.subject] >= RECOMPILATIONS_BEFORE_WARNING:
+            self._has_warned_of_changes = True
+            _warn(
+                f"{self.name} has been compiled {self.misses} times because {reason.subject} keeps "
+                f"changing (now {reason}). Each shape, dtype and layout is compiled separately: "
+                "pad arrays to a few sizes, or slice them inside the function."
+            )
+
+    def _fall_back(self, error: UnsupportedError, args: Arguments, kwargs: dict[str, Any]) -> None:
+        with compile_lock:
+            is_first = not self._unsupported_calls
+            if len(self._unsupported_calls) >= MAX_PROGRAMS:
+                self._unsupported_calls.pop()
+            self._unsupported_calls.add(_kind_of_call(args, kwargs))
+        logger.info("running %s as plain NumPy: %s", self.name, error.reason)
+        if is_first:
+            place = f" ({error.where.file}, line {error.where.line})" if error.where else ""
+            _warn(f"{self.name} runs as plain NumPy: {error.reason}{place}")
+
+
+def _text_of(module: Any) -> str:
+    """The module without its locations, so that moving a function recompiles nothing."""
+    return str(module.operation.get_asm(print_generic_op_form=True, assume_verified=True))
+
+
+def _kind_of_call(args: Arguments, kwargs: dict[str, Any]) -> Hashable:
+    """Calls of one kind are taken to be unsupported alike, which at worst runs one as NumPy."""
+
+    def kind(value: object) -> object:
+        if isinstance(value, np.ndarray):
+            return type(value), value.dtype, value.ndim
+        return value if type(value) in (str, bool) else type(value)
+
+    return *map(kind, args), *((name, kind(value)) for name, value in kwargs.items())
+
+
+def _warn(message: str) -> None:
+    file, line = user_line() or (__file__, 0)
+    warnings.warn_explicit(message, RuntimeWarning, file, line)
+
+
+def _users_frames(error: Exception) -> TracebackType | None:
+    """The traceback without ngjit's and NumPy's frames, unless someone is debugging those."""
+    entries = []
+    entry = error.__traceback__
+    while entry:
+        entries.append(entry)
+        entry = entry.tb_next
+    users = [each for each in entries if not is_library_file(each.tb_frame.f_code.co_filename)]
+    is_users = isinstance(error, _USERS_ERRORS) or entries[-1] in users
+    if not is_users or logger.isEnabledFor(logging.DEBUG):
+        return error.__traceback__
+    for each in reversed(users):
+        entry = TracebackType(entry, each.tb_frame, each.tb_lasti, each.tb_lineno)
+    return entry
