@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ngjit.ir.index import INT64_MAX, Index, at_most, dot, index_val, least, product
+from ngjit.ir.index import INT64_MAX, Index, at_most, dot, fits_int64, index_val, least, product
 from ngjit.trace.control.sequences import (
     Axis,
     Counted,
@@ -39,8 +39,9 @@ MAKES_ARRAYS.update(
 def range_(*bounds: Any) -> Any:
     range(*(1 for _ in bounds))  # Python's error for a wrong number of arguments
     indices = [as_index(bound) for bound in bounds]
-    if all(isinstance(index, int) for index in indices):
-        return range(*indices)  # type: ignore[arg-type]
+    constants = [index for index in indices if isinstance(index, int)]
+    if constants == indices or not all(map(fits_int64, constants)):
+        return range(*bounds)
     start, stop, step = ([0, *indices] if len(indices) == 1 else indices)[:2] + (indices[2:] or [1])
     return TracedRange(start, stop, step)
 

@@ -10,7 +10,7 @@ from ngjit.trace.control import branches, exceptions, loops, messages, variables
 
 _FUNCTIONS = (
     *(branches.branch, branches.choose, branches.both, branches.either, branches.chain),
-    *(branches.as_bool, branches.negate, loops.for_loop, loops.while_loop),
+    *(branches.as_bool, branches.negate, loops.for_loop, loops.while_loop, loops.fold),
     *(variables.read, variables.bind, variables.Unbound),
     *(exceptions.exception_class, exceptions.handled, exceptions.managed, exceptions.Cleanup),
     *(messages.join_text, messages.format_text, messages.text_function),

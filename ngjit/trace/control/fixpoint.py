@@ -61,10 +61,9 @@ class Loop:
 def compile_loop(loop: Loop, may_peel: bool) -> bool:
     """Emit the loop. False, with nothing emitted, if its first iteration should run apart."""
     axis = loop.axis
-    if (axis is None or at_most(axis.start + 1, axis.stop)) and loop.flag_allows() is True:
-        overwritten = loop.overwritten
-    else:
-        overwritten = ()
+    has_values = axis is None or at_most(axis.start + 1, axis.stop)
+    is_entered = has_values and loop.flag_allows() is True
+    overwritten = loop.overwritten if is_entered else ()
     state = State(loop.code)
     start = {
         variable: IRRELEVANT if variable.name in overwritten and state.is_own(variable) else value
@@ -74,8 +73,13 @@ def compile_loop(loop: Loop, may_peel: bool) -> bool:
     while True:
         attempt = _Attempt(loop, state, start, forms)
         wider = attempt.trace()
+        if attempt.error is not None and may_peel:  # perhaps only later iterations raise it
+            attempt.erase()
+            return False
         if all(form == forms.get(each, attempt.first_form(each)) for each, form in wider.items()):
             attempt.finish(wider)
+            if attempt.error is not None and is_entered:
+                raise attempt.error  # nothing after the loop can run
             return True
         is_blurred = any(attempt.is_blurred(*pair) for pair in wider.items())
         attempt.erase()
@@ -143,7 +147,7 @@ class _Attempt:
         loop, state = self._loop, self._state
         with ir.InsertionPoint(self._block):
             rebuild(self._forms, self._carried)
-            error = raised_by(lambda: loop.iterate(self._counter))
+            self.error = error = raised_by(lambda: loop.iterate(self._counter))
             if effect := state.effect():
                 loop.site.give_up(f"The loop on line {loop.site.line} {effect}.")
             if isinstance(error, TypeError) and loop.axis and isinstance(loop.axis.count, int):

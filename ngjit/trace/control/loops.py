@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,7 +10,7 @@ from types import GeneratorType
 from typing import Any
 
 from ngjit.errors import UnsupportedError
-from ngjit.ir.index import Index, at_most, index_val
+from ngjit.ir.index import Index, at_most, index_val, product
 from ngjit.ir.scalar import Val
 from ngjit.trace.control.branches import as_bool, negate, run_branch, truth
 from ngjit.trace.control.fixpoint import Loop, compile_loop
@@ -22,6 +23,7 @@ from ngjit.trace.graph import current_graph, is_tracing
 # From the source: the dead variables, the overwritten ones and the accumulators; see `Loop`.
 Facts = tuple[Collection[str], Collection[str], Collection[str]]
 MAX_UNROLLED_OPERATIONS = 20_000  # several seconds of compiling
+MAX_UNROLLED_FOLD = 4  # such as a sum over the axes of an array, which is best kept a constant
 MAX_PEELED_ITERATIONS = 2  # enough for `older, old = old, new` to start from None
 
 
@@ -68,6 +70,19 @@ def for_loop(
     take_over(items)
     loop = Loop(site, code, body, None, stop, False, *facts[1:])
     _run_nest(loop if len(counted.axes) == 1 else replace(loop, overwritten=()), counted, ())
+
+
+def fold(
+    name: str, function: Any, items: Any, as_loop: Callable[..., Any], as_call: Callable[..., Any]
+) -> Any:
+    """`function(... for ... in items)`, where `function` is spelled like the built-in `name`."""
+    counted = counted_of(items) if is_tracing() and function is getattr(builtins, name) else None
+    count = product(axis.count for axis in counted.axes) if counted else 0
+    is_short = isinstance(count, int) and count <= MAX_UNROLLED_FOLD
+    # `any` and `all` must not compute the items after the one that decides them.
+    if counted and (name in ("any", "all") or not is_short):
+        return as_loop(function, items)
+    return as_call(items)
 
 
 def _run_nest(loop: Loop, counted: Counted, counters: Sequence[Index]) -> None:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Collection
+from typing import Any
 
+from ngjit.trace.control.syntax.folds import FoldLowering
 from ngjit.trace.control.syntax.jumps import jumps_from_finally
 from ngjit.trace.control.syntax.nodes import HOOKS_NAME, assign, call_hook, load, own_nodes, placed
 from ngjit.trace.control.syntax.statements import lower_statements
@@ -15,10 +17,16 @@ __all__ = ["HOOKS_NAME", "lower_control_flow"]
 def lower_control_flow(function: ast.FunctionDef) -> ast.FunctionDef:
     """Rewrite `function` and those nested in it, in place. The result reads `HOOKS_NAME`."""
     marked: set[str] = set()
-    functions = [node for node in ast.walk(function) if isinstance(node, ast.FunctionDef)]
-    for each in functions:  # outermost first: liveness must see what nested functions capture
-        if _can_outline(each):
-            marked |= lower_statements(each)
+    pending: list[Any] = [function]
+    while pending:  # outermost first: liveness must see what nested functions capture
+        scope = pending.pop()
+        is_lowered = isinstance(scope, ast.FunctionDef) and _can_outline(scope)
+        if is_lowered:
+            FoldLowering().generic_visit(scope)
+        inner = own_nodes(scope.body)
+        pending += [node for node in inner if isinstance(node, ast.FunctionDef | ast.ClassDef)]
+        if is_lowered:
+            marked |= lower_statements(scope)
     checker = _ReadChecker(marked)
     function.body = checker.generic_visit(ast.Module(function.body, [])).body  # type: ignore[attr-defined]
     return function

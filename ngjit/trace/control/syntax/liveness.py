@@ -6,15 +6,18 @@ import ast
 from collections.abc import Mapping, Sequence
 
 from ngjit.trace.control.syntax.nodes import (
+    OWN_PREFIX,
     SCOPES,
     bound_names,
     declared_names,
     local_names,
     own_nodes,
+    parameter_names,
     read_names,
 )
 
 Names = frozenset[str]
+_CONSUMERS = ("sum", "min", "max", "any", "all", "tuple", "list", "sorted")
 
 
 class Liveness:
@@ -92,20 +95,22 @@ class Liveness:
 
 
 def _captured_names(function: ast.FunctionDef) -> set[str]:
-    """The names that nested functions, classes and stored generators read."""
+    """The names that nested functions, classes and stored generators may read at any time."""
     nodes = list(own_nodes(function.body))
-    consumed = {node.args[0] for node in nodes if _consumes_generator(node)}  # type: ignore[attr-defined]
+    consumed = set(map(_consumed_generator, nodes))
     names: set[str] = set()
     for node in nodes:
-        if isinstance(node, ast.FunctionDef):
-            names |= read_names(node) - local_names(node)
+        if isinstance(node, ast.FunctionDef | ast.Lambda):
+            own = local_names(node) if isinstance(node, ast.FunctionDef) else parameter_names(node)
+            is_fold = any(name.startswith(OWN_PREFIX) for name in parameter_names(node))
+            names |= set() if is_fold else read_names(node).difference(own)
         elif isinstance(node, (*SCOPES, ast.GeneratorExp)) and node not in consumed:
             names |= read_names(node)
     return names
 
 
-def _consumes_generator(node: ast.AST) -> bool:
+def _consumed_generator(node: ast.AST) -> ast.expr | None:
     match node:
-        case ast.Call(func=ast.Name(id=name), args=[ast.GeneratorExp(), *_]):
-            return name in ("sum", "min", "max", "any", "all", "tuple", "list", "sorted")
-    return False
+        case ast.Call(func=ast.Name(id=name), args=[ast.GeneratorExp() as generator, *_]):
+            return generator if name in _CONSUMERS else None
+    return None

@@ -1,0 +1,90 @@
+"""Spell `sum(f(i) for i in items)` and its like as a loop, so that it need not be unrolled.
+
+The loop is a nested function, defined just before the statement. The generator stays too, and the
+`fold` hook chooses between them once it has seen `sum` and `items`.
+"""
+
+from __future__ import annotations
+
+import ast
+import copy
+import itertools
+
+from ngjit.trace.control.syntax.nodes import (
+    COMPREHENSIONS,
+    HOOKS_NAME,
+    OWN_PREFIX,
+    call_hook,
+    define,
+    load,
+    placed,
+    thunk,
+)
+
+# For each built-in: what comes before the loop, what it does with each `_value`, and what follows.
+_EXTREME = (
+    f"_seen = False; _best = {HOOKS_NAME}.IRRELEVANT",
+    "if not _seen or _value {} _best: _seen = True; _best = _value",
+    "if not _seen: _function(())\nreturn _best",
+)
+_FOLDS = {
+    "sum": ("_total = 0", "_total = _total + _value", "return _total"),
+    "any": ("", "if _value: return True", "return False"),
+    "all": ("", "if not _value: return False", "return True"),
+    "min": tuple(part.format("<") for part in _EXTREME),
+    "max": tuple(part.format(">") for part in _EXTREME),
+}
+_ITEMS = f"{OWN_PREFIX}items"
+
+
+def _statements(template: str) -> list[ast.stmt]:
+    """Parsed with no positions, and with names that cannot clash with the user's."""
+    module = ast.parse(template)
+    for node in ast.walk(module):
+        for position in node._attributes:
+            delattr(node, position)
+        if isinstance(node, ast.Name) and node.id != HOOKS_NAME:
+            node.id = OWN_PREFIX + node.id.lstrip("_")
+    return module.body
+
+
+def _as_function(name: str, fold: str, generator: ast.GeneratorExp) -> ast.FunctionDef:
+    before, body, after = map(_statements, _FOLDS[fold])
+    body.insert(0, ast.Assign([ast.Name(f"{OWN_PREFIX}value", ast.Store())], generator.elt))
+    for clause in reversed(generator.generators):
+        for test in reversed(clause.ifs):
+            body = [placed(ast.If(test, body, []), test)]
+        body = [placed(ast.For(clause.target, clause.iter, body, []), clause.target)]
+    return define(name, [*before, *body, *after], f"{OWN_PREFIX}function", _ITEMS)
+
+
+class FoldLowering(ast.NodeTransformer):
+    """Apply `generic_visit` to a function. Other scopes inside it are left alone."""
+
+    def __init__(self) -> None:
+        self._definitions: list[ast.stmt] = []
+        self._numbers = itertools.count()
+
+    def visit(self, node: ast.AST) -> ast.AST | list[ast.stmt]:
+        is_scope = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
+        if is_scope or isinstance(node, (ast.Lambda, ast.arguments, *COMPREHENSIONS)):
+            return node
+        if not isinstance(node, ast.stmt):
+            return super().visit(node)  # type: ignore[no-any-return]
+        outer, self._definitions = self._definitions, []
+        self.generic_visit(node)
+        own, self._definitions = self._definitions, outer
+        return [*own, node]
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        match node:
+            case ast.Call(ast.Name(fold), [ast.GeneratorExp() as generator], []) if fold in _FOLDS:
+                if not any(isinstance(each, ast.NamedExpr) for each in ast.walk(generator)):
+                    return placed(self._fold(node, fold, generator), node)
+        return self.generic_visit(node)
+
+    def _fold(self, call: ast.Call, fold: str, generator: ast.GeneratorExp) -> ast.expr:
+        name, first = f"{OWN_PREFIX}fold_{next(self._numbers)}", generator.generators[0]
+        items, first.iter = first.iter, placed(load(_ITEMS), call)
+        self._definitions.append(placed(_as_function(name, fold, copy.deepcopy(generator)), call))
+        return call_hook("fold", fold, copy.copy(call.func), items, load(name), thunk(call, _ITEMS))
