@@ -38,7 +38,7 @@ def _padding(given: Any, rank: int) -> tuple[tuple[int, int], ...]:
     if given is None:
         return ((0, 0),) * rank
     error = ValueError(f"padding must be {rank} (below, above) pairs of non-negative integers")
-    if not np.iterable(given) or not all(np.iterable(pair) and len(pair) == 2 for pair in given):
+    if not np.iterable(given) or not all(np.iterable(pair) and len([*pair]) == 2 for pair in given):
         raise error
     pairs = tuple((operator.index(below), operator.index(above)) for below, above in given)
     if len(pairs) != rank or any(min(pair) < 0 for pair in pairs):
@@ -149,7 +149,7 @@ def require_like(like: Any) -> None:
         raise TypeError("like must be an array, a scalar, None, or a tuple of these")
 
 
-def conformed(result: Any, type_: type, dtype: np.dtype[Any], shape: tuple[int, ...]) -> Any:
+def conformed(result: Any, type_: Any, dtype: np.dtype[Any], shape: tuple[int, ...]) -> Any:
     """A copy of a host function's result as the array or scalar that `like` promised."""
     value = result if is_python_number(result) else np.asarray(result)
     if np.shape(value) != shape:

@@ -84,9 +84,9 @@ def _patches(array: _Array, fill: Any, windows: _checks.Windows) -> _Array:
         reaches.append(reach)
         positions.append(slice(0, max(padded - reach + 1, 0), stride))
         taps.append(slice(None, None, gap))
-    canvas = np.full(shape, fill, array.dtype)
+    canvas: Any = np.full(shape, fill, array.dtype)
     canvas[..., *items] = array
-    slid = sliding_window_view(canvas, tuple(reaches), tuple(range(first, array.ndim)))  # type: ignore[call-overload]
+    slid: Any = sliding_window_view(canvas, tuple(reaches), tuple(range(first, array.ndim)))
     return np.asarray(slid[..., *positions, *taps])
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from ngjit.rules.host_calls.forecast import USE_HOST_CALL, forecast
 from ngjit.rules.host_calls.objects import GENERATOR_TYPES, MadeGenerator, sendable
 from ngjit.rules.host_calls.probing import Request
 from ngjit.trace.array import TracedArray
+from ngjit.trace.control.messages import Deferred
 from ngjit.trace.effects import is_impure, is_random, owner_of
 from ngjit.trace.registry import NO_RULE, rule
 from ngjit.trace.scalar import TracedScalar
@@ -58,8 +59,22 @@ def call_on_host(function: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 
 def _call_on_copies(function: Any, /, *args: Any, **kwargs: Any) -> Any:
-    frozen = op_arguments.with_frozen_arrays((*args, kwargs))
-    return function(*frozen[:-1], **frozen[-1])
+    *frozen, keywords = op_arguments.with_frozen_arrays((*args, kwargs))
+    return function(*map(_rendered, frozen), **keywords)
+
+
+class _Text(NamedTuple):
+    """A deferred text, as a container whose traced values cross over like any others."""
+
+    function: Any
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+
+def _rendered(value: Any) -> Any:
+    if type(value) is _Text:
+        return value.function(*_rendered(value.args), **value.kwargs)
+    return tuple(map(_rendered, value)) if type(value) is tuple else value
 
 
 def _request(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Request:
@@ -91,6 +106,9 @@ def _targets(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> li
 
 
 def _argument(function: Any, leaf: Any) -> Any:
+    if isinstance(leaf, Deferred):
+        operands = map_leaves(functools.partial(_argument, function), (leaf.args, leaf.kwargs))
+        return _Text(leaf.function, *operands)
     if isinstance(leaf, TracedScalar):
         is_known = all(part.known is not None for part in parts(leaf.number))
         is_option = leaf.real_type is bool and not (

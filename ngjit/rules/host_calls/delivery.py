@@ -92,7 +92,7 @@ class _ScalarReceiver(_Receiver):
         slots = self.slots = [words.add_result() for _ in range(1 + (self.part.dtype.kind == "c"))]
 
         def store(at: int, result: Any, arrays: Sequence[Any]) -> bool:
-            if type(result) is not type_:
+            if result.__class__ is not type_:
                 return False
             numbers = (result.real, result.imag) if len(slots) == 2 else (result,)
             for slot, number in zip(slots, numbers, strict=True):

@@ -114,7 +114,9 @@ class Prober:
         self.request = request
         self.errors: list[Exception] = []
         extents = request.extents
-        self.unknowns = list(dict.fromkeys(n for n in extents if not isinstance(n, int)))
+        self.unknowns: list[Index] = list(
+            dict.fromkeys(n for n in extents if not isinstance(n, int))
+        )
         self.unknowns += [n for n in request.integers if n not in self.unknowns]
         options = [abs(n) for n in request.leaves if type(n) is int]
         fixed = sorted(n for n in extents if isinstance(n, int))
