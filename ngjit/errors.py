@@ -25,6 +25,11 @@ class SourceLine(NamedTuple):
         return linecache.getline(self.file, self.line).strip()
 
 
+def is_library_file(file: str) -> bool:
+    """Is the file part of ngjit or NumPy?"""
+    return file.startswith(_LIBRARY_FOLDERS)
+
+
 def user_line() -> SourceLine | None:
     """The line that the innermost frame outside ngjit and NumPy is running."""
     frame: FrameType | None = sys._getframe(1)

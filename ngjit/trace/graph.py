@@ -17,8 +17,11 @@ from ngjit.ir.index import Index, at_most, index_of, index_val, is_negative
 from ngjit.ir.operations import body, emit, function, location, update_signature
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import integer_type
-from ngjit.signature import Failure, Guard, HostCall, Parameter
+from ngjit.signature import AnyHostCall, Failure, Guard, Parameter
 from ngjit.trace.history import History
+
+# Compiling more than this would take minutes. Unrolled loops have a lower limit of their own.
+MAX_TRACED_OPERATIONS = 50_000
 
 _active = threading.local()
 
@@ -32,8 +35,9 @@ class Graph:
         self.guards: list[Guard] = []
         self.parameters: list[Parameter] = []
         self.failures: list[Failure] = []
-        self.host_calls: list[HostCall] = []
+        self.host_calls: list[AnyHostCall] = []
         self.operation_count = 0
+        self.inputs: Any = None  # see `ngjit.trace.inputs.current_inputs`
         # Told of each buffer that is about to be written, by rules that rely on its contents.
         self.write_watchers: list[Callable[[Any], None]] = []
 
@@ -80,7 +84,13 @@ def escaped_error() -> UnsupportedError:
 
 def user_location() -> ir.Location:
     """Count one traced operation; as a context, put what is emitted on the user's line."""
-    current_graph().operation_count += 1
+    graph = current_graph()
+    graph.operation_count += 1
+    if graph.operation_count > MAX_TRACED_OPERATIONS:
+        raise UnsupportedError(
+            f"This function is too large to compile: over {MAX_TRACED_OPERATIONS:,} operations.",
+            "Compile the part that repeats, and call that from plain Python.",
+        )
     line = user_line()
     return location([line] if line else [])
 

@@ -16,5 +16,11 @@ class Retrace(BaseException):
 class History:
     specialised: set[Source] = field(default_factory=set)
     """Scalar inputs that are needed as constants, so each value is a signature of its own."""
+    seen: dict[Source, str] = field(default_factory=dict)
+    """The first value of each outside scalar, as its `repr`."""
+    varying: set[Source] = field(default_factory=set)
+    """Outside scalars that have been seen to change, and so are run-time values."""
+    package: str = ""
+    """The decorated function's package, which is the user's code even if it is installed."""
     unrolled: dict[Hashable, str] = field(default_factory=dict)
     """Loops and branches that run at trace time, each with the reason."""

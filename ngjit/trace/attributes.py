@@ -1,0 +1,177 @@
+"""`getattr` and `setattr` while tracing: outside reads are guarded, outside writes are noted."""
+
+from __future__ import annotations
+
+import copyreg
+import operator
+import types
+from typing import Any
+
+from ngjit.errors import UnsupportedError
+from ngjit.signature import Attribute, HasKeys, Is
+from ngjit.trace import calls
+from ngjit.trace.inputs import Known, Reader, current_inputs, held
+from ngjit.trace.outside import MISSING, Place, global_place
+from ngjit.trace.provenance import is_record, is_user_class, is_user_function, package_of
+from ngjit.trace.proxies import Instance, real_of, unexposed
+from ngjit.trace.traced import Traced
+
+_UNCHANGING_PACKAGES = ("numpy", "math", "cmath", "operator", "builtins", "scipy", "ngjit")
+
+
+def _definition(classes: tuple[type, ...], name: str) -> tuple[Any, Any]:
+    """The first of the classes that defines the name, and what it defines; or MISSING twice."""
+    found = ((base, vars(base)[name]) for base in classes if name in vars(base))
+    return next(found, (MISSING, MISSING))
+
+
+def class_attribute(class_: type, name: str, reader: Reader | None = None) -> Any:
+    """`getattr(class_, name)`, or MISSING."""
+    if not is_user_class(class_):
+        return getattr(class_, name, MISSING)
+    for base in class_.__mro__:
+        if Place(base, held(base), name).is_written or name in vars(base):
+            break
+    place = Place(base, held(base), name)
+    return (place if place.is_written else Place(class_, held(class_), name)).read(reader)
+
+
+def _place(owner: Any, name: str) -> Place | None:
+    """Where the attribute is, if it belongs to the outside world and may change."""
+    if isinstance(owner, types.ModuleType):
+        return global_place(vars(owner), name)
+    if isinstance(owner, type):
+        return Place(owner, held(owner), name)
+    known = current_inputs().origin(owner)
+    if known is None or (known.stand_in is not known.real and not isinstance(owner, Instance)):
+        return None  # made by this trace, or a copy
+    return Place(known.real, known.source, name)
+
+
+def get_attribute(owner: Any, name: str, reader: Reader | None = None) -> Any:
+    owner = unexposed(owner)
+    if isinstance(owner, Traced):
+        return _traced_attribute(owner, name)
+    if isinstance(owner, super):
+        value = _inherited_attribute(owner, name)
+    elif isinstance(owner, type):
+        value = class_attribute(owner, name, reader)
+    elif isinstance(owner, types.ModuleType):
+        is_fixed = package_of(owner) in _UNCHANGING_PACKAGES or name not in vars(owner)
+        place = global_place(vars(owner), name)
+        if is_fixed and not place.is_written and hasattr(owner, name):
+            return getattr(owner, name)
+        value = place.read(reader)
+    else:
+        value = _instance_attribute(owner, name, reader)
+    if value is MISSING:
+        subject = getattr(real_of(owner), "__name__", None)
+        subject = repr(subject) if subject else f"{type(owner).__name__!r} object"
+        raise AttributeError(f"{subject} has no attribute {name!r}")
+    return value
+
+
+def _traced_attribute(value: Traced, name: str) -> Any:
+    if not hasattr(value.real_type, name):  # a Python float has no dtype, though its stand-in does
+        raise AttributeError(f"{value.real_type.__name__!r} object has no attribute {name!r}")
+    if name == "flags":
+        current_inputs().arrays.flags_matter = True
+    return getattr(value, name)
+
+
+def _inherited_attribute(parent: Any, name: str) -> Any:
+    classes = parent.__self_class__.__mro__
+    base, member = _definition(classes[classes.index(parent.__thisclass__) + 1 :], name)
+    if isinstance(member, types.FunctionType | property) and not isinstance(parent.__self__, type):
+        return _bind(base, name, member, parent.__self__)
+    return getattr(parent, name)
+
+
+def _bind(class_: type, name: str, member: Any, instance: Any) -> Any:
+    if is_user_class(class_):
+        current_inputs().guard(Is(Attribute(held(class_), name), member))
+    if isinstance(member, property):
+        return calls.call(member.fget, instance)
+    return types.MethodType(member, instance)
+
+
+def _instance_attribute(instance: Any, name: str, reader: Reader | None) -> Any:
+    real, place = real_of(instance), _place(instance, name)
+    class_ = type(real)
+    base, member = _definition(class_.__mro__, name)
+    if isinstance(member, property) and (is_user_function(member.fget) or real is not instance):
+        return _bind(class_, name, member, instance)
+    if place and place.is_written:
+        return place.read()
+    known = current_inputs().origin(instance)
+    if known and isinstance(instance, Instance) and name in ("__dict__", "__reduce_ex__"):
+        state = _state(known)
+        if name == "__dict__":
+            return types.MappingProxyType(state)
+        return lambda protocol: (copyreg.__newobj__, (class_,), (None, state))  # type: ignore[attr-defined]
+    is_own = name in getattr(real, "__dict__", ())
+    if not is_own and not hasattr(member, "__get__") and is_user_class(class_):
+        shared = class_attribute(class_, name, reader) if place is None else MISSING
+        if shared is not MISSING or (base is not MISSING and _place(base, name).is_written):  # type: ignore[union-attr]
+            return class_attribute(class_, name, reader)
+    is_library_method = not is_own and callable(member) and not is_record(class_)
+    if place and not is_library_method:
+        return place.read(reader)
+    if not is_own and isinstance(member, types.FunctionType):
+        return _bind(class_, name, member, instance)
+    return getattr(real, name, MISSING)
+
+
+def _state(known: Known) -> dict[str, Any]:
+    """Every attribute of an outside instance."""
+    inputs, real = current_inputs(), known.real
+    names = list(getattr(real, "__dict__", ()))
+    if hasattr(real, "__dict__"):
+        inputs.guard(HasKeys(Attribute(known.source, "__dict__"), tuple(names)))
+    names += copyreg._slotnames(type(real))  # type: ignore[attr-defined]
+    names += [place.name for place, _ in inputs.writes.values() if place.owner is real]
+    values = {name: Place(real, known.source, name).read() for name in names}
+    return {name: value for name, value in values.items() if value is not MISSING}
+
+
+def set_attribute(owner: Any, name: str, value: Any) -> None:
+    """`setattr`; with MISSING for the value, `delattr`."""
+    owner, operands = unexposed(owner), () if value is MISSING else (value,)
+    if isinstance(owner, Traced):
+        _set_traced_attribute(owner, name, value)
+        return
+    class_ = type(real_of(owner))
+    _, custom = _definition(class_.__mro__, "__setattr__" if operands else "__delattr__")
+    if isinstance(custom, types.FunctionType):
+        calls.call(custom, owner, name, *operands)
+    else:
+        store_attribute(owner, name, value)
+
+
+def store_attribute(owner: Any, name: str, value: Any = MISSING) -> None:
+    """`object.__setattr__`, or without a value `object.__delattr__`."""
+    real, place = real_of(owner), _place(owner, name)
+    operands = () if value is MISSING else (value,)
+    _, member = _definition(type(real).__mro__, name)
+    if isinstance(member, property):
+        accessor = member.fset if operands else member.fdel
+        if accessor is None:
+            raise AttributeError(f"property {name!r} of {type(real).__name__!r} cannot be changed")
+        calls.call(accessor, owner, *operands)
+    elif place is None:
+        plain = real if is_record(type(real)) or isinstance(real, BaseException) else None
+        setters = (setattr, delattr) if plain is None else (object.__setattr__, object.__delattr__)
+        setters[not operands](real, name, *operands)
+    elif is_user_function(getattr(type(member), "__set__", None)):
+        raise UnsupportedError(f"Setting {name!r} goes through a descriptor of an outside object.")
+    else:
+        place.write(value)
+
+
+def _set_traced_attribute(array: Any, name: str, value: Any) -> None:
+    if name not in ("real", "imag", "flat") or value is MISSING:
+        raise UnsupportedError(
+            f"Assigning to an array's .{name} is not supported.",
+            "Make a new view instead, with reshape or view.",
+        )
+    operator.setitem(getattr(array, name), ..., value)

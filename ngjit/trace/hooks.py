@@ -1,0 +1,131 @@
+"""What rewritten code calls. Outside a trace, as in a host call, each hook does the plain thing."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import linecache
+import sys
+import types
+from typing import Any
+
+from ngjit.errors import CompilerError, UnsupportedError
+from ngjit.trace import control
+from ngjit.trace.attributes import get_attribute, set_attribute
+from ngjit.trace.calls import call, subscriptable
+from ngjit.trace.constants import NeedsConstant
+from ngjit.trace.graph import is_tracing
+from ngjit.trace.history import Retrace
+from ngjit.trace.inputs import Reader, current_inputs, is_same_object
+from ngjit.trace.outside import MISSING, Unread, lift_lazily, read_variable, variable_place
+from ngjit.trace.rewriter import MARK, hook_variable, rewritten_code
+from ngjit.trace.traced import Traced
+
+
+class _Accessor:
+    """Stands before a dot, so that Python itself sorts out `=`, `+=`, `del` and private names."""
+
+    def __init__(self, owner: Any, reader: Reader | None = None) -> None:
+        object.__setattr__(self, "state", (owner, reader))
+
+    def __delattr__(self, name: str) -> None:
+        setattr(self, name, MISSING)
+
+
+def _state(accessor: _Accessor) -> tuple[Any, Reader | None]:
+    state: tuple[Any, Reader | None] = object.__getattribute__(accessor, "state")
+    return state
+
+
+class _Attributes(_Accessor):
+    def __getattribute__(self, name: str) -> Any:
+        owner, reader = _state(self)
+        return get_attribute(owner, name, reader)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        set_attribute(_state(self)[0], name, value)
+
+
+class _Variables(_Accessor):
+    """The globals and closure variables of a function."""
+
+    def __getattribute__(self, name: str) -> Any:
+        function, reader = _state(self)
+        if is_tracing():
+            return read_variable(function, name, reader)
+        if cell := _cells(function).get(name):
+            return cell.cell_contents
+        return eval(name, function.__globals__)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        function = _state(self)[0]
+        if is_tracing():
+            variable_place(function, name).write(value)
+        elif cell := _cells(function).get(name):
+            cell.cell_contents = value
+        else:
+            function.__globals__[name] = value
+
+
+def _cells(function: types.FunctionType) -> dict[str, types.CellType]:
+    return dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+
+
+def _dot(owner: Any, reader: Reader | None = None) -> Any:
+    return _Attributes(owner, reader) if is_tracing() and type(owner) is not Unread else owner
+
+
+def _same(left: Any, right: Any, expected: bool) -> Any:
+    if not is_tracing():
+        return (left is right) == expected
+    for flag, other in ((left, right), (right, left)):
+        if isinstance(flag, Traced) and flag.real_type is bool and isinstance(other, bool):
+            return flag == other if expected else flag != other
+    return is_same_object(left, right) == expected
+
+
+def _handler() -> None:
+    """Runs first in each `except` block: what stops the tracer is not the user's to handle."""
+    if is_tracing():
+        ours = (UnsupportedError, CompilerError, NeedsConstant, Retrace, RecursionError)
+        if isinstance(sys.exception(), (*ours, KeyboardInterrupt)):
+            raise
+        current_inputs().arrays.flags_matter = True  # it may be "array is read-only"
+
+
+def _imported(variables: _Variables, module: str, name: str) -> Any:
+    package = _state(variables)[0].__globals__.get("__package__")
+    return getattr(_dot(importlib.import_module(module, package)), name)
+
+
+_SHARED_HOOKS = {
+    "call": call,
+    "dot": _dot,
+    "dot_unread": functools.partial(_dot, reader=lift_lazily),
+    "at": subscriptable,
+    "same": _same,
+    "decorator": functools.partial(functools.partial, call),
+    "handler": _handler,
+    "imported": _imported,
+    "control": control.HOOKS,
+}
+_SHARED_CELLS = {hook_variable(name): types.CellType(hook) for name, hook in _SHARED_HOOKS.items()}
+
+
+def is_hooked(function: types.FunctionType) -> bool:
+    constants = function.__code__.co_consts
+    return bool(constants) and type(constants[-1]) is str and constants[-1] == MARK
+
+
+def hooked_copy(function: types.FunctionType) -> types.FunctionType | None:
+    """The function rewritten, with its real globals and closure; None if it has no source."""
+    file = function.__code__.co_filename
+    linecache.lazycache(file, function.__globals__)  # for modules that are not plain files
+    code = rewritten_code(function.__code__, file)
+    if code is None:
+        return None
+    cells = _SHARED_CELLS | _cells(function)
+    cells[hook_variable("names")] = types.CellType(_Variables(function))
+    cells[hook_variable("unread")] = types.CellType(_Variables(function, lift_lazily))
+    closure = tuple(cells[name] for name in code.co_freevars)
+    return types.FunctionType(code, function.__globals__, function.__name__, None, closure)

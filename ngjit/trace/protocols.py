@@ -1,0 +1,84 @@
+"""What proxies do, and how a value is made safe to lend to code that was not rewritten."""
+
+from __future__ import annotations
+
+import types
+from typing import Any
+
+import numpy as np
+
+from ngjit.trace import attributes, calls
+from ngjit.trace.inputs import RANDOM_STATES, current_inputs, is_named_tuple, is_same_object
+from ngjit.trace.outside import MISSING
+from ngjit.trace.provenance import is_user_class
+from ngjit.trace.proxies import Exposed, Instance, Proxy, proxy_for, real_of, unexposed
+from ngjit.trace.registry import FUNCTIONS, MAKES_ARRAYS
+from ngjit.trace.traced import Traced
+
+
+def _needs_proxy(value: Any) -> bool:
+    if isinstance(value, Traced | Proxy | np.dtype):
+        return False
+    if isinstance(value, type):
+        is_special = value in FUNCTIONS or value in (type, map, np.errstate, np.vectorize)
+        is_hooked = is_special or is_user_class(value) or calls.is_impure(value)
+        return is_hooked and not issubclass(value, BaseException)
+    known = current_inputs().origin(value)
+    return (
+        callable(value)
+        or isinstance(value, (types.ModuleType, *RANDOM_STATES))
+        or type(value) in MAKES_ARRAYS
+        or (known is not None and known.real is value)
+    )
+
+
+def expose(value: Any, _seen: frozenset[int] = frozenset()) -> Any:
+    """The value, with a proxy around each callable, module and outside object in it."""
+    inputs, seen = current_inputs(), _seen | {id(value)}
+    if id(value) in _seen or isinstance(value, Proxy):
+        return value
+    if type(value) is tuple or is_named_tuple(value):
+        items = [expose(item, seen) for item in value]
+        is_same = all(new is old for new, old in zip(items, value, strict=True))
+        return value if is_same else tuple.__new__(type(value), items)
+    if isinstance(value, list | dict):
+        for key, item in list(value.items() if isinstance(value, dict) else enumerate(value)):
+            value[key] = expose(item, seen)
+        return value
+    if not _needs_proxy(value):
+        return value
+    if id(value) not in inputs.exposed:
+        inputs.exposed[id(value)] = proxy_for(value, Exposed)
+    return inputs.exposed[id(value)]
+
+
+def read_attribute(proxy: Proxy, name: str) -> Any:
+    real = real_of(proxy)
+    if name == "dtype" and isinstance(real, type) and real in FUNCTIONS:
+        return np.dtype(real)  # by which NumPy takes the proxy of `float` for a dtype
+    value = attributes.get_attribute(proxy, name)
+    return value if name.startswith("__") and not callable(value) else expose(value)
+
+
+def write_attribute(proxy: Proxy, name: str, value: Any) -> None:
+    attributes.set_attribute(proxy, name, value)
+
+
+def delete_attribute(proxy: Proxy, name: str) -> None:
+    attributes.set_attribute(proxy, name, MISSING)
+
+
+def call_special(proxy: Proxy, name: str, /, *args: Any, **kwargs: Any) -> Any:
+    """Python called a method such as `__add__` on a proxy."""
+    real = real_of(proxy)
+    method = attributes.class_attribute(type(real), name)
+    if isinstance(proxy, Instance) and isinstance(method, types.FunctionType):
+        return calls.call(method, proxy, *args, **kwargs)
+    if name == "__call__":
+        return expose(calls.call(real, *args, **kwargs))
+    if name == "__getitem__":
+        return expose(calls.subscriptable(real)[unexposed(args[0])])
+    if name in ("__eq__", "__ne__") and method is getattr(object, name):
+        return (name == "__eq__") if is_same_object(proxy, *args) else NotImplemented
+    current_inputs().pin(proxy)
+    return method(real, *map(real_of, args), **kwargs)

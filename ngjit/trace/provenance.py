@@ -1,0 +1,76 @@
+"""Whose code is this? The user's is followed and guarded; a library's runs as it is."""
+
+from __future__ import annotations
+
+import argparse
+import collections
+import dataclasses
+import enum
+import functools
+import os
+import site
+import sys
+import sysconfig
+import types
+from typing import Any
+
+from ngjit.trace.graph import current_graph
+
+_HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8  # CPython's Py_TPFLAGS_*
+_NEVER_THE_USERS = ("numpy", "scipy", "ngjit")
+_LIBRARY_RECORDS = (
+    types.SimpleNamespace,
+    argparse.Namespace,
+    collections.UserDict,
+    collections.ChainMap,
+)
+
+
+@functools.cache
+def _library_prefixes() -> tuple[str, ...]:
+    folders = [sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()]
+    return ("<frozen ", *(os.path.join(folder, "") for folder in folders))
+
+
+def package_of(thing: Any) -> str:
+    """The top-level package that defines a function, a class, or the class of anything else."""
+    if isinstance(thing, types.ModuleType):
+        return thing.__name__.partition(".")[0]
+    module = getattr(thing, "__module__", None) or type(thing).__module__
+    return str(module).partition(".")[0]
+
+
+def _is_users(package: str, file: str) -> bool:
+    if package in _NEVER_THE_USERS:
+        return False
+    return package == current_graph().history.package or not file.startswith(_library_prefixes())
+
+
+def is_user_function(function: Any) -> bool:
+    """A Python function of the user's, or a library's wrapper around one."""
+    if type(function) is not types.FunctionType:
+        return False
+    package = str(function.__globals__.get("__name__")).partition(".")[0]
+    wrapped = getattr(function, "__wrapped__", None)
+    return _is_users(package, function.__code__.co_filename) or is_user_function(wrapped)
+
+
+def _is_written_in_python(class_: type) -> bool:
+    return class_.__flags__ & (_HEAP_TYPE | _IMMUTABLE_TYPE) == _HEAP_TYPE
+
+
+def is_user_class(class_: Any) -> bool:
+    if not issubclass(type(class_), type) or not _is_written_in_python(class_):
+        return False
+    file = getattr(sys.modules.get(class_.__module__), "__file__", None)
+    return _is_users(package_of(class_), file or "")
+
+
+def is_record(class_: type) -> bool:
+    """Is all the state of an instance in its attributes, where tracing can follow it?"""
+    if issubclass(class_, enum.Enum):
+        return False
+    bases = [base for base in class_.__mro__ if base not in (object, types.SimpleNamespace)]
+    return all(map(_is_written_in_python, bases)) and (
+        class_ in _LIBRARY_RECORDS or dataclasses.is_dataclass(class_) or is_user_class(class_)
+    )

@@ -1,0 +1,268 @@
+"""How traced arrays and scalars leave the program: as parameters that the caller allocates."""
+
+from __future__ import annotations
+
+import functools
+import types
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from mlir import ir
+
+from ngjit.ir.casts import parts, to_memory
+from ngjit.ir.context import forget_ir
+from ngjit.ir.control import when
+from ngjit.ir.index import Index, dot, greatest, lower_bound, upper_bound
+from ngjit.ir.operations import emit, producer
+from ngjit.ir.scalar import Val, constant, select
+from ngjit.ir.types import (
+    DYNAMIC,
+    INT64,
+    DType,
+    buffer_type,
+    dtype_of,
+    index_type,
+    integer_type,
+    memory_type,
+)
+from ngjit.ir.view import buffer_size, dense_strides, store
+from ngjit.signature import (
+    ArrayData,
+    Constant,
+    NewArray,
+    NewScalar,
+    ObjectAt,
+    ParameterObject,
+    Rebuilt,
+    Result,
+    Source,
+)
+from ngjit.trace.array import Buffer, TracedArray
+from ngjit.trace.constants import constant_index
+from ngjit.trace.graph import current_graph
+from ngjit.trace.input_arrays import InputArray, possible_buffers
+from ngjit.trace.inputs import current_inputs
+from ngjit.trace.primitives import assign
+from ngjit.trace.scalar import TracedScalar, as_python_int
+from ngjit.trace.storage import MAX_RESERVED_ITEMS, new_array
+
+Array = np.ndarray[Any, Any]
+
+
+def _add_parameter(parameter: Any, type_: ir.Type) -> tuple[ir.Value, Result]:
+    graph = current_graph()
+    return graph.add_parameter(parameter, type_), ParameterObject(len(graph.parameters) - 1)
+
+
+def object_result(source: Source) -> Result:
+    """The outside object itself."""
+    for position, parameter in enumerate(current_graph().parameters):
+        if isinstance(parameter, ArrayData | ObjectAt) and parameter.source == source:
+            return ParameterObject(position)
+    return _add_parameter(ObjectAt(source), integer_type(64))[1]
+
+
+def scalar_result(scalar: Any) -> Result:
+    if not isinstance(scalar, TracedScalar):
+        return Constant(scalar)
+    values = parts(scalar.number)
+    type_ = buffer_type(memory_type(scalar.dtype), len(values))
+    box, result = _add_parameter(NewScalar(scalar.real_type), type_)
+    for position, part in enumerate(values):
+        store(to_memory(part), box, position)
+    return result
+
+
+def view_of(dtype: DType, writeable: bool, base: Array, offset: int, *layout: int) -> Array:
+    """At run time: a view that starts `offset` bytes after `base`, with a shape and strides."""
+    shape, strides = layout[: len(layout) // 2], layout[len(layout) // 2 :]
+    interface = {
+        "data": (base.ctypes.data + offset, not (writeable and base.flags.writeable)),
+        "shape": shape,
+        "strides": strides,
+        "typestr": f"|V{dtype.itemsize}",
+        "version": 3,
+    }
+    return np.asarray(types.SimpleNamespace(__array_interface__=interface, base=base)).view(dtype)
+
+
+def view_within(dtype: DType, writeable: bool, base: Array, offset: int, *layout: int) -> Array:
+    """`view_of`, much faster, for a contiguous base that holds the whole view."""
+    shape, strides = layout[: len(layout) // 2], layout[len(layout) // 2 :]
+    if 0 in shape:
+        return base.reshape(-1, order="A")[:0].view(np.uint8).view(dtype).reshape(shape)
+    view = np.ndarray(shape, dtype, base, offset, strides)
+    if not writeable:
+        view.flags.writeable = False
+    return view
+
+
+def _as_memmap(view: Array, base: Array) -> Array:
+    mapped = view.view(np.memmap)
+    mapped.__array_finalize__(base)
+    return mapped
+
+
+def _compacted(view: Array) -> Array:
+    return view.copy(order="K")
+
+
+def _base_if_same(view: Array, base: Array) -> Array:
+    return base if view.__array_interface__ == base.__array_interface__ else view
+
+
+def _chosen(choice: int, *candidates: Any) -> Any:
+    return candidates[choice]
+
+
+def _view_result(array: TracedArray, base: Result, start: Index, is_within: bool) -> Result:
+    """`array` as a view of `base`, whose data begins `start` bytes into the array's buffer."""
+    numbers = [array.offset - start, *array.extents, *array.steps]
+    build = functools.partial(view_within if is_within else view_of, array.dtype, array.writeable)
+    return Rebuilt(build, (base, *(scalar_result(as_python_int(each)) for each in numbers)))
+
+
+def _input_view(array: TracedArray, members: Sequence[InputArray]) -> Result:
+    """A view of an argument, or of the one among overlapping arguments that it starts in."""
+    fitting = [each for each in members if each.traced.writeable == array.writeable] or members
+    member = min(fitting, key=lambda each: abs(upper_bound(array.offset - each.traced.offset)))
+    is_within = len(members) == 1 and member.real.flags.forc and member.real.size > 0
+    base = object_result(member.source)
+    view = _view_result(array, base, member.traced.offset, is_within)
+    return Rebuilt(_as_memmap, (view, base)) if type(member.real) is np.memmap else view
+
+
+def _fills(array: TracedArray, byte_count: int) -> bool:
+    """Is this a writable array of a constant shape, with no gaps, over all of these bytes?"""
+    shape: Any = array.extents
+    steps: Any = array.steps
+    if not all(isinstance(each, int) for each in (*shape, *steps)) or not array.writeable:
+        return False
+    dense = dense_strides(shape, sorted(range(array.ndim), key=lambda axis: -steps[axis]))
+    layout = zip(shape, steps, dense, strict=True)
+    is_dense = all(n <= 1 or step == items * array.itemsize for n, step, items in layout)
+    return array.offset == 0 and is_dense and array.size * array.itemsize == byte_count
+
+
+def _byte_count(buffer: Buffer) -> int:
+    return buffer_size(buffer.value) * dtype_of(buffer.value.type).itemsize
+
+
+def _is_fresh(buffer: Buffer) -> bool:
+    """Is it allocated once, with a constant size, so that the caller can allocate it instead?"""
+    op = producer(buffer.value)
+    is_allocated = op is not None and op.name == "memref.alloc" and not buffer.may_be
+    return is_allocated and op.parent == current_graph().main and not len(op.operands)  # type: ignore[union-attr]
+
+
+def _end(array: TracedArray) -> Index:
+    """The byte after the last that the array can touch."""
+    steps = [greatest(step, 0) for step in array.steps]
+    return array.offset + dot([extent - 1 for extent in array.extents], steps) + array.itemsize
+
+
+def _address(buffer: Buffer) -> Val:
+    name = "memref.extract_aligned_pointer_as_index"
+    address = emit(name, [buffer.value], [index_type()]).result
+    return Val(emit("arith.index_cast", [address], [integer_type(64)]).result, INT64)
+
+
+class ArrayResults:
+    """Arrays that share a buffer are returned together, so that they still share memory."""
+
+    def __init__(self, arrays: Sequence[TracedArray]) -> None:
+        self.members = current_inputs().arrays.members
+        self.results: dict[int, Result] = {}
+        self._bases: dict[Buffer, Result] = {}
+        self._allocations: list[tuple[ir.Value, ir.Value]] = []
+        groups: dict[Buffer, list[TracedArray]] = {}
+        for array in arrays:
+            groups.setdefault(array.buffer, []).append(array)
+        for buffer, views in sorted(groups.items(), key=lambda group: bool(group[0].may_be)):
+            if buffer in self.members:
+                results = [_input_view(view, self.members[buffer]) for view in views]
+            elif _is_fresh(buffer):
+                results = self._hand_over(buffer, views)
+            else:
+                results = self._copy_out(buffer, views)
+            self.results.update(zip(map(id, views), results, strict=True))
+
+    def replace_allocations(self) -> None:
+        """The last step of tracing, as it leaves traced arrays dangling."""
+        for allocation, parameter in self._allocations:
+            allocation.replace_all_uses_with(parameter)
+            allocation.owner.erase()
+        forget_ir()
+
+    def _hand_over(self, buffer: Buffer, views: Sequence[TracedArray]) -> list[Result]:
+        whole: Any = next((view for view in views if _fills(view, _byte_count(buffer))), None)
+        if whole is None:
+            dtype = dtype_of(buffer.value.type)
+            parameter = NewArray(dtype, (buffer_size(buffer.value),), (dtype.itemsize,))
+        else:
+            parameter = NewArray(whole.dtype, whole.extents, _numpy_strides(whole))
+        value, base = _add_parameter(parameter, buffer.value.type)
+        self._allocations.append((buffer.value, value))
+        self._bases[buffer] = base
+        results = [base if view is whole else _view_result(view, base, 0, True) for view in views]
+        is_padded = not all(isinstance(extent, int) for extent in views[0].extents)
+        if len(views) == 1 and is_padded and views[0].writeable:
+            return [Rebuilt(_compacted, (results[0],))]
+        return results
+
+    def _copy_out(self, buffer: Buffer, views: Sequence[TracedArray]) -> list[Result]:
+        """Copy to a fresh buffer, unless this one proves at run time to be one that is returned."""
+        possible = possible_buffers(buffer)
+        twins = [each for each in possible if each in self.members]
+        twins += [each for each in self._bases if set(possible) & set(possible_buffers(each))]
+        twins = [each for each in twins if each in self.members or _is_fresh(each)]
+        choice = constant(0, INT64)
+        for position, twin in enumerate(twins, 1):
+            choice = select(_address(buffer).equals(_address(twin)), choice.like(position), choice)
+        home = self._home(views, possible)
+        copies = [view.restrided(buffer=home) for view in views]
+        with when(choice.equals(0)) if twins else ir.InsertionPoint.current:
+            for view, copy in zip(views, copies, strict=True):
+                assign(*(_without_repeats(each) for each in (copy, view)))
+        results = self._hand_over(home, copies)
+        if not twins:
+            return results
+        chosen = scalar_result(TracedScalar(choice, is_python=True))
+        return [
+            Rebuilt(_chosen, (chosen, result, *(self._twin_view(view, twin) for twin in twins)))
+            for view, result in zip(views, results, strict=True)
+        ]
+
+    def _twin_view(self, view: TracedArray, twin: Buffer) -> Result:
+        """It is built even when it is not chosen, so it must not check its bounds."""
+        if twin in self.members:
+            member = self.members[twin][0]
+            base, start = object_result(member.source), member.traced.offset
+        else:
+            base, start = self._bases[twin], 0
+        return Rebuilt(_base_if_same, (_view_result(view, base, start, False), base))
+
+    def _home(self, views: Sequence[TracedArray], possible: Sequence[Buffer]) -> Buffer:
+        """A fresh buffer in which the views fit at their own offsets."""
+        size = max(upper_bound(_end(view)) for view in views)
+        leaves = [each for each in possible if not each.may_be]
+        if leaves and all(buffer_size(each.value) != DYNAMIC for each in leaves):
+            size = min(size, max(map(_byte_count, leaves)))
+        elif size > MAX_RESERVED_ITEMS * views[0].itemsize:
+            purpose = "The largest shape of a returned array"
+            size = max(constant_index(_end(view), purpose) for view in views)
+        return new_array([max(-(-size // views[0].itemsize), 0)], views[0].dtype).buffer
+
+
+def _without_repeats(array: TracedArray) -> TracedArray:
+    """A writable view with one item along each axis that is broadcast."""
+    layout = zip(array.extents, array.steps, strict=True)
+    extents = [1 if step == 0 and lower_bound(n) > 0 else n for n, step in layout]
+    return array.restrided(extents=extents, writeable=True)
+
+
+def _numpy_strides(array: Any) -> tuple[int, ...]:
+    """An axis of length one has any step in a trace; give it the one of a C-ordered array."""
+    plain = [array.itemsize * step for step in dense_strides(array.extents)]
+    return tuple(step if step > 0 else c for step, c in zip(array.steps, plain, strict=True))

@@ -1,0 +1,270 @@
+"""Rewriting a function's syntax so that what it does to the outside world goes through hooks.
+
+    np.zeros(n)         call(dot(names.np).zeros, n)
+    self.t += RATE      dot(self).t += names.RATE
+    PARAMS["rate"]      at(unread.PARAMS)["rate"]
+    a is b              same(a, b)
+
+Each hook is a closure variable, spelled `__ngjit_call__` and so on. Local variables are left as
+they are, and every node keeps its line.
+"""
+
+from __future__ import annotations
+
+import ast
+import functools
+import types
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ngjit.errors import SourceLine, UnsupportedError
+from ngjit.trace.control.syntax import lower_control_flow
+from ngjit.trace.source import find_definition, function_node
+
+HOOK_NAMES = (
+    *("call", "dot", "dot_unread", "at", "same", "names", "unread", "decorator", "handler"),
+    *("imported", "control"),
+)
+MARK = "rewritten by ngjit"  # the last constant of each rewritten code object
+
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+
+
+def hook_variable(name: str) -> str:
+    return f"__ngjit_{name}__"
+
+
+@functools.lru_cache(maxsize=1024)
+def rewritten_code(code: types.CodeType, file: str) -> types.CodeType | None:
+    """The code with hooks, if its source is there. Equal code objects may differ in `file`."""
+    definition = find_definition(code)
+    if definition is None:
+        return None
+    function = definition.node
+    if isinstance(function, ast.Lambda):
+        body: list[ast.stmt] = [ast.copy_location(ast.Return(function.body), function.body)]
+        function = ast.copy_location(function_node("_lambda", function.args, body), function)
+    if definition.class_name or any(isinstance(c, types.CodeType) for c in code.co_consts):
+        _spell_out_super(function)
+    function = _Rewriter(file).visit(lower_control_flow(function))
+    free_names = [*code.co_freevars, *map(hook_variable, HOOK_NAMES)]
+    rewritten = replace(definition, node=function).compile(code, free_names)
+    return _marked(rewritten).replace(co_name=code.co_name, co_qualname=code.co_qualname)
+
+
+def _marked(code: types.CodeType) -> types.CodeType:
+    constants = [_marked(c) if isinstance(c, types.CodeType) else c for c in code.co_consts]
+    return code.replace(co_consts=(*constants, MARK))
+
+
+def _spell_out_super(node: ast.AST, instance: str | None = None) -> None:
+    """`super()` looks at its caller's frame, which will be a hook's."""
+    if isinstance(node, ast.FunctionDef):
+        instance = next((each.arg for each in node.args.posonlyargs + node.args.args), None)
+    match node:
+        case ast.Call(ast.Name("super"), []) if instance:
+            names = [ast.Name(name, ast.Load()) for name in ("__class__", instance)]
+            node.args = [ast.copy_location(name, node) for name in names]
+    for child in ast.iter_child_nodes(node):
+        _spell_out_super(child, instance)
+
+
+def _own_nodes(nodes: list[Any]) -> Iterator[ast.AST]:
+    """The nodes that belong to a scope, without those of the scopes inside it."""
+    pending = list(nodes)
+    while pending:
+        node = pending.pop()
+        yield node
+        if isinstance(node, _COMPREHENSIONS):  # `:=` binds outside the comprehension
+            pending += [each.target for each in ast.walk(node) if isinstance(each, ast.NamedExpr)]
+        elif not isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
+            pending += ast.iter_child_nodes(node)
+
+
+def _bound_name(node: ast.AST) -> str | None:
+    if isinstance(node, ast.Name):
+        return None if isinstance(node.ctx, ast.Load) else node.id
+    if isinstance(node, ast.alias):
+        return node.asname or node.name.partition(".")[0]
+    if isinstance(node, ast.arg):
+        return node.arg
+    return getattr(node, "name", None) or getattr(node, "rest", None)
+
+
+@dataclass
+class _Scope:
+    local: set[str]
+    declared_global: set[str]
+    is_class: bool = False
+
+    @classmethod
+    def of(cls, nodes: list[Any], is_class: bool = False) -> _Scope:
+        own = list(_own_nodes(nodes))
+        declared = [each for each in own if isinstance(each, ast.Global | ast.Nonlocal)]
+        shared = {name for each in declared for name in each.names}
+        globals_ = {
+            name for each in declared if isinstance(each, ast.Global) for name in each.names
+        }
+        return cls({name for name in map(_bound_name, own) if name} - shared, globals_, is_class)
+
+
+def _hook(name: str, place: ast.AST) -> ast.expr:
+    return ast.copy_location(ast.Name(hook_variable(name), ast.Load()), place)
+
+
+def _call_hook(name: str, place: ast.AST, *operands: ast.expr) -> ast.Call:
+    return ast.copy_location(ast.Call(_hook(name, place), list(operands), []), place)
+
+
+def _is_hook(node: ast.AST) -> bool:
+    return isinstance(node, ast.Name) and node.id == hook_variable("control")
+
+
+class _Rewriter(ast.NodeTransformer):
+    def __init__(self, file: str) -> None:
+        self.file = file
+        self.scopes: list[_Scope] = []
+
+    def _is_outside(self, name: str) -> bool:
+        """Is this a global, a built-in, or a variable that the whole function closes over?"""
+        if name.startswith("__ngjit") or name == "__debug__":
+            return False
+        for scope in reversed(self.scopes):
+            if scope.is_class and name == "__class__":
+                return False
+            is_visible = not scope.is_class or scope is self.scopes[-1]
+            if is_visible and name in scope.local | scope.declared_global:
+                return name in scope.declared_global
+        return True
+
+    def _all(self, nodes: list[Any]) -> list[Any]:
+        return [node and self.visit(node) for node in nodes]
+
+    def _require_local(self, name: str | None, node: Any) -> None:
+        if name and self.scopes and self._is_outside(name):
+            raise UnsupportedError(
+                f"{name!r} belongs to an outer scope, and can only be bound by an assignment.",
+                where=SourceLine(self.file, node.lineno),
+            )
+
+    def _visit_decorators(self, node: Any) -> None:
+        self._require_local(node.name, node)
+        decorators = self._all(node.decorator_list)
+        node.decorator_list = [_call_hook("decorator", each, each) for each in decorators]
+
+    def visit_FunctionDef(self, node: Any) -> ast.AST:
+        is_lambda, given = isinstance(node, ast.Lambda), node.args
+        if not is_lambda:
+            self._visit_decorators(node)
+        given.defaults, given.kw_defaults = self._all(given.defaults), self._all(given.kw_defaults)
+        parameters = [each for each in ast.iter_child_nodes(given) if isinstance(each, ast.arg)]
+        body = [node.body] if is_lambda else node.body
+        self.scopes.append(_Scope.of(parameters + body))
+        node.body = self.visit(node.body) if is_lambda else self._all(body)
+        self.scopes.pop()
+        return node  # type: ignore[no-any-return]
+
+    visit_AsyncFunctionDef = visit_Lambda = visit_FunctionDef
+
+    def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
+        self._visit_decorators(node)
+        node.bases, node.keywords = self._all(node.bases), self._all(node.keywords)
+        self.scopes.append(_Scope.of(node.body, is_class=True))
+        node.body = self._all(node.body)
+        self.scopes.pop()
+        return node
+
+    def visit_ListComp(self, node: Any) -> ast.AST:
+        outermost = node.generators[0]  # its iterable is evaluated outside the comprehension
+        iterable, outermost.iter = self.visit(outermost.iter), ast.Constant(None)
+        self.scopes.append(_Scope.of([each.target for each in node.generators]))
+        self.generic_visit(node)
+        self.scopes.pop()
+        outermost.iter = iterable
+        return node  # type: ignore[no-any-return]
+
+    visit_SetComp = visit_DictComp = visit_GeneratorExp = visit_ListComp
+
+    def visit_Name(self, node: ast.Name, hook: str = "names") -> ast.expr:
+        if not self._is_outside(node.id):
+            return node
+        return ast.copy_location(ast.Attribute(_hook(hook, node), node.id, node.ctx), node)
+
+    def visit_Attribute(self, node: ast.Attribute, hook: str = "dot") -> ast.expr:
+        if not _is_hook(node.value):
+            is_append = node.attr == "append" and isinstance(node.ctx, ast.Load)
+            owner = self._unread(node.value) if is_append else self.visit(node.value)
+            node.value = _call_hook(hook, node.value, owner)
+        return node
+
+    def _unread(self, node: ast.expr) -> Any:
+        """An expression whose value, if it is an outside container, need not be copied."""
+        if isinstance(node, ast.Name):
+            return self.visit_Name(node, "unread")
+        if isinstance(node, ast.Attribute):
+            return self.visit_Attribute(node, "dot_unread")
+        return self.visit(node)
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
+        is_read = isinstance(node.ctx, ast.Load)
+        owner = self._unread(node.value) if is_read else self.visit(node.value)
+        node.value, node.slice = _call_hook("at", node.value, owner), self.visit(node.slice)
+        return node
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        is_control = isinstance(node.func, ast.Attribute) and _is_hook(node.func.value)
+        self.generic_visit(node)
+        if not is_control:
+            node.func, node.args = _hook("call", node), [node.func, *node.args]
+        return node
+
+    def visit_Compare(self, node: ast.Compare) -> ast.expr:
+        self.generic_visit(node)
+        match node:
+            case ast.Compare(_, _, [ast.Constant(None)]):
+                return node
+            case ast.Compare(left, [ast.Is() | ast.IsNot() as relation], [right]):
+                expected = ast.copy_location(ast.Constant(isinstance(relation, ast.Is)), node)
+                return _call_hook("same", node, left, right, expected)
+        return node
+
+    def visit_ExceptHandler(self, node: ast.ExceptHandler) -> ast.AST:
+        self._require_local(node.name, node)
+        self.generic_visit(node)
+        node.body.insert(0, ast.copy_location(ast.Expr(_call_hook("handler", node)), node))
+        return node
+
+    def visit_NamedExpr(self, node: ast.NamedExpr) -> ast.expr:
+        self._require_local(node.target.id, node)
+        node.value = self.visit(node.value)
+        return node
+
+    def visit_alias(self, node: ast.alias) -> ast.AST:
+        self._require_local(_bound_name(node), node)
+        return node
+
+    def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST:
+        """`from config import rate` is a read of `config.rate`, so it is made again by hook."""
+        self.generic_visit(node)
+        module = ast.Constant("." * node.level + (node.module or ""))
+        reads = [
+            ast.Assign(
+                [ast.Name(each.asname or each.name, ast.Store())],
+                _call_hook("imported", node, _hook("names", node), module, ast.Constant(each.name)),
+            )
+            for each in node.names
+        ]
+        statements = [node, *(ast.copy_location(each, node) for each in reads)]
+        return ast.copy_location(ast.If(ast.Constant(True), statements, []), node)
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
+        node.target, node.value = self._all([node.target, node.value])
+        return node
+
+    def visit_MatchClass(self, node: ast.MatchClass) -> ast.AST:
+        node.patterns, node.kwd_patterns = self._all(node.patterns), self._all(node.kwd_patterns)
+        if isinstance(node.cls, ast.Name):  # Python allows only a dotted name here
+            node.cls = self.visit_Name(node.cls)
+        return node
