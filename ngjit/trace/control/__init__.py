@@ -13,7 +13,7 @@ _FUNCTIONS = (
     *(branches.as_bool, branches.negate, loops.for_loop, loops.while_loop, loops.fold),
     *(variables.read, variables.bind, variables.Unbound),
     *(exceptions.exception_class, exceptions.handled, exceptions.managed, exceptions.Cleanup),
-    *(messages.join_text, messages.format_text, messages.text_function),
+    *(messages.join_text, messages.format_text, messages.text_function, messages.printer),
     *(AssertionError, BaseException),
 )
 HOOKS = SimpleNamespace(

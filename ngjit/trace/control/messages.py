@@ -11,9 +11,10 @@ from ngjit.errors import UnsupportedError
 from ngjit.ir.casts import parts
 from ngjit.ir.scalar import Val
 from ngjit.trace.array import TracedArray
-from ngjit.trace.calls import call
+from ngjit.trace.calls import call, is_impure
 from ngjit.trace.scalar import TracedScalar
 from ngjit.trace.traced import Traced
+from ngjit.trees import map_leaves
 
 Builder = Callable[[Iterator[Any]], Any]
 _CONVERSIONS: dict[int, Callable[[Any], str]] = {ord("s"): str, ord("r"): repr, ord("a"): ascii}
@@ -100,3 +101,16 @@ def text_function(function: Any) -> Any:
         return Deferred(function, args, kwargs) if is_later else call(function, *args, **kwargs)
 
     return make_text
+
+
+def printer(function: Any) -> Any:
+    """What to call for `print(...)`: only a host call can take a text that is still deferred."""
+
+    def made_now(value: Any) -> Any:
+        if isinstance(value, Deferred):
+            return call(value.function, *map_leaves(made_now, value.args), **value.kwargs)
+        return value
+
+    if is_impure(function):
+        return function
+    return lambda *args, **kwargs: call(function, *map(made_now, args), **kwargs)

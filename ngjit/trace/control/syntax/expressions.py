@@ -7,6 +7,8 @@ from collections.abc import Callable, Collection
 
 from ngjit.trace.control.syntax.nodes import call_hook, load, own_nodes, placed, thunk
 
+_PRINTERS = ("print", "write", "warn", "debug", "info", "warning", "error", "critical")
+
 
 def site_of(node: ast.expr | ast.stmt) -> tuple[int, int]:
     return node.lineno, node.col_offset
@@ -64,6 +66,13 @@ class ExpressionLowering(ast.NodeTransformer):
             compare = ast.Compare(load("_ngjit_left"), [operator], [load("_ngjit_right")])
             links += [thunk(compare, "_ngjit_left", "_ngjit_right"), self._later(operand)]
         return call_hook("chain", site_of(node), self.visit(node.left), *links)
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        if (getattr(node.func, "id", None) or getattr(node.func, "attr", None)) in _PRINTERS:
+            texts = [deferred_text(each) for each in node.args]
+            if texts != node.args:
+                node.func, node.args = placed(call_hook("printer", node.func), node), texts
+        return self.generic_visit(node)
 
     def visit_NamedExpr(self, node: ast.NamedExpr) -> ast.AST:
         if node.target.id not in self._variables:
