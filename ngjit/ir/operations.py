@@ -109,7 +109,7 @@ def ancestors(op: ir.Operation) -> Iterator[ir.Operation]:
 
 def is_inside(value: ir.Value, op: ir.Operation) -> bool:
     """Is `value` defined in one of the regions of `op`?"""
-    return producer(value) != op and op in ancestors(definer(value))
+    return op in ancestors(definer(value)) and value not in list(op.results)
 
 
 def captured_values(op: ir.Operation) -> list[ir.Value]:
@@ -172,8 +172,14 @@ def function_name(op: ir.Operation) -> str:
     return str(op.attributes["sym_name"].value)
 
 
+def find_symbol(near: ir.Operation, name: str) -> ir.Operation:
+    """The function of this name in the module that holds `near`."""
+    *_, module = ancestors(near)
+    return ir.SymbolTable(module)[name].operation
+
+
 def find_function(module: ir.Module, name: str) -> ir.Operation:
-    return ir.SymbolTable(module.operation)[name].operation
+    return find_symbol(module.operation, name)
 
 
 def call(callee: ir.Operation, arguments: Sequence[ir.Value]) -> ir.Operation:
