@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import functools
+import logging
 import os
 import types
 import warnings
@@ -27,6 +28,7 @@ FILE_FUNCTIONS = (
     *(np.save, np.savez, np.savez_compressed, np.savetxt, open),
 )
 _OTHERS = (print, input, breakpoint, warnings.warn, *FILE_FUNCTIONS)
+_HARMLESS = (os.fspath, logging.getLogger)  # though their packages are not
 
 
 def owner_of(function: Any) -> Any:
@@ -59,7 +61,7 @@ def is_impure(function: Any) -> bool:
     """Can two calls with equal arguments differ, or does a call show outside the program?"""
     if isinstance(function, functools.partial):
         return is_impure(function.func)
-    if function is os.fspath:  # the one function of `posix` that only looks at its argument
+    if any(function is other for other in _HARMLESS):
         return False
     if any(function is other for other in _OTHERS):
         return True

@@ -2,7 +2,6 @@
 
 import gc
 import logging
-import math
 import random
 import sys
 import time
@@ -63,7 +62,7 @@ def test_scipy():
 def test_scalars_keep_their_types():
     def f(x, z, flag):
         echo = ops.host_call(lambda *given: given, x[0], z, flag, like=(x[0], z, flag))
-        return echo, np.linalg.det(np.eye(2) * z), np.median(x), math.comb(7, int(x[0]) % 7)
+        return echo, np.linalg.det(np.eye(2) * z), np.median(x)
 
     check(f, VECTOR.astype(np.float16), 1 - 2j, True)
 

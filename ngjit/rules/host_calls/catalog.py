@@ -125,6 +125,11 @@ def is_elementwise(function: Any) -> bool:
     return isinstance(function, np.ufunc) or module_of(function) in ("math", "cmath")
 
 
+def checks_indices(function: Any) -> bool:
+    """SciPy hands pivots to LAPACK unchecked, and one out of range corrupts the heap."""
+    return not module_of(function).startswith("scipy")
+
+
 def is_scalable(function: Any) -> bool:
     return module_of(function).startswith(_SCALABLE_MODULES)
 

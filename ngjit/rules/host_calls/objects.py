@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import operator
 import random
 import types
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 from mlir import ir
@@ -17,16 +18,27 @@ from ngjit.errors import UnsupportedError
 from ngjit.ir.operations import body
 from ngjit.ir.types import buffer_type, integer_type
 from ngjit.ir.view import load
-from ngjit.rules.host_calls.words import WORD_BYTES, object_at, read_word, write_word
-from ngjit.signature import Attribute, Held, NewArray, ObjectAt, Source
-from ngjit.trace.array import Buffer
+from ngjit.rules.host_calls.words import WORD_BYTES, Words, object_at, read_word, write_word
+from ngjit.signature import (
+    Attribute,
+    Held,
+    HostCall,
+    NewArray,
+    ObjectAt,
+    ParameterObject,
+    Rebuilt,
+    Result,
+    Source,
+)
+from ngjit.trace.array import Buffer, TracedArray
 from ngjit.trace.calls import source_of
 from ngjit.trace.graph import current_graph, escaped_error
 from ngjit.trace.proxies import real_of
-from ngjit.trace.registry import apply_rule
+from ngjit.trace.registry import COPY_OUT, apply_rule, rule
 from ngjit.trace.traced import Traced
 from ngjit.trees import leaves
 
+_MAKE_IT_OUTSIDE = "Make the generator outside, and pass it as an argument."
 GENERATOR_TYPES = (
     random.Random,
     np.random.Generator,
@@ -88,6 +100,21 @@ def fill_cell(cell: int, contents: object) -> None:
     ctypes.pythonapi.Py_DecRef(ctypes.c_void_p(previous))  # accepts NULL
 
 
+@rule(COPY_OUT)
+def copy_out(array: TracedArray) -> Result:
+    """The caller cannot allocate this result beforehand, so a host call copies it into a cell."""
+    cell = new_cell()
+    holder = ParameterObject(len(current_graph().parameters) - 1)
+    words = Words([cell])
+    slot, read = words.add(cell.value), words.array(array)
+
+    def copy(at: int) -> None:
+        fill_cell(read_word(at, slot), read(at).copy("K"))
+
+    words.emit(HostCall("copying a result whose size depends on the data", copy))
+    return Rebuilt(operator.itemgetter(0), (holder,))
+
+
 class MadeGenerator:
     """Stands for a generator like `model` that a host call makes whenever the program runs.
 
@@ -106,6 +133,13 @@ class MadeGenerator:
             raise escaped_error()
         return load(self.cells[of_capsule].value, 0)
 
+    def __reduce_ex__(self, protocol: Any) -> NoReturn:
+        raise UnsupportedError(
+            f"A {type(self.model).__name__} that is made in a compiled function cannot be copied, "
+            "returned or stored.",
+            _MAKE_IT_OUTSIDE,
+        )
+
     def __getattr__(self, name: str) -> Callable[..., Any]:
         if name.startswith("_"):
             raise AttributeError(name)
@@ -113,7 +147,7 @@ class MadeGenerator:
             raise UnsupportedError(
                 f"{type(self.model).__name__}.{name} is not supported on a generator that is made "
                 "inside the compiled function.",
-                "Make the generator outside, and pass it as an argument.",
+                _MAKE_IT_OUTSIDE,
             )
         method = getattr(type(self.model), name)
         return lambda *args, **kwargs: apply_rule(method, self, *args, **kwargs)

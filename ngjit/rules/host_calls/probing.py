@@ -59,7 +59,7 @@ def _large(shape: tuple[int, ...], integers: bool, rank: int) -> Any:
     return 100 + rank if integers else 1e4 * (rank + 1)
 
 
-_FILLINGS: tuple[Filling, ...] = (_regular, _zeros, _ones, _probabilities, _large)
+_FILLINGS: tuple[Filling, ...] = (_regular, _ones, _probabilities, _large, _zeros)
 
 
 @dataclass
@@ -133,7 +133,7 @@ class Prober:
             trials = (self._attempt(sizes, filling, shorten) for filling in _FILLINGS)
             trial = next(filter(None, trials), None)
             if trial and not found and vary_data and self._data_may_matter():
-                found += [trial, *filter(None, [self._attempt(sizes, _zeros, shorten)])]
+                found += [trial, *filter(None, [self._attempt(sizes, _ones, shorten)])]
             elif trial:
                 found.append(trial)
         return found
@@ -187,10 +187,15 @@ class Prober:
 
     def _stand_ins(self, sizes: Sizes, filling: Filling, true_strides: bool) -> Iterator[Any]:
         rank = 0
+        lengths = (sizes.get(extent, extent) for extent in self.request.extents)
+        last_index = max(min(map(upper_bound, lengths), default=0) - 1, 0)
         for leaf in self.request.leaves:
             if isinstance(leaf, TracedArray):
                 array = _blank_like(leaf, sizes, true_strides)
-                array[...] = filling(array.shape, kind(leaf.dtype) in "biu", rank)
+                items = filling(array.shape, kind(leaf.dtype) in "biu", rank)
+                if leaf.dtype.kind in "iu" and not catalog.checks_indices(self.request.function):
+                    items = np.minimum(items, last_index)
+                array[...] = items
                 array.flags.writeable = self.request.writes(leaf)
                 yield array
             elif self.request.is_size(leaf):
