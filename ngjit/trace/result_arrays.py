@@ -13,7 +13,7 @@ from mlir import ir
 from ngjit.ir.casts import parts, to_memory
 from ngjit.ir.context import forget_ir
 from ngjit.ir.control import when
-from ngjit.ir.index import Index, dot, greatest, lower_bound, upper_bound
+from ngjit.ir.index import Index, dot, greatest, lower_bound, upper_bound, values_in
 from ngjit.ir.operations import emit, producer
 from ngjit.ir.scalar import Val, constant, select
 from ngjit.ir.types import (
@@ -39,11 +39,12 @@ from ngjit.signature import (
     Source,
 )
 from ngjit.trace.array import Buffer, TracedArray
-from ngjit.trace.constants import constant_index
+from ngjit.trace.constants import NeedsConstant, constant_index
 from ngjit.trace.graph import current_graph
 from ngjit.trace.input_arrays import InputArray, possible_buffers
 from ngjit.trace.inputs import current_inputs
 from ngjit.trace.primitives import assign
+from ngjit.trace.registry import COPY_OUT, FUNCTIONS
 from ngjit.trace.scalar import TracedScalar, as_python_int
 from ngjit.trace.storage import MAX_RESERVED_ITEMS, new_array
 
@@ -162,6 +163,13 @@ def _end(array: TracedArray) -> Index:
     return array.offset + dot([extent - 1 for extent in array.extents], steps) + array.itemsize
 
 
+def _is_sized_by_data(array: TracedArray) -> bool:
+    """Is it too large to make room for beforehand, whichever arguments are specialised?"""
+    if array.buffer.may_be or upper_bound(_end(array)) <= MAX_RESERVED_ITEMS * array.itemsize:
+        return False
+    return NeedsConstant(values_in(_end(array)), "The size of this array").reads_data
+
+
 def _address(buffer: Buffer) -> Val:
     name = "memref.extract_aligned_pointer_as_index"
     address = emit(name, [buffer.value], [index_type()]).result
@@ -184,6 +192,8 @@ class ArrayResults:
                 results = [_input_view(view, self.members[buffer]) for view in views]
             elif _is_fresh(buffer):
                 results = self._hand_over(buffer, views)
+            elif len(views) == 1 and _is_sized_by_data(views[0]):
+                results = [FUNCTIONS[COPY_OUT](views[0])]
             else:
                 results = self._copy_out(buffer, views)
             self.results.update(zip(map(id, views), results, strict=True))
