@@ -17,8 +17,10 @@ from ngjit.rules.host_calls.forecast import USE_HOST_CALL, forecast
 from ngjit.rules.host_calls.objects import GENERATOR_TYPES, MadeGenerator, sendable
 from ngjit.rules.host_calls.probing import Request
 from ngjit.trace.array import TracedArray
+from ngjit.trace.constants import NeedsConstant
 from ngjit.trace.control.messages import Deferred
 from ngjit.trace.effects import is_impure, is_random, owner_of
+from ngjit.trace.operands import contains_traced
 from ngjit.trace.registry import NO_RULE, rule
 from ngjit.trace.scalar import TracedScalar
 from ngjit.trace.storage import constant_array
@@ -45,6 +47,8 @@ def call_on_host(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     if is_random(function):
         function = _ALIASES.get(function, function)
     request = _request(function, args, kwargs)
+    if catalog.counts_exactly(function) and not contains_traced(request.args):
+        return function(*request.args, **request.kwargs)
     first = request.args[0] if request.args else None
     if request.function is np.random.Generator.random and len(request.leaves) == 1:
         return draws.next_double(first, name)
@@ -110,11 +114,7 @@ def _argument(function: Any, leaf: Any) -> Any:
         operands = map_leaves(functools.partial(_argument, function), (leaf.args, leaf.kwargs))
         return _Text(leaf.function, *operands)
     if isinstance(leaf, TracedScalar):
-        is_known = all(part.known is not None for part in parts(leaf.number))
-        is_option = leaf.real_type is bool and not (
-            catalog.is_elementwise(function) or is_impure(function)
-        )
-        return leaf.constant("An option of this function") if is_known or is_option else leaf
+        return leaf.constant("This argument") if _is_constant(function, leaf) else leaf
     if isinstance(leaf, Traced | MadeGenerator):
         return leaf
     if isinstance(leaf, np.ndarray):
@@ -128,6 +128,19 @@ def _argument(function: Any, leaf: Any) -> Any:
             USE_HOST_CALL,
         )
     return leaf
+
+
+def _is_constant(function: Any, scalar: TracedScalar) -> bool:
+    """Is it known now, or worth a compilation for each of its values?"""
+    numbers = parts(scalar.number)
+    if all(number.known is not None for number in numbers):
+        return True
+    is_data = catalog.is_elementwise(function) or is_impure(function)
+    is_option = scalar.real_type is bool and not is_data  # it may choose what is returned
+    if not (is_option or catalog.counts_exactly(function)):
+        return False
+    need = NeedsConstant([number.value for number in numbers], "This argument")
+    return not (need.reads_data or need.control_flow)
 
 
 def _is_pure_library_function(function: Any) -> bool:

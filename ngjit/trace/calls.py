@@ -142,7 +142,7 @@ def _call_library(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
             return FUNCTIONS[ANY_UFUNC](owner, name, *args, **kwargs)
         if type(function).__call__ in FUNCTIONS:
             return FUNCTIONS[type(function).__call__](function, *args, **kwargs)
-        if package in _NUMERIC_PACKAGES:
+        if package in (*_NUMERIC_PACKAGES, "math", "cmath"):
             return FUNCTIONS[NO_RULE](function, *args, **kwargs)
     if package == "ngjit":
         return function(*args, **kwargs)

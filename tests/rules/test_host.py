@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import math
 import random
 import sys
 import time
@@ -54,6 +55,7 @@ def test_scipy():
     def f(a, x, order):
         solution = scipy.linalg.lu_solve(scipy.linalg.lu_factor(a), x[:5])
         special = scipy.special.jv(order, x), scipy.special.gamma(x[0]), scipy.stats.norm.cdf(x)
+        solution += scipy.linalg.cho_solve(scipy.linalg.cho_factor(a), x[:5])
         return solution, special, scipy.signal.find_peaks(x), scipy.signal.lfilter([1], [2, 1], x)
 
     check(f, SYMMETRIC, VECTOR, 2)
@@ -65,6 +67,13 @@ def test_scalars_keep_their_types():
         return echo, np.linalg.det(np.eye(2) * z), np.median(x)
 
     check(f, VECTOR.astype(np.float16), 1 - 2j, True)
+
+
+def test_math_functions_without_a_rule():
+    def f(x, n, k):
+        return math.fsum(x), math.comb(9, n[0]), math.factorial(k), np.zeros(math.comb(k, 2))
+
+    check(f, VECTOR, INTEGERS, 25)
 
 
 def test_odd_layouts_are_passed_as_they_are():

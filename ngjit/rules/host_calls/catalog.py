@@ -22,7 +22,7 @@ _REFUSALS = {
     "makes or reads text": (
         *("array2string", "array_repr", "array_str", "base_repr", "binary_repr", "typename"),
         *("format_float_positional", "format_float_scientific", "fromstring", "mintypecode"),
-        *("info", "show_config", "show_runtime", "test", "einsum_path"),
+        *("info", "show_config", "show_runtime", "PytestTester", "einsum_path"),
     ),
     "works on dates": (
         *("busday_count", "busday_offset", "is_busday", "datetime_as_string", "datetime_data"),
@@ -123,6 +123,11 @@ def refusal(function: Any) -> str | None:
 def is_elementwise(function: Any) -> bool:
     """Are its integer and boolean arguments just data, never a shape, an axis or an option?"""
     return isinstance(function, np.ufunc) or module_of(function) in ("math", "cmath")
+
+
+def counts_exactly(function: Any) -> bool:
+    """Its result is often a size, or too large for the 64 bits of a run-time integer."""
+    return module_of(function) == "math" and name_of(function) in ("comb", "perm", "factorial")
 
 
 def checks_indices(function: Any) -> bool:
