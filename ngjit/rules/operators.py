@@ -19,6 +19,7 @@ from ngjit.rules.python_numbers import (
 )
 from ngjit.rules.ufuncs import call_row, call_ufunc
 from ngjit.trace.array import TracedArray
+from ngjit.trace.provenance import is_user_class
 from ngjit.trace.registry import rule
 from ngjit.trace.scalar import TracedScalar
 from ngjit.trace.traced import Traced
@@ -47,6 +48,7 @@ UFUNCS: dict[Any, np.ufunc] = {
     operator.invert: np.invert,
     abs: np.absolute,
 }
+_MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
 _SEQUENCES = (list, tuple, str, bytes)
 _NUMERIC = (Traced, np.ndarray, np.generic, int, float, complex, list, tuple, range)
 
@@ -90,15 +92,38 @@ def _with_other_object(function: Any, operands: tuple[Any, ...]) -> Any:
     traced, other = operands if isinstance(operands[0], Traced) else operands[::-1]
     is_plain = other is None or isinstance(other, _SEQUENCES)
     if function in (operator.eq, operator.ne) and is_plain:
-        if python_type(traced):
+        if isinstance(traced, TracedScalar):
             return function is operator.ne
         return call_ufunc(np.logical_or, traced, True) ^ (function is operator.eq)
-    if isinstance(traced, TracedScalar):
+    is_scalar = isinstance(traced, TracedScalar)
+    declines_ufuncs = getattr(other.__class__, "__array_ufunc__", True) is None
+    if declines_ufuncs or (is_scalar and is_user_class(other.__class__)):
+        return _ask(other, function, traced, is_reflected=traced is operands[0])
+    if is_scalar:
         purpose = f"A number that is combined with a {type(other).__name__}"
         return function(*(x.constant(purpose) if x is traced else x for x in operands))
-    if is_plain or getattr(other, "__array_ufunc__", True) is None:
-        return NotImplemented
+    if is_plain:
+        raise _no_such_operator(function, other)
     return call_ufunc(UFUNCS[function], *operands)
+
+
+def _ask(owner: Any, function: Any, operand: Traced, is_reflected: bool) -> Any:
+    """Leave the operator to the object's own method, as in `2.0 * vector`."""
+    name = function.__name__.rstrip("_")
+    if is_reflected:
+        name = _MIRRORED.get(name, f"r{name}")
+    method = getattr(type(owner), f"__{name}__", None)
+    result = method(owner, operand) if method else NotImplemented
+    if result is not NotImplemented:
+        return result
+    if function in (operator.eq, operator.ne):
+        return function is operator.ne
+    raise _no_such_operator(function, owner)
+
+
+def _no_such_operator(function: Any, other: Any) -> TypeError:
+    name = other.__class__.__name__
+    return TypeError(f"unsupported operand type for {function.__name__}: {name!r}")
 
 
 def _power(base: Any, exponent: Any, **keywords: Any) -> Any:

@@ -15,6 +15,7 @@ from ngjit.rules.ufuncs import call_ufunc, deliver
 from ngjit.trace.operands import as_array, as_value
 from ngjit.trace.primitives import assign, copy_of
 from ngjit.trace.registry import apply_rule, rule
+from ngjit.trace.scalar import as_python_int
 
 
 def _as_numpy(value: Any) -> Any:
@@ -32,7 +33,7 @@ def around(a: Any, decimals: Any = 0, out: Any = None) -> Any:
             assign(part, around(part, decimals))
         return deliver(result if a.ndim else result[()], out)
     if a.dtype.kind in "iu" and decimals >= 0:
-        return deliver(np.positive(a), out)
+        return deliver(cast(np.positive(a), a.dtype), out)
     if decimals == 0:
         return np.rint(a, out=out)
     there, back = (np.multiply, np.divide) if decimals > 0 else (np.divide, np.multiply)
@@ -42,7 +43,7 @@ def around(a: Any, decimals: Any = 0, out: Any = None) -> Any:
     if a.dtype.kind == "b":
         raise TypeError("bools cannot be rounded to a number of decimals")
     scaled = call_ufunc(there, a, factor, order="A")
-    return cast(back(np.rint(scaled), factor), promoted(a))
+    return cast(back(np.rint(scaled), factor), a.dtype)
 
 
 @rule(np.fix)
@@ -81,9 +82,10 @@ def array_equal(a1: Any, a2: Any, equal_nan: Any = False) -> Any:
     a, b = _as_numpy(a1), _as_numpy(a2)
     if a.ndim != b.ndim:
         return False
-    common = [apply_rule(min, *pair) for pair in zip(np.shape(a), np.shape(b), strict=True)]
+    lengths = [tuple(map(as_python_int, pair)) for pair in zip(a.extents, b.extents, strict=True)]
+    common = [apply_rule(min, *pair) for pair in lengths]
     has_one_shape: Any = True
-    for first, second in zip(np.shape(a), np.shape(b), strict=True):
+    for first, second in lengths:
         has_one_shape &= first == second
     if has_one_shape is False:
         return False

@@ -21,7 +21,7 @@ from ngjit.rules.formulas.table import ROWS, SCIPY_SPECIAL_ROWS
 from ngjit.rules.promotion import stand_in
 from ngjit.rules.python_numbers import number_of, python_int, python_scalar, require
 from ngjit.trace.graph import user_location
-from ngjit.trace.registry import FUNCTIONS, NO_RULE, apply_rule, rule
+from ngjit.trace.registry import FUNCTIONS, NO_RULE, rule
 from ngjit.trace.scalar import TracedScalar
 from ngjit.trace.traced import Traced
 
@@ -168,7 +168,8 @@ def gcd(*arguments: Any) -> TracedScalar:
 @rule(math.lcm)
 def lcm(*arguments: Any) -> Any:
     def of_two(a: Any, b: Any) -> Any:
-        return abs(a // apply_rule(max, gcd(a, b), 1) * b)
+        divisor = integers.gcd(_integer(a), _integer(b))
+        return abs(a // python_scalar(select(divisor.equals(0), 1, divisor)) * b)
 
     return abs(functools.reduce(of_two, (python_scalar(_integer(each)) for each in arguments)))
 

@@ -20,6 +20,7 @@ class TracedScalar(Traced):
     """With `is_python`, a bool, int, float or complex: weakly typed, with Python's arithmetic."""
 
     extents = ()
+    __iter__ = None  # or Python would iterate through __getitem__
 
     def __init__(self, number: Number, is_python: bool = False) -> None:
         super().__init__()

@@ -9,7 +9,17 @@ from collections.abc import Callable
 import numpy as np
 
 from ngjit.ir.casts import convert_to_real
-from ngjit.ir.scalar import Operand, Val, is_nan, maximum, minimum, operation, select
+from ngjit.ir.scalar import (
+    Operand,
+    Val,
+    constant,
+    constant_of,
+    is_nan,
+    maximum,
+    minimum,
+    operation,
+    select,
+)
 from ngjit.ir.types import FLOAT16, FLOAT32, FLOAT64, INT32, is_half
 from ngjit.rules.formulas.integers import constant_power, signed, unsigned, width
 
@@ -30,7 +40,12 @@ atan2, copysign = map(math_operation, ("atan2", "copysign"))
 
 def widened(x: Val) -> Val:
     """A 16-bit float as the float32 in which it is computed; any other number itself."""
-    return convert_to_real(x, FLOAT32) if is_half(x.dtype) else x
+    if not is_half(x.dtype):
+        return x
+    bits = constant_of(x.value)
+    if bits is None:
+        return convert_to_real(x, FLOAT32)
+    return constant(np.int16(bits).view(x.dtype), FLOAT32)  # so that it stays `known`
 
 
 def is_infinite(x: Val) -> Val:
