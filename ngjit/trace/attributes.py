@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import copyreg
+import functools
 import operator
 import types
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 from ngjit.errors import UnsupportedError
 from ngjit.signature import Attribute, HasKeys, Is
 from ngjit.trace import calls
-from ngjit.trace.inputs import Known, Reader, current_inputs, held
+from ngjit.trace.inputs import Reader, current_inputs, held
 from ngjit.trace.outside import MISSING, Place, global_place
 from ngjit.trace.provenance import is_record, is_user_class, is_user_function, package_of
 from ngjit.trace.proxies import Instance, real_of, unexposed
@@ -25,15 +25,22 @@ def _definition(classes: tuple[type, ...], name: str) -> tuple[Any, Any]:
     return next(found, (MISSING, MISSING))
 
 
+def _written_in_class(class_: type, name: str) -> Place | None:
+    """The noted write, if there is one, that `class_.name` would find."""
+    for base in class_.__mro__:
+        place = Place(base, held(base), name)
+        if place.is_written or name in vars(base):
+            return place if place.is_written else None
+    return None
+
+
 def class_attribute(class_: type, name: str, reader: Reader | None = None) -> Any:
     """`getattr(class_, name)`, or MISSING."""
-    if not is_user_class(class_):
+    if written := _written_in_class(class_, name):
+        return written.read()
+    if not is_user_class(class_) or name in ("__dict__", "__mro__", "__bases__"):
         return getattr(class_, name, MISSING)
-    for base in class_.__mro__:
-        if Place(base, held(base), name).is_written or name in vars(base):
-            break
-    place = Place(base, held(base), name)
-    return (place if place.is_written else Place(class_, held(class_), name)).read(reader)
+    return Place(class_, held(class_), name).read(reader)
 
 
 def _place(owner: Any, name: str) -> Place | None:
@@ -98,40 +105,54 @@ def _bind(class_: type, name: str, member: Any, instance: Any) -> Any:
 def _instance_attribute(instance: Any, name: str, reader: Reader | None) -> Any:
     real, place = real_of(instance), _place(instance, name)
     class_ = type(real)
-    base, member = _definition(class_.__mro__, name)
+    _, member = _definition(class_.__mro__, name)
     if isinstance(member, property) and (is_user_function(member.fget) or real is not instance):
         return _bind(class_, name, member, instance)
-    if place and place.is_written:
-        return place.read()
-    known = current_inputs().origin(instance)
-    if known and isinstance(instance, Instance) and name in ("__dict__", "__reduce_ex__"):
-        state = _state(known)
-        if name == "__dict__":
-            return types.MappingProxyType(state)
-        return lambda protocol: (copyreg.__newobj__, (class_,), (None, state))  # type: ignore[attr-defined]
-    is_own = name in getattr(real, "__dict__", ())
-    if not is_own and not hasattr(member, "__get__") and is_user_class(class_):
-        shared = class_attribute(class_, name, reader) if place is None else MISSING
-        if shared is not MISSING or (base is not MISSING and _place(base, name).is_written):  # type: ignore[union-attr]
-            return class_attribute(class_, name, reader)
+    is_own = name in getattr(real, "__dict__", ()) or bool(place and place.is_written)
+    if not is_own and is_user_class(class_) and (written := _written_in_class(class_, name)):
+        return written.read()
+    if place is None:
+        return getattr(real, name) if is_own else _shared_attribute(instance, name, member, reader)
+    if real is not instance and name == "__dict__":
+        return types.MappingProxyType(_state(place))
+    if real is not instance and name == "__reduce_ex__":  # for the `copy` module
+        return lambda protocol: (object.__new__, (class_,), (None, _state(place)))
     is_library_method = not is_own and callable(member) and not is_record(class_)
-    if place and not is_library_method:
-        return place.read(reader)
-    if not is_own and isinstance(member, types.FunctionType):
+    return getattr(real, name) if is_library_method else place.read(reader)
+
+
+def _shared_attribute(instance: Any, name: str, member: Any, reader: Reader | None) -> Any:
+    """What an instance that this trace made gets from its class, which is outside."""
+    real = real_of(instance)
+    class_ = type(real)
+    if not is_user_class(class_):
+        return getattr(real, name, MISSING)
+    if isinstance(member, types.FunctionType):
         return _bind(class_, name, member, instance)
+    if isinstance(member, functools.cached_property):
+        vars(real)[name] = calls.call(member.func, instance)
+    elif member is MISSING and is_user_function(fallback := getattr(class_, "__getattr__", None)):
+        return calls.call(fallback, instance, name)
+    elif member is not MISSING and not hasattr(member, "__get__"):
+        return class_attribute(class_, name, reader)
     return getattr(real, name, MISSING)
 
 
-def _state(known: Known) -> dict[str, Any]:
-    """Every attribute of an outside instance."""
-    inputs, real = current_inputs(), known.real
+def _state(near: Place) -> dict[str, Any]:
+    """Every attribute of the outside instance that owns this place."""
+    inputs, real, source = current_inputs(), near.owner, near.owner_source
     names = list(getattr(real, "__dict__", ()))
     if hasattr(real, "__dict__"):
-        inputs.guard(HasKeys(Attribute(known.source, "__dict__"), tuple(names)))
-    names += copyreg._slotnames(type(real))  # type: ignore[attr-defined]
+        inputs.guard(HasKeys(Attribute(source, "__dict__"), tuple(names)))
+    members = (each for base in type(real).__mro__ for each in vars(base).items())
+    names += [name for name, each in members if _is_slot(name, each)]
     names += [place.name for place, _ in inputs.writes.values() if place.owner is real]
-    values = {name: Place(real, known.source, name).read() for name in names}
+    values = {name: Place(real, source, name).read() for name in names}
     return {name: value for name, value in values.items() if value is not MISSING}
+
+
+def _is_slot(name: str, member: Any) -> bool:
+    return isinstance(member, types.MemberDescriptorType) and name != "__dict__"
 
 
 def set_attribute(owner: Any, name: str, value: Any) -> None:

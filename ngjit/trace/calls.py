@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import builtins
 import functools
-import inspect
 import math
 import types
 from collections.abc import Callable, Hashable, Iterator
@@ -15,22 +13,28 @@ import numpy as np
 from ngjit.errors import UnsupportedError
 from ngjit.ir.types import is_supported
 from ngjit.signature import Compiled, Source
-from ngjit.trace import attributes, protocols
+from ngjit.trace import attributes, intercepted, protocols
 from ngjit.trace.effects import is_impure, owner_of
 from ngjit.trace.functions import call_user_function
 from ngjit.trace.graph import is_tracing
-from ngjit.trace.inputs import current_inputs, is_named_tuple
-from ngjit.trace.outside import MISSING, outside_write_count
+from ngjit.trace.inputs import MAX_NESTING, current_inputs, held, is_named_tuple
+from ngjit.trace.outside import outside_write_count
 from ngjit.trace.primitives import copy_of
-from ngjit.trace.provenance import is_record, is_user_class, is_user_function, package_of
+from ngjit.trace.provenance import (
+    claim_package,
+    is_record,
+    is_user_class,
+    is_user_function,
+    package_of,
+)
 from ngjit.trace.proxies import Instance, proxy_for, real_of, special_methods, unexposed
 from ngjit.trace.registry import ANY_UFUNC, FUNCTIONS, MAKES_ARRAYS, NO_RULE
 from ngjit.trace.storage import constant_array
 from ngjit.trace.traced import Traced
 
-__all__ = ["call", "is_impure", "outside_write_count", "source_of", "subscriptable"]
+__all__ = ["call", "call_decorated", "outside_write_count", "source_of", "subscriptable"]
 
-_NUMERIC_PACKAGES = ("numpy", "scipy")
+_NUMERIC_PACKAGES = ("numpy", "scipy", "math", "cmath")
 _UFUNC_METHODS = ("reduce", "accumulate", "reduceat", "outer", "at")
 _CONSUME_ITERATORS = (max, min, sum, math.fsum, math.prod)
 # Python's protocols call these on an instance without a call in the source, but none computes.
@@ -49,25 +53,30 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         return function(*args, **kwargs)
     function, args = unexposed(function), tuple(map(unexposed, args))
     kwargs = {name: unexposed(value) for name, value in kwargs.items()}
-    if isinstance(function, Instance):
-        return function(*args, **kwargs)  # type: ignore[operator]
+    if issubclass(type(function), Instance) or not callable(function):
+        return function(*args, **kwargs)
     if _is_decorated(function):
-        return call(function.py_func, *args, **kwargs)
-    if package_of(function) == "numba" and getattr(function, "__name__", "") == "prange":
-        function = range  # loops get threads wherever that is proved safe
-    if type(function) is functools.partial:
+        return call_decorated(function.py_func, *args, **kwargs)
+    if type(function).__call__ is functools.partial.__call__:
         return call(function.func, *function.args, *args, **function.keywords | kwargs)
     if is_user_function(function):
         return call_user_function(function, args, kwargs)
     if isinstance(function, types.MethodType) and _is_followed(function.__func__):
         return call(function.__func__, function.__self__, *args, **kwargs)
-    if is_user_class(function) and not isinstance(function, types.GenericAlias):
+    if is_user_class(function):
         return _construct(function, args, kwargs)
-    if is_user_class(type(function)) and callable(function):
-        return call(
-            attributes.class_attribute(type(function), "__call__"), function, *args, **kwargs
-        )
+    if is_user_function(type(function).__call__):
+        method = attributes.class_attribute(type(function), "__call__")
+        return call(method, function, *args, **kwargs)
     return _call_library(function, args, kwargs)
+
+
+def call_decorated(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """Trace what `@ngjit` was applied to, which may be any callable."""
+    claim_package(function)
+    if not isinstance(function, types.FunctionType):
+        function = current_inputs().lift(function, held(function))
+    return call(function, *args, **kwargs)
 
 
 def _is_decorated(function: Any) -> bool:
@@ -102,7 +111,7 @@ def _construct(class_: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> An
 def _holds_traced(value: Any, depth: int = 0) -> bool:
     if isinstance(value, slice):
         value = (value.start, value.stop, value.step)
-    if isinstance(value, list | tuple | dict) and depth <= np._core.multiarray.MAXDIMS:
+    if isinstance(value, list | tuple | dict) and depth <= MAX_NESTING:
         items = value.values() if isinstance(value, dict) else value
         return any(_holds_traced(item, depth + 1) for item in items)
     return isinstance(value, Traced)
@@ -110,40 +119,24 @@ def _holds_traced(value: Any, depth: int = 0) -> bool:
 
 def _call_library(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     owner, name = owner_of(function), getattr(function, "__name__", "")
-    key = function if isinstance(function, Hashable) and not _holds_traced(owner) else None
-    if key in _INTERCEPTED:
-        return _INTERCEPTED[key](*args, **kwargs)
-    if isinstance(function, types.MethodWrapperType) and name in ("__setattr__", "__delattr__"):
-        return attributes.store_attribute(function.__self__, *args)
-    if isinstance(function, types.MethodDescriptorType) and args and isinstance(args[0], Traced):
-        return getattr(args[0], name)(*args[1:], **kwargs)
     if isinstance(owner, list | dict) and name != "sort":
         return function(*args, **kwargs)
+    if replacement := intercepted.replacement_for(function):
+        return replacement(*args, **kwargs)
+    if isinstance(function, types.MethodDescriptorType) and args and isinstance(args[0], Traced):
+        return getattr(args[0], name)(*args[1:], **kwargs)
     for value in (*args, *kwargs.values()):
         if isinstance(value, types.FunctionType):  # the callee may keep it for run time
             current_inputs().pin(value)
     if callable(kwargs.get("key")):
         kwargs["key"] = protocols.expose(kwargs["key"])
-    if key in _CONSUME_ITERATORS and args and isinstance(args[0], Iterator):
-        args = (list(args[0]), *args[1:])
-    if key in MAKES_ARRAYS:
-        return FUNCTIONS[key](*args, **kwargs)
-    if is_impure(function):
-        return FUNCTIONS.get(key, functools.partial(FUNCTIONS[NO_RULE], function))(*args, **kwargs)
+    if function in _CONSUME_ITERATORS and args and isinstance(args[0], Iterator):
+        args = (list(args[0]), *args[1:])  # to see whether its items are traced
     package = package_of(function if owner is None else owner)
-    if _holds_traced((args, kwargs)) or "key" in kwargs:
-        if key in FUNCTIONS:
-            return FUNCTIONS[key](*args, **kwargs)
-        if isinstance(function, np.ufunc):
-            return FUNCTIONS[ANY_UFUNC](function, "__call__", *args, **kwargs)
-        if isinstance(function, type) and issubclass(function, np.generic):  # such as bfloat16
-            return FUNCTIONS[np.generic](function, *args, **kwargs)
-        if isinstance(owner, np.ufunc) and name in _UFUNC_METHODS:
-            return FUNCTIONS[ANY_UFUNC](owner, name, *args, **kwargs)
-        if type(function).__call__ in FUNCTIONS:
-            return FUNCTIONS[type(function).__call__](function, *args, **kwargs)
-        if package in (*_NUMERIC_PACKAGES, "math", "cmath"):
-            return FUNCTIONS[NO_RULE](function, *args, **kwargs)
+    if rule := _rule_for(
+        function, package, lambda: "key" in kwargs or _holds_traced((args, kwargs))
+    ):
+        return rule(*args, **kwargs)
     if package == "ngjit":
         return function(*args, **kwargs)
     if package not in _NUMERIC_PACKAGES:
@@ -151,6 +144,26 @@ def _call_library(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
     args = tuple(_lend(value, function) for value in args)
     kwargs = {name: _lend(value, function) for name, value in kwargs.items()}
     return _with_traced_arrays(function(*args, **kwargs))
+
+
+def _rule_for(
+    function: Any, package: str, is_traced: Callable[[], bool]
+) -> Callable[..., Any] | None:
+    """The rule that takes this call, or None if the callable is to run now."""
+    key, operands = function, []
+    if type(function).__call__ in FUNCTIONS or not isinstance(function, Hashable):
+        key, operands = type(function).__call__, [function]
+    if not (key in MAKES_ARRAYS or (has_effects := is_impure(function)) or is_traced()):
+        return None
+    if key in FUNCTIONS:
+        return functools.partial(FUNCTIONS[key], *operands)
+    if isinstance(function, np.ufunc):
+        return functools.partial(FUNCTIONS[ANY_UFUNC], function, "__call__")
+    if isinstance(owner_of(function), np.ufunc) and function.__name__ in _UFUNC_METHODS:
+        return functools.partial(FUNCTIONS[ANY_UFUNC], function.__self__, function.__name__)
+    if has_effects or package in _NUMERIC_PACKAGES:
+        return functools.partial(FUNCTIONS[NO_RULE], function)
+    return None
 
 
 def _refuse_outside_state(owner: Any, action: str) -> None:
@@ -200,86 +213,3 @@ def subscriptable(value: Any) -> Any:
     if package_of(value) != "numpy":
         _refuse_outside_state(value, f"Subscripting a {type(value).__name__}")
     return value
-
-
-def _type(*args: Any) -> Any:
-    if len(args) != 1:
-        return type(*args)
-    return args[0].real_type if isinstance(args[0], Traced) else type(real_of(args[0]))
-
-
-def _getattr(owner: Any, name: str, default: Any = MISSING) -> Any:
-    try:
-        return attributes.get_attribute(owner, name)
-    except AttributeError:
-        if default is MISSING:
-            raise
-        return default
-
-
-def _hasattr(owner: Any, name: str) -> bool:
-    if isinstance(owner, Traced):
-        return hasattr(owner.real_type, name)
-    absent = object()
-    return _getattr(owner, name, absent) is not absent
-
-
-def _id(value: Any) -> int:
-    inputs = current_inputs()
-    inputs.pin(value)
-    known = inputs.origin(value)
-    return id(known.real if known else real_of(value))
-
-
-def _iterable(value: Any) -> bool:
-    return bool(value.ndim) if isinstance(value, Traced) else np.iterable(value)
-
-
-def _errstate(**modes: Any) -> Any:
-    if not {"raise", "call"}.isdisjoint(map(str, modes.values())):
-        raise floating_point_error()
-    return np.errstate(**modes)
-
-
-def floating_point_error() -> UnsupportedError:
-    return UnsupportedError(
-        'np.errstate(...="raise") cannot be honoured: compiled code does not watch for '
-        "floating-point errors.",
-        "Test the result with np.isfinite instead.",
-    )
-
-
-def _refusal(reason: str) -> Callable[..., Any]:
-    def refuse(*args: Any, **kwargs: Any) -> Any:
-        raise UnsupportedError(reason)
-
-    return refuse
-
-
-def _vars(*owner: Any) -> Any:
-    return attributes.get_attribute(*owner, "__dict__") if owner else _INTERCEPTED[locals]()
-
-
-_INTERCEPTED: dict[Any, Callable[..., Any]] = {
-    type: _type,
-    id: _id,
-    vars: _vars,
-    getattr: _getattr,
-    hasattr: _hasattr,
-    setattr: lambda owner, name, value: attributes.set_attribute(owner, name, value),
-    delattr: lambda owner, name: attributes.set_attribute(owner, name, MISSING),
-    object.__setattr__: lambda *operands: attributes.store_attribute(*operands),
-    object.__delattr__: lambda *operands: attributes.store_attribute(*operands),
-    isinstance: isinstance,
-    np.isscalar: np.isscalar,
-    np.iterable: _iterable,
-    np.errstate: _errstate,
-    **{
-        function: _refusal(f"np.{function.__name__} changes NumPy's state for the whole program.")
-        for function in (np.seterr, np.seterrcall, np.set_printoptions)
-    },
-    **{
-        function: _refusal(f"{function.__name__}() reaches variables that ngjit cannot follow.")
-        for function in (builtins.globals, locals, eval, exec, inspect.currentframe)
-    },
-}

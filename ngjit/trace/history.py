@@ -20,7 +20,7 @@ class History:
     """The first value of each outside scalar, as its `repr`."""
     varying: set[Source] = field(default_factory=set)
     """Outside scalars that have been seen to change, and so are run-time values."""
-    package: str = ""
-    """The decorated function's package, which is the user's code even if it is installed."""
+    packages: set[str] = field(default_factory=set)
+    """Those of decorated functions, which are the user's code even if they are installed."""
     unrolled: dict[Hashable, str] = field(default_factory=dict)
     """Loops and branches that run at trace time, each with the reason."""

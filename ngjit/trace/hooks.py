@@ -18,6 +18,7 @@ from ngjit.trace.graph import is_tracing
 from ngjit.trace.history import Retrace
 from ngjit.trace.inputs import Reader, current_inputs, is_same_object
 from ngjit.trace.outside import MISSING, Unread, lift_lazily, read_variable, variable_place
+from ngjit.trace.proxies import unexposed
 from ngjit.trace.rewriter import MARK, hook_variable, rewritten_code
 from ngjit.trace.traced import Traced
 
@@ -40,7 +41,7 @@ def _state(accessor: _Accessor) -> tuple[Any, Reader | None]:
 class _Attributes(_Accessor):
     def __getattribute__(self, name: str) -> Any:
         owner, reader = _state(self)
-        return get_attribute(owner, name, reader)
+        return unexposed(get_attribute(owner, name, reader))
 
     def __setattr__(self, name: str, value: Any) -> None:
         set_attribute(_state(self)[0], name, value)
@@ -84,12 +85,13 @@ def _same(left: Any, right: Any, expected: bool) -> Any:
     return is_same_object(left, right) == expected
 
 
-def _handler() -> None:
+def pass_our_exceptions() -> None:
     """Runs first in each `except` block: what stops the tracer is not the user's to handle."""
-    if is_tracing():
+    error = sys.exception()
+    if error is not None and is_tracing() and error is not current_inputs().callers_exception:
         ours = (UnsupportedError, CompilerError, NeedsConstant, Retrace, RecursionError)
-        if isinstance(sys.exception(), (*ours, KeyboardInterrupt)):
-            raise
+        if isinstance(error, (*ours, KeyboardInterrupt)):
+            raise error
         current_inputs().arrays.flags_matter = True  # it may be "array is read-only"
 
 
@@ -105,7 +107,7 @@ _SHARED_HOOKS = {
     "at": subscriptable,
     "same": _same,
     "decorator": functools.partial(functools.partial, call),
-    "handler": _handler,
+    "handler": pass_our_exceptions,
     "imported": _imported,
     "control": control.HOOKS,
 }

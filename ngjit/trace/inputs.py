@@ -15,6 +15,7 @@ import functools
 import io
 import marshal
 import random
+import sys
 import types
 from collections.abc import Callable, Collection, Hashable, Iterator
 from dataclasses import dataclass, field
@@ -124,9 +125,10 @@ class Inputs:
         self.exposed: dict[int, Any] = {}
         self.call_depth = self.call_count = 0
         self.without_source: set[str] = set()  # files with functions that could not be rewritten
+        self.callers_exception = sys.exception()  # if the call is made in an `except` block
         self._lifted: dict[Source, Any] = {}
         self._origins: dict[int, Known] = {}
-        self._guarded: set[Hashable] = set()
+        self._guarded: set[tuple[Any, ...]] = set()
 
     def guard(self, guard: Guard) -> None:
         """Add a guard, unless its source already has one of the kind."""
@@ -191,7 +193,7 @@ class Inputs:
             return self.copy_of(self.know(value, source))
         if isinstance(value, types.FunctionType):
             return self._function(value, source)
-        if is_record(type(value)):
+        if is_record(type(value)) and not isinstance(value, RANDOM_STATES):
             return self._stand(self.know(value, source), proxy_for(value, Instance))
         return self._library_object(value, source)
 
@@ -204,7 +206,7 @@ class Inputs:
             return self._constant(Equals(source, value))
         type_ = type(value)
         self.guard(HasType(source, type_))
-        dtype = PYTHON_DTYPES[type_] if type_ in PYTHON_DTYPES else value.dtype
+        dtype = value.dtype if isinstance(value, np.generic) else PYTHON_DTYPES[type_]
         real = real_dtype(dtype)
         parameters = [ScalarValue(source, type_, part) for part in range(1 + (dtype.kind == "c"))]
         values = [self.graph.add_parameter(each, scalar_type(real)) for each in parameters]
@@ -301,7 +303,7 @@ class Inputs:
                 "which compiled code would lose.",
                 "Pass its plain data, from np.asarray.",
             )
-        if class_.__hash__ not in (None, object.__hash__) and _is_hashable(value):
+        if _is_immutable(value):
             return self._constant(Equals(source, value))
         if isinstance(value, Iterator | Collection) and not isinstance(value, io.IOBase):
             raise UnsupportedError(
@@ -312,12 +314,12 @@ class Inputs:
         return self._stand(self.know(value, source, guard), value)
 
 
-def _is_hashable(value: Any) -> bool:
+def _is_immutable(value: Any) -> bool:
+    """By Python's convention: it is hashed by its value."""
     try:
-        hash(value)
+        return hash(value) != object.__hash__(value)
     except TypeError:
         return False
-    return True
 
 
 def _shallow_copy(container: Any) -> Any:

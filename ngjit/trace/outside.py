@@ -6,6 +6,7 @@ carries it out, so it happens once per call and never at trace time.
 
 from __future__ import annotations
 
+import builtins
 import operator
 import types
 from collections.abc import Callable, Iterator
@@ -88,7 +89,7 @@ def variable_place(function: types.FunctionType, name: str) -> Place:
 def read_variable(function: types.FunctionType, name: str, reader: Reader | None = None) -> Any:
     value = variable_place(function, name).read(reader)
     if value is MISSING and name not in function.__code__.co_freevars:
-        value = function.__builtins__.get(name, MISSING)
+        value = vars(builtins).get(name, MISSING)
     if value is MISSING:
         raise NameError(f"name {name!r} is not defined")
     return value
@@ -136,9 +137,14 @@ def _has_changed(known: Known) -> bool:
     now = contents_of(known.stand_in)
     if not isinstance(known.real, list | dict):  # these hold only constants, boxed at each read
         return list(map(repr, now)) != list(map(repr, known.contents))
-    return len(now) != len(known.contents) or any(
-        unexposed(new) is not old for new, old in zip(now, known.contents, strict=True)
-    )
+    return len(now) != len(known.contents) or any(map(_differs, now, known.contents))
+
+
+def _differs(new: Any, old: Any) -> bool:
+    """Lending a container to code that was not rewritten wraps its items; that is no change."""
+    if new is not old and isinstance(new, tuple) and type(new) is type(old):
+        return len(new) != len(old) or any(map(_differs, new, old))
+    return unexposed(new) is not old
 
 
 def outside_write_count() -> int:

@@ -14,7 +14,7 @@ from ngjit.errors import CompilerError, SourceLine, UnsupportedError, is_library
 from ngjit.ir.context import forget_ir
 from ngjit.signature import Argument, Result, Signature
 from ngjit.trace.array import Buffer
-from ngjit.trace.calls import call, floating_point_error
+from ngjit.trace.calls import call_decorated
 from ngjit.trace.constants import NeedsConstant
 from ngjit.trace.control.exceptions import without_pending_values
 from ngjit.trace.control.sites import unroll_origin
@@ -22,9 +22,9 @@ from ngjit.trace.functions import nesting_error
 from ngjit.trace.graph import Graph
 from ngjit.trace.history import History, Retrace
 from ngjit.trace.input_arrays import Span, possible_buffers
-from ngjit.trace.inputs import Inputs, held
+from ngjit.trace.inputs import Inputs
+from ngjit.trace.intercepted import floating_point_error
 from ngjit.trace.outside import changes
-from ngjit.trace.provenance import package_of
 from ngjit.trace.results import Results
 
 __all__ = ["History", "TracedProgram", "trace_call"]
@@ -42,7 +42,6 @@ def trace_call(
     """Trace until an attempt has all that it needs to know. Call this inside an `ir_session`."""
     if not {"raise", "call"}.isdisjoint(np.geterr().values()):
         raise floating_point_error()
-    history.package = package_of(function)
     shared_spans: list[Span] = []
     while True:
         graph = Graph(history)
@@ -97,7 +96,7 @@ class _Attempt:
         lifted = [lift(value, Argument(at, names[at])) for at, value in enumerate(values)]
         keywords = dict(zip(kwargs, lifted[len(args) :], strict=True))
         try:
-            value = call(lift(function, held(function)), *lifted[: len(args)], **keywords)
+            value = call_decorated(function, *lifted[: len(args)], **keywords)
         except (UnsupportedError, CompilerError, RecursionError):
             raise
         except Exception as error:

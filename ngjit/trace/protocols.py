@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from ngjit.trace import attributes, calls
+from ngjit.trace.effects import is_impure
 from ngjit.trace.inputs import RANDOM_STATES, current_inputs, is_named_tuple, is_same_object
 from ngjit.trace.outside import MISSING
-from ngjit.trace.provenance import is_user_class
+from ngjit.trace.provenance import is_record, is_user_class
 from ngjit.trace.proxies import Exposed, Instance, Proxy, proxy_for, real_of, unexposed
 from ngjit.trace.registry import FUNCTIONS, MAKES_ARRAYS
 from ngjit.trace.traced import Traced
@@ -20,14 +21,15 @@ def _needs_proxy(value: Any) -> bool:
     if isinstance(value, Traced | Proxy | np.dtype):
         return False
     if isinstance(value, type):
-        is_special = value in FUNCTIONS or value in (type, map, np.errstate, np.vectorize)
-        is_hooked = is_special or is_user_class(value) or calls.is_impure(value)
+        is_special = value in FUNCTIONS or value in (type, object, map, np.errstate, np.vectorize)
+        is_hooked = is_special or is_user_class(value) or is_impure(value)
         return is_hooked and not issubclass(value, BaseException)
     known = current_inputs().origin(value)
     return (
         callable(value)
         or isinstance(value, (types.ModuleType, *RANDOM_STATES))
         or type(value) in MAKES_ARRAYS
+        or is_record(type(value))
         or (known is not None and known.real is value)
     )
 
@@ -43,7 +45,8 @@ def expose(value: Any, _seen: frozenset[int] = frozenset()) -> Any:
         return value if is_same else tuple.__new__(type(value), items)
     if isinstance(value, list | dict):
         for key, item in list(value.items() if isinstance(value, dict) else enumerate(value)):
-            value[key] = expose(item, seen)
+            if (exposed := expose(item, seen)) is not item:
+                value[key] = exposed
         return value
     if not _needs_proxy(value):
         return value
@@ -56,6 +59,8 @@ def read_attribute(proxy: Proxy, name: str) -> Any:
     real = real_of(proxy)
     if name == "dtype" and isinstance(real, type) and real in FUNCTIONS:
         return np.dtype(real)  # by which NumPy takes the proxy of `float` for a dtype
+    if name == "__mro_entries__" and isinstance(real, type):
+        return lambda bases: (real,)  # by which Python takes it for a base class
     value = attributes.get_attribute(proxy, name)
     return value if name.startswith("__") and not callable(value) else expose(value)
 

@@ -43,7 +43,14 @@ def package_of(thing: Any) -> str:
 def _is_users(package: str, file: str) -> bool:
     if package in _NEVER_THE_USERS:
         return False
-    return package == current_graph().history.package or not file.startswith(_library_prefixes())
+    return package in current_graph().history.packages or not file.startswith(_library_prefixes())
+
+
+def claim_package(decorated: Any) -> None:
+    """Count a decorated function's package as the user's."""
+    while isinstance(decorated, functools.partial):
+        decorated = decorated.func
+    current_graph().history.packages.add(package_of(decorated))
 
 
 def is_user_function(function: Any) -> bool:

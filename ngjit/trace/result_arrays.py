@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import types
 from collections.abc import Sequence
@@ -13,11 +14,20 @@ from mlir import ir
 from ngjit.ir.casts import parts, to_memory
 from ngjit.ir.context import forget_ir
 from ngjit.ir.control import when
-from ngjit.ir.index import Index, dot, greatest, lower_bound, upper_bound, values_in
+from ngjit.ir.index import (
+    Index,
+    ceil_div,
+    dot,
+    greatest,
+    index_val,
+    lower_bound,
+    product,
+    upper_bound,
+    values_in,
+)
 from ngjit.ir.operations import emit, producer
 from ngjit.ir.scalar import Val, constant, select
 from ngjit.ir.types import (
-    DYNAMIC,
     INT64,
     DType,
     buffer_type,
@@ -46,9 +56,11 @@ from ngjit.trace.inputs import current_inputs
 from ngjit.trace.primitives import assign
 from ngjit.trace.registry import COPY_OUT, FUNCTIONS
 from ngjit.trace.scalar import TracedScalar, as_python_int
+from ngjit.trace.shapes import kept_order
 from ngjit.trace.storage import MAX_RESERVED_ITEMS, new_array
 
 Array = np.ndarray[Any, Any]
+_UNBOUNDED = "The largest shape of a returned array"
 
 
 def _add_parameter(parameter: Any, type_: ir.Type) -> tuple[ir.Value, Result]:
@@ -109,19 +121,36 @@ def _compacted(view: Array) -> Array:
     return view.copy(order="K")
 
 
-def _base_if_same(view: Array, base: Array) -> Array:
-    return base if view.__array_interface__ == base.__array_interface__ else view
+def _chosen(dtype: DType, starts: Sequence[int], choice: int, *parts: Any) -> Any:
+    """The copy, or the view of whichever known array control flow chose. See `_copy_out`."""
+    if choice == 0:
+        return parts[0]
+    base, (offset, *layout) = parts[choice], parts[1 + len(starts) :]
+    view = view_of(dtype, True, base, offset - starts[choice - 1], *layout)
+    return base if _layout(view) == _layout(base) else view
 
 
-def _chosen(choice: int, *candidates: Any) -> Any:
-    return candidates[choice]
+def _layout(array: Array) -> tuple[Any, ...]:
+    steps = [step for step, extent in zip(array.strides, array.shape, strict=True) if extent > 1]
+    return array.ctypes.data, array.dtype, array.shape, steps
+
+
+def _either(is_first: bool, first: Any, second: Any) -> Any:
+    return first if is_first else second
+
+
+def _indices(array: TracedArray, start: Index = 0) -> list[Index]:
+    return [array.offset - start, *array.extents, *array.steps]
+
+
+def _index_results(indices: Sequence[Index]) -> list[Result]:
+    return [scalar_result(as_python_int(index)) for index in indices]
 
 
 def _view_result(array: TracedArray, base: Result, start: Index, is_within: bool) -> Result:
     """`array` as a view of `base`, whose data begins `start` bytes into the array's buffer."""
-    numbers = [array.offset - start, *array.extents, *array.steps]
     build = functools.partial(view_within if is_within else view_of, array.dtype, array.writeable)
-    return Rebuilt(build, (base, *(scalar_result(as_python_int(each)) for each in numbers)))
+    return Rebuilt(build, (base, *_index_results(_indices(array, start))))
 
 
 def _input_view(array: TracedArray, members: Sequence[InputArray]) -> Result:
@@ -183,6 +212,7 @@ class ArrayResults:
         self.members = current_inputs().arrays.members
         self.results: dict[int, Result] = {}
         self._bases: dict[Buffer, Result] = {}
+        self._copied: list[tuple[TracedArray, Result]] = []
         self._allocations: list[tuple[ir.Value, ir.Value]] = []
         groups: dict[Buffer, list[TracedArray]] = {}
         for array in arrays:
@@ -222,52 +252,69 @@ class ArrayResults:
         return results
 
     def _copy_out(self, buffer: Buffer, views: Sequence[TracedArray]) -> list[Result]:
-        """Copy to a fresh buffer, unless this one proves at run time to be one that is returned."""
+        """Copy to a fresh buffer, unless this proves at run time to be one that the caller has."""
         possible = possible_buffers(buffer)
-        twins = [each for each in possible if each in self.members]
-        twins += [each for each in self._bases if set(possible) & set(possible_buffers(each))]
-        twins = [each for each in twins if each in self.members or _is_fresh(each)]
+        twins = [each for each in (*self.members, *self._bases) if each in possible]
         choice = constant(0, INT64)
         for position, twin in enumerate(twins, 1):
             choice = select(_address(buffer).equals(_address(twin)), choice.like(position), choice)
-        home = self._home(views, possible)
-        copies = [view.restrided(buffer=home) for view in views]
-        with when(choice.equals(0)) if twins else ir.InsertionPoint.current:
+        copies = _fresh_like(views)
+        with when(choice.equals(0)) if twins else contextlib.nullcontext():
             for view, copy in zip(views, copies, strict=True):
-                assign(*(_without_repeats(each) for each in (copy, view)))
-        results = self._hand_over(home, copies)
-        if not twins:
-            return results
-        chosen = scalar_result(TracedScalar(choice, is_python=True))
-        return [
-            Rebuilt(_chosen, (chosen, result, *(self._twin_view(view, twin) for twin in twins)))
-            for view, result in zip(views, results, strict=True)
-        ]
+                assign(_without_repeats(copy, copy), _without_repeats(view, copy))
+        results = self._hand_over(copies[0].buffer, copies)
+        if twins:
+            bases, starts = zip(*map(self._base_of, twins), strict=True)
+            chosen = scalar_result(TracedScalar(choice, is_python=True))
+            results = [
+                Rebuilt(
+                    functools.partial(_chosen, view.dtype, starts),
+                    (chosen, result, *bases, *_index_results(_indices(view))),
+                )
+                for view, result in zip(views, results, strict=True)
+            ]
+        return list(map(self._unless_copied, views, results))
 
-    def _twin_view(self, view: TracedArray, twin: Buffer) -> Result:
-        """It is built even when it is not chosen, so it must not check its bounds."""
-        if twin in self.members:
-            member = self.members[twin][0]
-            base, start = object_result(member.source), member.traced.offset
-        else:
-            base, start = self._bases[twin], 0
-        return Rebuilt(_base_if_same, (_view_result(view, base, start, False), base))
+    def _base_of(self, buffer: Buffer) -> tuple[Result, Any]:
+        """The caller's array over a buffer, and how many bytes into the buffer it starts."""
+        if buffer in self._bases:
+            return self._bases[buffer], 0
+        member = self.members[buffer][0]
+        return object_result(member.source), member.traced.offset
 
-    def _home(self, views: Sequence[TracedArray], possible: Sequence[Buffer]) -> Buffer:
-        """A fresh buffer in which the views fit at their own offsets."""
-        size = max(upper_bound(_end(view)) for view in views)
-        leaves = [each for each in possible if not each.may_be]
-        if leaves and all(buffer_size(each.value) != DYNAMIC for each in leaves):
-            size = min(size, max(map(_byte_count, leaves)))
-        elif size > MAX_RESERVED_ITEMS * views[0].itemsize:
-            purpose = "The largest shape of a returned array"
-            size = max(constant_index(_end(view), purpose) for view in views)
-        return new_array([max(-(-size // views[0].itemsize), 0)], views[0].dtype).buffer
+    def _unless_copied(self, view: TracedArray, result: Result) -> Result:
+        """Control flow may have put one array into two variables; it is then returned twice."""
+        for other, earlier in self._copied:
+            is_alike = (other.dtype, other.ndim) == (view.dtype, view.ndim)
+            if is_alike and other.buffer is not view.buffer and view.buffer.may_be:
+                is_same = _address(view.buffer).equals(_address(other.buffer))
+                for ours, theirs in zip(_indices(view), _indices(other), strict=True):
+                    is_same &= index_val(ours).equals(index_val(theirs))
+                flag = scalar_result(TracedScalar(is_same, is_python=True))
+                result = Rebuilt(_either, (flag, earlier, result))
+        self._copied.append((view, result))
+        return result
 
 
-def _without_repeats(array: TracedArray) -> TracedArray:
-    """A writable view with one item along each axis that is broadcast."""
-    layout = zip(array.extents, array.steps, strict=True)
+def _fresh_like(views: Sequence[TracedArray]) -> list[TracedArray]:
+    """Arrays in one new buffer of constant size, which overlap as these views do."""
+    first = views[0]
+    if len(views) == 1:
+        for extent in first.extents:
+            if product(map(upper_bound, first.extents)) > MAX_RESERVED_ITEMS:
+                constant_index(extent, _UNBOUNDED)
+        copy = new_array(first.extents, first.dtype, kept_order([first], first.ndim))
+        return [copy.restrided(writeable=first.writeable)]
+    size = max(upper_bound(_end(view)) for view in views)
+    if size > MAX_RESERVED_ITEMS * first.itemsize:
+        size = max(constant_index(_end(view), _UNBOUNDED) for view in views)
+    home = new_array([max(ceil_div(size, first.itemsize), 0)], first.dtype).buffer
+    return [view.restrided(buffer=home) for view in views]
+
+
+def _without_repeats(array: TracedArray, target: TracedArray) -> TracedArray:
+    """A writable view with one item along each axis on which `target` is broadcast."""
+    layout = zip(target.extents, target.steps, strict=True)
     extents = [1 if step == 0 and lower_bound(n) > 0 else n for n, step in layout]
     return array.restrided(extents=extents, writeable=True)
 

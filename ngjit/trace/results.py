@@ -20,6 +20,7 @@ from ngjit.trace import hooks, sourceless
 from ngjit.trace.array import TracedArray
 from ngjit.trace.inputs import MAX_NESTING, Inputs
 from ngjit.trace.outside import Change
+from ngjit.trace.provenance import package_of
 from ngjit.trace.proxies import real_of
 from ngjit.trace.result_arrays import ArrayResults, object_result, scalar_result
 from ngjit.trace.scalar import TracedScalar
@@ -133,13 +134,16 @@ def _recipe(value: Any) -> Sequence[Any]:
     """How `copy` would make the object again: a callable, arguments, state, items and pairs."""
     if isinstance(value, BaseException):  # whose own recipe calls `__init__` with other arguments
         return _new_exception, (type(value), *value.args), object.__getstate__(value)
+    refusal = UnsupportedError(
+        f"A {value.__class__.__name__} that is made in a compiled function cannot leave it.",
+        "Return arrays, numbers, and containers of them.",
+    )
+    if package_of(type(value)) == "ngjit":  # it stands for a range, a generator, `flat`...
+        raise refusal
     try:
         recipe = value.__reduce_ex__(pickle.DEFAULT_PROTOCOL)
     except TypeError:
-        raise UnsupportedError(
-            f"A {type(value).__name__} that is made in a compiled function cannot leave it.",
-            "Return arrays, numbers, and containers of them.",
-        ) from None
+        raise refusal from None
     if isinstance(recipe, str):  # the name of a singleton
         return functools.partial(_first, value), ()
     return [*recipe[:3], *(list(each or ()) for each in recipe[3:5])]

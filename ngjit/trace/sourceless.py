@@ -16,6 +16,7 @@ from typing import Any
 
 from ngjit.errors import SourceLine, UnsupportedError
 from ngjit.trace.graph import is_tracing
+from ngjit.trace.hooks import pass_our_exceptions
 from ngjit.trace.inputs import current_inputs
 from ngjit.trace.outside import MISSING, read_variable, variable_place
 from ngjit.trace.protocols import expose
@@ -31,6 +32,7 @@ class _Namespace(dict[str, Any]):
     def __missing__(self, name: str) -> Any:
         try:
             if is_tracing():
+                pass_our_exceptions()  # `except Exception:` begins by looking up that name
                 return expose(read_variable(self.function, name))
             return eval(name, self.function.__globals__)
         except NameError:
@@ -43,7 +45,7 @@ def _import(*operands: Any) -> Any:
 
 
 def is_copy(function: types.FunctionType) -> bool:
-    return isinstance(function.__builtins__, _Namespace)
+    return isinstance(function.__globals__.get("__builtins__"), _Namespace)
 
 
 def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
@@ -84,7 +86,6 @@ def call_copy(
         )
     inputs.without_source.add(code.co_filename)
     inputs.arrays.identities_matter |= compares_identities
-    inputs.arrays.flags_matter |= bool(code.co_exceptiontable)
     namespace = {name: function.__globals__.get(name) for name in _MODULE_FIELDS}
     namespace["__builtins__"] = _Namespace(function)
     closure = tuple(_cell(function, name) for name in code.co_freevars)

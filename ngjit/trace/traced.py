@@ -84,6 +84,10 @@ class Traced:
             "Wrap that call in ngjit.ops.host_call, or move it out of the compiled function.",
         )
 
+    def __copy__(self, memo: Any = None) -> Any:
+        return self.copy(order="K") if self.real_type is np.ndarray else self
+
+    __deepcopy__ = __copy__
     __add__, __radd__, __iadd__ = _operators("add")
     __sub__, __rsub__, __isub__ = _operators("sub")
     __mul__, __rmul__, __imul__ = _operators("mul")

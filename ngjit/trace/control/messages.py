@@ -5,13 +5,15 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from types import BuiltinMethodType
 from typing import Any
 
 from ngjit.errors import UnsupportedError
 from ngjit.ir.casts import parts
 from ngjit.ir.scalar import Val
 from ngjit.trace.array import TracedArray
-from ngjit.trace.calls import call, is_impure
+from ngjit.trace.calls import call
+from ngjit.trace.effects import is_impure
 from ngjit.trace.scalar import TracedScalar
 from ngjit.trace.traced import Traced
 from ngjit.trees import map_leaves
@@ -92,7 +94,7 @@ add_text, fill_text = _text_operator(operator.add), _text_operator(operator.mod)
 
 def text_function(function: Any) -> Any:
     """What to call for `str(...)`, `repr(...)`, `format(...)` or `text.format(...)`."""
-    is_method = type(function) is type("".format) and type(function.__self__) is str
+    is_method = isinstance(function, BuiltinMethodType) and type(function.__self__) is str
     if not (is_method or any(function is each for each in (str, repr, format))):
         return function
 
