@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ngjit.ir.types import FLOAT64
+from ngjit.rules.conversions import item
 from ngjit.rules.formulas.table import ROWS
 from ngjit.rules.python_numbers import (
     COMPARISONS,
@@ -92,13 +93,16 @@ def _with_other_object(function: Any, operands: tuple[Any, ...]) -> Any:
     traced, other = operands if isinstance(operands[0], Traced) else operands[::-1]
     is_plain = other is None or isinstance(other, _SEQUENCES)
     if function in (operator.eq, operator.ne) and is_plain:
-        if isinstance(traced, TracedScalar):
+        if python_type(traced) or (isinstance(traced, TracedScalar) and other is None):
             return function is operator.ne
         return call_ufunc(np.logical_or, traced, True) ^ (function is operator.eq)
     is_scalar = isinstance(traced, TracedScalar)
     declines_ufuncs = getattr(other.__class__, "__array_ufunc__", True) is None
     if declines_ufuncs or (is_scalar and is_user_class(other.__class__)):
-        return _ask(other, function, traced, is_reflected=traced is operands[0])
+        is_first = traced is operands[0]
+        # NumPy hands a plain object the Python number inside its scalar.
+        operand = item(traced) if is_first and not declines_ufuncs else traced
+        return _ask(other, function, operand, is_reflected=is_first)
     if is_scalar:
         purpose = f"A number that is combined with a {type(other).__name__}"
         return function(*(x.constant(purpose) if x is traced else x for x in operands))
