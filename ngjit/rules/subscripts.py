@@ -166,7 +166,7 @@ def _slice_step(value: Any) -> Index:
 def index_array(entry: Any) -> IndexArray:
     """An array of integers or a mask. Constants stay NumPy's, to be checked at trace time."""
     indices: IndexArray = as_array(entry) if contains_traced(entry) else np.asarray(entry)
-    if isinstance(indices, np.ndarray) and not indices.size and not isinstance(entry, np.ndarray):
+    if isinstance(indices, np.ndarray) and not isinstance(entry, np.ndarray) and not indices.size:
         return indices.astype(np.intp)
     if indices.dtype.kind not in "biu":
         raise IndexError(_NOT_AN_INDEX)

@@ -37,6 +37,7 @@ class Graph:
         self.failures: list[Failure] = []
         self.host_calls: list[AnyHostCall] = []
         self.operation_count = 0
+        self.final_checks: list[Callable[[], None]] = []  # each may raise, once all is traced
         self.inputs: Any = None  # see `ngjit.trace.inputs.current_inputs`
         # Told of each buffer that is about to be written, by rules that rely on its contents.
         self.write_watchers: list[Callable[[Any], None]] = []
@@ -49,6 +50,8 @@ class Graph:
         try:
             with ir.InsertionPoint(body(self.main)):
                 yield
+                for final_check in self.final_checks:
+                    final_check()
                 emit("func.return")
             update_signature(self.main)
         finally:

@@ -22,5 +22,7 @@ class History:
     """Outside scalars that have been seen to change, and so are run-time values."""
     packages: set[str] = field(default_factory=set)
     """Those of decorated functions, which are the user's code even if they are installed."""
+    reshaped: dict[Hashable, str] = field(default_factory=dict)
+    """Loops and branches that leave an array with no single shape, each with a sentence on it."""
     unrolled: dict[Hashable, str] = field(default_factory=dict)
     """Loops and branches that run at trace time, each with the reason."""

@@ -18,7 +18,7 @@ from ngjit.trace.control.forms import Meeting, Region
 from ngjit.trace.control.merging import flatten, form_of, join, rebuild
 from ngjit.trace.control.sites import Position, Site
 from ngjit.trace.control.state import Body, State, Values
-from ngjit.trace.control.variables import IRRELEVANT, RESULT, new_variable, read
+from ngjit.trace.control.variables import CHOICE, IRRELEVANT, new_variable, read
 from ngjit.trace.scalar import TracedScalar
 
 Side = Callable[[], Any]
@@ -87,7 +87,7 @@ def chain(position: Position, left: Any, *links: Callable[..., Any]) -> Any:
 
 
 def _select(site: Site, test: Any, then: Side, orelse: Side, code: Sequence[Side]) -> Any:
-    result = new_variable(RESULT)
+    result = new_variable(CHOICE)
 
     def keep(side: Side) -> Side:
         return lambda: setattr(result, "value", side())

@@ -69,7 +69,7 @@ def _attributes(error: Exception) -> dict[str, Any]:
     """Those in `__dict__`, and those in slots, as NumPy's AxisError has."""
     members = (each for base in type(error).__mro__ for each in vars(base).items())
     slots = [name for name, member in members if isinstance(member, types.MemberDescriptorType)]
-    names = [name for name in slots if name != "obj" and getattr(error, name, None) is not None]
+    names = [name for name in slots if name != "obj" and hasattr(error, name)]  # not the culprit
     return vars(error) | {name: getattr(error, name) for name in names}
 
 
@@ -79,7 +79,8 @@ def _recreate(
     error = kind.__new__(kind, *args)
     error.args = args
     for name, value in attributes.items():
-        setattr(error, name, value)
+        if not hasattr(error, name) or getattr(error, name) is not value:  # some are read-only
+            setattr(error, name, value)
     return error
 
 

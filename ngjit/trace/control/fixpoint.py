@@ -38,6 +38,9 @@ from ngjit.trace.control.state import Body, State, Values
 from ngjit.trace.control.variables import IRRELEVANT, Variable
 from ngjit.trace.graph import current_graph
 
+# Most loops settle in two attempts; `a, b, c = b, c, d` passes a change on by one variable in each.
+MAX_ATTEMPTS = 32
+
 
 @dataclass(frozen=True)
 class Loop:
@@ -70,7 +73,7 @@ def compile_loop(loop: Loop, may_peel: bool) -> bool:
         for variable, value in state.entry.items()
     }
     forms: Forms = {}
-    while True:
+    for _ in range(MAX_ATTEMPTS):
         attempt = _Attempt(loop, state, start, forms)
         wider = attempt.trace()
         if attempt.error is not None and may_peel:  # perhaps only later iterations raise it
@@ -86,6 +89,7 @@ def compile_loop(loop: Loop, may_peel: bool) -> bool:
         if may_peel and is_blurred:
             return False
         forms = wider
+    loop.site.give_up(f"The variables of the loop on line {loop.site.line} keep changing.")
 
 
 class _Attempt:
@@ -93,6 +97,7 @@ class _Attempt:
 
     def __init__(self, loop: Loop, state: State, start: Values, forms: Forms) -> None:
         self._loop, self._state, self._start, self._forms = loop, state, start, forms
+        self._last_forms: dict[Variable, Form] = {}
         graph = current_graph()
         self._counts = graph.operation_count, len(graph.host_calls)
         self._anchor = constant(0, BOOL).value.owner.operation  # what follows it is this attempt's
@@ -138,10 +143,6 @@ class _Attempt:
         outside = Region(None, self._state.existed)
         return form_of(self._start[variable], outside, self._meeting(variable))
 
-    def _last_form(self, variable: Variable) -> Form:
-        inside = Region(self._op, self._state.existed)
-        return form_of(self._end[variable], inside, self._meeting(variable))
-
     def trace(self) -> Forms:
         """Trace the body, and give forms that also cover the values at its end."""
         loop, state = self._loop, self._state
@@ -160,16 +161,18 @@ class _Attempt:
         if error is not None:
             self._end = dict.fromkeys(self._end, IRRELEVANT)
         state.restore()
-        wider = dict(self._forms)
+        wider, inside = dict(self._forms), Region(self._op, state.existed)
         for variable in dict.fromkeys([*wider, *filter(state.is_live, self._changed)]):
             before = wider.get(variable) or self.first_form(variable)
-            wider[variable] = join(before, self._last_form(variable), self._meeting(variable))
+            meeting = self._meeting(variable)
+            self._last_forms[variable] = form_of(self._end[variable], inside, meeting)
+            wider[variable] = join(before, self._last_forms[variable], meeting)
         return wider
 
     def is_blurred(self, variable: Variable, form: Form) -> bool:
         first = self.first_form(variable)
         if is_conflict(form):
-            return not (is_conflict(first) or is_conflict(self._last_form(variable)))
+            return not (is_conflict(first) or is_conflict(self._last_forms[variable]))
         return form.blurs(first, variable.name in self._loop.accumulators)
 
     def finish(self, forms: Forms) -> None:

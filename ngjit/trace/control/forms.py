@@ -8,7 +8,7 @@ operation, so they outlast an attempt that is erased.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from mlir import ir
@@ -30,11 +30,17 @@ class Meeting(NamedTuple):
         return Conflict(self.site, f"{self.title} {problem} {place} on line {self.site.line}.")
 
 
-class Region(NamedTuple):
-    """The operation that values are leaving."""
+@dataclass(frozen=True)
+class Region:
+    """The operation that values are leaving, or None for values from before it."""
 
     op: ir.Operation | None
     existed: Callable[[Any], bool]
+    containers: set[int] = field(default_factory=set)  # the new, mutable ones that have left it
+
+    def has_older(self, value: Any) -> bool:
+        """Was this Python object there before the operation?"""
+        return self.op is None or self.existed(value)
 
     def outlasts(self, value: ir.Value) -> bool:
         return self.op is None or not is_inside(value, self.op)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,6 +17,7 @@ from ngjit.trace.control.forms import Fixed, Form, Meeting, Region
 from ngjit.trace.control.scalar_forms import scalar_form
 from ngjit.trace.control.state import Values, is_atom
 from ngjit.trace.control.variables import IRRELEVANT, Conflict, MaybeBound, Unbound, Variable
+from ngjit.trace.graph import current_graph
 
 Forms = Mapping[Variable, Form]
 ABSENT = Fixed(IRRELEVANT)
@@ -29,9 +29,10 @@ class _MaybeForm(Form):
 
     bound: Form
     otherwise: Unbound
+    fixed: MaybeBound | None = None  # the mark, if it is the same on every path
 
     def flatten(self, value: Any) -> list[ir.Value]:
-        if self.bound == ABSENT:
+        if self.bound == ABSENT or self.fixed:
             return []
         if isinstance(value, MaybeBound):
             return [value.is_bound.value, *self.bound.flatten(value.value)]
@@ -40,8 +41,8 @@ class _MaybeForm(Form):
         return [flag, *self.bound.flatten(value if is_bound else IRRELEVANT)]
 
     def rebuild(self, values: Iterator[ir.Value]) -> Any:
-        if self.bound == ABSENT:
-            return self.otherwise
+        if self.bound == ABSENT or self.fixed:
+            return self.fixed or self.otherwise
         return MaybeBound(Val(next(values), BOOL), self.bound.rebuild(values), self.otherwise)
 
 
@@ -52,32 +53,52 @@ class _TreeForm(Form):
     kind: type
     keys: tuple[Any, ...]
     leaves: tuple[Form, ...]
-    original: Any = field(compare=False)  # the object, if it is the same on every path
+    originals: tuple[Any, ...] = field(compare=False)  # the older objects that it may be
+    meeting: Meeting = field(compare=False)
+    is_fixed: bool  # it is one of those on every path
 
     def flatten(self, value: Any) -> list[ir.Value]:
+        if self.is_fixed:
+            return []
         items = _contents(value) or dict.fromkeys(self.keys, IRRELEVANT)
         pairs = zip(self.leaves, items.values(), strict=True)
         return [each for form, item in pairs for each in form.flatten(item)]
 
     def rebuild(self, values: Iterator[ir.Value]) -> Any:
-        if self.original is not None:
-            return self.original
+        if self.is_fixed:
+            return self.originals[0]
         items = [form.rebuild(values) for form in self.leaves]
         if issubclass(self.kind, tuple):
             return tuple.__new__(self.kind, items)
-        if self.kind is list:
-            return items
-        tree: Any = {} if self.kind is dict else object.__new__(self.kind)
-        (tree if self.kind is dict else vars(tree)).update(zip(self.keys, items, strict=True))
+        tree: Any = items if self.kind is list else dict(zip(self.keys, items, strict=True))
+        if self.kind not in (list, dict):
+            attributes, tree = tree, object.__new__(self.kind)
+            vars(tree).update(attributes)
+        if self.originals:
+            self._forbid_changes([tree, *self.originals])
         return tree
+
+    def _forbid_changes(self, trees: list[Any]) -> None:
+        """One object has become a copy of another, so a change to either would miss the other."""
+        before = list(map(_contents, trees))
+
+        def verify() -> None:
+            if not all(map(_holds_same, map(_contents, trees), before)):
+                problem = f"may be one of several {self.kind.__name__} objects"
+                conflict = self.meeting.conflict(problem)
+                conflict.site.give_up(f"{conflict.reason} One of them is changed later.")
+
+        current_graph().final_checks.append(verify)
 
     def join(self, other: _TreeForm, meeting: Meeting) -> Form | None:
         if (self.kind, self.keys) != (other.kind, other.keys):
             return None
-        if self.original is not None and self.original is other.original:
+        if self.is_fixed and other.is_fixed and self.originals[0] is other.originals[0]:
             return self
         leaves = [join(*pair, meeting) for pair in zip(self.leaves, other.leaves, strict=True)]
-        return _tree_form(self.kind, self.keys, leaves, None)
+        originals = self.originals + other.originals
+        joined = _TreeForm(self.kind, self.keys, tuple(leaves), originals, meeting, is_fixed=False)
+        return next(filter(is_conflict, leaves), joined)
 
     def blurs(self, start: Form, is_accumulator: bool) -> bool:
         return isinstance(start, _TreeForm) and any(
@@ -88,8 +109,15 @@ class _TreeForm(Form):
         return f"a {self.kind.__name__} of {len(self.keys)} items"
 
 
-def _tree_form(kind: type, keys: tuple[Any, ...], leaves: Sequence[Form], original: Any) -> Form:
-    return next(filter(is_conflict, leaves), _TreeForm(kind, keys, tuple(leaves), original))
+def _tree_form(tree: Any, items: dict[Any, Any], region: Region, meeting: Meeting) -> Form:
+    existed = region.has_older(tree)
+    if not existed and not isinstance(tree, tuple):
+        if id(tree) in region.containers:
+            return Fixed(meeting.conflict(f"shares a {type(tree).__name__} with another variable"))
+        region.containers.add(id(tree))
+    leaves = tuple(form_of(item, region, meeting) for item in items.values())
+    form = _TreeForm(type(tree), tuple(items), leaves, (tree,) * existed, meeting, existed)
+    return next(filter(is_conflict, leaves), form)
 
 
 def _contents(value: Any) -> dict[Any, Any] | None:
@@ -97,8 +125,12 @@ def _contents(value: Any) -> dict[Any, Any] | None:
     if kind in (tuple, list) or (issubclass(kind, tuple) and hasattr(kind, "_fields")):
         return dict(enumerate(value))
     if kind is dict:
-        return copy.copy(value)  # type: ignore[no-any-return]
-    return vars(value) if dataclasses.is_dataclass(kind) and kind.__dictoffset__ else None
+        return dict(value)
+    return dict(vars(value)) if dataclasses.is_dataclass(kind) and kind.__dictoffset__ else None
+
+
+def _holds_same(left: Any, right: Any) -> bool:
+    return list(left) == list(right) and all(left[key] is right[key] for key in left)
 
 
 def is_conflict(form: Form) -> bool:
@@ -111,16 +143,15 @@ def form_of(value: Any, region: Region, meeting: Meeting) -> Form:
     if isinstance(value, Unbound):
         return _MaybeForm(ABSENT, value)
     if isinstance(value, MaybeBound):
-        return _MaybeForm(form_of(value.value, region, meeting), value.otherwise)
+        fixed = value if region.outlasts(value.is_bound.value) else None
+        return _MaybeForm(form_of(value.value, region, meeting), value.otherwise, fixed)
     if isinstance(value, TracedArray):
         return array_form(value, region)
     if form := scalar_form(value, region):
         return form
-    existed = region.op is None or region.existed(value)
     if (items := _contents(value)) is not None:
-        leaves = [form_of(item, region, meeting) for item in items.values()]
-        return _tree_form(type(value), tuple(items), leaves, value if existed else None)
-    if existed or is_atom(value):
+        return _tree_form(value, items, region, meeting)
+    if region.has_older(value) or is_atom(value):
         return Fixed(value)
     return Fixed(meeting.conflict(f"is a new {type(value).__name__} object"))
 
@@ -131,6 +162,8 @@ def join(left: Form, right: Form, meeting: Meeting) -> Form:
     if left == ABSENT or is_conflict(right):
         return right
     maybes = [form for form in (left, right) if isinstance(form, _MaybeForm)]
+    if maybes and left == right:
+        return left
     if maybes:
         first, second = (getattr(form, "bound", form) for form in (left, right))
         bound = join(first, second, meeting)

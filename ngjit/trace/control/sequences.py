@@ -60,7 +60,7 @@ class CountedIterator:
         self.position: int | None = 0
         self._items: Iterator[Any] | None = None
 
-    __class__ = property(lambda self: self.real_type)  # type: ignore[assignment]
+    __class__ = property(lambda self: self.real_type)
 
     def __iter__(self) -> CountedIterator:
         return self
@@ -84,7 +84,7 @@ class TracedRange:
         self.start, self.stop, self.step = map(as_python_int, self.bounds)
         self.counted = counted_range(start, stop, step)
 
-    __class__ = property(lambda self: range)  # type: ignore[assignment]
+    __class__ = property(lambda self: range)
 
     def _real(self) -> range:
         return range(*(constant_index(each, "A bound of this range") for each in self.bounds))

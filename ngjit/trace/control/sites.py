@@ -75,6 +75,6 @@ def unroll_origin(need: NeedsConstant, history: History) -> bool:
             if site not in history.unrolled:
                 where = f" on line {need.error.where.line}" if need.error.where else ""
                 reason = f"{need.purpose}{where} must be a constant."
-                history.unrolled[site] = reason
+                history.unrolled[site] = f"{history.reshaped.get(site, '')} {reason}".lstrip()
                 return True
     return False

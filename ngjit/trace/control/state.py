@@ -5,11 +5,12 @@ A body is traced once however often it runs, so a change to an object cannot be 
 
 from __future__ import annotations
 
+import array
 import gc
 import itertools
 import operator
 from collections.abc import Callable, Collection, Iterator, Sequence
-from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ from ngjit.trace.proxies import Proxy, real_of
 
 Values = dict[Variable, Any]
 _ATOMS = (int, float, complex, str, bytes, range, type(None), np.generic, np.dtype, np.ufunc)
-_OPAQUE = (*_ATOMS, type, ModuleType, CodeType)
+_OPAQUE = (*_ATOMS, type, ModuleType, CodeType, FrameType)
 
 
 def is_atom(value: Any) -> bool:
@@ -133,7 +134,7 @@ def _progress(value: Any) -> Any:
         return value.position
     if _is_ours(kind.__module__):
         return None
-    if kind in (bytearray, itertools.count):
+    if kind in (bytearray, array.array, itertools.count):
         return repr(value)
     if hasattr(kind, "gi_frame"):
         return value.gi_frame and value.gi_frame.f_lasti

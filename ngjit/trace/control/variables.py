@@ -12,7 +12,9 @@ from ngjit.ir.scalar import Val
 from ngjit.trace.control.sites import Site
 from ngjit.trace.graph import check
 
-RESULT = "_ngjit_result"  # holds the value of an early `return` or of a conditional expression
+RESULT = "_ngjit_result"  # holds the value of an early `return`
+CHOICE = "_ngjit_choice"  # holds the value of a conditional expression, `and` or `or`
+_TITLES = {RESULT: "The result", CHOICE: "The value of the expression"}
 
 
 class Mark:
@@ -97,7 +99,7 @@ class Variable:
 
     @property
     def title(self) -> str:
-        return "The result" if self.name == RESULT else f"The variable {self.name!r}"
+        return _TITLES.get(self.name, f"The variable {self.name!r}")
 
 
 def new_variable(name: str, value: Any = IRRELEVANT) -> Variable:

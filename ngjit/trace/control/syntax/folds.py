@@ -19,6 +19,7 @@ from ngjit.trace.control.syntax.nodes import (
     load,
     placed,
     thunk,
+    unplaced,
 )
 
 # For each built-in: what comes before the loop, what it does with each `_value`, and what follows.
@@ -41,8 +42,7 @@ def _statements(template: str) -> list[ast.stmt]:
     """Parsed with no positions, and with names that cannot clash with the user's."""
     module = ast.parse(template)
     for node in ast.walk(module):
-        for position in node._attributes:
-            delattr(node, position)
+        unplaced(node)
         if isinstance(node, ast.Name) and node.id != HOOKS_NAME:
             node.id = OWN_PREFIX + node.id.lstrip("_")
     return module.body

@@ -29,7 +29,7 @@ class Liveness:
         self.overwritten: dict[ast.stmt, Names] = {}
         """Live between the iterations of a loop, but assigned by each before it is read."""
         self._stop_flags = stop_flags
-        self._targets: dict[type[ast.stmt], Names] = {}
+        self._targets: dict[type[ast.AST], Names] = {}
         # Closures, and the handlers of the enclosing `try` statements, may read these at any time.
         self._pinned = Names(_captured_names(function) | declared_names(function, ast.Nonlocal))
         self._block(function.body, Names())

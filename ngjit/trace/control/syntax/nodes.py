@@ -6,6 +6,8 @@ import ast
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
+from ngjit.trace.source import function_node
+
 Node = TypeVar("Node", bound=ast.AST)
 
 HOOKS_NAME = "__ngjit_control__"
@@ -27,6 +29,13 @@ def placed(node: Node, model: ast.AST) -> Node:
                     lineno=line, end_lineno=line, col_offset=column, end_col_offset=column
                 )
             pending += ast.iter_child_nodes(part)
+    return node
+
+
+def unplaced(node: Node) -> Node:
+    """Drop the position of a node that was parsed from a template."""
+    for position in node._attributes:
+        delattr(node, position)
     return node
 
 
@@ -65,9 +74,7 @@ def thunk(value: ast.expr, *names: str) -> ast.Lambda:
 
 
 def define(name: str, body: Sequence[ast.stmt], *names: str) -> ast.FunctionDef:
-    definition = ast.parse("def _(): pass").body[0]  # has the fields of this Python version
-    fields = vars(definition) | {"name": name, "args": parameters(*names), "body": list(body)}
-    return ast.FunctionDef(**{field: fields[field] for field in definition._fields})
+    return unplaced(function_node(name, parameters(*names), list(body)))
 
 
 def parameter_names(function: ast.FunctionDef | ast.Lambda) -> list[str]:
