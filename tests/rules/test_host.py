@@ -142,6 +142,13 @@ def test_writes_land_in_the_callers_arrays():
     check_fresh(lambda x: x.sort(), lambda: (frozen,), raises=ValueError)
 
 
+def test_an_integer_that_decides_on_a_copy_is_specialised():
+    def f(a, k):
+        return np.linalg.matrix_power(a, k) is a, [np.linalg.matrix_power(a, i) for i in range(3)]
+
+    assert check(f, MATRIX, 3)(MATRIX, 1)[0]
+
+
 def test_a_result_that_is_a_view_stays_one():
     def f(x):
         inner = np.trim_zeros(x)

@@ -190,13 +190,13 @@ class _Reading:
         return with_leaves(self.trials[0].result, self.parts)
 
     def _prefer_constants(self) -> None:
-        """A size that comes from scalar arguments alone makes better code as a constant."""
+        """A size from scalar arguments makes better code as a constant; a type has to be one."""
         extents = self._extents_of_parts()
         has_found = not self.is_shaped_by_data and any(isinstance(n, Found) for n in extents)
         for integer in self.request.integers:
             if self._outline_varies or has_found or greatest(integer, 0) in extents:
                 need = NeedsConstant(values_in(integer), "The shape of this result")
-                if not (need.reads_data or need.control_flow):
+                if not need.reads_data and (self._outline_varies or not need.control_flow):
                     raise need
 
     def _part(self, column: Sequence[Any]) -> Part:
@@ -209,8 +209,10 @@ class _Reading:
             pairs = [(c, t.arrays[argument]) for c, t in zip(column, self.trials, strict=True)]
             if all(result is given for result, given in pairs):
                 return Passed(argument)
-            if any(np.may_share_memory(*pair) for pair in pairs):
+            shares = {np.may_share_memory(result, given) for result, given in pairs if result.size}
+            if shares == {True}:
                 return ViewOf(argument, first.dtype, extents, widest.strides)
+            self._outline_varies |= True in shares  # `matrix_power(a, 1)` is `a` itself
         order = sorted(range(first.ndim), key=lambda axis: -abs(widest.strides[axis]))
         return Fresh(first.dtype, extents, tuple(order), first.flags.writeable)
 
@@ -222,6 +224,8 @@ class _Reading:
         return tuple(self._extent(lengths) for lengths in axes)
 
     def _extent(self, lengths: tuple[int, ...]) -> Extent:
+        if not any(lengths) and 0 not in self.request.extents and self.request.arrays:
+            return Found()  # a search that found nothing in the stand-ins
         if len(set(lengths)) == 1:
             return lengths[0]
         for index in self.trials[0].sizes:
