@@ -1,0 +1,1 @@
+"""What operations touch, and when two of them may touch the same memory."""

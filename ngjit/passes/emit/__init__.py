@@ -1,0 +1,1 @@
+"""Emitting a scheduled kernel as affine loops over explicit vectors."""
