@@ -164,4 +164,32 @@ irdl.dialect @ng {
     irdl.results(words: variadic %word)
     irdl.attributes {"callee" = %callee, "writes" = %writes}
   }
+
+  // The rest are made by passes.
+
+  // Cover [0, count) with calls `task(captures..., begin, end)` on the pool's threads.
+  irdl.operation @parallel {
+    %word = irdl.is i64
+    %any = irdl.base @ng::@any
+    %task = irdl.base "#builtin.symbol_ref"
+    irdl.operands(count: %word, captures: variadic %any)
+    irdl.attributes {"task" = %task}
+  }
+
+  // End the program if Ctrl-C was pressed.
+  irdl.operation @poll {}
+
+  // A flat buffer of at least `items`, which lasts until the same site is next asked for one.
+  irdl.operation @reserve {
+    %word = irdl.is i64
+    %buffer = irdl.base "!builtin.memref"
+    irdl.operands(site: %word, items: %word)
+    irdl.results(buffer: %buffer)
+  }
+
+  // Return `status` from the function. It stands in for `func.return` until regions are gone.
+  irdl.operation @fail {
+    %status = irdl.is i32
+    irdl.operands(status: %status)
+  }
 }

@@ -6,8 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from mlir import ir
+from mlir.passmanager import PassManager
 
 from ngjit.errors import SourceLine
+from ngjit.ir.context import forget_ir
 from ngjit.ir.types import integer_type
 
 
@@ -35,6 +37,11 @@ def emit(
     """Create an operation at the current insertion point."""
     converted = {key: attribute(value) for key, value in attributes.items()}
     return ir.Operation.create(name, types, operands, converted, regions=regions).operation
+
+
+def unit() -> ir.Attribute:
+    """The value of an attribute that is only a mark."""
+    return ir.UnitAttr.get()
 
 
 def segments(*groups: Sequence[ir.Value]) -> ir.Attribute:
@@ -132,6 +139,18 @@ def replace_uses(root: ir.Operation, replacements: dict[ir.Value, ir.Value]) -> 
                 op.operands[position] = replacements[operand]
 
 
+def replace_op(op: ir.Operation, values: Sequence[ir.Value]) -> None:
+    for old, new in zip(op.results, values, strict=True):
+        old.replace_all_uses_with(new)
+    op.erase()
+
+
+def move_into_place(ops: Iterable[ir.Operation]) -> None:
+    """Move operations to the insertion point."""
+    for op in ops:
+        ir.InsertionPoint.current.insert(op.detach_from_parent())
+
+
 def clone_into_place(ops: Iterable[ir.Operation], mapping: dict[ir.Value, ir.Value]) -> None:
     """Copy operations to the insertion point, reading and extending `mapping`."""
     for op in ops:
@@ -148,15 +167,22 @@ def integers_attribute(op: ir.Operation, name: str) -> tuple[int, ...]:
     return tuple(op.attributes[name])
 
 
+def declare(
+    module: ir.Module, name: str, inputs: Sequence[ir.Type], results: Sequence[ir.Type] = ()
+) -> ir.Operation:
+    """Add a private function with no body to `module`."""
+    with ir.InsertionPoint(module.body):
+        signature = ir.TypeAttr.get(ir.FunctionType.get(list(inputs), list(results)))
+        return emit(
+            "func.func", regions=1, sym_name=name, function_type=signature, sym_visibility="private"
+        )
+
+
 def function(
     module: ir.Module, name: str, inputs: Sequence[ir.Type], results: Sequence[ir.Type] = ()
 ) -> ir.Operation:
     """Add a private function with an empty entry block to `module`."""
-    with ir.InsertionPoint(module.body):
-        signature = ir.TypeAttr.get(ir.FunctionType.get(list(inputs), list(results)))
-        op = emit(
-            "func.func", regions=1, sym_name=name, function_type=signature, sym_visibility="private"
-        )
+    op = declare(module, name, inputs, results)
     new_block(op, inputs)
     return op
 
@@ -166,6 +192,16 @@ def update_signature(op: ir.Operation) -> None:
     inputs = [argument.type for argument in body(op).arguments]
     results = [value.type for value in terminator(body(op)).operands]
     op.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(inputs, results))
+
+
+def mark_unaliased(function: ir.Operation, flags: Sequence[bool]) -> None:
+    """Tell LLVM which parameters point to memory that is written through no other."""
+    marks = [ir.DictAttr.get({"llvm.noalias": unit()} if flag else {}) for flag in flags]
+    function.attributes["arg_attrs"] = ir.ArrayAttr.get(marks)
+
+
+def functions(module: ir.Module) -> list[ir.Operation]:
+    return [op for op in children(module.body) if op.name == "func.func"]
 
 
 def function_name(op: ir.Operation) -> str:
@@ -197,3 +233,11 @@ def source_lines(place: ir.Location) -> list[SourceLine]:
     if place.is_a_fused():
         return [line for part in place.locations for line in source_lines(part)]
     return [SourceLine(place.filename, place.start_line)] if place.is_a_file() else []
+
+
+def run_stock_passes(module: ir.Module, *names: str) -> None:
+    """Run passes of MLIR's own. They may erase anything, so drop every handle first."""
+    manager = PassManager.parse(f"builtin.module({','.join(names)})")
+    manager.enable_verifier(False)  # the pipeline verifies after each of its steps
+    forget_ir()
+    manager.run(module.operation)

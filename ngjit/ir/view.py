@@ -94,6 +94,16 @@ def allocate(element: ir.Type, size: Index) -> ir.Value:
     return emit("memref.alloc", sizes, [type_], operandSegmentSizes=segments(sizes, [])).result
 
 
+def on_stack(element: ir.Type, size: int) -> ir.Value:
+    """A small flat buffer that lasts as long as the function's call."""
+    type_ = buffer_type(element, size)
+    return emit("memref.alloca", [], [type_], operandSegmentSizes=segments([], [])).result
+
+
+def item_bytes(base: ir.Value) -> int:
+    return int(base.type.element_type.width) // 8
+
+
 def dense_strides(shape: Sequence[int], order: Sequence[int] | None = None) -> tuple[int, ...]:
     """The strides of a gapless array whose axes lie in `order`, outermost first."""
     strides, step = [0] * len(shape), 1

@@ -206,7 +206,9 @@ def _conv(op: ir.Operation, module: ir.Module) -> list[Kernel]:
     return [*kernels, _sum_of_products(op, out, left, right)]
 
 
-def _user_operands(op: ir.Operation, arrays: int) -> tuple[ir.Operation, list[View], list[ir.Value]]:
+def _user_operands(
+    op: ir.Operation, arrays: int
+) -> tuple[ir.Operation, list[View], list[ir.Value]]:
     """The user's function, the leading views, and the other operands."""
     operands = [unwrap(operand) for operand in op.operands]
     function = find_symbol(op, op.attributes["body"].value)

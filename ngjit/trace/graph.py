@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from mlir import ir
 
-from ngjit.abi import FAILURE_WORDS, MAIN_FUNCTION
+from ngjit.abi import FAILURE_WORDS, MAIN_FUNCTION, RESULT_ATTRIBUTE
 from ngjit.errors import UnsupportedError, user_line
 from ngjit.ir.casts import to_word
 from ngjit.ir.index import Index, at_most, index_of, index_val, is_negative
-from ngjit.ir.operations import body, emit, function, location, update_signature
+from ngjit.ir.operations import attribute, body, emit, function, location, update_signature
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import integer_type
-from ngjit.signature import AnyHostCall, Failure, Guard, Parameter
+from ngjit.signature import AnyHostCall, Failure, Guard, NewArray, NewScalar, Parameter
 from ngjit.trace.history import History
 
 # Compiling more than this would take minutes. Unrolled loops have a lower limit of their own.
@@ -54,6 +54,9 @@ class Graph:
                     final_check()
                 emit("func.return")
             update_signature(self.main)
+            self.main.attributes[RESULT_ATTRIBUTE] = attribute(
+                at for at, each in enumerate(self.parameters) if type(each) in (NewArray, NewScalar)
+            )
         finally:
             _active.graph = outer
 

@@ -9,10 +9,10 @@ from __future__ import annotations
 
 from mlir import ir
 
+from ngjit.abi import RESULT_ATTRIBUTE
 from ngjit.ir.context import remembered
 from ngjit.ir.operations import ancestors, body, definer, is_inside, producer, terminator, users
 
-RESULT_ATTRIBUTE = "ng.results"
 _SAME_MEMORY = ("memref.cast", "memref.reinterpret_cast", "ng.retype", "ng.operand")
 
 

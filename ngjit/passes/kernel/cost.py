@@ -8,8 +8,9 @@ from mlir import ir
 
 from ngjit.ir.context import remembered
 from ngjit.ir.operations import body, children
+from ngjit.ir.view import item_bytes
 from ngjit.passes.kernel.expr import CALL, CONSTANT, OUTER, RESULT, Expr
-from ngjit.passes.kernel.kernel import Kernel, item_bytes
+from ngjit.passes.kernel.kernel import Kernel
 from ngjit.target import Target
 
 # A divider starts one vector every 4 to 9 cycles, while other units start about two per cycle.
@@ -22,8 +23,12 @@ BYTES_PER_CYCLE = 16
 
 _FREE = {OUTER, CONSTANT, RESULT, "arith.constant", "arith.bitcast", "arith.index_cast"}
 _DIVISIONS = {"arith.divf", "math.sqrt"}
-_INSTRUCTIONS = {f"math.{name}" for name in "absf copysign floor ceil trunc roundeven fma".split()}
-_INTEGER_DIVISIONS = {f"arith.{name}" for name in "divsi divui remsi remui remf floordivsi".split()}
+_INSTRUCTIONS = {
+    f"math.{name}" for name in ["absf", "copysign", "floor", "ceil", "trunc", "roundeven", "fma"]
+}
+_INTEGER_DIVISIONS = {
+    f"arith.{name}" for name in ["divsi", "divui", "remsi", "remui", "remf", "floordivsi"]
+}
 
 
 def operation_cost(name: str) -> int:
@@ -60,7 +65,9 @@ def point_cost(kernel: Kernel) -> int:
 def widest_item(kernel: Kernel) -> int:
     """The bytes of the widest value that varies, which decides how many fit in a register."""
     varying = [each.type for each in kernel.nodes if each.axes and each.type is not None]
-    return max([type_.width // 8 for type_ in varying] + [item_bytes(a.base) for a in kernel.written])
+    return max(
+        [type_.width // 8 for type_ in varying] + [item_bytes(a.base) for a in kernel.written]
+    )
 
 
 def bytes_touched(kernel: Kernel) -> int:

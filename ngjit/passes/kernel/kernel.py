@@ -8,8 +8,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property, cmp_to_key
 from typing import NamedTuple
 
-from mlir import ir
-
 from ngjit.errors import SourceLine
 from ngjit.ir.index import Index, upper_bound
 from ngjit.ir.view import View
@@ -61,7 +59,9 @@ class Kernel:
     def sizes(self) -> tuple[int, ...]:
         """The largest that each extent can be, for cost models."""
         return tuple(
-            extent if isinstance(extent, int) else max(1, min(upper_bound(extent), UNBOUNDED_EXTENT))
+            extent
+            if isinstance(extent, int)
+            else max(1, min(upper_bound(extent), UNBOUNDED_EXTENT))
             for extent in self.extents
         )
 
@@ -191,7 +191,3 @@ class Kernel:
 
 def access_of(view: View) -> Access:
     return Access(view.base, Affine(view.offset, view.strides))
-
-
-def item_bytes(base: ir.Value) -> int:
-    return int(base.type.element_type.width) // 8

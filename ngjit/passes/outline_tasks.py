@@ -1,0 +1,111 @@
+"""Make each parallel loop a function over a range of its iterations, for the pool to call.
+
+scf.for %i = 0 to 40 {ng.parallel}        ng.parallel(40, %a) {task = @task_0}
+  body(%a, %i)                       =>   func.func @task_0(%a, %begin, %end)
+                                            scf.for %i = %begin to %end { body(%a, %i) }
+"""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from ngjit.abi import MAIN_FUNCTION
+from ngjit.ir.context import forget_ir
+from ngjit.ir.control import loop
+from ngjit.ir.dialect import wrap
+from ngjit.ir.index import index_of, index_val
+from ngjit.ir.operations import (
+    attribute,
+    body,
+    captured_values,
+    children,
+    clone_into_place,
+    definer,
+    emit,
+    find_function,
+    function,
+    functions,
+    move_into_place,
+    producer,
+    replace_uses,
+    symbol,
+    unit,
+    walk,
+)
+from ngjit.ir.types import integer_type
+from ngjit.passes.analysis.work import (
+    CYCLES_ATTRIBUTE,
+    PARALLEL_ATTRIBUTE,
+    is_in_parallel_loop,
+    most_cycles,
+    trip_count,
+)
+from ngjit.passes.settings import Settings
+
+TASK_ATTRIBUTE = "ng.task"
+_RECOMPUTED = ("arith.constant", "memref.cast", "ng.retype")
+
+
+def outline_tasks(module: ir.Module, settings: Settings) -> None:
+    loops = [
+        op
+        for op in walk(find_function(module, MAIN_FUNCTION), "scf.for")
+        if PARALLEL_ATTRIBUTE in op.attributes and not is_in_parallel_loop(op.parent)
+    ]
+    for number, op in enumerate(loops):
+        with op.location:
+            _outline(op, f"task_{number}", module)
+
+
+def _outline(op: ir.Operation, name: str, module: ir.Module) -> None:
+    count, cycles, word = trip_count(op), most_cycles(op), integer_type(64)
+    assert count is not None
+    start, step = index_of(op.operands[0]), index_of(op.operands[2])
+    counter = body(op).arguments[0]
+    with ir.InsertionPoint(op), loop(count) as number:
+        counter.replace_all_uses_with(index_val(start + number * step).value)
+        move_into_place(children(body(op))[:-1])
+    op.erase()
+    forget_ir()
+    (new,) = map(definer, number.terms)
+    with ir.InsertionPoint.at_block_begin(body(new)):
+        _recompute_inside(new)
+
+    total, zero, one = new.operands[1], new.operands[0], new.operands[2]
+    new.operands[1] = zero
+    captures = [each for each in captured_values(new) if each not in (zero, one)]
+    with ir.InsertionPoint(new):
+        launch = emit("ng.parallel", [total, *map(wrap, captures)], task=symbol(name))
+    launch.attributes[CYCLES_ATTRIBUTE] = attribute(cycles)
+    task = function(module, name, [*(each.type for each in captures), word, word])
+    task.attributes[TASK_ATTRIBUTE] = unit()
+    *parameters, begin, end = body(task).arguments
+    with ir.InsertionPoint(body(task)):
+        new.operands[0], new.operands[1], new.operands[2] = begin, end, index_val(1).value
+        move_into_place([new])
+        emit("func.return")
+    replace_uses(new, dict(zip(captures, parameters, strict=True)))
+
+
+def _recompute_inside(op: ir.Operation) -> None:
+    """Constants stay constants in the task, and no two of its parameters are one buffer."""
+    mapping: dict[ir.Value, ir.Value] = {}
+
+    def copy(value: ir.Value) -> None:
+        source = producer(value)
+        if source is not None and source.name in _RECOMPUTED and value not in mapping:
+            for operand in source.operands:
+                copy(operand)
+            clone_into_place([source], mapping)
+
+    bounds = list(op.operands)
+    for value in captured_values(op):
+        if value not in bounds:
+            copy(value)
+    replace_uses(op, mapping)
+
+
+def drivers(module: ir.Module) -> list[ir.Operation]:
+    """The functions that call kernels, allocate and may fail: the main one, then the tasks."""
+    tasks = [op for op in functions(module) if TASK_ATTRIBUTE in op.attributes]
+    return [find_function(module, MAIN_FUNCTION), *tasks]

@@ -1,0 +1,90 @@
+"""The passes in order, and the runner that verifies, times and prints each."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from mlir import ir
+from mlir.dialects.llvm import translate_module_to_llvmir
+
+from ngjit.errors import CompilerError, UnsupportedError
+from ngjit.ir.context import forget_ir
+from ngjit.ir.dialect import verify_shapes
+from ngjit.options import Options, flag_variable
+from ngjit.passes.expand_math import expand_math
+from ngjit.passes.insert_polls import insert_polls
+from ngjit.passes.lower_ng import lower_ng
+from ngjit.passes.lower_to_abi import lower_to_abi
+from ngjit.passes.lower_to_affine import lower_to_affine
+from ngjit.passes.lower_to_llvm import lower_to_llvm
+from ngjit.passes.map_to_generic import map_to_generic
+from ngjit.passes.outline_tasks import outline_tasks
+from ngjit.passes.plan_arena import plan_arena
+from ngjit.passes.settings import Findings, Settings
+from ngjit.passes.tidy import canonicalize, lower_affine
+from ngjit.target import Target
+
+Pass = Callable[[ir.Module, Settings], None]
+
+# Each pass, under the name of the stage that it leaves behind.
+PASSES: dict[str, Pass] = {
+    "traced": lambda module, settings: verify_shapes(module.operation),
+    "canonical": canonicalize,
+    "linalg": lower_ng,
+    "generic": map_to_generic,
+    "affine": lower_to_affine,
+    "scf": lower_affine,
+    "math": expand_math,
+    "tasks": outline_tasks,
+    "polls": insert_polls,
+    "arena": plan_arena,  # after the tasks, whose temporaries belong to a thread
+    "abi": lower_to_abi,
+    "llvm": lower_to_llvm,
+}
+
+
+@dataclass
+class Compilation(Findings):
+    llvm_ir: str = ""
+    stages: dict[str, str] = field(default_factory=dict)  # empty unless asked for
+    seconds: dict[str, float] = field(default_factory=dict)
+
+
+def run_pipeline(
+    module: ir.Module, options: Options, target: Target, keep_ir: bool = False
+) -> Compilation:
+    """Lower a traced module, in place, to LLVM IR."""
+    compilation = run_passes(module, options, target, PASSES, keep_ir)
+    compilation.llvm_ir = translate_module_to_llvmir(module.operation)
+    return compilation
+
+
+def run_passes(
+    module: ir.Module,
+    options: Options,
+    target: Target,
+    passes: dict[str, Pass],
+    keep_ir: bool = False,
+) -> Compilation:
+    compilation, prints = Compilation(), flag_variable("NGJIT_PRINT_IR")
+    settings = Settings(options, target, compilation)
+    for stage, run in passes.items():
+        started = time.perf_counter()
+        try:
+            run(module, settings)
+            module.operation.verify()
+        except (UnsupportedError, MemoryError):
+            raise
+        except Exception as error:
+            raise CompilerError(f"{type(error).__name__}: {error}", stage, str(module)) from error
+        finally:
+            forget_ir()
+        compilation.seconds[stage] = seconds = time.perf_counter() - started
+        if keep_ir:
+            compilation.stages[stage] = str(module)
+        if prints:
+            print(f"// stage {stage}: {seconds * 1e3:.1f} ms\n{module}", file=sys.stderr)
+    return compilation
