@@ -20,7 +20,7 @@ import numpy as np
 
 from ngjit import signature as sig
 from ngjit.runtime.library import Runtime
-from ngjit.runtime.native import blocks, entry, foreign, steps
+from ngjit.runtime.native import entry, foreign, steps
 from ngjit.runtime.native.builder import WORD_BYTES, Native, pack_words
 from ngjit.runtime.native.layout import Table
 
@@ -286,10 +286,8 @@ class _TableWriter:
             self._scalar_rooms[position] = self._room(*[0] * _SCALAR_WORDS)
             self._emit(steps.slot_address, word, self._scalar_rooms[position])
         else:
-            is_large = prod(parameter.shape) * parameter.dtype.itemsize >= blocks.LARGE_BYTES
-            self._objects[position] = self._make(
-                steps.new_array, *self._layout(parameter), is_large
-            )
+            size = min(prod(parameter.shape) * parameter.dtype.itemsize, sys.maxsize)
+            self._objects[position] = self._make(steps.new_array, *self._layout(parameter), size)
             self._emit(steps.array_data, word, self._objects[position], 0)
 
     def _parameter_object(self, position: int) -> _Slot:

@@ -1,4 +1,4 @@
-"""Aligned memory for large results and run-time-sized buffers, with a few freed blocks kept.
+"""Aligned memory for results and run-time-sized buffers, with a few large freed blocks kept.
 
 The kernel clears each fresh page at its first touch, which costs more than most kernels spend on
 that page. The functions have the signatures of a NumPy memory handler, and take no lock.
@@ -11,25 +11,29 @@ import mmap
 from ngjit.abi import SCRATCH_ALIGNMENT
 from ngjit.runtime.native import foreign as c
 from ngjit.runtime.native.builder import (
+    WORD_BYTES,
     Field,
     Imported,
     Inline,
     Struct,
+    Variable,
     Word,
     count_up,
     leave,
     leave_if,
     minimum,
     native,
-    stack,
     when,
 )
 
 LARGE_BYTES = 128 << 10  # below this, malloc reuses memory by itself
 HUGE_PAGE_BYTES = 2 << 20
-KEPT_BLOCKS = 8  # the results of a call or two
+KEPT_BLOCKS = 16  # the results of a call or two; a power of two
 KEPT_BYTES = 256 << 20  # the most that stays allocated for nobody
-_HEADER_BYTES = SCRATCH_ALIGNMENT  # holds the capacity, and keeps the data aligned
+# Before a block lie what malloc gave and the capacity. posix_memalign is several times slower.
+_HEADER_BYTES = 2 * WORD_BYTES
+_OVERHEAD_BYTES = _HEADER_BYTES + SCRATCH_ALIGNMENT - 1
+_SPARE_BITS = 3  # a kept block serves a request that is up to an eighth smaller
 
 
 class Shelf(Struct):
@@ -60,28 +64,40 @@ def exchange_kept(place: Word, block: Word) -> Word:
 @native
 def discard(block: Word) -> None:
     with when(block != 0):
-        c.free(block - _HEADER_BYTES)
+        c.free(block[-2])
+
+
+@native
+def take_kept(size: Word) -> int:
+    shelf = Shelf(SHELF.address)
+    newest = shelf.turn + (KEPT_BLOCKS - 1)
+    for age in count_up(KEPT_BLOCKS):  # the newest is likeliest to be in the CPU's cache
+        place = (newest - age) & (KEPT_BLOCKS - 1)
+        with when(shelf.places.at(place).load_atomic() != 0):
+            block = exchange_kept(place, 0)  # only its holder may read a block's capacity
+            with when(block != 0):
+                spare = capacity(block) - size
+                leave_if((spare >= 0) & (spare <= size >> _SPARE_BITS), block)
+                discard(exchange_kept(place, block))
+    return 0
 
 
 @native
 def allocate(context: Word, size: Word) -> Word:
-    leave_if((size < 0) | (size + _HEADER_BYTES < 0))
+    leave_if((size < 0) | (size + _OVERHEAD_BYTES < 0))
     with when(size >= LARGE_BYTES):
-        newest = Shelf(SHELF.address).turn + (KEPT_BLOCKS - 1)
-        for age in count_up(KEPT_BLOCKS):  # the newest is likeliest to be in the CPU's cache
-            place = (newest - age) & (KEPT_BLOCKS - 1)
-            block = exchange_kept(place, 0)
-            with when(block != 0):
-                spare = capacity(block) - size
-                leave_if((spare >= 0) & (spare <= size >> 3), block)
-                discard(exchange_kept(place, block))
-    room = stack(1)
-    leave_if(c.posix_memalign(room, SCRATCH_ALIGNMENT, size + _HEADER_BYTES) != 0)
+        kept = take_kept(size)
+        leave_if(kept != 0, kept)
+    room = Variable(c.malloc(size + _OVERHEAD_BYTES))
+    with when(room.value == 0):
+        release_kept()
+        room.value = c.malloc(size + _OVERHEAD_BYTES)
+        leave_if(room.value == 0)
     if hasattr(mmap, "MADV_HUGEPAGE"):
         with when(size >= 2 * HUGE_PAGE_BYTES):
-            c.madvise(room[0] & -mmap.PAGESIZE, size, mmap.MADV_HUGEPAGE)
-    block = room[0] + _HEADER_BYTES
-    block[-1] = size
+            c.madvise(room.value & -mmap.PAGESIZE, size, mmap.MADV_HUGEPAGE)
+    block = (room.value + _OVERHEAD_BYTES) & -SCRATCH_ALIGNMENT
+    block[-2], block[-1] = room.value, size
     return block
 
 

@@ -101,11 +101,19 @@ class Word:
     def load_int(self) -> Word:
         return _to_word(_builder.get().load(self._pointer(INT)))
 
+    def store_int(self, new: Operand) -> None:
+        builder = _builder.get()
+        builder.store(builder.trunc(_value(new), INT), self._pointer(INT))
+
     def load_atomic(self) -> Word:
         return Word(_builder.get().load_atomic(self._pointer(), _ORDERING, WORD_BYTES))
 
+    def publish(self, new: Operand) -> None:
+        """Store a word so that whoever reads it sees the earlier stores too. This never waits."""
+        _builder.get().store_atomic(_value(new), self._pointer(), "release", WORD_BYTES)
+
     def update_atomic(self, operation: str, operand: Operand) -> Word:
-        """Apply LLVM's `add`, `min` or `xchg` to the word here, and give its old value."""
+        """Apply LLVM's `add`, `sub`, `min` or `xchg` to the word here, and give its old value."""
         builder = _builder.get()
         return Word(builder.atomic_rmw(operation, self._pointer(), _value(operand), _ORDERING))
 
@@ -249,6 +257,11 @@ def count_up(stop: Operand, start: Operand = 0) -> Iterator[Word]:
         index = counter.value
         yield index
         counter.value = index + 1
+
+
+def fence() -> None:
+    """Let other threads see every earlier store before any later load is made."""
+    _builder.get().fence(_ORDERING)
 
 
 def spin_hint() -> None:

@@ -35,16 +35,19 @@ _MISSED = 1
 
 @native
 def take_workspace(address: Word, size: Word) -> Word:
-    """The kept workspace if it is large enough and no other call has it, or else a new one."""
+    """The kept workspace, or a new one if it is too small. No other call may have it."""
     cache = Cache(address)
     kept = cache.workspace
-    cache.workspace = 0
-    with when(kept != 0):
-        leave_if(c.Array(kept).shape[0] >= size, kept)
-        c.decref(kept)
+    with when(c.Array(kept).shape[0] >= size):
+        cache.workspace = 0
+        leave(kept)
     shape = stack(1)
     shape[0] = size
-    return make_array(c.UINT8, 1, shape, 0)  # NumPy asks for huge pages if it is large
+    larger = make_array(c.UINT8, 1, shape, 0, 0)  # NumPy asks for huge pages if it is large
+    with when(larger != 0):
+        cache.workspace = 0
+        c.decref(kept)
+    return larger
 
 
 @native
@@ -65,9 +68,18 @@ def run(slots: Word, address: Word, first_word: Word) -> Word:
     code, cache = Code(address), Cache(slots[CACHE_SLOT])
     threads = (code.is_parallel != 0).choose(THREAD_COUNT.address[0], 1)
     lanes_bytes = threads * code.lane_bytes
-    workspace = take_workspace(cache, lanes_bytes + code.shared_bytes + SCRATCH_ALIGNMENT)
-    leave_if(workspace == 0, ERROR)
-    lanes = (c.Array(workspace).data + (SCRATCH_ALIGNMENT - 1)) & -SCRATCH_ALIGNMENT
+    size = lanes_bytes + code.shared_bytes + SCRATCH_ALIGNMENT
+    workspace, block, start = Variable(0), Variable(0), Variable(0)
+    with when(cache.workspace == 0):  # it is in use, by another thread or by an outer call
+        block.value = start.value = blocks.allocate(0, size)
+        with when(block.value == 0):
+            c.raise_memory_error()
+            leave(ERROR)
+    with when(block.value == 0):
+        workspace.value = take_workspace(cache, size)
+        leave_if(workspace.value == 0, ERROR)
+        start.value = c.Array(workspace.value).data
+    lanes = (start.value + (SCRATCH_ALIGNMENT - 1)) & -SCRATCH_ALIGNMENT
 
     call = Call.on_stack()
     c.memset(call, 0, Call.words * WORD_BYTES)
@@ -88,9 +100,12 @@ def run(slots: Word, address: Word, first_word: Word) -> Word:
     has_failed = (status | call.interrupted[0]) != 0
     with when(has_failed), when(c.pending_error() == 0):
         raise_failure(code, status, lanes)
-    kept_meanwhile = cache.workspace
-    cache.workspace = workspace
-    c.decref(kept_meanwhile)
+    with when(block.value != 0):
+        blocks.release(0, block.value, 0)
+    with when(cache.workspace != 0):  # it was dropped meanwhile, or never this call's
+        c.decref(workspace.value)
+    with when(cache.workspace == 0):
+        cache.workspace = workspace.value
     return has_failed.choose(ERROR, PROCEED)
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import time
 
+import numpy as np
+
 from ngjit.runtime.native.builder import (
     BYTE,
     DOUBLE,
@@ -23,7 +25,8 @@ BYTES_DATA_OFFSET = bytes.__basicsize__ - 1  # the basic size counts the termina
 SCALAR_DATA_OFFSET = object.__basicsize__  # of float, complex and NumPy's scalars alike
 LIST_SUBCLASS, TUPLE_SUBCLASS, DICT_SUBCLASS = 1 << 25, 1 << 26, 1 << 29  # Py_TPFLAGS_*
 PY_EQ = 2
-ARRAY_ALIGNED, ARRAY_WRITEABLE = 0x100, 0x400  # NPY_ARRAY_*
+ARRAY_OWNS_DATA, ARRAY_ALIGNED, ARRAY_WRITEABLE = 0x4, 0x100, 0x400  # NPY_ARRAY_*
+NUMPY_TRACEMALLOC_DOMAIN = np.lib.tracemalloc_domain
 
 
 class Object(Struct):
@@ -52,6 +55,9 @@ class Array(Object):
     base = Field()
     dtype = Field()
     flags = Inline()  # a C int
+    weak_references = Field()
+    buffer_info = Field()
+    memory_handler = Field()
 
 
 class BitGenerator(Struct):
@@ -80,15 +86,19 @@ pending_error = CFunction("PyErr_Occurred")
 error_matches = CFunction("PyErr_ExceptionMatches", INT)
 clear_error = CFunction("PyErr_Clear")
 set_error = CFunction("PyErr_SetObject")
+track_memory = CFunction("PyTraceMalloc_Track", INT)
+raise_memory_error = CFunction("PyErr_NoMemory")
 check_signals = CFunction("PyErr_CheckSignals", INT)
 save_thread = CFunction("PyEval_SaveThread")
 restore_thread = CFunction("PyEval_RestoreThread")
+new_lock = CFunction("PyThread_allocate_lock")  # a semaphore on every system, and needs no GIL
+acquire_lock = CFunction("PyThread_acquire_lock", INT)
+release_lock = CFunction("PyThread_release_lock")
 
 new_array = CFunction("PyArray_NewFromDescr")
 box_numpy_scalar = CFunction("PyArray_Scalar")
 dtypes_equal = CFunction("PyArray_EquivTypes", BYTE)
-set_memory_handler = CFunction("PyDataMem_SetHandler")
-NUMPY_API_INDEX = {new_array: 94, box_numpy_scalar: 60, dtypes_equal: 182, set_memory_handler: 304}
+NUMPY_API_INDEX = {new_array: 94, box_numpy_scalar: 60, dtypes_equal: 182}
 
 EXCEPTION = Imported("ngjit_Exception")
 NDARRAY = Imported("ngjit_ndarray")
@@ -99,18 +109,12 @@ memcpy = CFunction("memcpy")
 memmove = CFunction("memmove")
 memset = CFunction("memset")
 memcmp = CFunction("memcmp", INT)
-posix_memalign = CFunction("posix_memalign", INT)
+malloc = CFunction("malloc")
 free = CFunction("free")
 madvise = CFunction("madvise")
 sched_yield = CFunction("sched_yield")
 clock_gettime = CFunction("clock_gettime")
 thread_create = CFunction("pthread_create", INT)
-mutex_init = CFunction("pthread_mutex_init")
-mutex_lock = CFunction("pthread_mutex_lock")
-mutex_unlock = CFunction("pthread_mutex_unlock")
-condition_init = CFunction("pthread_cond_init")
-condition_wait = CFunction("pthread_cond_wait")
-condition_signal = CFunction("pthread_cond_signal")
 
 
 @native

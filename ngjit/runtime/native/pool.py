@@ -1,9 +1,9 @@
 """The thread pool behind `ngjit_parallel`.
 
-Each thread starts on its own share of the loop, so that a repeated loop finds its data in the same
-core's cache, and then helps with the others' shares. Workers enter a loop through a gate, which
-the caller shuts once no chunk is left. So it waits only for workers that came in, never for one
-that the system has not yet run. All zeros is a pool with no threads, as after a fork.
+A loop is cut into tickets, and each thread is dealt a share of them, so that a repeated loop finds
+its data in the same core's cache. A thread claims tickets from its own share and then from the
+others'. The caller waits only for tickets that have been claimed, so a worker that is asleep, or
+that the system has not run, delays nobody. All zeros is a pool with no threads, as after a fork.
 """
 
 from __future__ import annotations
@@ -13,7 +13,6 @@ from ngjit.runtime.native import foreign as c
 from ngjit.runtime.native.builder import (
     INT,
     WORD_BYTES,
-    Condition,
     Field,
     Imported,
     Inline,
@@ -21,6 +20,7 @@ from ngjit.runtime.native.builder import (
     Variable,
     Word,
     count_up,
+    fence,
     leave,
     leave_if,
     minimum,
@@ -36,42 +36,57 @@ from ngjit.runtime.native.services import poll, release_gil
 _THREAD_BITS = 8
 MAX_THREADS = 1 << _THREAD_BITS
 SPIN_NANOSECONDS = 200_000  # covers the Python between two calls; waking a sleeper takes ~50 µs
-SPINS_PER_YIELD = 128  # a few microseconds, after which a thread that needs this core may have it
-CHUNK_DIVISOR = 3  # a chunk is this fraction of what is left: few chunks, and small last ones
+SPINS_PER_LOOK = 128  # a few microseconds between looks at the clock
+TICKETS_PER_SHARE = 32  # threads finish within a few percent of each other
+CLAIM_DIVISOR = 2  # a claim is this fraction of what is left: few claims, and small last ones
+WAKE_FAN_OUT = 4  # a wake-up costs its sender microseconds, so workers pass them down a tree
 _LINE_WORDS = 16  # two cache lines, which CPUs fetch as a pair
-_PTHREAD_WORDS = 8  # room for a mutex or a condition variable on every supported system
+_NO_FAILURE = 0
+_UNSTARTED, _AWAKE, _ASLEEP = range(3)
 
-# The gate's word: the workers inside, whether it is open, and how many loops there have been.
-_OPEN = 2 * MAX_THREADS
-_INSIDE = _OPEN - 1
-_LOOP = 2 * _OPEN
-_NO_FAILURE = (1 << 63) - 1
-
-
-class Worker(Struct):
-    next = Inline()  # the rest of this thread's share is [next, end)
-    end = Field()
-    asleep = Inline(_LINE_WORDS - 2)
-    mutex = Inline(_PTHREAD_WORDS)
-    wake = Inline(_PTHREAD_WORDS)
+# An offer is one word, so that a claim is valid whichever loop it lands in. From the low end:
+_FIRST_TICKET, _END_TICKET, _THREADS, _LOOP_NUMBER = range(0, 64, 16)
+_PART_MASK = (1 << 16) - 1
 
 
-class Pool(Struct):
-    gate = Inline()
+class Share(Struct):
+    """All that a thread needs to start is in the one cache line that it watches."""
+
+    offer = Inline()
+    unfinished = Inline()  # tickets. Until this is 0, the fields below do not change.
     call = Field()
     task = Field()
     arguments = Field()
-    threads = Field()
-    first_failure = Inline(_LINE_WORDS - 5)  # a chunk's first index, above its thread's number
-    busy = Inline()
-    started = Field(_LINE_WORDS - 1)
-    workers = Inline(MAX_THREADS * Worker.words)  # the first stands for the caller
+    count = Field()
+    tickets = Field(_LINE_WORDS - 6)  # of the whole loop
+    state = Inline()
+    alarm = Field(_LINE_WORDS - 1)  # the lock that the worker sleeps on
 
-    def worker(self, thread: Word) -> Worker:
-        return Worker(self.workers + thread * (Worker.words * WORD_BYTES))
+
+class Pool(Struct):
+    busy = Inline()
+    loops = Field(_LINE_WORDS - 1)
+    first_failure = Inline(_LINE_WORDS)  # see `_failure_rank`
+    shares = Inline(MAX_THREADS * Share.words)  # the first is the caller's
 
 
 POOL = Imported("ngjit_pool")
+
+
+def _share(thread: Word) -> Share:
+    return Share(Pool(POOL.address).shares + thread * (Share.words * WORD_BYTES))
+
+
+def _part(offer: Word, position: int) -> Word:
+    return (offer >> position) & _PART_MASK
+
+
+def _failure_rank(ticket: Word, thread: Word | int) -> Word:
+    """Negative, lower for an earlier ticket, and ending in the number of the thread."""
+    return (ticket - (_PART_MASK + 1)) * MAX_THREADS + thread
+
+
+# Running tickets.
 
 
 @native
@@ -81,99 +96,125 @@ def run_task(task: Word, frame: Word, arguments: Word, begin: Word, end: Word) -
 
 
 @native
-def run_share(share: Word, thread: Word, address: Word) -> None:
-    """Take chunks until none is left that comes before every failure."""
-    pool, owner, frame = Pool(POOL.address), Worker(share), Frame(address)
+def run_tickets(address: Word, thread: Word, first: Word, end: Word) -> None:
+    share, first_failure = Share(address), Pool(POOL.address).first_failure
+    leave_if(first_failure.load_atomic() < _failure_rank(first, 0))
+    frame = Call(share.call).frame(thread)
+    frame.call = share.call
+    indices = (ticket * share.count // share.tickets for ticket in (first, end))
+    status = run_task(share.task, frame, share.arguments, *indices)
+    with when(status != 0):
+        frame.status = status
+        ticket = (status < 0).choose(-1, first)  # the runtime's own failures stop every thread
+        first_failure.update_atomic("min", _failure_rank(ticket, thread))
+
+
+@native
+def drain(address: Word, thread: Word) -> None:
+    share, claimed = Share(address), Variable(0)
     with repeat():
-        begin = owner.next.load_atomic()
-        leave_if(begin >= minimum(pool.first_failure.load_atomic() >> _THREAD_BITS, owner.end))
-        end = begin + (owner.end - begin + (CHUNK_DIVISOR - 1)) // CHUNK_DIVISOR
-        with when(owner.next.replace_atomic(begin, end)):
-            status = Variable(run_task(pool.task, frame, pool.arguments, begin, end))
-            with when(status.value == 0):
-                status.value = poll(frame)
-            with when(status.value != 0):
-                frame.status = status.value
-                place = (status.value < 0).choose(-1, begin)  # the runtime's own stop every thread
-                pool.first_failure.update_atomic("min", place * MAX_THREADS + thread)
+        offer = share.offer.load_atomic()
+        first = _part(offer, _FIRST_TICKET)
+        left = _part(offer, _END_TICKET) - first
+        # A late worker may meet a later loop, which has no frame for it.
+        with when((left == 0) | (thread >= _part(offer, _THREADS))):
+            with when(claimed.value != 0):
+                share.unfinished.update_atomic("sub", claimed.value)
+            leave()
+        wanted = (left + (CLAIM_DIVISOR - 1)) // CLAIM_DIVISOR
+        with when(share.offer.replace_atomic(offer, offer + wanted)):
+            claimed.value += wanted
+            run_tickets(share, thread, first, first + wanted)
 
 
 @native
-def run_shares(thread: Word) -> None:
-    pool = Pool(POOL.address)
-    frame = Call(pool.call).frame(thread)
-    frame.call = pool.call
-    for turn in count_up(pool.threads):
-        run_share(pool.worker((thread + turn) % pool.threads), thread, frame)
+def take_part(thread: Word, threads: Word) -> None:
+    first_helper = thread * WAKE_FAN_OUT + 1
+    for helper in count_up(minimum(first_helper + WAKE_FAN_OUT, threads), first_helper):
+        with when(_share(helper).state.load_atomic() != _AWAKE):
+            rouse(helper)
+    for turn in count_up(threads):
+        drain(_share((thread + turn) % threads), thread)
 
 
-def _has_new_loop(gate: Word, last_loop: Word) -> Condition:
-    return ((gate & _OPEN) != 0) & ((gate & -_LOOP) != last_loop)
-
-
-@native
-def sleep(thread: Word, last_loop: Word) -> None:
-    pool = Pool(POOL.address)
-    worker = pool.worker(thread)
-    c.mutex_lock(worker.mutex)
-    # Either the caller sees this flag or this thread sees the open gate.
-    worker.asleep.update_atomic("xchg", 1)
-    with when(_has_new_loop(pool.gate.load_atomic(), last_loop)):
-        worker.asleep.update_atomic("xchg", 0)
-    with repeat(lambda: worker.asleep.load_atomic() != 0):
-        c.condition_wait(worker.wake, worker.mutex)
-    c.mutex_unlock(worker.mutex)
-
-
-@native
-def work(thread: Word) -> None:
-    pool = Pool(POOL.address)
-    last_loop, bedtime = Variable(0), Variable(0)
-    with repeat():
-        for _ in count_up(SPINS_PER_YIELD):
-            with when(_has_new_loop(pool.gate.load_atomic(), last_loop.value)):
-                gate = pool.gate.update_atomic("add", 1)
-                last_loop.value = gate & -_LOOP
-                with when((gate & _OPEN) != 0), when(thread < pool.threads):
-                    run_shares(thread)
-                    bedtime.value = 0
-                pool.gate.update_atomic("add", -1)
-            spin_hint()
-        now = c.nanoseconds()
-        with when(bedtime.value == 0):
-            bedtime.value = now + SPIN_NANOSECONDS
-        with when(now >= bedtime.value):
-            sleep(thread, last_loop.value)
-            bedtime.value = 0
-        with when(bedtime.value != 0):
-            c.sched_yield()
+# Workers.
 
 
 @native
 def rouse(thread: Word) -> None:
     """Start or wake a worker. If the system has no thread to give, the others do its share."""
-    pool = Pool(POOL.address)
-    worker = pool.worker(thread)
-    with when(thread == pool.started + 1):
-        c.mutex_init(worker.mutex, 0)
-        c.condition_init(worker.wake, 0)
-        with when(c.thread_create(stack(1), 0, work, thread) == 0):
-            pool.started = thread
-    with when(worker.asleep.load_atomic() != 0):
-        c.mutex_lock(worker.mutex)
-        worker.asleep.update_atomic("xchg", 0)
-        c.mutex_unlock(worker.mutex)
-        c.condition_signal(worker.wake)
+    share = _share(thread)
+    old_state = share.state.update_atomic("xchg", _AWAKE)
+    with when(old_state == _ASLEEP):
+        c.release_lock(share.alarm)
+    with when(old_state == _UNSTARTED), when(c.thread_create(stack(1), 0, work, thread) != 0):
+        share.state.publish(_UNSTARTED)
 
 
 @native
-def wait_for_workers(frame: Word) -> None:
+def sleep(address: Word, last_loop: Word) -> None:
+    share = Share(address)
+    share.state.update_atomic("xchg", _ASLEEP)
+    # Either this thread sees the next loop's offer, or the one that rouses it sees it asleep.
+    with when(_part(share.offer.load_atomic(), _LOOP_NUMBER) != last_loop):
+        leave_if(share.state.replace_atomic(_ASLEEP, _AWAKE))
+    c.acquire_lock(share.alarm, 1)
+
+
+@native
+def work(thread: Word) -> None:
+    share = _share(thread)
+    share.alarm = c.new_lock()
+    leave_if(share.alarm == 0)
+    c.acquire_lock(share.alarm, 1)
+    last_loop, bedtime = Variable(-1), Variable(0)
     with repeat():
-        for _ in count_up(SPINS_PER_YIELD):
-            leave_if((Pool(POOL.address).gate.load_atomic() & _INSIDE) == 0)
+        for _ in count_up(SPINS_PER_LOOK):
+            offer = share.offer.load_atomic()
+            with when(_part(offer, _LOOP_NUMBER) != last_loop.value):
+                last_loop.value, bedtime.value = _part(offer, _LOOP_NUMBER), 0
+                take_part(thread, _part(offer, _THREADS))
             spin_hint()
-        poll(frame)
-        c.sched_yield()
+        now = c.nanoseconds()
+        with when(bedtime.value != 0):
+            c.sched_yield()  # a thread that needs this core may have it
+        with when(bedtime.value == 0):
+            bedtime.value = now + SPIN_NANOSECONDS
+        with when(now >= bedtime.value):
+            sleep(share, last_loop.value)
+
+
+# The caller.
+
+
+def _deal(call: Call, task: Word, arguments: Word, count: Word, threads: Word) -> None:
+    pool = Pool(POOL.address)
+    pool.loops += 1
+    tickets = minimum(count, threads * TICKETS_PER_SHARE)
+    common = pool.loops * (1 << _LOOP_NUMBER) + threads * (1 << _THREADS)
+    for turn in count_up(threads):
+        thread = threads - turn - 1  # a worker's offer comes after those of the ones it rouses
+        first, end = ((each * tickets + threads - 1) // threads for each in (thread, thread + 1))
+        share = _share(thread)
+        share.call, share.task, share.arguments = call, task, arguments
+        share.count, share.tickets, share.unfinished[0] = count, tickets, end - first
+        share.offer.publish(common + end * (1 << _END_TICKET) + first)
+    fence()
+
+
+@native
+def wait_for(address: Word, frame: Word) -> None:
+    patient_until = Variable(0)
+    with repeat():
+        for _ in count_up(SPINS_PER_LOOK):
+            leave_if(Share(address).unfinished.load_atomic() == 0)
+            spin_hint()
+        now = c.nanoseconds()
+        with when(patient_until.value == 0):
+            patient_until.value = now + SPIN_NANOSECONDS
+        with when(now >= patient_until.value):  # no sooner: a busy machine keeps the core for ms
+            poll(frame)
+            c.sched_yield()
 
 
 @native
@@ -188,20 +229,15 @@ def parallel(frame: Word, task: Word, arguments: Word, count: Word) -> Word:
     with when(pool.busy.update_atomic("xchg", 1) != 0):
         leave(run_task(task, frame, arguments, 0, count))
 
-    pool.call, pool.task, pool.arguments, pool.threads = call, task, arguments, threads
-    pool.first_failure[0] = _NO_FAILURE
+    _deal(call, task, arguments, count, threads)
+    take_part(0, threads)
+    poll(frame)
     for thread in count_up(threads):
-        worker = pool.worker(thread)
-        worker.next[0] = (count * thread + threads - 1) // threads
-        worker.end = (count * (thread + 1) + threads - 1) // threads
-    pool.gate.update_atomic("add", _LOOP + _OPEN)
-    for thread in count_up(threads, 1):
-        rouse(thread)
-    run_shares(0)
-    pool.gate.update_atomic("add", -_OPEN)
-    wait_for_workers(frame)
+        wait_for(_share(thread), frame)
     failure = pool.first_failure[0]
-    pool.busy.update_atomic("xchg", 0)
+    with when(failure != _NO_FAILURE):  # otherwise the line stays in every core's cache
+        pool.first_failure[0] = _NO_FAILURE
+    pool.busy.publish(0)
 
     leave_if(call.interrupted[0] != 0, INTERRUPTED)
     leave_if(failure == _NO_FAILURE)

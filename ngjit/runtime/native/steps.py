@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from ngjit.runtime.native import blocks
 from ngjit.runtime.native import foreign as c
 from ngjit.runtime.native.builder import (
     Condition,
@@ -191,25 +192,27 @@ def slot_address(slots: Word, target: Word, source: Word) -> None:
 
 
 @native
-def make_array(dtype: Word, ndim: Word, shape: Word, strides: Word) -> Word:
+def make_array(dtype: Word, ndim: Word, shape: Word, strides: Word, data: Word) -> Word:
+    """NumPy allocates the data if that is 0."""
     c.incref(dtype)  # the array takes this reference
-    return c.new_array(c.NDARRAY, dtype, ndim, shape, strides, 0, 0, 0)
+    return c.new_array(c.NDARRAY, dtype, ndim, shape, strides, data, c.ARRAY_WRITEABLE, 0)
 
 
 @step
 def new_array(
-    slots: Word, target: Word, dtype: Word, ndim: Word, shape: Word, strides: Word, is_large: Word
+    slots: Word, target: Word, dtype: Word, ndim: Word, shape: Word, strides: Word, size: Word
 ) -> Word:
-    with when(is_large == 0):
-        leave(store_new(slots, target, make_array(dtype, ndim, shape, strides)))
-    usual_handler = c.set_memory_handler(MEMORY_HANDLER.address[0])
-    leave_if(usual_handler == 0, ERROR)
-    outcome = store_new(slots, target, make_array(dtype, ndim, shape, strides))
-    own_handler = c.set_memory_handler(usual_handler)
-    c.decref(usual_handler)
-    leave_if(own_handler == 0, ERROR)
-    c.decref(own_handler)
-    return outcome
+    """An array that owns a block, as if NumPy had allocated it through our memory handler."""
+    block = blocks.allocate(0, size)
+    array = c.Array(make_array(dtype, ndim, shape, strides, block))  # or NumPy's MemoryError
+    with when(array.address == 0):
+        blocks.discard(block)
+    with when((array.address != 0) & (block != 0)):
+        array.flags.store_int(array.flags.load_int() | c.ARRAY_OWNS_DATA)
+        array.memory_handler = MEMORY_HANDLER.address[0]
+        c.incref(array.memory_handler)
+        c.track_memory(c.NUMPY_TRACEMALLOC_DOMAIN, block, size)
+    return store_new(slots, target, array)
 
 
 @step
