@@ -21,3 +21,26 @@ lint: setup
 .PHONY: accuracy
 accuracy: setup
 	PYTHONPATH=tests $(BIN)/python -m mathlib.accuracy
+
+# The peers are large, so they have an environment of their own. Pass options as ARGS="...".
+BENCH_ENV ?= .venv-bench
+BENCH := $(BENCH_ENV)/bin/python -m
+
+$(BENCH_ENV)/installed: pyproject.toml
+	test -x $(BENCH_ENV)/bin/python || $(PYTHON) -m venv $(BENCH_ENV)
+	$(BENCH_ENV)/bin/pip install --quiet --editable ".[bench]"
+	touch $@
+
+.PHONY: bench bench-sizes bench-call bench-compile bench-cache bench-pytest
+bench: $(BENCH_ENV)/installed
+	$(BENCH) bench.race $(ARGS)
+
+bench-sizes: $(BENCH_ENV)/installed
+	$(BENCH) bench.sizes $(ARGS)
+
+bench-call bench-compile bench-cache: bench-%: $(BENCH_ENV)/installed
+	$(BENCH) bench.latency $*
+
+bench-pytest: setup
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/pytest --quiet bench \
+		--benchmark-max-time=0.5 --benchmark-columns=min,median,iqr $(ARGS)

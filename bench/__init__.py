@@ -1,0 +1,1 @@
+"""Benchmarks. `make bench` runs the race; the Makefile lists the others."""
