@@ -1,0 +1,89 @@
+"""What `f.lower(*args)` returns: a compiled program to look at or export, which has not run."""
+
+from __future__ import annotations
+
+import functools
+import time
+from collections.abc import Callable
+from typing import Any
+
+from ngjit.explain.report import Report, make_report
+from ngjit.ir.context import ir_session
+from ngjit.options import Options
+from ngjit.passes.pipeline import run_pipeline
+from ngjit.rules import trace_call
+from ngjit.runtime import codegen
+from ngjit.runtime.threads import get_num_threads
+from ngjit.target import current_target
+from ngjit.trace.history import History
+
+
+class Lowered:
+    """A function compiled for the shapes, dtypes and layouts of some arguments."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        options: Options,
+        history: History,
+    ) -> None:
+        self._function, self._args, self._kwargs = function, args, kwargs
+        self._options, self._target = options, current_target()
+        with ir_session():
+            started = time.perf_counter()
+            traced = trace_call(function, args, kwargs, history)
+            tracing_seconds = time.perf_counter() - started
+            self._signature = traced.signature
+            self._compilation = run_pipeline(traced.module, options, self._target, keep_ir=True)
+        self._compilation.seconds["traced"] += tracing_seconds
+
+    @property
+    def stages(self) -> list[str]:
+        """The names that `ir` takes, in the order of the passes."""
+        return list(self._compilation.stages)
+
+    def ir(self, stage: str) -> str:
+        """The MLIR that a stage leaves behind."""
+        if stage not in self.stages:
+            raise ValueError(f"There is no stage {stage!r}; there are {', '.join(self.stages)}")
+        return self._compilation.stages[stage]
+
+    def llvm_ir(self) -> str:
+        """LLVM IR, after LLVM's own optimisations."""
+        return codegen.optimised_ir(*self._for_codegen)
+
+    def assembly(self) -> str:
+        return codegen.assembly(*self._for_codegen)
+
+    def object_code(self) -> bytes:
+        """The bytes that the JIT loads. They call ngjit's runtime: see `export_object`."""
+        return self._timed_object_code[0]
+
+    def explain(self) -> Report:
+        """A printable report of the kernels, scratch, host calls and compile time."""
+        seconds = self._compilation.seconds | {"machine code": self._timed_object_code[1]}
+        return make_report(
+            self._name, self._signature, self._compilation, self._target, get_num_threads(), seconds
+        )
+
+    def __repr__(self) -> str:
+        return f"<lowered {self._name} for {self._target.cpu}>"
+
+    @property
+    def _name(self) -> str:
+        function = self._function
+        while not hasattr(function, "__name__") and isinstance(function, functools.partial):
+            function = function.func
+        return str(getattr(function, "__name__", type(function).__name__))
+
+    @property
+    def _for_codegen(self) -> tuple[Any, ...]:
+        done = self._compilation
+        return done.llvm_ir, self._target, self._options.opt_level, done.has_scalar_loops
+
+    @functools.cached_property
+    def _timed_object_code(self) -> tuple[bytes, float]:
+        started = time.perf_counter()
+        return codegen.object_code(*self._for_codegen), time.perf_counter() - started
