@@ -125,13 +125,24 @@ def full_like(a: Any, fill_value: Any, *arguments: Any, **keywords: Any) -> Trac
     return _filled(empty_like(a, *arguments, **keywords), fill_value)
 
 
-def _constant_rules(shaped: Any, like: Any, value: int) -> None:
-    creation_rule(shaped)(lambda *given, **named: _filled(empty(*given, **named), value))
-    creation_rule(like)(lambda a, *given, **named: full_like(a, value, *given, **named))
+@creation_rule(np.zeros)
+def zeros(*arguments: Any, **keywords: Any) -> TracedArray:
+    return _filled(empty(*arguments, **keywords), 0)
 
 
-_constant_rules(np.zeros, np.zeros_like, 0)
-_constant_rules(np.ones, np.ones_like, 1)
+@creation_rule(np.ones)
+def ones(*arguments: Any, **keywords: Any) -> TracedArray:
+    return _filled(empty(*arguments, **keywords), 1)
+
+
+@creation_rule(np.zeros_like)
+def zeros_like(a: Any, *arguments: Any, **keywords: Any) -> TracedArray:
+    return full_like(a, 0, *arguments, **keywords)
+
+
+@creation_rule(np.ones_like)
+def ones_like(a: Any, *arguments: Any, **keywords: Any) -> TracedArray:
+    return full_like(a, 1, *arguments, **keywords)
 
 
 @creation_rule(np.array)

@@ -13,7 +13,7 @@ from ngjit.ir.types import BOOL, FLOAT64, kind
 from ngjit.rules.contraction import converted
 from ngjit.rules.layout import step_order
 from ngjit.rules.reducing import NO_VALUE, require_items
-from ngjit.rules.views import expand_dims
+from ngjit.rules.views import along
 from ngjit.trace.array import TracedArray
 from ngjit.trace.operands import as_array
 from ngjit.trace.registry import rule
@@ -21,13 +21,8 @@ from ngjit.trace.shapes import require_equal, stretched
 from ngjit.trace.storage import new_array
 
 
-def _along(axis: int, start: int | None, stop: int | None) -> tuple[slice, ...]:
+def _between(axis: int, start: int | None, stop: int | None) -> tuple[slice, ...]:
     return (*[slice(None)] * axis, slice(start, stop))
-
-
-def _lying_along(vector: TracedArray, axis: int, ndim: int) -> Any:
-    """A 1-D array as one that broadcasts along `axis`."""
-    return expand_dims(vector, [each for each in range(ndim) if each != axis])
 
 
 @rule(np.diff)
@@ -51,7 +46,7 @@ def diff(
         )
     difference = np.not_equal if array.dtype == BOOL else np.subtract
     for _ in range(n):
-        array = difference(array[_along(axis, 1, None)], array[_along(axis, None, -1)])
+        array = difference(array[_between(axis, 1, None)], array[_between(axis, None, -1)])
     return array
 
 
@@ -70,8 +65,8 @@ def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: Any = -1) -> Any:
     if x is not None:
         points = as_array(x)
         is_shared = points.ndim == 1
-        dx = _lying_along(diff(points), index, heights.ndim) if is_shared else diff(x, axis=axis)
-    sides = heights[_along(index, 1, None)] + heights[_along(index, None, -1)]
+        dx = along(diff(points), index, heights.ndim) if is_shared else diff(x, axis=axis)
+    sides = heights[_between(index, 1, None)] + heights[_between(index, None, -1)]
     return (dx * sides / 2.0).sum(axis)
 
 
@@ -98,21 +93,21 @@ def _derivative(array: TracedArray, axis: int, spacing: Any, edge_order: int) ->
     result = new_array(array.extents, dtype, step_order(array))
     gaps = _gaps(as_array(spacing), array, axis) if np.ndim(spacing) else None
     if gaps is not None:
-        spacing = gaps[_along(axis, 0, 1)]
+        spacing = gaps[_between(axis, 0, 1)]
         is_even = (gaps == spacing).all()
 
     def span(start: int | None, stop: int | None) -> Any:
-        return array[_along(axis, start, stop)]
+        return array[_between(axis, start, stop)]
 
     def gap(start: int | None, stop: int | None) -> Any:
-        return spacing if gaps is None else gaps[_along(axis, start, stop)]
+        return spacing if gaps is None else gaps[_between(axis, start, stop)]
 
     before, here, after = span(None, -2), span(1, -1), span(2, None)
     inner = (after - before) / (2.0 * spacing)
     if gaps is not None:
         uneven = _weighted(_central_weights(gap(None, -1), gap(1, None)), [before, here, after])
         inner = np.where(is_even, inner, uneven)
-    result[_along(axis, 1, -1)] = inner
+    result[_between(axis, 1, -1)] = inner
     if edge_order == 1:
         first = (span(1, 2) - span(0, 1)) / gap(0, 1)
         last = (span(-1, None) - span(-2, -1)) / gap(-1, None)
@@ -123,7 +118,7 @@ def _derivative(array: TracedArray, axis: int, spacing: Any, edge_order: int) ->
         last = _weighted(
             [-each for each in weights[::-1]], [span(-3, -2), span(-2, -1), span(-1, None)]
         )
-    result[_along(axis, 0, 1)], result[_along(axis, -1, None)] = first, last
+    result[_between(axis, 0, 1)], result[_between(axis, -1, None)] = first, last
     return result
 
 
@@ -137,7 +132,7 @@ def _gaps(points: TracedArray, array: TracedArray, axis: int) -> Any:
         raise ValueError("distances must be either scalars or 1d")
     require_equal(points.extents[0], array.extents[axis], error)
     points = converted(points, FLOAT64) if kind(points.dtype) in "iu" else points
-    return _lying_along(diff(points), axis, array.ndim)
+    return along(diff(points), axis, array.ndim)
 
 
 def _weighted(weights: Sequence[Any], values: Sequence[Any]) -> Any:

@@ -124,7 +124,7 @@ def gather(lookup: Lookup, order: Axes | None = None) -> TracedArray:
     return result if lookup.source.dtype.isnative else copy_of(result, lookup.source.dtype)
 
 
-def _subscript_order(lookup: Lookup) -> Axes:
+def subscript_order(lookup: Lookup) -> Axes:
     """NumPy lays the axes of the indices outermost, wherever they stand in the shape."""
     place, count, rank = lookup.place, len(lookup.indices), len(lookup.index_shape)
     whole = [axis for axis in step_order(lookup.source) if not place <= axis < place + count]
@@ -147,4 +147,4 @@ def gathered(selection: Selection) -> Any:
     if mask is not None:
         return masked_items(selection.view, mask)
     lookup = lookup_of(selection)
-    return gather(lookup, _subscript_order(lookup))
+    return gather(lookup, subscript_order(lookup))

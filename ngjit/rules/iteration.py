@@ -48,7 +48,7 @@ def range_(*bounds: Any) -> Any:
 
 def _draw_on(iterables: Sequence[Any], is_flat: bool = True) -> list[Counted] | None:
     """How to count through each, if all can be; with `is_flat`, each in a single loop."""
-    iterators = [id(each) for each in iterables if type(each) is CountedIterator]
+    iterators = [id(each) for each in iterables if isinstance(each, CountedIterator)]
     found = [each for each in map(counted_of, iterables) if each]
     is_countable = found and len(found) == len(iterables) and len(set(iterators)) == len(iterators)
     if not is_countable or (is_flat and any(len(each.axes) != 1 for each in found)):
@@ -95,7 +95,7 @@ def _length(iterable: Any) -> Index | None:
 
 @rule(reversed)
 def reversed_(sequence: Any, /) -> Any:
-    counted = None if type(sequence) is CountedIterator else counted_of(sequence)
+    counted = None if isinstance(sequence, CountedIterator) else counted_of(sequence)
     if counted is None:
         return reversed(sequence)
     count = counted.axes[0].count

@@ -11,14 +11,14 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from ngjit.ir.dialect import wrap
-from ngjit.ir.index import Index, at_most, greatest, index_of, index_val, least
+from ngjit.ir.index import Index, at_most
 from ngjit.ir.operations import emit
-from ngjit.ir.scalar import select
 from ngjit.ir.types import DType
-from ngjit.rules.layout import Axes, as_sequence, as_shape, step_order
+from ngjit.rules.layout import Axes, as_sequence, as_shape, remainder, step_order
 from ngjit.rules.packing import source_for
 from ngjit.rules.reshaping import flat_items, reshape, reshaped_copy
 from ngjit.rules.subscripts import narrowed, with_axis
+from ngjit.rules.ufuncs import deliver
 from ngjit.rules.views import atleast_3d, with_rank
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import user_location
@@ -28,6 +28,7 @@ from ngjit.trace.registry import rule
 from ngjit.trace.scalar import as_index
 from ngjit.trace.shapes import require_equal
 from ngjit.trace.storage import new_array
+from ngjit.trees import leaves, map_leaves
 
 
 def _joined_shape(pieces: Sequence[TracedArray], axis: int) -> list[Index]:
@@ -133,27 +134,12 @@ def concatenate(
     axis = normalize_axis_index(axis, pieces[0].ndim)
     shape = _joined_shape(pieces, axis)
     result = join(pieces, axis, shape, np.dtype(dtype), _joined_order(pieces))
-    return result if out is None else fill_output(out, result)
+    return result if out is None else as_array(deliver(result, out, "unsafe"))
 
 
 def _promotes_as(value: Any) -> Any:
     """The dtype, or for a Python number any number of its type."""
     return value.__class__() if value.__class__ in (int, float, complex) else as_array(value).dtype
-
-
-def fill_output(out: Any, result: TracedArray) -> TracedArray:
-    """Honour an `out=` that must have exactly the result's shape."""
-
-    def wrong_shape(*extents: int) -> ValueError:
-        return ValueError("Output array is the wrong shape")
-
-    target = as_array(out)
-    if target.ndim != result.ndim:
-        raise wrong_shape()
-    for pair in zip(target.extents, result.extents, strict=True):
-        require_equal(*pair, wrong_shape)
-    assign(target, result)
-    return target
 
 
 @rule(np.stack)
@@ -168,6 +154,10 @@ def stack(arrays: Any, axis: Any = 0, out: Any = None, **casting: Any) -> Traced
 @rule(np.vstack)
 def vstack(tup: Any, **casting: Any) -> TracedArray:
     return concatenate([with_rank(each, 2) for each in _arrays(tup)], 0, **casting)
+
+
+if hasattr(np, "row_stack"):  # deprecated
+    rule(np.row_stack)(vstack)
 
 
 @rule(np.hstack)
@@ -187,18 +177,23 @@ def column_stack(tup: Any) -> TracedArray:
     return concatenate([each if each.ndim > 1 else with_axis(each, 1) for each in pieces], 1)
 
 
+@rule(np.block)
+def block(arrays: Any) -> TracedArray:
+    # NumPy checks the nesting, and its result has an axis for each level.
+    depth = np.block(map_leaves(lambda _: 0, arrays)).ndim
+    ndim = max(depth, *(as_array(leaf).ndim for leaf in leaves(arrays)))
+
+    def joined(node: Any, levels: int) -> TracedArray:
+        if not levels:
+            return with_rank(node, ndim)
+        return concatenate([joined(child, levels - 1) for child in node], -levels)
+
+    return joined(arrays, depth) if depth else as_array(arrays).copy()
+
+
 @rule(np.append)
 def append(arr: Any, values: Any, axis: Any = None) -> TracedArray:
     return concatenate([as_array(arr), as_array(values)], axis)
-
-
-def _remainder(index: Index, divisor: Index) -> Index:
-    """`index % divisor`, and 0 if the divisor is."""
-    if isinstance(index, int) and isinstance(divisor, int):
-        return index % max(divisor, 1)
-    length = index_val(greatest(divisor, 1))
-    signed = index_val(index) % length
-    return least(greatest(index_of(select(signed < 0, signed + length, signed).value), 0), divisor)
 
 
 @rule(np.roll)
@@ -212,13 +207,13 @@ def roll(a: Any, shift: Any, axis: Any = None) -> TracedArray:
     totals: dict[int, Index] = {}
     for at in range(np.broadcast_shapes(len(axes), len(shifts))[0]):
         each = axes[at % len(axes)]
-        totals[each] = totals.get(each, 0) + _remainder(
+        totals[each] = totals.get(each, 0) + remainder(
             shifts[at % len(shifts)], array.extents[each]
         )
     order = step_order(array)
     for each, total in totals.items():
         length = array.extents[each]
-        moved = total if at_most(total, length) else _remainder(total, length)
+        moved = total if at_most(total, length) else remainder(total, length)
         pieces = [
             narrowed(array, each, length - moved, moved),
             narrowed(array, each, 0, length - moved),

@@ -11,14 +11,18 @@ import numpy as np
 from ngjit.errors import UnsupportedError
 from ngjit.ir.index import (
     Index,
+    at_most,
     constant_part,
     greatest,
+    index_of,
     index_val,
+    least,
     lower_bound,
     terms_of,
     upper_bound,
     values_in,
 )
+from ngjit.ir.scalar import select
 from ngjit.trace.array import TracedArray
 from ngjit.trace.constants import NeedsConstant, constant_index
 from ngjit.trace.graph import check
@@ -138,3 +142,15 @@ def means_fortran(array: TracedArray, order: Any) -> bool:
         return letter == "F"
     constant_shape(array)
     return is_contiguous(array, "F") and not is_contiguous(array, "C")
+
+
+def remainder(index: Index, divisor: Index) -> Index:
+    """`index % divisor`, and 0 if the divisor is."""
+    if isinstance(index, int) and isinstance(divisor, int):
+        return index % max(divisor, 1)
+    if at_most(0, index) and at_most(index, divisor - 1):
+        return index
+    length = greatest(divisor, 1)
+    signed = index_val(index) % index_val(length)
+    wrapped = select(signed < 0, signed + index_val(length), signed)
+    return least(greatest(index_of(wrapped.value), 0), length - 1)

@@ -21,7 +21,7 @@ from ngjit.rules.masks import nonzero
 from ngjit.rules.packing import packed, source_for
 from ngjit.rules.reshaping import flat_items
 from ngjit.rules.subscripts import is_integer
-from ngjit.rules.views import broadcast_arrays, expand_dims, moveaxis, with_rank
+from ngjit.rules.views import along, broadcast_arrays, expand_dims, moveaxis, with_rank
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import check
 from ngjit.trace.operands import as_array, as_value, contains_traced
@@ -178,10 +178,6 @@ def logspace(
     return powers if dtype is None else copy_of(powers, np.dtype(dtype))
 
 
-def _along(vector: TracedArray, axis: int, ndim: int) -> TracedArray:
-    return expand_dims(vector, [other for other in range(ndim) if other != axis])
-
-
 @creation_rule(np.meshgrid)
 def meshgrid(
     *xi: Any, copy: Any = True, sparse: Any = False, indexing: str = "xy"
@@ -191,7 +187,7 @@ def meshgrid(
     axes = list(range(len(xi)))
     if indexing == "xy":
         axes[:2] = axes[1::-1]
-    grids = tuple(_along(flat_items(x), axis, len(xi)) for x, axis in zip(xi, axes, strict=True))
+    grids = tuple(along(flat_items(x), axis, len(xi)) for x, axis in zip(xi, axes, strict=True))
     grids = grids if sparse else broadcast_arrays(*grids)
     return tuple(copy_of(grid, order=range(len(xi))) for grid in grids) if copy else grids
 
@@ -201,7 +197,7 @@ def indices(dimensions: Any, dtype: Any = int, sparse: Any = False) -> Any:
     shape, dtype = as_shape(tuple(dimensions)), np.dtype(dtype)
     if sparse:
         counts = (counting([extent], 0, dtype) for extent in shape)
-        return tuple(_along(count, axis, len(shape)) for axis, count in enumerate(counts))
+        return tuple(along(count, axis, len(shape)) for axis, count in enumerate(counts))
     grids = [counting(shape, axis, dtype) for axis in range(len(shape))]
     return stack(grids) if grids else new_array([0], dtype)
 
@@ -212,7 +208,7 @@ def ix_(*args: Any) -> tuple[TracedArray, ...]:
     if any(vector.ndim != 1 for vector in vectors):
         raise ValueError("Cross index must be 1 dimensional")
     vectors = [nonzero(each)[0] if each.dtype.kind == "b" else each for each in vectors]
-    return tuple(_along(vector, axis, len(vectors)) for axis, vector in enumerate(vectors))
+    return tuple(along(vector, axis, len(vectors)) for axis, vector in enumerate(vectors))
 
 
 def _bounds(entry: slice) -> tuple[Any, Any, Any]:
@@ -249,7 +245,7 @@ def _grid(grid: Any, key: Any) -> Any:
         is_range = not _counts_points(key.step)
         return arange(*_bounds(key)) if is_range else _grid_axis(key, _grid_dtype([key]))
     dtype = _grid_dtype(key)
-    vectors = [_along(_grid_axis(entry, dtype), axis, len(key)) for axis, entry in enumerate(key)]
+    vectors = [along(_grid_axis(entry, dtype), axis, len(key)) for axis, entry in enumerate(key)]
     if grid.sparse:
         return tuple(vectors)
     pieces = [with_rank(each, len(key) + 1) for each in broadcast_arrays(*vectors)]

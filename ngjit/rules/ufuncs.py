@@ -16,7 +16,7 @@ from ngjit.ir.types import BOOL, INT64, DType, is_supported
 from ngjit.rules.formulas import reals
 from ngjit.rules.formulas.table import Formula, Row, row_of
 from ngjit.rules.layout import is_contiguous, order_letter, plain_order
-from ngjit.rules.promotion import adopt, as_operand, cast, promoted, rank, surely_fits, weak_type
+from ngjit.rules.promotion import adopt, as_operand, cast, rank, surely_fits, weak_type
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import check, user_location
 from ngjit.trace.operands import as_array, as_value
@@ -25,8 +25,6 @@ from ngjit.trace.registry import ANY_UFUNC, FUNCTIONS, NO_RULE, apply_rule, rule
 from ngjit.trace.scalar import TracedScalar
 from ngjit.trace.shapes import broadcast_shape, kept_order, require_equal, stretched
 from ngjit.trace.storage import new_array
-
-__all__ = ["call_row", "call_ufunc", "cast", "deliver", "promoted", "require_cast"]
 
 COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)
 
@@ -110,7 +108,7 @@ class _Options:
         outputs = self.out if isinstance(self.out, tuple) else (self.out,)
         if len(outputs) != ufunc.nout:
             raise ValueError("The 'out' tuple must have exactly one entry per ufunc output")
-        return [None if each is None else _writable(each) for each in outputs]
+        return [None if each is None else writable(each) for each in outputs]
 
     def mask(self) -> Value | None:
         if self.where is True:
@@ -203,7 +201,7 @@ def _item_by_item(
     return result
 
 
-def _writable(out: Any) -> TracedArray:
+def writable(out: Any) -> TracedArray:
     if isinstance(out, TracedArray):
         out.prepare_write("output array")
         return out
@@ -250,7 +248,7 @@ def deliver(result: Value, out: Any, casting: str = "same_kind") -> Any:
         (out,) = out
     if out is None or out is ...:
         return result if out is None else as_array(result)
-    target, result = _writable(out), as_value(result)
+    target, result = writable(out), as_value(result)
     if result.ndim != target.ndim:
         raise _wrong_shape(result, target)()
     for have, want in zip(result.extents, target.extents, strict=True):

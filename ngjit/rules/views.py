@@ -12,7 +12,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from ngjit.ir.index import Index, greatest, least
 from ngjit.rules.layout import as_sequence, as_shape
-from ngjit.rules.reshaping import ravel, reshape, scalar_like
+from ngjit.rules.reshaping import scalar_like
 from ngjit.rules.subscripts import narrowed, sliced, with_axis
 from ngjit.trace.array import TracedArray
 from ngjit.trace.constants import constant_index
@@ -20,8 +20,6 @@ from ngjit.trace.operands import as_array
 from ngjit.trace.registry import METHODS, property_rule, rule
 from ngjit.trace.scalar import TracedScalar, as_index
 from ngjit.trace.shapes import broadcast_into, broadcast_shape, require_equal, stretched
-
-__all__ = ["broadcast_to", "expand_dims", "ravel", "reshape", "transpose"]
 
 
 def _axes(axes: Any, ndim: int, name: str | None = None) -> tuple[int, ...]:
@@ -103,6 +101,11 @@ def expand_dims(a: Any, axis: Any) -> TracedArray:
     array = as_array(a)
     added = _axes(axis, array.ndim + len(as_sequence(axis)))
     return functools.reduce(with_axis, sorted(added), array.restrided())
+
+
+def along(vector: TracedArray, axis: int, ndim: int) -> TracedArray:
+    """A 1-D array as one of `ndim` axes that lies along `axis`."""
+    return expand_dims(vector, [other for other in range(ndim) if other != axis])
 
 
 def with_rank(a: Any, ndim: int) -> TracedArray:

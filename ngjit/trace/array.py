@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 from mlir import ir
 
+from ngjit.errors import UnsupportedError
 from ngjit.ir.casts import Number, convert_to_real, from_memory, from_parts, parts, to_memory
-from ngjit.ir.index import Index, dot, is_multiple, product
+from ngjit.ir.index import Index, dot, is_multiple, lower_bound, product
 from ngjit.ir.operations import emit
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import DYNAMIC, UINT8, DType, buffer_type, dtype_of, memory_type, real_dtype
@@ -101,9 +102,24 @@ class TracedArray(Traced):
     def prepare_write(self, subject: str = "assignment destination") -> None:
         if not self.writeable:
             raise ValueError(f"{subject} is read-only")
+        if self._overlaps_itself():
+            raise UnsupportedError(
+                "This writes to an array whose items overlap each other.", "Write to a copy."
+            )
         self.buffer.is_written = True
         for notify in self._graph.write_watchers:
             notify(self.buffer)
+
+    def _overlaps_itself(self) -> bool:
+        """Is it sure to, as windows and broadcasts do?"""
+        axes = zip(self.steps, map(lower_bound, self.extents), strict=True)
+        known = sorted((abs(step), n) for step, n in axes if isinstance(step, int) and n > 1)
+        reach = self.itemsize
+        for step, extent in known:
+            if step < reach:
+                return 0 not in self.extents
+            reach += step * (extent - 1)
+        return False
 
     @property
     def _is_addressable(self) -> bool:

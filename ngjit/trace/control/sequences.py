@@ -139,7 +139,7 @@ def counted_of(items: Any) -> Counted | None:
     kind = type(items)
     if kind is range and max(map(abs, (items.start, items.stop, items.step))) <= INT64_MAX:
         return counted_range(items.start, items.stop, items.step)
-    if kind is TracedRange or (kind is CountedIterator and items.position == 0):
+    if kind is TracedRange or (issubclass(kind, CountedIterator) and items.position == 0):
         counted: Counted = items.counted
         return counted
     if issubclass(kind, TracedArray) and items.ndim:
@@ -153,5 +153,5 @@ def item_at(array: TracedArray, *position: Index) -> Any:
 
 def take_over(items: Any) -> None:
     """From now on, a compiled loop or another iterator draws on `items`."""
-    if type(items) is CountedIterator:
+    if isinstance(items, CountedIterator):
         items.position = None

@@ -130,7 +130,7 @@ def _parts(value: Any) -> list[Any]:
 def _progress(value: Any) -> Any:
     """The state that an object keeps in something other than references."""
     kind = type(value)
-    if kind is CountedIterator:
+    if issubclass(kind, CountedIterator):
         return value.position
     if _is_ours(kind.__module__):
         return None

@@ -1,0 +1,102 @@
+"""`np.pad`: the array is copied into the middle, and each border is filled from the original."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ngjit.ir.casts import Number
+from ngjit.ir.index import Index, greatest, least
+from ngjit.rules.host import call_on_host
+from ngjit.rules.layout import means_fortran, plain_order, remainder
+from ngjit.rules.packing import store
+from ngjit.rules.reducing import require_items
+from ngjit.rules.subscripts import narrowed
+from ngjit.rules.views import broadcast_to
+from ngjit.trace.array import TracedArray
+from ngjit.trace.operands import as_array, contains_traced
+from ngjit.trace.primitives import assign, generate
+from ngjit.trace.registry import rule
+from ngjit.trace.storage import new_array
+from ngjit.trees import map_leaves
+
+
+def _mirrored(position: Index, length: Index, repeats_edge: int) -> Index:
+    period = 2 * (length - 1 + repeats_edge)
+    within = remainder(position, period)
+    return greatest(least(within, period - repeats_edge - within), 0)
+
+
+# From a position that may lie outside an axis, and its length, to the position that is copied.
+_ORIGINS: dict[str, Callable[[Index, Index], Index]] = {
+    "edge": lambda position, length: least(greatest(position, 0), length - 1),
+    "wrap": remainder,
+    "reflect": lambda position, length: _mirrored(position, length, 0),
+    "symmetric": lambda position, length: _mirrored(position, length, 1),
+}
+
+
+@rule(np.pad)
+def pad(array: Any, pad_width: Any, mode: Any = "constant", **options: Any) -> Any:
+    source = as_array(array)
+    if mode not in ("constant", "empty", *_ORIGINS) or options.get("reflect_type") == "odd":
+        return call_on_host(np.pad, source, pad_width, mode, **options)
+    np.pad([0], 0, mode, **dict.fromkeys(options, 0))  # for NumPy's error on a keyword
+    widths = _widths(pad_width, source.ndim)
+    shape = [sum(pair) + extent for pair, extent in zip(widths, source.extents, strict=True)]
+    order = plain_order("F" if means_fortran(source, "A") else "C", source.ndim)
+    inner = result = new_array(shape, source.dtype, order)
+    if mode in _ORIGINS:
+        padded = [extent for extent, pair in zip(source.extents, widths, strict=True) if any(pair)]
+        require_items(padded, "can't extend an empty axis using modes other than 'constant'")
+    constants = _pairs(options.get("constant_values", 0), source.ndim)
+    # Peel the borders off, the last axis first: where constants meet in a corner, it wins.
+    corner: list[Index] = [-before for before, _ in widths]
+    for axis in reversed(range(source.ndim)):
+        (before, after), length = widths[axis], source.extents[axis]
+        for side, (start, width) in enumerate([(0, before), (before + length, after)]):
+            border = narrowed(inner, axis, start, width)
+            corner[axis] = start - before
+            if width and mode == "constant":
+                store(border, constants[axis, side])
+            elif width and mode in _ORIGINS:
+                assign(border, _continued(source, _ORIGINS[mode], corner, border.extents))
+        inner, corner[axis] = narrowed(inner, axis, before, length), 0
+    assign(inner, source)
+    return result
+
+
+def _widths(pad_width: Any, ndim: int) -> list[tuple[int, int]]:
+    if isinstance(pad_width, dict):
+        by_axis = [np.zeros(2, int)] * ndim
+        for axis, width in pad_width.items():
+            by_axis[axis] = np.broadcast_to(map_leaves(operator.index, width), 2)
+        pad_width = np.array(by_axis)
+    listed = pad_width.tolist() if isinstance(pad_width, np.ndarray) else pad_width
+    pairs = _pairs(map_leaves(operator.index, listed), ndim)
+    if (pairs < 0).any():
+        raise ValueError("index can't contain negative values")
+    return list(map(tuple, pairs.tolist()))
+
+
+def _pairs(given: Any, ndim: int) -> Any:
+    """A value before and a value after each axis."""
+    return (broadcast_to if contains_traced(given) else np.broadcast_to)(given, (ndim, 2))
+
+
+def _continued(
+    source: TracedArray,
+    origin: Callable[[Index, Index], Index],
+    corner: Sequence[Index],
+    shape: Sequence[Index],
+) -> TracedArray:
+    """The block of this shape that starts at `corner`, if the source went on for ever."""
+
+    def item(at: Sequence[Index]) -> Number:
+        axes = zip(at, corner, source.extents, strict=True)
+        return source.read([origin(position + start, length) for position, start, length in axes])
+
+    return generate(item, shape, source.item_dtype)
