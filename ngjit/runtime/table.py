@@ -287,7 +287,12 @@ class _TableWriter:
             self._emit(steps.slot_address, word, self._scalar_rooms[position])
         else:
             size = min(prod(parameter.shape) * parameter.dtype.itemsize, sys.maxsize)
-            self._objects[position] = self._make(steps.new_array, *self._layout(parameter), size)
+            layout = self._layout(parameter)
+            self._objects[position] = (
+                self._make(steps.new_object_array, *layout)
+                if parameter.dtype.hasobject
+                else self._make(steps.new_array, *layout, size)
+            )
             self._emit(steps.array_data, word, self._objects[position], 0)
 
     def _parameter_object(self, position: int) -> _Slot:

@@ -216,6 +216,14 @@ def new_array(
 
 
 @step
+def new_object_array(
+    slots: Word, target: Word, dtype: Word, ndim: Word, shape: Word, strides: Word
+) -> Word:
+    """NumPy allocates this one, so that its items start as null pointers."""
+    return store_new(slots, target, c.Array(make_array(dtype, ndim, shape, strides, 0)))
+
+
+@step
 def box_scalar(slots: Word, target: Word, source: Word, dtype: Word) -> Word:
     return store_new(slots, target, c.box_numpy_scalar(slots.at(source), dtype, 0))
 
