@@ -44,3 +44,7 @@ bench-call bench-compile bench-cache: bench-%: $(BENCH_ENV)/installed
 bench-pytest: setup
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/pytest --quiet bench \
 		--benchmark-max-time=0.5 --benchmark-columns=min,median,iqr $(ARGS)
+
+.PHONY: soak
+soak: setup
+	$(BIN)/pytest --quiet --capture=no tests/runtime/soak.py

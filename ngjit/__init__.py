@@ -1,6 +1,10 @@
 """ngjit compiles ordinary NumPy functions to fused, vectorised, threaded machine code."""
 
 import importlib
+
+# A fork must take the compile lock before logging's, as a compiling thread does. It takes them in
+# the reverse order of import.
+import logging  # noqa: F401
 from typing import TYPE_CHECKING
 
 from ngjit.errors import CompilerError, UnsupportedError

@@ -22,7 +22,13 @@ def _cache_summary() -> str:
 
 
 def main() -> None:
-    argparse.ArgumentParser("python -m ngjit", description=__doc__).parse_args()
+    parser = argparse.ArgumentParser("python -m ngjit", description=__doc__)
+    parser.add_argument("--clear-cache", action="store_true", help="empty the disk cache first")
+    if parser.parse_args().clear_cache:
+        try:
+            disk_cache.clear()
+        except OSError as error:
+            parser.exit(1, f"Cannot clear {disk_cache.folder()}: {error.strerror or error}\n")
     target = current_target()
     facts = {
         "ngjit": version("ngjit"),

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import functools
-import inspect
-import sys
 from collections.abc import Callable
-from types import FunctionType, MethodType
+from types import MethodType
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
+from ngjit import pickling
 from ngjit.options import Options, flag_variable
 from ngjit.runtime.library import load_runtime, release_kept_blocks
 from ngjit.signature import Compiled
 from ngjit.specialisations import CacheInfo, Specialisations
+from ngjit.tracebacks import shorten_traceback
 
 if TYPE_CHECKING:
     from ngjit.lowered import Lowered
@@ -56,7 +56,11 @@ class Dispatcher(Compiled, Generic[Parameters, Result]):
         from ngjit.lowered import Lowered
 
         cache = self._specialisations
-        return Lowered(self.py_func, args, kwargs, cache.options, cache.history)
+        try:
+            return Lowered(self.py_func, args, kwargs, cache.options, cache.history)
+        except Exception as error:
+            shorten_traceback(error)
+            raise
 
     def explain(self, /, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Any:
         """A printable report of the kernels, host calls and scratch for these arguments."""
@@ -77,47 +81,18 @@ class Dispatcher(Compiled, Generic[Parameters, Result]):
         return f"<ngjit function {self._specialisations.name}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        is_named = _imported(self.__module__, self._specialisations.name) is self
-        function = self._portable if is_named else self.py_func
-        return _unpickle, (function, self._specialisations.options)
+        is_named = pickling.imported(self.__module__, self._specialisations.name) is self
+        function = self._twin if is_named else self.py_func
+        return _unpickle, (function, self._specialisations.options, pickling.sources_of(function))
 
     @functools.cached_property
-    def _portable(self) -> Callable[..., Any]:
-        """The function under a name that finds it, since its own finds the dispatcher.
-
-        Each pickler then treats it as it treats any function: `pickle` sends the name, and
-        cloudpickle sends the code if the receiver could not import it.
-        """
-        function: Any = self.py_func
-        if not isinstance(function, FunctionType):
-            return self.py_func
-        twin = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
-        functools.update_wrapper(twin, function, (*functools.WRAPPER_ASSIGNMENTS, *_DEFAULTS))
-        del twin.__wrapped__  # type: ignore[attr-defined]
-        twin.__qualname__ += _PORTABLE
-        return twin
+    def _twin(self) -> Callable[..., Any]:
+        return pickling.twin_of(self.py_func)
 
 
-_DEFAULTS = ("__defaults__", "__kwdefaults__")
-_PORTABLE = "._portable"
-
-
-def _imported(module: str, qualified_name: str) -> object:
-    found: object = sys.modules.get(module)
-    for name in qualified_name.split("."):
-        found = inspect.getattr_static(found, name, None)
-        found = found.__func__ if isinstance(found, staticmethod | classmethod) else found
-    return found
-
-
-def _unpickle(function: Any, options: Options) -> Dispatcher[..., Any]:
-    name = getattr(function, "__qualname__", "")
-    if name.endswith(_PORTABLE):
-        owner = _imported(function.__module__, name.removesuffix(_PORTABLE))
-        if isinstance(owner, Dispatcher) and owner._portable is function:
-            return owner
-        function.__qualname__ = name.removesuffix(_PORTABLE)
-    return Dispatcher(function, options)
+def _unpickle(function: Any, options: Options, sources: pickling.Sources) -> Any:
+    pickling.remember_sources(sources)
+    return pickling.dispatcher_named_by(function) or Dispatcher(function, options)
 
 
 class BoundDispatcher(functools.partial[Any]):

@@ -6,13 +6,12 @@ import logging
 import warnings
 from collections import Counter
 from collections.abc import Callable, Hashable
-from types import TracebackType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ngjit.abi import Executable
-from ngjit.errors import UnsupportedError, is_library_file, user_line
+from ngjit.errors import UnsupportedError, user_line
 from ngjit.ir.context import compile_lock, ir_session
 from ngjit.options import Options, flag_variable
 from ngjit.passes.pipeline import run_pipeline
@@ -25,14 +24,13 @@ from ngjit.target import current_target
 from ngjit.trace import calls
 from ngjit.trace.graph import is_tracing
 from ngjit.trace.history import History
+from ngjit.tracebacks import shorten_traceback
 
 Arguments = tuple[Any, ...]
 
 MAX_PROGRAMS = 128  # for each function; a call that fits none has tried them all in microseconds
 RECOMPILATIONS_BEFORE_WARNING = 32  # seconds of compiling, and more variants than are usual
 MAX_ATTEMPTS = 3  # another thread may change a global between tracing and running
-# What rules raise on NumPy's behalf. Anything else from our frames is a bug, and shows them.
-_USERS_ERRORS = (UnsupportedError, ValueError, TypeError, IndexError, ArithmeticError)
 
 logger = logging.getLogger("ngjit")
 
@@ -77,7 +75,7 @@ class Specialisations(ProgramCache):
                 program = self._find_or_compile(runtime, args, kwargs)
             except Exception as error:
                 if not (isinstance(error, UnsupportedError) and self.options.fallback):
-                    error.__traceback__ = _users_frames(error)
+                    shorten_traceback(error)
                     raise
                 self._fall_back(error, args, kwargs)
                 break
@@ -187,19 +185,3 @@ def _kind_of_call(args: Arguments, kwargs: dict[str, Any]) -> Hashable:
 def _warn(message: str) -> None:
     file, line = user_line() or (__file__, 0)
     warnings.warn_explicit(message, RuntimeWarning, file, line)
-
-
-def _users_frames(error: Exception) -> TracebackType | None:
-    """The traceback without ngjit's and NumPy's frames, unless someone is debugging those."""
-    entries = []
-    entry = error.__traceback__
-    while entry:
-        entries.append(entry)
-        entry = entry.tb_next
-    users = [each for each in entries if not is_library_file(each.tb_frame.f_code.co_filename)]
-    is_users = isinstance(error, _USERS_ERRORS) or entries[-1] in users
-    if not is_users or logger.isEnabledFor(logging.DEBUG):
-        return error.__traceback__
-    for each in reversed(users):
-        entry = TracebackType(entry, each.tb_frame, each.tb_lasti, each.tb_lineno)
-    return entry

@@ -111,6 +111,13 @@ def entries() -> list[os.stat_result]:
         return []
 
 
+def clear() -> None:
+    """Delete ngjit's files in the folder, and no others."""
+    with contextlib.suppress(FileNotFoundError), _opened_folder() as directory:
+        for name in _own_files(directory):
+            _remove(directory, name)
+
+
 def _name(key: str) -> str:
     return f"{key}.ngjit"
 

@@ -18,7 +18,7 @@ from ngjit.runtime.native import entry, services
 from ngjit.runtime.native.builder import WORD_BYTES
 from ngjit.runtime.native.layout import Code, Frame, HostEntry
 from ngjit.runtime.table import Check, Keeper, build_table
-from ngjit.runtime.threads import settle_count
+from ngjit.runtime.threads import refresh_count
 
 # How often a long call looks for Ctrl-C. Taking the GIL can cost 5 ms while other threads run.
 SIGNAL_NANOSECONDS = 50_000_000
@@ -38,7 +38,7 @@ class Program(NamedTuple):
 
 
 def load_program(executable: abi.Executable, signature: sig.Signature, runtime: Runtime) -> Program:
-    settle_count()
+    refresh_count()
     needs, keeper = executable.needs, Keeper()
     if max(needs.shared_bytes, needs.thread_bytes) > _MAX_SCRATCH_BYTES:
         raise MemoryError(f"Unable to allocate {needs.shared_bytes + needs.thread_bytes} bytes")
