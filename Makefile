@@ -48,3 +48,6 @@ bench-pytest: setup
 .PHONY: soak
 soak: setup
 	$(BIN)/pytest --quiet --capture=no tests/runtime/soak.py
+
+demo: setup
+	$(BIN)/python examples/reaction_diffusion.py
