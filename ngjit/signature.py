@@ -288,6 +288,8 @@ class Signature:
     result: Result
     failures: tuple[Failure, ...] = ()
     host_calls: tuple[AnyHostCall, ...] = ()  # `ngjit_host`'s callee counts these from 0
+    on_failure: Result | None = None
+    """Built and dropped if the program runs and ends in an exception. Unwritten scalars are 0."""
 
 
 class Compiled:

@@ -100,7 +100,12 @@ class _TableWriter:
             if isinstance(parameter, sig.NewArray | sig.NewScalar):
                 self._output(position, parameter)
         self._emit(entry.run, code, self._first_word)
+        unboxed = dict(self._objects)
         self._result_slot = self._result(self._signature.result)
+        self._success_count = len(self._steps)
+        if self._signature.on_failure:
+            self._objects, self._results = unboxed, {}  # the steps that made the rest are skipped
+            self._result(self._signature.on_failure)
 
     def pack(self, runtime: Runtime) -> tuple[bytes, dict[int, Check]]:
         first_owned, keeper = len(self._initial), self._keeper
@@ -117,6 +122,7 @@ class _TableWriter:
             length = (steps.HEADER_WORDS + len(operands)) * WORD_BYTES
             words += [runtime.address(step), length, *map(resolve, operands)]
         start = keeper.words(words)
+        places = [start + offset for offset in (*offsets, len(words) * WORD_BYTES)]
         table = Table.pack(
             positional=self._signature.positional,
             keyword_count=len(self._signature.keywords),
@@ -127,11 +133,12 @@ class _TableWriter:
             owned_slots_end=first_owned + self._owned_count,
             result_slot=resolve(self._result_slot),
             steps=start,
-            guards_end=start + offsets[self._guard_count],
-            steps_end=start + len(words) * WORD_BYTES,
+            guards_end=places[self._guard_count],
+            success_end=places[self._success_count],
+            failure_end=places[-1],
         )
-        placed = zip(offsets, self._steps, strict=True)
-        return table, {start + offset: check for offset, (_, _, check) in placed if check}
+        placed = zip(places, self._steps, strict=False)
+        return table, {place: check for place, (_, _, check) in placed if check}
 
     # Slots and steps.
 
@@ -287,12 +294,9 @@ class _TableWriter:
             self._emit(steps.slot_address, word, self._scalar_rooms[position])
         else:
             size = min(prod(parameter.shape) * parameter.dtype.itemsize, sys.maxsize)
-            layout = self._layout(parameter)
-            self._objects[position] = (
-                self._make(steps.new_object_array, *layout)
-                if parameter.dtype.hasobject
-                else self._make(steps.new_array, *layout, size)
-            )
+            if parameter.dtype.hasobject:  # its items must start as null pointers
+                size = steps.ALLOCATED_BY_NUMPY
+            self._objects[position] = self._make(steps.new_array, *self._layout(parameter), size)
             self._emit(steps.array_data, word, self._objects[position], 0)
 
     def _parameter_object(self, position: int) -> _Slot:

@@ -47,6 +47,7 @@ def object_code(body):
 
 def program(body=idle, arity=1, guards=(), parameters=(), result=NOTHING, keywords=(), **rest):
     effects = {name: tuple(rest.pop(name, ())) for name in ("failures", "host_calls")}
+    effects["on_failure"] = rest.pop("on_failure", None)
     signature = sig.Signature(arity, keywords, tuple(guards), tuple(parameters), result, **effects)
     executable = abi.Executable(object_code(body), abi.Needs(**rest))
     return load_program(executable, signature, load_runtime(True))

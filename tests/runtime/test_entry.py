@@ -2,7 +2,9 @@
 
 import collections
 import ctypes
+import resource
 import sys
+import tracemalloc
 import types
 
 import ml_dtypes
@@ -207,6 +209,25 @@ def test_a_failure_is_made_from_its_words():
     assert len(caught.traceback) == 1
 
 
+def fail_if_negative(frame, scratch, words):
+    words[1][0] = words[0] * 2
+    return (words[0] < 0).choose(1, 0)
+
+
+def test_only_a_failure_builds_the_result_for_failures():
+    seen, doubled = [], sig.ParameterObject(1)
+    f = function(
+        fail_if_negative,
+        parameters=[sig.ScalarValue(X, int), sig.NewScalar(int)],
+        result=doubled,
+        on_failure=sig.Rebuilt(seen.append, (doubled,)),
+        failures=[IndexError],
+    )
+    with pytest.raises(IndexError):
+        f(-3)
+    assert (f(4), seen) == (8, [-6])
+
+
 def test_the_last_program_used_is_tried_first():
     programs = [program(guards=[sig.Equals(X, n)], result=sig.Constant(n)) for n in range(4)]
     f = entry_of(*programs)
@@ -245,19 +266,54 @@ def test_an_impossible_allocation_raises_memory_error(wish):
     assert np._core.multiarray.get_handler_name() == "default_allocator"
 
 
-def test_large_results_are_aligned_reused_and_ordinary_arrays():
-    release_kept_blocks()
+def returning(new_array):
+    return function(parameters=[new_array], result=sig.ParameterObject(0))
+
+
+@pytest.mark.parametrize("count", [0, 1, 1000, blocks.LARGE_BYTES // 8])
+def test_results_are_aligned_and_ordinary_arrays(count):
+    f = returning(new_words(count))
+    results = [f(0) for _ in range(8)]
+    assert all(each.ctypes.data % 64 == 0 and each.base is None for each in results)
+    assert len({each.ctypes.data for each in results}) == len(results)
+    result = results.pop()
+    assert result.flags == np.empty(count, np.int64).flags
+    result[:] = np.arange(count)
+    result.resize(3 * count, refcheck=False)
+    np.testing.assert_array_equal(result, np.r_[np.arange(count), np.zeros(2 * count)])
+    result.__setstate__(np.arange(5).__reduce__()[2])  # which frees the data, and allocates anew
+    assert list(result) == list(range(5))
+
+
+def test_tracemalloc_sees_results():
+    f = returning(new_words(1 << 20))
+    tracemalloc.start()
+    try:
+        f(0)
+        now, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert now < 1 << 20 and peak >= 8 << 20
+
+
+def test_an_array_of_objects_starts_empty():
     count = blocks.LARGE_BYTES // 8
-    f = function(parameters=[new_words(count)], result=sig.ParameterObject(0))
-    first, second = f(0), f(0)
-    address = first.ctypes.data
-    assert address % 64 == 0 and first.flags.owndata and not np.shares_memory(first, second)
-    del first
-    assert f(0).ctypes.data == address
-    second[:] = np.arange(count)
-    second.resize(3 * count, refcheck=False)
-    np.testing.assert_array_equal(second, np.r_[np.arange(count), np.zeros(2 * count)])
-    assert np._core.multiarray.get_handler_name(np.empty(count)) == "default_allocator"
+    returning(new_words(count))(0).fill(1)
+    assert set(returning(sig.NewArray(np.dtype(object), (count,), (8,)))(0)) == {None}
+
+
+def test_a_large_result_that_was_dropped_is_reused_without_page_faults():
+    release_kept_blocks()
+    f = returning(new_words(5 << 20))  # past the size at which malloc always maps afresh
+
+    def faults(calls):
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+        for _ in range(calls):
+            result = f(0)  # the last result is alive during the call, as in most loops
+            result[::512] = 1
+        return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
+
+    assert faults(2) >= 40 > faults(20)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -63,6 +63,9 @@ class Condition:
     def __or__(self, other: Condition) -> Condition:
         return Condition(_builder.get().or_(self.value, other.value))
 
+    def __invert__(self) -> Condition:
+        return Condition(_builder.get().not_(self.value))
+
     def choose(self, if_true: Operand, if_false: Operand) -> Word:
         return Word(_builder.get().select(self.value, _value(if_true), _value(if_false)))
 

@@ -11,6 +11,7 @@ from ngjit.runtime.native import foreign as c
 from ngjit.runtime.native.builder import (
     INT,
     WORD_BYTES,
+    Condition,
     Imported,
     Variable,
     Word,
@@ -24,13 +25,13 @@ from ngjit.runtime.native.builder import (
 )
 from ngjit.runtime.native.layout import Cache, Call, Code, Frame, Table
 from ngjit.runtime.native.services import release_gil, take_gil
-from ngjit.runtime.native.steps import ERROR, MISS, PROCEED, make_array, step
+from ngjit.runtime.native.steps import ERROR, FAILED, MISS, PROCEED, make_array, step
 
 THREAD_COUNT = Imported("ngjit_thread_count")
 CACHE_SLOT = 0
 FIRST_ARGUMENT_SLOT = 1
-# No object has an odd address, so `attempt` gives a miss as the failing step's address plus one.
-_MISSED = 1
+# Objects and steps lie at multiples of 8, which leaves the low bits of an address for an outcome.
+_OUTCOME_MASK = WORD_BYTES - 1
 
 
 @native
@@ -106,26 +107,44 @@ def run(slots: Word, address: Word, first_word: Word) -> Word:
         c.decref(workspace.value)
     with when(cache.workspace == 0):
         cache.workspace = workspace.value
-    return has_failed.choose(ERROR, PROCEED)
+    return has_failed.choose(FAILED, PROCEED)
 
 
 def _table_of(program: Word) -> Table:
     return Table(c.Tuple(program).items[0] + c.BYTES_DATA_OFFSET)
 
 
+def _is_miss(result: Word) -> Condition:
+    return (result & _OUTCOME_MASK) == MISS
+
+
 @native
-def run_steps(slots: Word, address: Word, end: Word) -> Word:
-    table = Table(address)
-    cursor = Variable(table.steps)
+def run_steps(slots: Word, begin: Word, end: Word) -> int:
+    """PROCEED, or else the address of the step that stopped plus its outcome."""
+    cursor = Variable(begin)
     with repeat(lambda: cursor.value < end):
         here = cursor.value
         outcome = here[0].call(slots, here)
-        with when(outcome != PROCEED):
-            leave((outcome == MISS).choose(here + _MISSED, 0))
+        leave_if(outcome != PROCEED, here + outcome)
         cursor.value = here + here[1]
-    result = slots[(end == table.steps_end).choose(table.result_slot, CACHE_SLOT)]
-    c.incref(result)
-    return result
+    return PROCEED
+
+
+@native
+def run_table(slots: Word, address: Word, only_test: Word) -> int:
+    table, is_test = Table(address), only_test != 0
+    stop = run_steps(slots, table.steps, is_test.choose(table.guards_end, table.success_end))
+    with when(stop == PROCEED):
+        result = slots[is_test.choose(CACHE_SLOT, table.result_slot)]
+        c.incref(result)
+        leave(result)
+    leave_if(_is_miss(stop), stop)
+    with when((stop & _OUTCOME_MASK) == FAILED):
+        exception = stack(3)
+        c.fetch_error(exception, exception.at(1), exception.at(2))
+        run_steps(slots, table.success_end, table.failure_end)
+        c.restore_error(exception[0], exception[1], exception[2])
+    return 0
 
 
 @native
@@ -134,20 +153,20 @@ def attempt(
 ) -> Word:
     """The program's result, 0 after an exception, or a miss. A test that passes gives the cache."""
     table = _table_of(program)
-    leave_if(positional != table.positional, _MISSED)
+    leave_if(positional != table.positional, MISS)
     keyword_count = Variable(0)
     with when(keywords != 0):
         keyword_count.value = c.Sized(keywords).size
-    leave_if(keyword_count.value != table.keyword_count, _MISSED)
+    leave_if(keyword_count.value != table.keyword_count, MISS)
     with when(keyword_count.value != 0):
-        leave_if(c.compare(keywords, table.keywords, c.PY_EQ) != 1, _MISSED)
+        leave_if(c.compare(keywords, table.keywords, c.PY_EQ) != 1, MISS)
 
     slots = stack(table.slot_count)
     c.memcpy(slots, table.initial_slots, table.slot_count * WORD_BYTES)
     slots[CACHE_SLOT] = cache
     given = positional + keyword_count.value
     c.memcpy(slots.at(FIRST_ARGUMENT_SLOT), arguments, given * WORD_BYTES)
-    result = run_steps(slots, table, (only_test != 0).choose(table.guards_end, table.steps_end))
+    result = run_table(slots, table, only_test)
     for slot in count_up(table.owned_slots_end, table.owned_slots):
         c.decref(slots[slot])
     return result
@@ -164,7 +183,7 @@ def call_function(cache: Word, arguments: Word, positional: Word, keywords: Word
         program = programs.items[place]
         c.incref(program)
         result = attempt(cache, program, arguments, positional, keywords, 0)
-        with when((result & _MISSED) == 0):
+        with when(~_is_miss(result)):
             c.Array(Cache(cache).hits).data[0] += 1
             items = programs.items
             with when((place > 0) & (place < programs.size)), when(items[place] == program):
@@ -185,7 +204,7 @@ def call_function(cache: Word, arguments: Word, positional: Word, keywords: Word
 def call_program(cache: Word, arguments: Word, positional: Word, keywords: Word) -> Word:
     """`(program, *args, **kwargs)`: its result, or the cache itself if a guard fails."""
     result = attempt(cache, arguments[0], arguments.at(1), positional - 1, keywords, 0)
-    leave_if((result & _MISSED) == 0, result)
+    leave_if(~_is_miss(result), result)
     c.incref(cache)
     return cache
 
@@ -197,5 +216,5 @@ def failing_step(cache: Word, arguments: Word, positional: Word, keywords: Word)
     The address is 0 if the arguments differ in number or keywords.
     """
     result = attempt(cache, arguments[0], arguments.at(1), positional - 1, keywords, 1)
-    leave_if((result & _MISSED) == 0, result)
-    return c.box_int(result - _MISSED)
+    leave_if(~_is_miss(result), result)
+    return c.box_int(result - MISS)

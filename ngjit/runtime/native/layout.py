@@ -31,7 +31,8 @@ class Table(Struct):
     result_slot = Field()
     steps = Field()
     guards_end = Field()
-    steps_end = Field()
+    success_end = Field()
+    failure_end = Field()  # the steps from `success_end` to here run only if the program fails
 
 
 class Code(Struct):

@@ -24,7 +24,10 @@ from ngjit.runtime.native.builder import (
     when,
 )
 
-PROCEED, MISS, ERROR = range(3)
+PROCEED, MISS, ERROR, FAILED = range(
+    4
+)  # the last two have set an exception; FAILED, in the program
+ALLOCATED_BY_NUMPY = -1  # as a size, for which no block can be had
 HEADER_WORDS = 2
 ALL_STEPS: list[Native] = []
 MEMORY_HANDLER = Imported("ngjit_memory_handler")
@@ -213,14 +216,6 @@ def new_array(
         c.incref(array.memory_handler)
         c.track_memory(c.NUMPY_TRACEMALLOC_DOMAIN, block, size)
     return store_new(slots, target, array)
-
-
-@step
-def new_object_array(
-    slots: Word, target: Word, dtype: Word, ndim: Word, shape: Word, strides: Word
-) -> Word:
-    """NumPy allocates this one, so that its items start as null pointers."""
-    return store_new(slots, target, c.Array(make_array(dtype, ndim, shape, strides, 0)))
 
 
 @step
