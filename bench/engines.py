@@ -84,7 +84,7 @@ def numba_call(workload, parallel=False, prange=False):
         loop.iter.func.id = "prange"
 
     function = workload.function
-    if prange:
+    if prange and workload.has_independent_loop:
         function = _with_globals(_edited(function, write_prange), prange=numba.prange)
     return _bind(numba.njit(function, parallel=parallel), workload)
 
