@@ -157,6 +157,8 @@ def _rule_for(
         return None
     if key in FUNCTIONS:
         return functools.partial(FUNCTIONS[key], *operands)
+    if isinstance(function, type) and issubclass(function, np.generic):  # such as bfloat16
+        return functools.partial(FUNCTIONS[np.generic], function)
     if isinstance(function, np.ufunc):
         return functools.partial(FUNCTIONS[ANY_UFUNC], function, "__call__")
     if isinstance(owner_of(function), np.ufunc) and function.__name__ in _UFUNC_METHODS:

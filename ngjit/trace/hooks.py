@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import importlib
-import linecache
 import sys
 import types
 from typing import Any
@@ -121,9 +120,7 @@ def is_hooked(function: types.FunctionType) -> bool:
 
 def hooked_copy(function: types.FunctionType) -> types.FunctionType | None:
     """The function rewritten, with its real globals and closure; None if it has no source."""
-    file = function.__code__.co_filename
-    linecache.lazycache(file, function.__globals__)  # for modules that are not plain files
-    code = rewritten_code(function.__code__, file)
+    code = rewritten_code(function)
     if code is None:
         return None
     cells = _SHARED_CELLS | _cells(function)

@@ -18,6 +18,8 @@ from ngjit.trace.graph import current_graph
 
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8  # CPython's Py_TPFLAGS_*
 _NEVER_THE_USERS = ("numpy", "scipy", "ngjit")
+# It picks a namespace by `type(x)`, which gives NumPy's class only in code that is followed.
+_ALWAYS_FOLLOWED = ("array_api_compat",)
 _LIBRARY_RECORDS = (
     types.SimpleNamespace,
     argparse.Namespace,
@@ -43,6 +45,8 @@ def package_of(thing: Any) -> str:
 def _is_users(package: str, file: str) -> bool:
     if package in _NEVER_THE_USERS:
         return False
+    if package in _ALWAYS_FOLLOWED:
+        return True
     return package in current_graph().history.packages or not file.startswith(_library_prefixes())
 
 

@@ -12,15 +12,24 @@ they are, and every node keeps its line.
 from __future__ import annotations
 
 import ast
-import functools
 import types
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from ngjit.errors import SourceLine, UnsupportedError
 from ngjit.trace.control.syntax import lower_control_flow
-from ngjit.trace.source import find_definition, function_node
+from ngjit.trace.nodes import (
+    HOOK_PREFIX,
+    HOOKS_NAME,
+    Scope,
+    Transformer,
+    bound_name,
+    children,
+    define,
+    placed,
+    scope_of,
+)
+from ngjit.trace.source import compile_function, find_definition
 
 HOOK_NAMES = (
     *("call", "dot", "dot_unread", "at", "same", "names", "unread", "decorator", "handler"),
@@ -28,29 +37,37 @@ HOOK_NAMES = (
 )
 MARK = "rewritten by ngjit"  # the last constant of each rewritten code object
 
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
-_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_MAX_REMEMBERED = 1024  # functions; far more than one trace follows
+_rewritten: dict[tuple[types.CodeType, str], types.CodeType | None] = {}
 
 
 def hook_variable(name: str) -> str:
-    return f"__ngjit_{name}__"
+    return f"{HOOK_PREFIX}{name}__"
 
 
-@functools.lru_cache(maxsize=1024)
-def rewritten_code(code: types.CodeType, file: str) -> types.CodeType | None:
-    """The code with hooks, if its source is there. Equal code objects may differ in `file`."""
-    definition = find_definition(code)
+def rewritten_code(function: types.FunctionType) -> types.CodeType | None:
+    """The function's code with hooks, if its source is there."""
+    key = function.__code__, function.__code__.co_filename  # which code objects do not compare
+    if key not in _rewritten:
+        if len(_rewritten) >= _MAX_REMEMBERED:
+            _rewritten.clear()
+        _rewritten[key] = _rewrite(function)
+    return _rewritten[key]
+
+
+def _rewrite(function: types.FunctionType) -> types.CodeType | None:
+    code, definition = function.__code__, find_definition(function)
     if definition is None:
         return None
-    function = definition.node
-    if isinstance(function, ast.Lambda):
-        body: list[ast.stmt] = [ast.copy_location(ast.Return(function.body), function.body)]
-        function = ast.copy_location(function_node("_lambda", function.args, body), function)
+    node = definition.node
+    if isinstance(node, ast.Lambda):
+        given, node = node.args, placed(define("_lambda", [ast.Return(node.body)]), node)
+        node.args = given
     if definition.class_name or any(isinstance(c, types.CodeType) for c in code.co_consts):
-        _spell_out_super(function)
-    function = _Rewriter(file).visit(lower_control_flow(function))
+        _spell_out_super(node)
+    node = _Rewriter(code.co_filename).visit(lower_control_flow(node))
     free_names = [*code.co_freevars, *map(hook_variable, HOOK_NAMES)]
-    rewritten = replace(definition, node=function).compile(code, free_names)
+    rewritten = compile_function(replace(definition, node=node).module(free_names), code)
     return _marked(rewritten).replace(co_name=code.co_name, co_qualname=code.co_qualname)
 
 
@@ -67,76 +84,45 @@ def _spell_out_super(node: ast.AST, instance: str | None = None) -> None:
         case ast.Call(ast.Name("super"), []) if instance:
             names = [ast.Name(name, ast.Load()) for name in ("__class__", instance)]
             node.args = [ast.copy_location(name, node) for name in names]
-    for child in ast.iter_child_nodes(node):
+    for child in children(node):
         _spell_out_super(child, instance)
 
 
-def _own_nodes(nodes: list[Any]) -> Iterator[ast.AST]:
-    """The nodes that belong to a scope, without those of the scopes inside it."""
-    pending = list(nodes)
-    while pending:
-        node = pending.pop()
-        yield node
-        if isinstance(node, _COMPREHENSIONS):  # `:=` binds outside the comprehension
-            pending += [each.target for each in ast.walk(node) if isinstance(each, ast.NamedExpr)]
-        elif not isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
-            pending += ast.iter_child_nodes(node)
-
-
-def _bound_name(node: ast.AST) -> str | None:
-    if isinstance(node, ast.Name):
-        return None if isinstance(node.ctx, ast.Load) else node.id
-    if isinstance(node, ast.alias):
-        return node.asname or node.name.partition(".")[0]
-    if isinstance(node, ast.arg):
-        return node.arg
-    return getattr(node, "name", None) or getattr(node, "rest", None)
-
-
-@dataclass
-class _Scope:
-    local: set[str]
-    declared_global: set[str]
-    is_class: bool = False
-
-    @classmethod
-    def of(cls, nodes: list[Any], is_class: bool = False) -> _Scope:
-        own = list(_own_nodes(nodes))
-        declared = [each for each in own if isinstance(each, ast.Global | ast.Nonlocal)]
-        shared = {name for each in declared for name in each.names}
-        globals_ = {
-            name for each in declared if isinstance(each, ast.Global) for name in each.names
-        }
-        return cls({name for name in map(_bound_name, own) if name} - shared, globals_, is_class)
-
-
 def _hook(name: str, place: ast.AST) -> ast.expr:
-    return ast.copy_location(ast.Name(hook_variable(name), ast.Load()), place)
+    return placed(ast.Name(hook_variable(name), ast.Load()), place)
 
 
 def _call_hook(name: str, place: ast.AST, *operands: ast.expr) -> ast.Call:
-    return ast.copy_location(ast.Call(_hook(name, place), list(operands), []), place)
+    return _at(ast.Call(_hook(name, place), list(operands), []), place)
+
+
+def _at(node: Any, model: Any) -> Any:
+    """`placed`, but with the whole range of `model`, which tracebacks underline."""
+    placed(node, model).end_lineno, node.end_col_offset = model.end_lineno, model.end_col_offset
+    return node
 
 
 def _is_hook(node: ast.AST) -> bool:
-    return isinstance(node, ast.Name) and node.id == hook_variable("control")
+    return isinstance(node, ast.Name) and node.id == HOOKS_NAME
 
 
-class _Rewriter(ast.NodeTransformer):
+class _Rewriter(Transformer):
     def __init__(self, file: str) -> None:
         self.file = file
-        self.scopes: list[_Scope] = []
+        self.scopes: list[Scope] = []
+        self.classes: list[Scope] = []
 
     def _is_outside(self, name: str) -> bool:
         """Is this a global, a built-in, or a variable that the whole function closes over?"""
-        if name.startswith("__ngjit") or name == "__debug__":
+        if name.startswith(HOOK_PREFIX) or name == "__debug__":
             return False
         for scope in reversed(self.scopes):
-            if scope.is_class and name == "__class__":
+            is_class = any(scope is each for each in self.classes)
+            if is_class and name == "__class__":
                 return False
-            is_visible = not scope.is_class or scope is self.scopes[-1]
-            if is_visible and name in scope.local | scope.declared_global:
-                return name in scope.declared_global
+            is_visible = not is_class or scope is self.scopes[-1]
+            if is_visible and (name in scope.locals or name in scope.globals):
+                return name in scope.globals
         return True
 
     def _all(self, nodes: list[Any]) -> list[Any]:
@@ -159,10 +145,8 @@ class _Rewriter(ast.NodeTransformer):
         if not is_lambda:
             self._visit_decorators(node)
         given.defaults, given.kw_defaults = self._all(given.defaults), self._all(given.kw_defaults)
-        parameters = [each for each in ast.iter_child_nodes(given) if isinstance(each, ast.arg)]
-        body = [node.body] if is_lambda else node.body
-        self.scopes.append(_Scope.of(parameters + body))
-        node.body = self.visit(node.body) if is_lambda else self._all(body)
+        self.scopes.append(scope_of(node))
+        node.body = self.visit(node.body) if is_lambda else self._all(node.body)
         self.scopes.pop()
         return node  # type: ignore[no-any-return]
 
@@ -171,7 +155,8 @@ class _Rewriter(ast.NodeTransformer):
     def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
         self._visit_decorators(node)
         node.bases, node.keywords = self._all(node.bases), self._all(node.keywords)
-        self.scopes.append(_Scope.of(node.body, is_class=True))
+        self.scopes.append(Scope.of(node.body))
+        self.classes.append(self.scopes[-1])
         node.body = self._all(node.body)
         self.scopes.pop()
         return node
@@ -179,7 +164,7 @@ class _Rewriter(ast.NodeTransformer):
     def visit_ListComp(self, node: Any) -> ast.AST:
         outermost = node.generators[0]  # its iterable is evaluated outside the comprehension
         iterable, outermost.iter = self.visit(outermost.iter), ast.Constant(None)
-        self.scopes.append(_Scope.of([each.target for each in node.generators]))
+        self.scopes.append(Scope.of([each.target for each in node.generators]))
         self.generic_visit(node)
         self.scopes.pop()
         outermost.iter = iterable
@@ -190,7 +175,7 @@ class _Rewriter(ast.NodeTransformer):
     def visit_Name(self, node: ast.Name, hook: str = "names") -> ast.expr:
         if not self._is_outside(node.id):
             return node
-        return ast.copy_location(ast.Attribute(_hook(hook, node), node.id, node.ctx), node)
+        return _at(ast.Attribute(_hook(hook, node), node.id, node.ctx), node)
 
     def visit_Attribute(self, node: ast.Attribute, hook: str = "dot") -> ast.expr:
         if not _is_hook(node.value):
@@ -242,7 +227,7 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def visit_alias(self, node: ast.alias) -> ast.AST:
-        self._require_local(_bound_name(node), node)
+        self._require_local(bound_name(node), node)
         return node
 
     def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST:
@@ -256,8 +241,7 @@ class _Rewriter(ast.NodeTransformer):
             )
             for each in node.names
         ]
-        statements = [node, *(ast.copy_location(each, node) for each in reads)]
-        return ast.copy_location(ast.If(ast.Constant(True), statements, []), node)
+        return placed(ast.If(ast.Constant(True), [node, *reads], []), node)
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
         node.target, node.value = self._all([node.target, node.value])

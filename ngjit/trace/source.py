@@ -6,15 +6,15 @@ import __future__
 import ast
 import copy
 import dis
-import functools
 import linecache
-import pickle
 import sys
 import types
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+from ngjit.trace.nodes import children, define, placed
 
 _FUTURE_FLAGS = __future__.annotations.compiler_flag
 # How a call is spelled depends on whether the module imported the name before the dot.
@@ -27,38 +27,27 @@ class Definition:
 
     node: ast.FunctionDef | ast.Lambda
     class_name: str | None  # of the innermost class around it, which mangles private names
-    imports: Sequence[ast.stmt] = ()
 
-    def compile(self, like: types.CodeType, free_names: Sequence[str]) -> types.CodeType:
-        """Compile the function where `free_names` are closure variables. Nothing is run."""
-        return _compile(self._module(free_names), like)
-
-    def _module(self, free_names: Sequence[str]) -> ast.Module:
-        statements: list[ast.stmt] = []
+    def module(self, free_names: Sequence[str], imported: Sequence[str] = ()) -> ast.Module:
+        """A module that defines the function where `free_names` are closure variables."""
+        statements: list[ast.stmt]
         if isinstance(self.node, ast.Lambda):
-            statements.append(ast.Expr(self.node))
+            statements = [ast.Expr(self.node)]
         else:
             is_global = self.node.name not in free_names
-            statements += [ast.Global([self.node.name])] * is_global + [self.node]
-        parameters = ast.arguments([], [*map(ast.arg, free_names)], None, [], [], None, [])
-        scope = function_node("enclosing", parameters, statements)
-        if self.class_name is None:
-            return ast.Module([*self.imports, scope], [])
-        class_: Any = ast.parse("class _: pass").body[0]
-        class_.name, class_.body = self.class_name, [scope]
-        return ast.Module([*self.imports, class_], [])
+            statements = [*[ast.Global([self.node.name])] * is_global, self.node]
+        scope: Any = define("enclosing", statements, *free_names)
+        if self.class_name is not None:
+            fields: dict[str, Any] = {"decorator_list": [], "type_params": []}
+            scope = ast.ClassDef(self.class_name, [], [], [scope], **fields)
+        imports = [ast.Import([ast.alias(name)]) for name in imported]
+        return placed(ast.Module([*imports, scope], []), self.node)
 
 
-def function_node(name: str, parameters: ast.arguments, body: list[ast.stmt]) -> ast.FunctionDef:
-    node: Any = ast.parse("def _(): pass").body[0]  # its fields vary with Python's version
-    node.name, node.args, node.body = name, parameters, body
-    return node  # type: ignore[no-any-return]
-
-
-def _compile(module: ast.Module, like: types.CodeType) -> types.CodeType:
+def compile_function(module: ast.Module, like: types.CodeType) -> types.CodeType:
+    """The code of the function in a definition's module. Nothing is run."""
     with warnings.catch_warnings(action="ignore"):  # the user has seen them
-        flags = like.co_flags & _FUTURE_FLAGS
-        code = compile(ast.fix_missing_locations(module), like.co_filename, "exec", flags, True)
+        code = compile(module, like.co_filename, "exec", like.co_flags & _FUTURE_FLAGS, True)
     while code.co_name != "enclosing":
         code = _inner_code(code)
     return _inner_code(code)
@@ -68,79 +57,80 @@ def _inner_code(code: types.CodeType) -> types.CodeType:
     return next(each for each in code.co_consts if isinstance(each, types.CodeType))
 
 
-def find_definition(code: types.CodeType) -> Definition | None:
-    """A definition of the caller's own that compiles to this very code, if there is one."""
-    for text in _texts(code.co_filename):
-        for found in _definitions(text).get((code.co_name, code.co_firstlineno), ()):
-            if _compiles_to(found, code, text):
-                return Definition(_deep_copy(found.node), found.class_name)
+def find_definition(function: types.FunctionType) -> Definition | None:
+    """A new tree that compiles to the function's very code, if its source is to be found."""
+    code, namespace = function.__code__, function.__globals__
+    imported = [name for name in code.co_names if type(namespace.get(name)) is types.ModuleType]
+    for text in _texts(code, namespace):
+        for position, found in enumerate(_definitions(text, code)):
+            if _has_pytest_asserts(code):
+                module = _definitions(text, code)[position].module(code.co_freevars, imported)
+                sys.modules["_pytest.assertion.rewrite"].rewrite_asserts(module, text.encode())
+            else:
+                module = found.module(code.co_freevars, imported)
+            try:
+                if _is_same_code(compile_function(module, code), code):
+                    return found
+            except SyntaxError:  # other code, with other closure variables
+                pass
     return None
 
 
-def _deep_copy(node: Any) -> Any:
-    return pickle.loads(pickle.dumps(node))  # several times faster than copy.deepcopy
-
-
-def _texts(file: str) -> Iterator[str]:
-    yield "".join(linecache.getlines(file))
+def _texts(code: types.CodeType, namespace: dict[str, Any]) -> Iterator[str]:
+    file = code.co_filename
+    lines = linecache.getlines(file, namespace)
+    yield _statement_around(lines, code.co_firstlineno)
     if file == "<string>":  # `python -c`
         yield from sys.orig_argv[1:]
+    yield "".join(lines)
     linecache.checkcache(file)  # the module may have been edited and reloaded
-    yield "".join(linecache.getlines(file))
+    yield "".join(linecache.getlines(file, namespace))
 
 
-@functools.lru_cache(maxsize=16)
-def _definitions(text: str) -> dict[tuple[str, int], list[Definition]]:
-    """The functions in a file, by name and first line."""
+def _statement_around(lines: Sequence[str], line: int) -> str:
+    """A guess at the top-level statement that holds a line, which spares parsing a long file."""
+
+    def starts_one(at: int) -> bool:
+        return lines[at][:1].isidentifier() or lines[at].startswith("@")
+
+    if line > len(lines):
+        return ""
+    first = next(filter(starts_one, range(line - 1, -1, -1)), 0)
+    header = next((at for at in range(first, len(lines)) if lines[at][:1].isidentifier()), first)
+    end = next(filter(starts_one, range(header + 1, len(lines))), len(lines))
+    return "\n" * first + "".join(lines[first:end])
+
+
+def _definitions(text: str, code: types.CodeType) -> list[Definition]:
+    """The functions in the text that have this code's name and first line."""
     try:
         with warnings.catch_warnings(action="ignore"):
             module = ast.parse(text)
     except (SyntaxError, ValueError):
-        return {}
-    imports = [node for node in module.body if isinstance(node, ast.Import)]
-    found: dict[tuple[str, int], list[Definition]] = {}
-    has_lambda = [at for at, line in enumerate(text.split("\n"), 1) if "lambda" in line]
+        return []
+    found, line = [], code.co_firstlineno
     pending: list[tuple[Any, str | None]] = [(module, None)]
-    while pending:
-        node, class_name = pending.pop()
-        if isinstance(node, ast.expr) and not any(
-            node.lineno <= line <= (node.end_lineno or line) for line in has_lambda
-        ):
-            continue  # most of a file is expressions, and only a lambda defines a function there
-        if isinstance(node, ast.FunctionDef | ast.Lambda):
-            line = min(each.lineno for each in [node, *getattr(node, "decorator_list", ())])
-            key = (getattr(node, "name", "<lambda>"), line)
-            found.setdefault(key, []).append(Definition(_bare(node), class_name, imports))
-        class_name = node.name if isinstance(node, ast.ClassDef) else class_name
-        pending += [(child, class_name) for child in ast.iter_child_nodes(node)]
+    for node, class_name in pending:
+        if hasattr(node, "lineno"):
+            first = min(each.lineno for each in [node, *getattr(node, "decorator_list", ())])
+            if not first <= line <= node.end_lineno:
+                continue
+            is_function = isinstance(node, ast.FunctionDef | ast.Lambda)
+            if is_function and (getattr(node, "name", "<lambda>"), first) == (code.co_name, line):
+                found.append(Definition(_bare(node), class_name))
+        inner_class = node.name if isinstance(node, ast.ClassDef) else class_name
+        pending += [(child, inner_class) for child in children(node)]
     return found
 
 
-def _bare(function: ast.FunctionDef | ast.Lambda) -> Any:
-    def plain(parameter: Any) -> Any:
-        return parameter and ast.copy_location(ast.arg(parameter.arg), parameter)
-
-    bare: Any = copy.copy(function)
-    given = function.args
-    groups = (given.posonlyargs, given.args, given.kwonlyargs)
-    only, either, named = ([*map(plain, group)] for group in groups)
-    bare.args = ast.arguments(
-        only, either, plain(given.vararg), named, [None] * len(named), plain(given.kwarg), []
-    )
+def _bare(function: Any) -> Any:
+    bare, given = copy.copy(function), copy.copy(function.args)
+    bare.args, given.defaults, given.kw_defaults = given, [], [None] * len(given.kwonlyargs)
+    for parameter in children(given):
+        parameter.annotation = None
     if isinstance(function, ast.FunctionDef):
         bare.decorator_list, bare.returns, bare.type_params = [], None, []
     return bare
-
-
-def _compiles_to(definition: Definition, code: types.CodeType, text: str) -> bool:
-    module = definition._module(code.co_freevars)
-    if _has_pytest_asserts(code):
-        module = _deep_copy(ast.fix_missing_locations(module))
-        sys.modules["_pytest.assertion.rewrite"].rewrite_asserts(module, text.encode())
-    try:
-        return _is_same_code(_compile(module, code), code)
-    except SyntaxError:  # other code, with other closure variables
-        return False
 
 
 def _has_pytest_asserts(code: types.CodeType) -> bool:

@@ -60,7 +60,8 @@ class Traced:
         return self.dtype.itemsize
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or not hasattr(self.real_type, name):
+        is_private = name.startswith("_") and name not in METHODS
+        if is_private or not hasattr(self.real_type, name):
             raise AttributeError(f"{self.real_type.__name__!r} object has no attribute {name!r}")
         if name in PROPERTIES:
             return PROPERTIES[name](self)

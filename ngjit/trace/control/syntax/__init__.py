@@ -3,15 +3,31 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
+from ngjit.trace.control.syntax.expressions import is_printer
 from ngjit.trace.control.syntax.folds import FoldLowering
 from ngjit.trace.control.syntax.jumps import jumps_from_finally
-from ngjit.trace.control.syntax.nodes import HOOKS_NAME, assign, call_hook, load, own_nodes, placed
 from ngjit.trace.control.syntax.statements import lower_statements
+from ngjit.trace.nodes import (
+    HOOKS_NAME,
+    Transformer,
+    all_nodes,
+    assign,
+    call_hook,
+    load,
+    own_nodes,
+    placed,
+)
 
 __all__ = ["HOOKS_NAME", "lower_control_flow"]
+
+_STRAIGHT = (
+    *(ast.Name, ast.Constant, ast.BinOp, ast.UnaryOp, ast.Compare, ast.cmpop, ast.Attribute),
+    *(ast.Call, ast.keyword, ast.Starred, ast.Subscript, ast.Slice, ast.Tuple, ast.List, ast.Dict),
+    *(ast.Assign, ast.AugAssign, ast.Expr, ast.Return, ast.FunctionDef, ast.arguments, ast.arg),
+)
 
 
 def lower_control_flow(function: ast.FunctionDef) -> ast.FunctionDef:
@@ -20,21 +36,32 @@ def lower_control_flow(function: ast.FunctionDef) -> ast.FunctionDef:
     pending: list[Any] = [function]
     while pending:  # outermost first: liveness must see what nested functions capture
         scope = pending.pop()
-        is_lowered = isinstance(scope, ast.FunctionDef) and _can_outline(scope)
-        if is_lowered:
-            FoldLowering().generic_visit(scope)
         inner = own_nodes(scope.body)
+        is_lowered = isinstance(scope, ast.FunctionDef) and _has_work(scope) and _can_outline(inner)
+        if is_lowered and any(type(node) is ast.GeneratorExp for node in inner):
+            inner = own_nodes(FoldLowering().generic_visit(scope).body)
         pending += [node for node in inner if isinstance(node, ast.FunctionDef | ast.ClassDef)]
         if is_lowered:
             marked |= lower_statements(scope)
-    checker = _ReadChecker(marked)
-    function.body = checker.generic_visit(ast.Module(function.body, [])).body  # type: ignore[attr-defined]
+    if marked:
+        function.body = _ReadChecker(marked).generic_visit(ast.Module(function.body, [])).body
     return function
 
 
-def _can_outline(function: ast.FunctionDef) -> bool:
+def _has_work(function: ast.FunctionDef) -> bool:
+    """Most array code has nothing to lower, and rewriting is much of the time of a first call."""
+    return any(
+        not isinstance(node, _STRAIGHT)
+        or (type(node) is ast.UnaryOp and type(node.op) is ast.Not)
+        or (type(node) is ast.Compare and len(node.ops) > 1)
+        or (type(node) is ast.Call and is_printer(node))
+        for node in all_nodes(*function.body)
+    )
+
+
+def _can_outline(nodes: Sequence[ast.AST]) -> bool:
     """Would the function mean the same with parts of it moved into other frames?"""
-    for node in own_nodes(function.body):
+    for node in nodes:
         match node:
             case ast.Yield() | ast.YieldFrom():
                 return False
@@ -42,10 +69,10 @@ def _can_outline(function: ast.FunctionDef) -> bool:
                 return False
             case ast.Call(func=ast.Name(id="eval" | "exec"), args=[_]):
                 return False
-    return not jumps_from_finally(function)
+    return not jumps_from_finally(nodes)
 
 
-class _ReadChecker(ast.NodeTransformer):
+class _ReadChecker(Transformer):
     """A variable may hold a mark, such as `Unbound`, in place of a value. Reading resolves it."""
 
     def __init__(self, marked: Collection[str]) -> None:

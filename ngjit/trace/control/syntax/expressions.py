@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Collection
 
-from ngjit.trace.control.syntax.nodes import call_hook, load, own_nodes, placed, thunk
+from ngjit.trace.nodes import Transformer, call_hook, load, own_nodes, placed, thunk
 
 _PRINTERS = ("print", "write", "warn", "debug", "info", "warning", "error", "critical")
 
@@ -14,7 +14,11 @@ def site_of(node: ast.expr | ast.stmt) -> tuple[int, int]:
     return node.lineno, node.col_offset
 
 
-class ExpressionLowering(ast.NodeTransformer):
+def is_printer(call: ast.Call) -> bool:
+    return (getattr(call.func, "id", None) or getattr(call.func, "attr", None)) in _PRINTERS
+
+
+class ExpressionLowering(Transformer):
     """Operands that may be skipped become lambdas. `:=` can reach `variables` from inside one."""
 
     def __init__(self, variables: Collection[str]) -> None:
@@ -68,7 +72,7 @@ class ExpressionLowering(ast.NodeTransformer):
         return call_hook("chain", site_of(node), self.visit(node.left), *links)
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
-        if (getattr(node.func, "id", None) or getattr(node.func, "attr", None)) in _PRINTERS:
+        if is_printer(node):
             texts = [deferred_text(each) for each in node.args]
             if texts != node.args:
                 node.func, node.args = placed(call_hook("printer", node.func), node), texts

@@ -10,16 +10,17 @@ import ast
 import copy
 import itertools
 
-from ngjit.trace.control.syntax.nodes import (
+from ngjit.trace.nodes import (
     COMPREHENSIONS,
     HOOKS_NAME,
     OWN_PREFIX,
+    Transformer,
+    all_nodes,
     call_hook,
     define,
     load,
     placed,
     thunk,
-    unplaced,
 )
 
 # For each built-in: what comes before the loop, what it does with each `_value`, and what follows.
@@ -41,8 +42,9 @@ _ITEMS = f"{OWN_PREFIX}items"
 def _statements(template: str) -> list[ast.stmt]:
     """Parsed with no positions, and with names that cannot clash with the user's."""
     module = ast.parse(template)
-    for node in ast.walk(module):
-        unplaced(node)
+    for node in all_nodes(module):
+        for position in node._attributes:
+            delattr(node, position)
         if isinstance(node, ast.Name) and node.id != HOOKS_NAME:
             node.id = OWN_PREFIX + node.id.lstrip("_")
     return module.body
@@ -58,7 +60,7 @@ def _as_function(name: str, fold: str, generator: ast.GeneratorExp) -> ast.Funct
     return define(name, [*before, *body, *after], f"{OWN_PREFIX}function", _ITEMS)
 
 
-class FoldLowering(ast.NodeTransformer):
+class FoldLowering(Transformer):
     """Apply `generic_visit` to a function. Other scopes inside it are left alone."""
 
     def __init__(self) -> None:
@@ -79,7 +81,7 @@ class FoldLowering(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.AST:
         match node:
             case ast.Call(ast.Name(fold), [ast.GeneratorExp() as generator], []) if fold in _FOLDS:
-                if not any(isinstance(each, ast.NamedExpr) for each in ast.walk(generator)):
+                if not any(isinstance(each, ast.NamedExpr) for each in all_nodes(generator)):
                     return placed(self._fold(node, fold, generator), node)
         return self.generic_visit(node)
 

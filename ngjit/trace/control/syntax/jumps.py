@@ -15,17 +15,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ngjit.trace.control.syntax.liveness import Liveness
-from ngjit.trace.control.syntax.nodes import (
+from ngjit.trace.control.variables import RESULT
+from ngjit.trace.nodes import (
     assign,
     bound_names,
+    children,
     hook,
     load,
-    local_names,
     negated,
     own_nodes,
     placed,
+    scope_of,
 )
-from ngjit.trace.control.variables import RESULT
 
 _RETURNED = "_ngjit_returned"
 Jumps = set[type[ast.AST]]
@@ -40,7 +41,7 @@ def escaping_jumps(block: Sequence[ast.AST]) -> Jumps:
         elif isinstance(node, ast.For | ast.While):
             found |= escaping_jumps(node.body) & {ast.Return} | escaping_jumps(node.orelse)
         elif not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.expr):
-            found |= escaping_jumps(list(ast.iter_child_nodes(node)))
+            found |= escaping_jumps(children(node))
     return found
 
 
@@ -75,14 +76,15 @@ class _Level:
 class JumpLowering:
     def __init__(self, function: ast.FunctionDef) -> None:
         self.stop_flags: dict[ast.For, str] = {}
-        self._function, self._locals = function, local_names(function)
+        self._function, self._locals = function, scope_of(function).locals
         self._levels = [_Level(_RETURNED, _RETURNED, bound_names(function.body))]
         self._loop_count = 0
         nested = [each for each in function.body if not isinstance(each, ast.Return)]
         self._returns_early = ast.Return in escaping_jumps(nested)
         if self._returns_early and not _never_ends(function.body):
             function.body.append(placed(ast.Return(None), function.body[-1]))
-        self._live = Liveness(function, {}).live
+        leaves_loop = any(type(n) in (ast.Break, ast.Continue) for n in own_nodes(function.body))
+        self._live = Liveness(function, {}).live if leaves_loop or self._returns_early else {}
 
     def run(self) -> None:
         function = self._function
@@ -180,7 +182,7 @@ class JumpLowering:
             handler.body = cancel + self._block(handler.body)
 
 
-def jumps_from_finally(function: ast.FunctionDef) -> bool:
+def jumps_from_finally(nodes: Sequence[ast.AST]) -> bool:
     """Such a jump discards an exception in flight, which flags cannot express."""
-    tries = [node for node in own_nodes(function.body) if isinstance(node, ast.Try | ast.TryStar)]
+    tries = [node for node in nodes if isinstance(node, ast.Try | ast.TryStar)]
     return any(escaping_jumps(node.finalbody) for node in tries)

@@ -5,15 +5,14 @@ from __future__ import annotations
 import ast
 from collections.abc import Mapping, Sequence
 
-from ngjit.trace.control.syntax.nodes import (
+from ngjit.trace.nodes import (
     OWN_PREFIX,
     SCOPES,
     bound_names,
-    declared_names,
-    local_names,
     own_nodes,
     parameter_names,
     read_names,
+    scope_of,
 )
 
 Names = frozenset[str]
@@ -31,7 +30,7 @@ class Liveness:
         self._stop_flags = stop_flags
         self._targets: dict[type[ast.AST], Names] = {}
         # Closures, and the handlers of the enclosing `try` statements, may read these at any time.
-        self._pinned = Names(_captured_names(function) | declared_names(function, ast.Nonlocal))
+        self._pinned = Names(_captured_names(function) | scope_of(function).nonlocals)
         self._block(function.body, Names())
 
     def _block(self, block: Sequence[ast.stmt], live: Names) -> Names:
@@ -96,14 +95,13 @@ class Liveness:
 
 def _captured_names(function: ast.FunctionDef) -> set[str]:
     """The names that nested functions, classes and stored generators may read at any time."""
-    nodes = list(own_nodes(function.body))
+    nodes = own_nodes(function.body)
     consumed = set(map(_consumed_generator, nodes))
     names: set[str] = set()
     for node in nodes:
         if isinstance(node, ast.FunctionDef | ast.Lambda):
-            own = local_names(node) if isinstance(node, ast.FunctionDef) else parameter_names(node)
             is_fold = any(name.startswith(OWN_PREFIX) for name in parameter_names(node))
-            names |= set() if is_fold else read_names(node).difference(own)
+            names |= set() if is_fold else read_names(node) - scope_of(node).locals
         elif isinstance(node, (*SCOPES, ast.GeneratorExp)) and node not in consumed:
             names |= read_names(node)
     return names

@@ -22,20 +22,20 @@ from ngjit.trace.control.syntax.expressions import (
 )
 from ngjit.trace.control.syntax.jumps import JumpLowering
 from ngjit.trace.control.syntax.liveness import Liveness
-from ngjit.trace.control.syntax.nodes import (
+from ngjit.trace.nodes import (
+    all_nodes,
     assign,
     bound_names,
     call_hook,
-    declared_names,
     define,
     hook,
     load,
-    local_names,
     negated,
     own_nodes,
     parameter_names,
     placed,
     read_names,
+    scope_of,
     thunk,
 )
 
@@ -59,7 +59,7 @@ def lower_statements(function: ast.FunctionDef) -> set[str]:
 
 def _defer_messages(function: ast.FunctionDef) -> None:
     """The `message = f"..."` just before `raise Error(message)` is part of that statement."""
-    for node in list(own_nodes(function.body)):
+    for node in own_nodes(function.body):
         for block in (getattr(node, "body", None), getattr(node, "orelse", None)):
             for pair in itertools.pairwise(block if isinstance(block, list) else ()):
                 match pair:
@@ -73,7 +73,7 @@ def _accumulators(loop: ast.For | ast.While) -> set[str]:
     nodes = [
         node
         for part in (getattr(loop, "test", loop.body[0]), *loop.body)
-        for node in ast.walk(part)
+        for node in all_nodes(part)
     ]
     harmless: list[ast.expr] = []
     for node in nodes:
@@ -91,9 +91,7 @@ def _accumulators(loop: ast.For | ast.While) -> set[str]:
 
 class _StatementLowering:
     def __init__(self, function: ast.FunctionDef, stop_flags: dict[ast.For, str]) -> None:
-        self.locals = local_names(function)
-        self.nonlocals = declared_names(function, ast.Nonlocal)
-        self._globals = declared_names(function, ast.Global)
+        self.locals, self._globals, self.nonlocals = scope_of(function)
         self._stop_flags = stop_flags
         self._liveness = Liveness(function, stop_flags)
         self._expressions = ExpressionLowering(self.locals)
