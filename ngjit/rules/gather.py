@@ -10,7 +10,7 @@ import numpy as np
 
 from ngjit.ir.casts import convert_to_real, parts
 from ngjit.ir.dialect import wrap
-from ngjit.ir.index import INT64_MAX, INT64_MIN, Index, index_val, lower_bound
+from ngjit.ir.index import INT64_MAX, INT64_MIN, Index, index_of, index_val, lower_bound
 from ngjit.ir.operations import emit
 from ngjit.ir.scalar import Val, constant, maximum, minimum, select
 from ngjit.ir.types import INT64
@@ -20,7 +20,7 @@ from ngjit.rules.subscripts import IndexArray, Selection, out_of_bounds
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import check, user_location
 from ngjit.trace.operands import as_array
-from ngjit.trace.primitives import copy_of, elementwise, reduce, viewable
+from ngjit.trace.primitives import copy_of, elementwise, positions, reduce
 from ngjit.trace.shapes import broadcast_shape, kept_order, stretched
 from ngjit.trace.storage import new_array
 
@@ -46,6 +46,12 @@ class Lookup(NamedTuple):
     @property
     def shape(self) -> tuple[Index, ...]:
         return (*self.source.extents[: self.place], *self.index_shape, *self.trailing)
+
+    def origin(self, position: Sequence[Index]) -> list[Index]:
+        """Where in the source a position of the result is, which may lack trailing axes."""
+        start, stop = self.place, self.place + len(self.index_shape)
+        picked = (parts(each.read(position[start:stop]))[0].value for each in self.indices)
+        return [*position[:start], *map(index_of, picked), *position[stop:]]
 
 
 def extreme(indices: TracedArray, combine: Callable[[Val, Val], Val]) -> Val:
@@ -114,14 +120,18 @@ def lookup_of(selection: Selection) -> Lookup:
 
 
 def gather(lookup: Lookup, order: Axes | None = None) -> TracedArray:
-    result = new_array(lookup.shape, lookup.source.item_dtype, order)
-    if 0 not in result.extents and 0 not in lookup.source.extents:
-        source, indices = viewable(lookup.source), list(map(viewable, lookup.indices))
-        with user_location():
-            for part, out in zip(source.views(), result.views(), strict=True):
-                wrapped = [wrap(each.views()[0]) for each in indices]
+    result = new_array(lookup.shape, lookup.source.dtype, order)
+    if 0 in result.extents or 0 in lookup.source.extents:
+        return result
+    with user_location():
+        if all(each.has_views for each in (result, lookup.source, *lookup.indices)):
+            for part, out in zip(lookup.source.views(), result.views(), strict=True):
+                wrapped = [wrap(each.views()[0]) for each in lookup.indices]
                 emit("ng.gather", [part.emit(), out.emit(), *wrapped], axis=lookup.place)
-    return result if lookup.source.dtype.isnative else copy_of(result, lookup.source.dtype)
+        else:
+            with positions(lookup.shape) as at:
+                result.write(at, lookup.source.read(lookup.origin(at)))
+    return result
 
 
 def subscript_order(lookup: Lookup) -> Axes:

@@ -18,7 +18,7 @@ from ngjit.rules.layout import Axes, as_sequence, as_shape, remainder, step_orde
 from ngjit.rules.packing import source_for
 from ngjit.rules.reshaping import flat_items, reshape, reshaped_copy
 from ngjit.rules.subscripts import narrowed, with_axis
-from ngjit.rules.ufuncs import deliver
+from ngjit.rules.ufuncs import output_of_shape
 from ngjit.rules.views import atleast_3d, with_rank
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import user_location
@@ -78,17 +78,21 @@ def join(
     result = new_array(shape, dtype, order)
     pieces = [piece for piece in pieces if 0 not in piece.extents]
     if len(pieces) < 2 or not result.has_views:
-        start: Index = 0
-        for piece in pieces:
-            target = narrowed(result, axis, start, piece.extents[axis])
-            assign(target, piece.restrided(extents=target.extents))
-            start += piece.extents[axis]
-        return result
+        return _store_in_turn(pieces, axis, result)
     cast = [viewable(each) for each in pieces]
     views = [(each if each.dtype == dtype else copy_of(each, dtype)).views() for each in cast]
     with user_location():
         for out, *parts in zip(result.views(), *views, strict=True):
             emit("ng.concatenate", [out.emit(), *map(wrap, parts)], axis=axis)
+    return result
+
+
+def _store_in_turn(pieces: Sequence[TracedArray], axis: int, result: TracedArray) -> TracedArray:
+    start: Index = 0
+    for piece in pieces:
+        target = narrowed(result, axis, start, piece.extents[axis])
+        assign(target, piece.restrided(extents=target.extents))
+        start += piece.extents[axis]
     return result
 
 
@@ -133,8 +137,9 @@ def concatenate(
         raise ValueError("zero-dimensional arrays cannot be concatenated")
     axis = normalize_axis_index(axis, pieces[0].ndim)
     shape = _joined_shape(pieces, axis)
-    result = join(pieces, axis, shape, np.dtype(dtype), _joined_order(pieces))
-    return result if out is None else as_array(deliver(result, out, "unsafe"))
+    if out is None:
+        return join(pieces, axis, shape, np.dtype(dtype), _joined_order(pieces))
+    return _store_in_turn(pieces, axis, output_of_shape(out, shape))
 
 
 def _promotes_as(value: Any) -> Any:

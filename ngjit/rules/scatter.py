@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ngjit.ir.casts import Number, convert, parts, select_number
-from ngjit.ir.index import index_of
+from ngjit.ir.casts import Number, convert, select_number
 from ngjit.ir.scalar import Val
 from ngjit.rules.gather import Lookup, lookup_of, whole_mask
 from ngjit.rules.masks import expand_into
@@ -85,8 +84,7 @@ def write_through(lookup: Lookup, values: Value, update: Update | None = None) -
         return
     rank = place + len(lookup.index_shape)
     with user_location(), positions(lookup.shape[:rank]) as at:
-        picked = [index_of(parts(each.read(at[place:]))[0].value) for each in lookup.indices]
-        row = subarray(target, [*at[:place], *picked])
+        row = subarray(target, lookup.origin(at))
         new = subarray(values, at) if isinstance(values, TracedArray) else values
         if update is None and row.ndim:
             assign(row, new)

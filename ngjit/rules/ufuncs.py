@@ -19,11 +19,11 @@ from ngjit.rules.layout import is_contiguous, order_letter, plain_order
 from ngjit.rules.promotion import adopt, as_operand, cast, rank, surely_fits, weak_type
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import check, user_location
-from ngjit.trace.operands import as_array, as_value
+from ngjit.trace.operands import as_array
 from ngjit.trace.primitives import Order, Value, assign, elementwise, item_of, positions
 from ngjit.trace.registry import ANY_UFUNC, FUNCTIONS, NO_RULE, apply_rule, rule
 from ngjit.trace.scalar import TracedScalar
-from ngjit.trace.shapes import broadcast_shape, kept_order, require_equal, stretched
+from ngjit.trace.shapes import Shape, broadcast_shape, kept_order, require_equal, stretched
 from ngjit.trace.storage import new_array
 
 COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)
@@ -220,8 +220,8 @@ def require_cast(source: DType, target: DType, casting: Any) -> None:
         )
 
 
-def _wrong_shape(result: Value, target: TracedArray) -> Callable[..., Exception]:
-    message = f"output of shape {target.extents} does not match the result's {result.extents}"
+def _wrong_shape(shape: Shape, target: TracedArray) -> Callable[..., Exception]:
+    message = f"output of shape {target.extents} does not match the result's {tuple(shape)}"
     return lambda *extents: ValueError(message)
 
 
@@ -230,7 +230,7 @@ def _store(result: Value, target: TracedArray | None, mask: Value | None) -> Val
     if target is None:
         return result
     if result.ndim > target.ndim:
-        raise _wrong_shape(result, target)()
+        raise _wrong_shape(result.extents, target)()
     if mask is not None:
         dtype = target.item_dtype
 
@@ -242,16 +242,21 @@ def _store(result: Value, target: TracedArray | None, mask: Value | None) -> Val
     return target
 
 
+def output_of_shape(out: Any, shape: Shape) -> TracedArray:
+    """An `out` to which nothing is broadcast."""
+    target = writable(out)
+    require_equal(len(shape), target.ndim, error := _wrong_shape(shape, target))
+    for have, want in zip(shape, target.extents, strict=True):
+        require_equal(have, want, error)
+    return target
+
+
 def deliver(result: Value, out: Any, casting: str = "same_kind") -> Any:
     """Honour the `out` of a function whose result must have exactly its shape."""
     if isinstance(out, tuple):
         (out,) = out
     if out is None or out is ...:
         return result if out is None else as_array(result)
-    target, result = writable(out), as_value(result)
-    if result.ndim != target.ndim:
-        raise _wrong_shape(result, target)()
-    for have, want in zip(result.extents, target.extents, strict=True):
-        require_equal(have, want, _wrong_shape(result, target))
+    target = output_of_shape(out, result.extents)
     require_cast(result.dtype, target.dtype, casting)
     return _store(result, target, None)

@@ -60,7 +60,13 @@ def test_integer_rows(dtype):
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
 def test_real_rows(dtype):
     tiny = float(finfo(dtype).smallest_subnormal)
-    for name, ours, theirs in results(rows_for(dtype), *edge_arrays(dtype, dtype)):
+    arrays = edge_arrays(dtype, dtype)
+    for name, ours, theirs in results(rows_for(dtype), *arrays):
+        if name.startswith("logaddexp"):
+            # A negative argument and a logarithm below 1 cancel, in NumPy too: ULPs count there.
+            cancels = (np.maximum(*arrays) < 0) & (abs(theirs) < 0.5)
+            assert_same(ours[cancels], theirs[cancels], atol=float(finfo(dtype).eps), path=name)
+            ours, theirs = ours[~cancels], theirs[~cancels]
         if name in APPROXIMATE:
             assert_same(ours, theirs, ulps=ULPS, atol=ULPS * tiny, path=name)
         elif name in EITHER_ZERO:

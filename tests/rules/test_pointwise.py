@@ -43,15 +43,14 @@ def test_nan_to_num():
     check(clean, *edge_arrays("f4"), *edge_arrays("c16"))
 
 
+@pytest.mark.filterwarnings("ignore::numpy.exceptions.ComplexWarning")
 @pytest.mark.parametrize("source", ["?", "i1", "u4", "i8", "u8", "f2", "f8", "c8"])
 def test_astype(source):
     def convert(a):
         return [a.astype(each) for each in ("?", "i1", "u2", "i8", "f2", BFLOAT16, "f4", "c16")]
 
     values = np.linspace(0, 120, 67) if np.dtype(source).kind in "fc" else edge_arrays(source)[0]
-    with np.testing.suppress_warnings() as ignoring:
-        ignoring.filter(np.exceptions.ComplexWarning)
-        check(convert, values.astype(source))
+    check(convert, values.astype(source))
 
 
 def test_astype_copies_only_when_it_should():

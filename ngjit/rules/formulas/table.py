@@ -112,6 +112,17 @@ def _scaling(numerator: float, denominator: float) -> Row:
     return Row(real=lambda x: x * float(x.dtype.type(numerator) / x.dtype.type(denominator)))
 
 
+def _sign_of_half(x: Val) -> Val:
+    """ml_dtypes keeps the sign of a zero, and NumPy does not."""
+    sign = reals.sign(widened(x))
+    return sign if x.dtype == FLOAT16 else reals.copysign(sign, widened(x))
+
+
+def _power_of_halves(base: Val, exponent: Val) -> Val:
+    """NumPy has no short cut to the square root for these, as it has for wider floats."""
+    return reals.power(widened(base), widened(exponent))
+
+
 def _square(x: Val) -> Val:
     return x * x
 
@@ -125,14 +136,14 @@ ROWS: dict[np.ufunc, Row] = {
     np.remainder: Row(_part(integers.floor_divmod, 1), _part(reals.floor_divmod, 1)),
     np.divmod: Row(integers.floor_divmod, reals.floor_divmod),
     np.fmod: Row(integers.fmod, reals.fmod),
-    np.power: Row(integers.power, reals.power, analytic.power),
+    np.power: Row(integers.power, reals.power, analytic.power, half=_power_of_halves),
     np.float_power: Row(None, reals.power, analytic.power),
     np.negative: Row(operator.neg, operator.neg, partwise(operator.neg)),
     np.positive: Row(_same, _same, _same),
     np.conjugate: Row(_same, _same, complexes.conjugate),
     np.absolute: Row(abs, abs, complexes.absolute),
     np.fabs: Row(real=abs),
-    np.sign: Row(integers.sign, reals.sign, complexes.sign),
+    np.sign: Row(integers.sign, reals.sign, complexes.sign, half=_sign_of_half),
     np.square: Row(_square, _square, lambda z: complexes.multiply(z, z)),
     np.reciprocal: Row(integers.reciprocal, lambda x: 1 / x, complexes.reciprocal),
     np.gcd: Row(integers.gcd, loops=True),

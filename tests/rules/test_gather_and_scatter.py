@@ -1,0 +1,71 @@
+"""Subscripts with arrays of integers."""
+
+import numpy as np
+import pytest
+from oracle import check, check_fresh
+from samples import LAYOUTS, numbered
+
+ROWS, GRID = np.array([2, -3, 1, 2]), np.array([[3], [0], [-1]], np.int8)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_reading(layout):
+    def f(a, rows, grid):
+        adjacent = a[rows], a[:, grid], a[rows, grid], a[:, grid, rows], a[1, rows]
+        apart = a[rows, :, grid], a[0, :, rows], a[rows, None, 1], a[rows, ..., 0]
+        constant = a[[0, 2]], a[:, [[1], [-1]], [0, 4]], a[[]], a[np.ix_(rows, [1, 0])]
+        return adjacent, apart, constant, a[rows[0, ...]], a[[rows[1], 1]], a[rows[:0]]
+
+    check_fresh(f, lambda: (LAYOUTS[layout](numbered(3, 4, 5)), ROWS.copy(), GRID.copy()))
+
+
+def test_every_dtype_of_items_and_of_indices():
+    def f(sources, indices):
+        return [source[index] for source, index in zip(sources, indices, strict=True)]
+
+    sources = [numbered(300, dtype=dtype) for dtype in ("?", "f2", "c8", "u2")]
+    check(f, sources, [np.array([200, 0, 7], dtype) for dtype in ("u1", "u8", ">i2", "i4")])
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_writing_lets_the_last_value_win(layout):
+    def f(a, rows, grid):
+        a[rows, 0, 0] = [10, 20, 30, 40]
+        a[rows, grid, 1] += 100
+        a[:, rows, 2:] = a[:, :, :3]
+        a[[0, 1], :, [4, 3]] = a[2, :, 0]
+        a[rows[:0]] = 0
+
+    check_fresh(f, lambda: (LAYOUTS[layout](numbered(3, 4, 5)), ROWS.copy(), GRID.copy()))
+
+
+def test_indices_and_values_that_are_the_target():
+    def f(a):
+        a[a] = a[::-1]
+        a[[0, 1]] = a[[1, 0]]
+        for i in range(5):
+            a[[i, 0]] = a[[0, i]]
+
+    check(f, np.array([3, 0, 4, 1, 2]))
+
+
+@pytest.mark.parametrize("index", [5, -6, 2**62])
+def test_nothing_is_written_if_an_index_is_out_of_range(index):
+    def f(a, ids):
+        a[ids] = 0
+
+    check(f, numbered(5), np.array([0, index, 1]), raises=IndexError)
+
+
+@pytest.mark.parametrize(
+    ("function", "error"),
+    [
+        (lambda a, i: a[[0, 3]], IndexError),
+        (lambda a, i: a[:0][i], IndexError),
+        (lambda a, i: a[i, i[:2]], IndexError),
+        (lambda a, i: a[i * 1.0], IndexError),
+        (lambda a, i: a.__setitem__(i, a[0, :3]), ValueError),
+    ],
+)
+def test_errors(function, error):
+    check(function, numbered(3, 4), ROWS, raises=error)
