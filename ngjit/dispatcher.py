@@ -8,6 +8,7 @@ from types import MethodType
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
 from ngjit import pickling
+from ngjit.interrupts import safe_interrupts
 from ngjit.options import Options, flag_variable
 from ngjit.runtime.library import load_runtime, release_kept_blocks
 from ngjit.signature import Compiled
@@ -15,6 +16,7 @@ from ngjit.specialisations import CacheInfo, Specialisations
 from ngjit.tracebacks import shorten_traceback
 
 if TYPE_CHECKING:
+    from ngjit.explain.report import Report
     from ngjit.lowered import Lowered
 
 Parameters = ParamSpec("Parameters")
@@ -36,7 +38,8 @@ class Dispatcher(Compiled, Generic[Parameters, Result]):
 
     def __init__(self, function: Callable[Parameters, Result], options: Options) -> None:
         functools.update_wrapper(self, function)
-        self.py_func = entry = function
+        self.py_func: Callable[Parameters, Result] = function
+        entry = function
         self._specialisations = Specialisations(function, options)
         if not flag_variable("NGJIT_DISABLE"):
             entry = self._specialisations.entry(load_runtime(options.cache))
@@ -57,12 +60,13 @@ class Dispatcher(Compiled, Generic[Parameters, Result]):
 
         cache = self._specialisations
         try:
-            return Lowered(self.py_func, args, kwargs, cache.options, cache.history)
+            with safe_interrupts():
+                return Lowered(self.py_func, args, kwargs, cache.options, cache.history)
         except Exception as error:
             shorten_traceback(error)
             raise
 
-    def explain(self, /, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Any:
+    def explain(self, /, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Report:
         """A printable report of the kernels, host calls and scratch for these arguments."""
         return self.lower(*args, **kwargs).explain()
 
