@@ -10,6 +10,9 @@ setup: .venv/installed
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@
 
+demo: setup
+	$(BIN)/python examples/reaction_diffusion.py
+
 test: setup
 	$(BIN)/pytest --quiet --numprocesses auto
 
@@ -17,6 +20,7 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
 
 .PHONY: accuracy
 accuracy: setup
@@ -49,5 +53,10 @@ bench-pytest: setup
 soak: setup
 	$(BIN)/pytest --quiet --capture=no tests/runtime/soak.py
 
-demo: setup
-	$(BIN)/python examples/reaction_diffusion.py
+PYTHONS ?= python3.11 python3.12 python3.13
+
+.PHONY: check-package
+check-package: setup
+	rm -f dist/ngjit-*
+	$(BIN)/python -m build
+	tools/check_package.sh dist/ngjit-*.whl $(PYTHONS)
