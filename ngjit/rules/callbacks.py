@@ -14,13 +14,16 @@ from numpy.lib.array_utils import normalize_axis_index
 from ngjit import op_arguments
 from ngjit.errors import UnsupportedError
 from ngjit.ir.casts import Number, convert, parts
-from ngjit.ir.index import INT64_MAX, Index, dot, index_val, product
+from ngjit.ir.index import INT64_MAX
 from ngjit.ir.operations import producer
 from ngjit.ir.scalar import constant
 from ngjit.ir.types import BOOL, COMPLEX128, FLOAT64, INT64, UINT64, DType, kind
+from ngjit.rules.creation import require_plain
 from ngjit.rules.ng_operations import call_body, map_items, number_returned
 from ngjit.rules.promotion import adopt
 from ngjit.rules.ranges import indices
+from ngjit.rules.reducing import require_items
+from ngjit.rules.subscripts import subarray
 from ngjit.trace import bodies
 from ngjit.trace.array import TracedArray
 from ngjit.trace.calls import call
@@ -41,16 +44,8 @@ MAKES_ARRAYS.update((np.vectorize.__call__, np.fromfunction))
 def fromfunction(
     function: Any, shape: Any, *, dtype: Any = float, like: Any = None, **kwargs: Any
 ) -> Any:
+    require_plain(like)
     return call(function, *indices(shape, dtype), **kwargs)
-
-
-def _require_items(values: Sequence[Value], message: str) -> None:
-    for value in values:
-        size = product(value.extents)
-        if size == 0:
-            raise ValueError(message)
-        if not isinstance(size, int):
-            check(index_val(size) > 0, lambda: ValueError(message))
 
 
 @rule(np.vectorize.__call__)
@@ -94,7 +89,10 @@ def _first_result_dtypes(
     is_repeated: bool,
 ) -> list[DType]:
     """NumPy learns the dtypes from an extra call, on the first items as NumPy scalars."""
-    _require_items(values, "cannot call `vectorize` on size 0 inputs unless `otypes` is set")
+    require_items(
+        [extent for value in values for extent in value.extents],
+        "cannot call `vectorize` on size 0 inputs unless `otypes` is set",
+    )
 
     def compute(items: list[Number]) -> list[Number]:
         return [_number(result) for result in apply([TracedScalar(item) for item in items])]
@@ -140,25 +138,18 @@ def apply_along_axis(func1d: Any, axis: Any, arr: Any, *args: Any, **kwargs: Any
     axis = normalize_axis_index(operator.index(axis), array.ndim)
     others = [each for each in range(array.ndim) if each != axis]
     outer = array.transposed(others)
-    _require_items([outer], "Cannot apply_along_axis when any iteration dimensions are 0")
+    require_items(outer.extents, "Cannot apply_along_axis when any iteration dimensions are 0")
     anchor = producer(constant(0, BOOL).value)  # the result is allocated here, once it has a shape
     with user_location(), positions(outer.extents) as at:
         found = as_value(
-            call_body(func1d, _part_at(array.transposed([*others, axis]), at), *args, **kwargs)
+            call_body(func1d, subarray(array.transposed([*others, axis]), at), *args, **kwargs)
         )
         inner = [constant_index(n, "The shape of this function's result") for n in found.extents]
         with ir.InsertionPoint(anchor):
             result = new_array([*outer.extents, *inner], found.dtype)
-        assign(_part_at(result, at), found)
+        assign(subarray(result, at), found)
     kept = len(others)
     return result.transposed([*range(axis), *range(kept, result.ndim), *range(axis, kept)])
-
-
-def _part_at(array: TracedArray, position: Sequence[Index]) -> TracedArray:
-    """`array[*position, ...]`, for a position that is known to be in range."""
-    count = len(position)
-    offset = array.offset + dot(position, array.steps[:count])
-    return array.restrided(extents=array.extents[count:], steps=array.steps[count:], offset=offset)
 
 
 @rule(np.apply_over_axes)

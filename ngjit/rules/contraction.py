@@ -11,6 +11,10 @@ from ngjit.ir.index import Index
 from ngjit.ir.operations import emit
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import BOOL, FLOAT32, DType, is_half, real_dtype
+from ngjit.rules.host_calls.delivery import emit_host_call
+from ngjit.rules.host_calls.forecast import Passed
+from ngjit.rules.host_calls.probing import Request
+from ngjit.rules.layout import is_viewable
 from ngjit.rules.views import expand_dims
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import user_location
@@ -39,7 +43,8 @@ def contract(
     lhs, rhs = converted(lhs, dtype), converted(rhs, dtype)
     if is_half(dtype):
         return copy_of(contract(lhs, rhs, summed, FLOAT32, batch, order), dtype)
-    lhs, rhs = _aligned(viewable(lhs), viewable(rhs), summed, batch)
+    lhs, rhs = (viewable(each) if is_viewable(each) else each for each in (lhs, rhs))
+    lhs, rhs = _aligned(lhs, rhs, summed, batch)
     if dtype.kind != "c":
         return _dot(lhs, rhs, summed, batch, order)
     products = [_dot(a, b, summed, batch, order) for a in _parts(lhs) for b in _parts(rhs)]
@@ -92,17 +97,33 @@ def _dot(
     result = new_array(shape, lhs.dtype, order)
     if 0 in lhs.extents or 0 in rhs.extents:
         assign(result, TracedScalar(number_constant(0, result.dtype)))
-        return result
-    with user_location():
-        emit(
-            "ng.dot",
-            [array.views()[0].emit() for array in (lhs, rhs, result)],
-            batch=batch,
-            lhs_axes=summed[0],
-            rhs_axes=summed[1],
-            logical=int(result.dtype == BOOL),
-        )
+    elif not all(array.has_views for array in (lhs, rhs, result)):
+        _dot_on_host(lhs, rhs, summed, batch, result)
+    else:
+        with user_location():
+            emit(
+                "ng.dot",
+                [array.views()[0].emit() for array in (lhs, rhs, result)],
+                batch=batch,
+                lhs_axes=summed[0],
+                rhs_axes=summed[1],
+                logical=int(result.dtype == BOOL),
+            )
     return result
+
+
+def _dot_on_host(
+    lhs: TracedArray, rhs: TracedArray, summed: tuple[Axes, Axes], batch: int, result: TracedArray
+) -> None:
+    """For strides that are known only at run time."""
+    left = list(range(lhs.ndim))
+    right = [axis if axis < batch else lhs.ndim + axis for axis in range(rhs.ndim)]
+    for first, second in zip(*summed, strict=True):
+        right[second] = first
+    kept = [label for label in left + right[batch:] if label not in summed[0]]
+    request = Request(np.einsum, (lhs, left, rhs, right, kept), {"out": result, "optimize": True})
+    request.written.append(result)
+    emit_host_call(request, Passed(2), "np.einsum")
 
 
 def _outer(lhs: TracedArray, rhs: TracedArray, batch: int, order: Order) -> TracedArray:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -30,7 +32,7 @@ from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import check
 from ngjit.trace.operands import as_array, as_value, contains_traced
 from ngjit.trace.primitives import assign, copy_of
-from ngjit.trace.registry import MAKES_ARRAYS, Rule, rule
+from ngjit.trace.registry import MAKES_ARRAYS, Rule, apply_rule, rule
 from ngjit.trace.scalar import TracedScalar
 from ngjit.trace.storage import MAX_ARRAY_BYTES, new_array
 
@@ -41,7 +43,10 @@ def creation_rule(*functions: Any) -> Callable[[Rule], Rule]:
     return rule(*functions)
 
 
-def require_cpu(device: Any) -> None:
+def require_plain(like: Any = None, device: Any = None) -> None:
+    """`like=` and `device=` may ask only for what is made anyway: an ndarray in main memory."""
+    if like is not None and not isinstance(like, np.ndarray):
+        refuse("Making an array", like=like)
     if device not in (None, "cpu"):
         raise ValueError(f'Device not understood. Only "cpu" is allowed, but received: {device}')
 
@@ -72,7 +77,7 @@ def _filled(result: TracedArray, value: Any) -> TracedArray:
 def empty(
     shape: Any, dtype: Any = None, order: Any = "C", *, device: Any = None, like: Any = None
 ) -> TracedArray:
-    require_cpu(device)
+    require_plain(like, device)
     extents = as_shape(shape)
     return _allocate(extents, dtype, plain_order(order, len(extents)))
 
@@ -100,7 +105,7 @@ def empty_like(
     *,
     device: Any = None,
 ) -> TracedArray:
-    require_cpu(device)
+    require_plain(device=device)
     model = as_array(prototype)
     extents = model.extents if shape is None else as_shape(shape)
     if order_letter(order, "K") == "K" and len(extents) == model.ndim:
@@ -157,8 +162,11 @@ def array(
     ndmax: Any = None,
     like: Any = None,
 ) -> TracedArray:
-    refuse("np.array", ndmax=ndmax)
+    require_plain(like)
+    refuse("np.array", ndmax=ndmax or None)
     dtype, letter = None if dtype is None else np.dtype(dtype), order_letter(order, "K")
+    if isinstance(object, range):
+        object = apply_rule(np.arange, object.start, object.stop, object.step)
     if isinstance(object, np.ndarray):
         result = _converted(as_array(object), dtype, letter, copy)
     elif copy is not None and not copy:
@@ -177,7 +185,7 @@ def array(
 
 def _owns_its_items(value: Any) -> bool:
     """Is `np.asarray(value)` a copy? That of a buffer would share writes with it."""
-    return np.isscalar(value) or isinstance(value, list | tuple | range)
+    return np.isscalar(value) or isinstance(value, list | tuple)
 
 
 def _copy_needed() -> ValueError:
@@ -206,18 +214,29 @@ def asarray(
     copy: bool | None = None,
     like: Any = None,
 ) -> TracedArray:
-    require_cpu(device)
+    require_plain(like, device)
     return array(a, dtype, copy=copy, order=order)
 
 
 @creation_rule(np.ascontiguousarray)
 def ascontiguousarray(a: Any, dtype: Any = None, *, like: Any = None) -> TracedArray:
-    return array(a, dtype, copy=None, order="C", ndmin=1)
+    return array(a, dtype, copy=None, order="C", ndmin=1, like=like)
 
 
 @creation_rule(np.asfortranarray)
 def asfortranarray(a: Any, dtype: Any = None, *, like: Any = None) -> TracedArray:
-    return array(a, dtype, copy=None, order="F", ndmin=1)
+    return array(a, dtype, copy=None, order="F", ndmin=1, like=like)
+
+
+@creation_rule(np.fromiter)
+def fromiter(iter: Any, dtype: Any, count: Any = -1, *, like: Any = None) -> TracedArray:
+    wanted = operator.index(count)
+    items = list(itertools.islice(iter, None if wanted < 0 else wanted))
+    if len(items) < wanted:
+        raise ValueError(f"iterator too short: Expected {wanted} but had only {len(items)} items.")
+    if any(np.ndim(item) for item in items):
+        raise ValueError("setting an array element with a sequence.")
+    return array(items, dtype, like=like)
 
 
 @creation_rule(np.copy)

@@ -23,7 +23,7 @@ from ngjit.rules.views import atleast_3d, with_rank
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import user_location
 from ngjit.trace.operands import as_array
-from ngjit.trace.primitives import assign, copy_of, viewable
+from ngjit.trace.primitives import assign, copy_of
 from ngjit.trace.registry import rule
 from ngjit.trace.scalar import as_index
 from ngjit.trace.shapes import require_equal
@@ -77,10 +77,9 @@ def join(
     """A new array of pieces that are known to add up to `shape`."""
     result = new_array(shape, dtype, order)
     pieces = [piece for piece in pieces if 0 not in piece.extents]
-    if len(pieces) < 2 or not result.has_views:
+    if len(pieces) < 2 or not all(each.has_views for each in (result, *pieces)):
         return _store_in_turn(pieces, axis, result)
-    cast = [viewable(each) for each in pieces]
-    views = [(each if each.dtype == dtype else copy_of(each, dtype)).views() for each in cast]
+    views = [(each if each.dtype == dtype else copy_of(each, dtype)).views() for each in pieces]
     with user_location():
         for out, *parts in zip(result.views(), *views, strict=True):
             emit("ng.concatenate", [out.emit(), *map(wrap, parts)], axis=axis)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,22 +11,23 @@ from ngjit.errors import UnsupportedError
 from ngjit.ir.index import (
     Index,
     at_most,
-    constant_part,
     greatest,
     index_of,
     index_val,
     least,
     lower_bound,
-    terms_of,
     upper_bound,
     values_in,
 )
 from ngjit.ir.scalar import select
+from ngjit.ir.types import DType
+from ngjit.rules.small_constants import if_known
 from ngjit.trace.array import TracedArray
 from ngjit.trace.constants import NeedsConstant, constant_index
 from ngjit.trace.graph import check
 from ngjit.trace.scalar import as_index
-from ngjit.trace.storage import MAX_RESERVED_ITEMS
+from ngjit.trace.shapes import kept_order, typical
+from ngjit.trace.storage import MAX_RESERVED_ITEMS, new_array
 
 Axes = Sequence[int]
 
@@ -50,7 +50,7 @@ def specialise_arguments(index: Index, purpose: str) -> None:
 def as_sequence(value: Any) -> list[Any]:
     """The items of a shape or a list of axes, for which one number can stand."""
     is_number = not value.ndim if hasattr(value, "ndim") else not np.iterable(value)
-    return [value] if is_number else list(value)
+    return [value] if is_number else list(if_known(value))
 
 
 def settled_extent(extent: Index) -> Index:
@@ -120,12 +120,7 @@ def plain_order(order: Any, ndim: int) -> Axes:
 
 def step_order(array: TracedArray) -> Axes:
     """The axes from the longest step to the shortest."""
-
-    def length(axis: int) -> tuple[int, bool]:
-        step = array.steps[axis]  # of a run-time step, only the constant factor is known
-        return math.gcd(constant_part(step), *terms_of(step).values()), not isinstance(step, int)
-
-    return sorted(range(array.ndim), key=length, reverse=True)
+    return sorted(range(array.ndim), key=lambda axis: -abs(typical(array.steps[axis])))
 
 
 def order_like(array: TracedArray, order: Any) -> Axes:
@@ -140,6 +135,8 @@ def means_fortran(array: TracedArray, order: Any) -> bool:
     letter = order_letter(order, "C")
     if letter != "A" or array.ndim < 2:
         return letter == "F"
+    if not has_constant_layout(array) and step_order(array) == list(range(array.ndim)):
+        return False
     constant_shape(array)
     return is_contiguous(array, "F") and not is_contiguous(array, "C")
 
@@ -154,3 +151,14 @@ def remainder(index: Index, divisor: Index) -> Index:
     signed = index_val(index) % index_val(length)
     wrapped = select(signed < 0, signed + index_val(length), signed)
     return least(greatest(index_of(wrapped.value), 0), length - 1)
+
+
+def has_constant_strides(shape: Sequence[Index], dtype: DType, order: Axes | None) -> bool:
+    """Would a new array have them? Not if an inner axis has a length that data alone limits."""
+    return all(isinstance(n, int) for n in shape) or new_array(shape, dtype, order).has_views
+
+
+def is_viewable(array: TracedArray) -> bool:
+    """Can array operations read it, or a copy of it? If not, NumPy has to."""
+    order = kept_order([array], array.ndim)
+    return array.has_views or has_constant_strides(array.extents, array.item_dtype, order)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ngjit.ir.index import Index, greatest, index_val
-from ngjit.rules.creation import creation_rule, require_addressable, require_cpu, zeros
+from ngjit.rules.creation import creation_rule, require_addressable, require_plain, zeros
 from ngjit.rules.flat import FlatIterator
 from ngjit.rules.layout import as_shape, constant_shape, plain_order, settled_extent
 from ngjit.rules.reshaping import flat_items
@@ -32,7 +32,7 @@ def eye(
     device: Any = None,
     like: Any = None,
 ) -> TracedArray:
-    require_cpu(device)
+    require_plain(like, device)
     shape, offset = as_shape((N, N if M is None else M)), index_val(as_index(k))
     require_addressable(shape, dtype := np.dtype(dtype))
     return generate(
@@ -42,7 +42,7 @@ def eye(
 
 @creation_rule(np.identity)
 def identity(n: Any, dtype: Any = None, *, like: Any = None) -> TracedArray:
-    return eye(n, dtype=dtype)
+    return eye(n, dtype=dtype, like=like)
 
 
 def _lower_triangle(shape: list[Index], k: Index, dtype: Any) -> TracedArray:
@@ -53,6 +53,7 @@ def _lower_triangle(shape: list[Index], k: Index, dtype: Any) -> TracedArray:
 
 @creation_rule(np.tri)
 def tri(N: Any, M: Any = None, k: Any = 0, dtype: Any = float, *, like: Any = None) -> TracedArray:
+    require_plain(like)
     shape = [greatest(settled_extent(as_index(n)), 0) for n in (N, N if M is None else M)]
     return _lower_triangle(shape, as_index(k), dtype)
 

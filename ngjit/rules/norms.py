@@ -10,11 +10,12 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from ngjit.ir.types import FLOAT64, real_dtype
 from ngjit.rules.contraction import converted
+from ngjit.rules.host import call_on_host
 from ngjit.rules.reducing import give_reduced, reduced_axes
 from ngjit.rules.statistics import squared_magnitude
 from ngjit.trace.array import TracedArray
 from ngjit.trace.operands import as_array
-from ngjit.trace.registry import FUNCTIONS, NO_RULE, rule
+from ngjit.trace.registry import rule
 
 
 def _inexact(x: Any) -> TracedArray:
@@ -66,7 +67,7 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> An
         return _vector_norm(array, 2, axes, keepdims)
     if ord in (2, -2, "nuc"):
         order = ord if isinstance(ord, str) else int(ord)
-        return FUNCTIONS[NO_RULE](np.linalg.norm, array, order, axes, bool(keepdims))
+        return call_on_host(np.linalg.norm, array, order, axes, bool(keepdims))
     if ord not in (1, -1, np.inf, -np.inf):
         raise ValueError("Invalid norm order for matrices.")
     # The greatest or least sum of a column, for order 1 or -1; of a row, for an infinity.

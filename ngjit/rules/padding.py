@@ -14,6 +14,7 @@ from ngjit.rules.host import call_on_host
 from ngjit.rules.layout import means_fortran, plain_order, remainder
 from ngjit.rules.packing import store
 from ngjit.rules.reducing import require_items
+from ngjit.rules.small_constants import if_known
 from ngjit.rules.subscripts import narrowed
 from ngjit.rules.views import broadcast_to
 from ngjit.trace.array import TracedArray
@@ -75,7 +76,7 @@ def _widths(pad_width: Any, ndim: int) -> list[tuple[int, int]]:
         for axis, width in pad_width.items():
             by_axis[axis] = np.broadcast_to(map_leaves(operator.index, width), 2)
         pad_width = np.array(by_axis)
-    listed = pad_width.tolist() if isinstance(pad_width, np.ndarray) else pad_width
+    listed = if_known(pad_width).tolist() if isinstance(pad_width, np.ndarray) else pad_width
     pairs = _pairs(map_leaves(operator.index, listed), ndim)
     if (pairs < 0).any():
         raise ValueError("index can't contain negative values")

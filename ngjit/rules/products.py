@@ -13,13 +13,14 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from ngjit.errors import UnsupportedError
 from ngjit.ir.types import DType
 from ngjit.rules.contraction import conjugated, contract, converted
+from ngjit.rules.host import call_on_host
 from ngjit.rules.reducing import give, only_output, with_axes_last
 from ngjit.rules.views import broadcast_to, expand_dims, moveaxis
 from ngjit.trace.array import TracedArray
 from ngjit.trace.constants import constant_index
 from ngjit.trace.operands import as_array
 from ngjit.trace.primitives import Value, assign, copy_of
-from ngjit.trace.registry import FUNCTIONS, NO_RULE, rule
+from ngjit.trace.registry import rule
 from ngjit.trace.shapes import broadcast_shape, kept_order
 from ngjit.trace.storage import new_array
 
@@ -233,7 +234,7 @@ def cross(
         for array, components in zip(arrays, axes[:2], strict=True)
     )
     if any(constant_index(each.extents[-1], "The length of a vector") != 3 for each in (u, v)):
-        return FUNCTIONS[NO_RULE](np.cross, *arrays, *axes)  # deprecated, or an error
+        return call_on_host(np.cross, *arrays, *axes)  # deprecated, or an error
     result = new_array(broadcast_shape(u.extents, v.extents), dtype)
     for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
         assign(result[..., i], u[..., j] * v[..., k] - u[..., k] * v[..., j])

@@ -14,7 +14,7 @@ from ngjit.ir.casts import Number, convert, convert_to_real
 from ngjit.ir.index import Index, ceil_div, greatest, index_of, index_val
 from ngjit.ir.scalar import select
 from ngjit.ir.types import FLOAT32, INT64, DType, is_half, kind
-from ngjit.rules.creation import creation_rule, require_addressable, require_cpu
+from ngjit.rules.creation import creation_rule, require_addressable, require_plain
 from ngjit.rules.joining import concatenate, join, stack
 from ngjit.rules.layout import as_shape, non_negative, settled_extent, specialise_arguments
 from ngjit.rules.masks import nonzero
@@ -78,7 +78,7 @@ def arange(
     device: Any = None,
     like: Any = None,
 ) -> TracedArray:
-    require_cpu(device)
+    require_plain(like, device)
     if stop is None:
         start, stop = None, start
     if stop is None:
@@ -126,7 +126,7 @@ def linspace(
     *,
     device: Any = None,
 ) -> Any:
-    require_cpu(device)
+    require_plain(device=device)
     count = non_negative(settled_extent(as_index(num)), "Number of samples must be non-negative.")
     working = _result_type(start, stop, 0.0)
     start, stop = (_number_or_array(each, working) for each in (start, stop))

@@ -11,6 +11,8 @@ import numpy as np
 from ngjit.ir.operations import emit
 from ngjit.ir.types import BOOL, FLOAT32, INT64, UINT8, is_half
 from ngjit.rules.contraction import converted
+from ngjit.rules.host import call_on_host
+from ngjit.rules.layout import is_viewable
 from ngjit.rules.reducing import (
     NO_VALUE,
     give_reduced,
@@ -93,6 +95,9 @@ def _position_of_extreme(
         raise TypeError(
             f"Cannot cast array data from {out.dtype!r} to {INT64!r} according to the rule 'safe'"
         )
+    if not is_viewable(array):
+        found = call_on_host(getattr(np, name), array, None if axis is None else axes[0])
+        return give_reduced(as_array(found), axes, keepdims, out)
     if array.dtype.kind == "c":
         ufunc = np.maximum if name == "argmax" else np.minimum
         extreme = reduce(ufunc, array, axes, keepdims=True)

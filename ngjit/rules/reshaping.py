@@ -9,7 +9,7 @@ import numpy as np
 from mlir import ir
 
 from ngjit.errors import UnsupportedError
-from ngjit.ir.index import Index, product, upper_bound
+from ngjit.ir.index import Index, product, upper_bound, values_in
 from ngjit.ir.operations import ancestors
 from ngjit.ir.types import DType
 from ngjit.rules.layout import (
@@ -25,11 +25,12 @@ from ngjit.rules.layout import (
     settled_extent,
 )
 from ngjit.trace.array import Buffer, TracedArray
-from ngjit.trace.constants import constant_index
+from ngjit.trace.constants import NeedsConstant, constant_index
 from ngjit.trace.graph import current_graph
+from ngjit.trace.inputs import current_inputs
 from ngjit.trace.operands import as_array
 from ngjit.trace.primitives import assign
-from ngjit.trace.registry import METHODS, rule
+from ngjit.trace.registry import SET_SHAPE, rule
 from ngjit.trace.scalar import TracedScalar, as_index
 from ngjit.trace.shapes import require_equal
 from ngjit.trace.storage import new_array
@@ -121,8 +122,10 @@ def _resolved_shape(array: TracedArray, requested: Any) -> list[Index]:
     """The requested shape, with -1 worked out and its size checked."""
     shape = [settled_extent(as_index(extent)) for extent in as_sequence(requested)]
     size = product(array.extents)
-    if isinstance(size, int):  # constant strides are worth unrolling a loop for
-        shape = [constant_index(extent, "This shape") for extent in shape]
+    for extent in shape if isinstance(size, int) else ():
+        need = NeedsConstant(values_in(extent), "This shape")
+        if not isinstance(extent, int) and not need.reads_data:
+            raise need  # constant strides are worth unrolling a loop for
     shown = tuple(shape)
 
     def mismatch(*sizes: int) -> ValueError:
@@ -170,13 +173,26 @@ def reshape(a: Any, /, shape: Any, order: Any = "C", *, copy: bool | None = None
     return scalar_like(a, result.transposed(range(result.ndim)[::direction]))
 
 
+@rule(method="reshape")
 def _reshape_method(a: Any, *shape: Any, order: Any = "C", copy: bool | None = None) -> Any:
     if not shape:
         raise TypeError("reshape() takes exactly 1 argument (0 given)")
     return reshape(a, shape[0] if len(shape) == 1 else shape, order, copy=copy)
 
 
-METHODS["reshape"] = _reshape_method
+@rule(SET_SHAPE)
+def set_shape(array: TracedArray, shape: Any) -> None:
+    is_argument = any(each.traced is array for each in current_inputs().arrays)
+    if is_argument or ir.InsertionPoint.current.block.owner.operation != current_graph().main:
+        raise UnsupportedError(
+            "Assigning to .shape is not supported for an argument, or in a loop or a branch.",
+            "Make a new view instead, with reshape.",
+        )
+    view = _reshaped_view(array, _resolved_shape(array, shape))
+    if view is None:
+        constant_shape(array)
+        raise AttributeError("Incompatible shape for in-place modification. Use `.reshape()`.")
+    array.extents, array.steps = view.extents, view.steps
 
 
 def _in_reading_order(a: Any, order: Any) -> TracedArray:

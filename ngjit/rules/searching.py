@@ -13,13 +13,14 @@ from ngjit.ir.control import loop, repeat_while
 from ngjit.ir.index import Index, atom, greatest, index_val, least
 from ngjit.ir.scalar import Val, constant, is_nan, maximum, minimum, select
 from ngjit.ir.types import BOOL, FLOAT32, FLOAT64, INT64, DType, is_half
+from ngjit.rules.host import call_on_host
 from ngjit.rules.layout import non_negative, settled_extent
 from ngjit.rules.reducing import common_length, give, require, require_items, unit_model
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import user_location
 from ngjit.trace.operands import as_array, as_value
 from ngjit.trace.primitives import Value, assign, item_of, positions
-from ngjit.trace.registry import FUNCTIONS, NO_RULE, rule
+from ngjit.trace.registry import rule
 from ngjit.trace.scalar import TracedScalar, as_index
 from ngjit.trace.storage import MAX_ARRAY_BYTES, new_array
 
@@ -80,7 +81,7 @@ def searchsorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> Any:
     table, keys = as_array(a), as_array(v)
     np.searchsorted(unit_model(table), 0, side)  # for NumPy's errors
     if "c" in (table.dtype.kind, keys.dtype.kind):
-        return FUNCTIONS[NO_RULE](np.searchsorted, table, keys, side, sorter)
+        return call_on_host(np.searchsorted, table, keys, side, sorter)
     if sorter is not None:
         table = _sorted_by(table, as_array(sorter))
     return _for_each(keys, INT64, lambda key: _insertion_point(table, key, keys.dtype, side))
@@ -116,7 +117,7 @@ def interp(
 ) -> Any:
     keys, xs, ys = as_array(x), as_array(xp), as_array(fp)
     if period is not None or ys.dtype.kind == "c":
-        return FUNCTIONS[NO_RULE](np.interp, keys, xs, ys, left, right, period)
+        return call_on_host(np.interp, keys, xs, ys, left, right, period)
     np.interp(unit_model(keys), unit_model(xs), unit_model(ys))  # for NumPy's errors
     require_items(xs.extents, "array of sample points is empty")
     length = common_length(xs, ys, "fp and xp are not of the same length.")

@@ -25,6 +25,7 @@ from ngjit.rules.layout import specialise_arguments
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import check, checked_position
 from ngjit.trace.operands import as_array, contains_traced
+from ngjit.trace.registry import apply_rule
 from ngjit.trace.scalar import as_index
 from ngjit.trace.shapes import require_equal
 from ngjit.trace.traced import Traced
@@ -165,6 +166,8 @@ def _slice_step(value: Any) -> Index:
 
 def index_array(entry: Any) -> IndexArray:
     """An array of integers or a mask. Constants stay NumPy's, to be checked at trace time."""
+    if isinstance(entry, range) and type(entry) is not range:  # its bounds are run-time values
+        entry = apply_rule(np.array, entry)
     indices: IndexArray = as_array(entry) if contains_traced(entry) else np.asarray(entry)
     if isinstance(indices, np.ndarray) and not isinstance(entry, np.ndarray) and not indices.size:
         return indices.astype(np.intp)

@@ -13,6 +13,8 @@ from ngjit.ir.index import Index
 from ngjit.ir.scalar import Val, maximum, minimum
 from ngjit.ir.types import BOOL, FLOAT32, DType, is_half, kind
 from ngjit.rules.contraction import converted
+from ngjit.rules.host import call_on_host
+from ngjit.rules.layout import is_viewable
 from ngjit.rules.reducing import (
     NO_VALUE,
     fold_dtype,
@@ -68,6 +70,10 @@ def reduce(
     items = as_array(array)
     axes, name = reduced_axes(axis, items.ndim), ufunc.__name__
     ufunc.reduce(unit_model(items), axes, dtype)  # for NumPy's errors
+    if not is_viewable(items):
+        options = {"where": where} | ({} if initial is NO_VALUE else {"initial": initial})
+        total = call_on_host(ufunc.reduce, items, axes, dtype, **options)
+        return give_reduced(as_array(total), axes, keepdims, out)
     dtype = fold_dtype(ufunc, items, dtype, out)
     start = _start(ufunc, initial, dtype)
     mask = None if selects_all(where) else selection_mask(where, items)

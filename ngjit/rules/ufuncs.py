@@ -15,13 +15,14 @@ from ngjit.ir.scalar import Val, constant, select
 from ngjit.ir.types import BOOL, INT64, DType, is_supported
 from ngjit.rules.formulas import reals
 from ngjit.rules.formulas.table import Formula, Row, row_of
+from ngjit.rules.host import call_on_host
 from ngjit.rules.layout import is_contiguous, order_letter, plain_order
 from ngjit.rules.promotion import adopt, as_operand, cast, rank, surely_fits, weak_type
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import check, user_location
 from ngjit.trace.operands import as_array
 from ngjit.trace.primitives import Order, Value, assign, elementwise, item_of, positions
-from ngjit.trace.registry import ANY_UFUNC, FUNCTIONS, NO_RULE, apply_rule, rule
+from ngjit.trace.registry import ANY_UFUNC, apply_rule, rule
 from ngjit.trace.scalar import TracedScalar
 from ngjit.trace.shapes import Shape, broadcast_shape, kept_order, require_equal, stretched
 from ngjit.trace.storage import new_array
@@ -36,7 +37,7 @@ def any_ufunc(ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> An
     methods = importlib.import_module("ngjit.rules.ufunc_methods")  # which is built on this module
     if row_of(ufunc) and hasattr(methods, method):
         return getattr(methods, method)(ufunc, *inputs, **keywords)
-    return FUNCTIONS[NO_RULE](getattr(ufunc, method), *inputs, **keywords)
+    return call_on_host(getattr(ufunc, method), *inputs, **keywords)
 
 
 def call_ufunc(ufunc: np.ufunc, *arguments: Any, **keywords: Any) -> Any:
@@ -61,7 +62,7 @@ def call_row(ufunc: np.ufunc, row: Row, inputs: Sequence[Any], **keywords: Any) 
     dtypes = options.resolve(ufunc, operands, targets)
     formula = row.formula(dtypes[0])
     if formula is None or not all(map(is_supported, dtypes)):
-        return FUNCTIONS[NO_RULE](ufunc, *inputs, **keywords)
+        return call_on_host(ufunc, *inputs, **keywords)
     mask, loops = options.mask(), row.loops
     if ufunc in COMPARISONS and _compares_python_int(operands, dtypes):
         formula, operands = _compare_with_python_int(ufunc, formula, operands, dtypes[0])

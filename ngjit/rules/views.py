@@ -17,7 +17,7 @@ from ngjit.rules.subscripts import narrowed, sliced, with_axis
 from ngjit.trace.array import TracedArray
 from ngjit.trace.constants import constant_index
 from ngjit.trace.operands import as_array
-from ngjit.trace.registry import METHODS, property_rule, rule
+from ngjit.trace.registry import property_rule, rule
 from ngjit.trace.scalar import TracedScalar, as_index
 from ngjit.trace.shapes import broadcast_into, broadcast_shape, require_equal, stretched
 
@@ -36,7 +36,9 @@ def transpose(a: Any, axes: Any = None) -> Any:
     return scalar_like(a, array.transposed(order))
 
 
-METHODS["transpose"] = lambda a, *axes: transpose(a, axes[0] if len(axes) == 1 else axes or None)
+@rule(method="transpose")
+def _transpose_method(a: Any, *axes: Any) -> Any:
+    return transpose(a, axes[0] if len(axes) == 1 else axes or None)
 
 
 @rule(np.swapaxes, method="swapaxes")

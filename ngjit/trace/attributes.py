@@ -7,6 +7,8 @@ import operator
 import types
 from typing import Any
 
+import numpy as np
+
 from ngjit.errors import UnsupportedError
 from ngjit.signature import Attribute, HasKeys, Is
 from ngjit.trace import calls
@@ -14,6 +16,7 @@ from ngjit.trace.inputs import Reader, current_inputs, held
 from ngjit.trace.outside import MISSING, Place, global_place
 from ngjit.trace.provenance import is_record, is_user_class, is_user_function, package_of
 from ngjit.trace.proxies import Instance, real_of, unexposed
+from ngjit.trace.registry import FUNCTIONS, SET_SHAPE
 from ngjit.trace.traced import Traced
 
 _UNCHANGING_PACKAGES = ("numpy", "math", "cmath", "operator", "builtins", "scipy", "ngjit")
@@ -190,6 +193,9 @@ def store_attribute(owner: Any, name: str, value: Any = MISSING) -> None:
 
 
 def _set_traced_attribute(array: Any, name: str, value: Any) -> None:
+    if name == "shape" and isinstance(array, np.ndarray) and value is not MISSING:
+        FUNCTIONS[SET_SHAPE](array, value)
+        return
     if name not in ("real", "imag", "flat") or value is MISSING:
         raise UnsupportedError(
             f"Assigning to an array's .{name} is not supported.",

@@ -19,7 +19,6 @@ from ngjit.trace.functions import call_user_function
 from ngjit.trace.graph import is_tracing
 from ngjit.trace.inputs import MAX_NESTING, current_inputs, held, is_named_tuple
 from ngjit.trace.outside import outside_write_count
-from ngjit.trace.primitives import copy_of
 from ngjit.trace.provenance import (
     claim_package,
     is_record,
@@ -29,7 +28,6 @@ from ngjit.trace.provenance import (
 )
 from ngjit.trace.proxies import Instance, proxy_for, real_of, special_methods, unexposed
 from ngjit.trace.registry import ANY_UFUNC, FUNCTIONS, MAKES_ARRAYS, NO_RULE
-from ngjit.trace.storage import constant_array
 from ngjit.trace.traced import Traced
 
 __all__ = ["call", "call_decorated", "outside_write_count", "source_of", "subscriptable"]
@@ -191,7 +189,7 @@ def _with_traced_arrays(result: Any) -> Any:
         items = list(map(_with_traced_arrays, result))
         return items if type(result) is list else tuple.__new__(type(result), items)
     if issubclass(type(result), np.ndarray) and is_supported(result.dtype):
-        return copy_of(constant_array(result))
+        return FUNCTIONS[np.array](result)
     return result
 
 

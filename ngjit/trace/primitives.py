@@ -117,7 +117,8 @@ def _map_into(target: TracedArray, body: Callable[..., Number], operands: Sequen
             arguments = scalars | items
             return convert(body(*(arguments[at] for at in sorted(arguments))), target.item_dtype)
 
-        if not target.has_views:
+        steps = [step for each in arrays.values() for step in each.steps]
+        if not target.has_views or not all(isinstance(step, int) for step in steps):
             _scalar_map(target, result, arrays)
             return
         arrays = {at: stretched(viewable(each), target.extents) for at, each in arrays.items()}
@@ -146,7 +147,7 @@ def _scalar_map(
     result: Callable[[dict[int, Number]], Number],
     arrays: dict[int, TracedArray],
 ) -> None:
-    """Array operations cannot write this target, so scalar loops do."""
+    """Array operations cannot reach these items, so scalar loops do."""
     with positions(target.extents) as position:
         items = {at: stretched(each, target.extents).read(position) for at, each in arrays.items()}
         target.write(position, result(items))

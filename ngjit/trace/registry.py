@@ -15,6 +15,7 @@ MAKES_ARRAYS: set[Any] = set()
 # Under these keys, FUNCTIONS holds the rules that serve a whole class of callables.
 ANY_UFUNC = "ufunc"  # rule(ufunc, method name, *inputs, **keywords)
 NO_RULE = "no rule"  # rule(function, *arguments, **keywords)
+SET_SHAPE = "set shape"  # rule(array, shape), for `array.shape = shape`
 COPY_OUT = "copy out"  # rule(array), giving the `Result` of an array that has no largest size
 
 

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from ngjit.errors import UnsupportedError, user_line
-from ngjit.ir.index import Index, index_val, upper_bound
+from ngjit.ir.index import INT64_MAX, Apply, Index, constant_part, index_val, terms_of, upper_bound
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import check
 
 Shape = Sequence[Index]
+TYPICAL_EXTENT = 1024  # longer than the step of most slices
 
 
 def require_equal(left: Index, right: Index, error: Callable[..., BaseException]) -> Index:
@@ -83,12 +84,22 @@ def broadcast_into(array: TracedArray, shape: Shape) -> TracedArray:
     return stretched(array, shape)
 
 
+def typical(step: Index) -> int:
+    """A value by which a run-time step can be ranked among the others of its array."""
+    total = constant_part(step)
+    for key, coefficient in terms_of(step).items():
+        is_product = isinstance(key, Apply) and key.name == "muli"
+        size = typical(key.left) * typical(key.right) if is_product else TYPICAL_EXTENT
+        total += coefficient * size
+    return max(-INT64_MAX, min(total, INT64_MAX))
+
+
 def kept_order(arrays: Sequence[TracedArray], ndim: int) -> tuple[int, ...]:
     """The axes, outermost first, of a ufunc's result with `order="K"`, by asking NumPy."""
     layouts = tuple(
         (
             tuple(1 if extent == 1 else 2 for extent in array.extents),
-            tuple(step if isinstance(step, int) else 0 for step in array.steps),
+            tuple(map(typical, array.steps)),
         )
         for array in arrays
     )

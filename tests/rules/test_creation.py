@@ -133,3 +133,44 @@ def test_errors(function, error):
 def test_refusals(function, reason):
     with pytest.raises(UnsupportedError, match=reason):
         ngjit(function)(numbered(3))
+
+
+def test_small_arrays_of_constants_can_be_shapes_and_axes():
+    def f(a):
+        halves = np.array(a.shape) // 2
+        axes = np.argsort([2, 0, 1])
+        moved = a.transpose(axes), a.sum(tuple(np.arange(1, a.ndim))), a.reshape(halves.prod(), -1)
+        widths = np.stack([halves, halves - 1], 1)
+        return moved, np.pad(a, widths), ["ab"[k] for k in np.arange(2)], np.zeros(halves + 1)
+
+    check(f, numbered(2, 4, 6))
+
+
+def test_a_write_ends_what_is_known_of_a_small_array():
+    def f(n, other):
+        stored, viewed, looped, chosen = (np.array([1, 2]) for _ in range(4))
+        stored[0] = n
+        viewed[::-1] += n
+        for _ in range(n):
+            looped[1] += looped[0]
+            looped[0] += 1
+        (chosen if n > 0 else other)[0] = 9
+        return [each[0] + each.sum() for each in (stored, viewed, looped, chosen)]
+
+    check(f, 3, np.arange(2))
+
+
+def test_ranges_and_iterators_as_arrays():
+    def f(a, n):
+        return np.array(range(n)), a[range(n), range(2)], np.fromiter((x * n for x in a[0]), "f4")
+
+    check(f, numbered(3, 4), 2)
+
+
+def test_inner_axes_that_only_data_limits():
+    def f(labels, v):
+        hot = np.eye(labels.max() + 1)[labels]
+        sums = hot.T @ hot, v @ hot, hot.mean(0), hot.argmax(1), hot.cumsum(1)
+        return sums, hot.T * 2, np.hstack([hot, hot]), np.pad(hot, 1), hot[:, ::2].copy("K")
+
+    check(f, np.array([2, 0, 3, 3, 1]), numbered(5))

@@ -50,6 +50,16 @@ def test_reshaping_run_time_extents():
     check(f, numbered(5, 4), 3)
 
 
+def test_assigning_a_shape():
+    def f(a):
+        view, alias = a[1:], a[1:]
+        view.shape = (2, -1, 2)
+        view[0, 1] = 0
+        return view, alias
+
+    check(f, numbered(3, 4))
+
+
 def test_views_as_another_dtype():
     def f(a, z):
         a.view(np.uint8)[0, 3] ^= 0x80
@@ -133,6 +143,7 @@ def test_errors(function, error):
     [
         (lambda a: as_strided(a, (99,), (8,)), "outside the array"),
         (lambda a: as_strided(a, (3, 3), (8, 8)).fill(0), "overlap"),
+        (lambda a: setattr(a, "shape", 12), "for an argument"),
         (lambda a: a.view(np.matrix), "matrix"),
         (lambda a: a.flags.owndata, "OWNDATA"),
         (lambda a: setattr(a.flags, "writeable", False), "Setting a flag"),

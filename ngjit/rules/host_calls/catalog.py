@@ -33,7 +33,7 @@ _REFUSALS = {
         *("geterr", "geterrcall", "getbufsize", "get_printoptions"),
     ),
     "deals in raw memory or Python objects": (
-        *("frombuffer", "from_dlpack", "fromiter", "frompyfunc", "nested_iters", "mask_indices"),
+        *("frombuffer", "from_dlpack", "frompyfunc", "nested_iters", "mask_indices"),
         *("tobytes", "dumps", "setflags"),
     ),
     "makes an np.matrix": ("asmatrix", "bmat"),

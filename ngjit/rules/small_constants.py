@@ -1,0 +1,160 @@
+"""Remembering the items of small arrays that are made of constants.
+
+Programs work out shapes and axes with arrays, as in `np.array(a.shape) // 2`, and tracing needs
+those as numbers. So NumPy repeats each call whose operands are all known, and an integer that is
+read from the result is a constant. The arrays are compiled all the same, as they may be written.
+"""
+
+from __future__ import annotations
+
+import functools
+import operator
+import warnings
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from mlir import ir
+
+from ngjit.ir.casts import parts
+from ngjit.ir.types import dtype_of
+from ngjit.ir.view import buffer_size
+from ngjit.rules.host_calls.catalog import is_library_function
+from ngjit.trace.array import Buffer, TracedArray
+from ngjit.trace.effects import is_impure
+from ngjit.trace.graph import Graph, current_graph
+from ngjit.trace.registry import ANY_UFUNC, FUNCTIONS, METHODS, NO_RULE
+from ngjit.trace.scalar import TracedScalar
+from ngjit.trees import leaves, map_leaves
+
+MAX_ITEMS = 64  # the most axes that an array can have
+_UNDEFINED_ITEMS = (np.empty, np.empty_like, np.ndarray)
+_PLAIN = (int, float, complex, str, np.generic, np.dtype, range, type, type(None), type(...))
+
+
+class _UnknownError(Exception):
+    pass
+
+
+class _Memory:
+    """The bytes of known buffers. Inside a loop, a write further down could make them stale, so
+    each is known only in the block that filled it."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.contents: dict[Buffer, tuple[ir.Block, bytearray]] = {}
+        self.is_in_rule = False
+        graph.write_watchers.append(self._forget)
+
+    def _forget(self, written: Buffer) -> None:
+        self.contents.pop(written, None)
+        if written.may_be:
+            self.contents.clear()
+
+    def real_value(self, leaf: Any) -> Any:
+        if isinstance(leaf, TracedArray):
+            block, data = self.contents.get(leaf.buffer, (None, None))
+            if data and block == ir.InsertionPoint.current.block and _is_small(leaf):
+                return _over(bytearray(data), leaf)
+        elif isinstance(leaf, TracedScalar):
+            if all(part.known is not None for part in parts(leaf.number)):
+                return leaf.constant("This number")
+        elif isinstance(leaf, _PLAIN) or (type(leaf) is np.ndarray and leaf.size <= MAX_ITEMS):
+            return leaf
+        raise _UnknownError
+
+    def learn(self, traced: Any, real: Any) -> Any:
+        """Note what a part of a result holds, and give the part."""
+        if isinstance(traced, TracedScalar):
+            return real if traced.dtype.kind in "biu" and type(real) is traced.real_type else traced
+        base = traced.buffer.value
+        data = bytearray(traced.size * traced.itemsize)
+        if len(data) == buffer_size(base) * dtype_of(base.type).itemsize > 0:
+            _over(data, traced)[...] = real
+            self.contents[traced.buffer] = ir.InsertionPoint.current.block, data
+        return traced
+
+
+_memories: weakref.WeakKeyDictionary[Graph, _Memory] = weakref.WeakKeyDictionary()
+
+
+def _memory() -> _Memory:
+    graph = current_graph()
+    return _memories.get(graph) or _memories.setdefault(graph, _Memory(graph))
+
+
+def if_known(value: Any) -> Any:
+    """A real array in place of a traced one whose items are known; otherwise the value itself."""
+    try:
+        return _memory().real_value(value)
+    except _UnknownError:
+        return value
+
+
+def _over(data: bytearray, array: Any) -> np.ndarray[Any, Any]:
+    return np.ndarray(array.extents, array.dtype, data, array.offset, array.steps)
+
+
+def _is_small(value: Any) -> bool:
+    if not isinstance(value, TracedArray):
+        return isinstance(value, TracedScalar)
+    is_constant = all(isinstance(n, int) for n in (value.offset, *value.extents, *value.steps))
+    return is_constant and 0 < value.size <= MAX_ITEMS
+
+
+def _remembering(implementation: Any, plain: Callable[..., Any] | None) -> Callable[..., Any]:
+    """The rule, followed by `plain` on real values if they are known."""
+
+    @functools.wraps(implementation)
+    def apply(*args: Any, **kwargs: Any) -> Any:
+        memory = _memory()
+        if memory.is_in_rule:  # rules count on traced results from each other
+            return implementation(*args, **kwargs)
+        memory.is_in_rule = True
+        try:
+            result = implementation(*args, **kwargs)
+        finally:
+            memory.is_in_rule = False
+        found = leaves(result)
+        has_arrays = any(isinstance(each, TracedArray) for each in (*found, *args))
+        if plain is None or not (has_arrays and all(map(_is_small, found))):
+            return result
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                real = iter(leaves(plain(memory.real_value, *args, **kwargs)))
+        except Exception:  # not known; or an error, which the compiled code will raise
+            return result
+        return map_leaves(lambda traced: memory.learn(traced, next(real)), result)
+
+    return apply
+
+
+def _call(function: Any, real_value: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if is_impure(function) or function in _UNDEFINED_ITEMS:
+        raise _UnknownError
+    args, kwargs = map_leaves(real_value, (args, kwargs))
+    return function(*args, **kwargs)
+
+
+def _call_method(name: str, real_value: Any, owner: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return _call(getattr(real_value(owner), name), real_value, *args, **kwargs)
+
+
+def _plain_form(key: Any) -> Callable[..., Any] | None:
+    if key == ANY_UFUNC:
+        return lambda real_value, ufunc, method, *args, **kwargs: _call(
+            getattr(ufunc, method), real_value, *args, **kwargs
+        )
+    if key == NO_RULE:
+        return lambda real_value, function, *args, **kwargs: _call(
+            function, real_value, *args, **kwargs
+        )
+    is_operator = key in (abs, min, max, sum) or key in vars(operator).values()
+    return functools.partial(_call, key) if is_operator or is_library_function(key) else None
+
+
+def remember_in_all_rules() -> None:
+    for key, implementation in FUNCTIONS.items():
+        FUNCTIONS[key] = _remembering(implementation, _plain_form(key))
+    for name, implementation in METHODS.items():
+        METHODS[name] = _remembering(implementation, functools.partial(_call_method, name))
