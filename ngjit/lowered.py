@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 import functools
+import os
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from ngjit.explain.report import Report, make_report
+from ngjit.export.c_source import c_source
+from ngjit.export.header import header
+from ngjit.export.interface import Export
+from ngjit.export.object_file import object_file
+from ngjit.export.tracing import trace_for_export
 from ngjit.ir.context import ir_session
 from ngjit.options import Options
 from ngjit.passes.pipeline import run_pipeline
 from ngjit.rules import trace_call
 from ngjit.runtime import codegen
 from ngjit.runtime.threads import get_num_threads
-from ngjit.target import current_target
+from ngjit.target import Target, current_target
 from ngjit.trace.history import History
 
 
@@ -67,6 +74,24 @@ class Lowered:
         return make_report(
             self._name, self._signature, self._compilation, self._target, get_num_threads(), seconds
         )
+
+    def export_object(self, path: str | os.PathLike[str]) -> None:
+        """Write a position-independent object file, and a C header beside it."""
+        self._export(Path(path), object_file)
+
+    def export_c(self, path: str | os.PathLike[str]) -> None:
+        """Write portable C99, and a header beside it. This needs the extra `ngjit[emitc]`."""
+        self._export(Path(path), lambda *inputs: c_source(*inputs).encode())
+
+    def _export(self, path: Path, generate: Callable[[Export, Options, Target], bytes]) -> None:
+        if path.suffix.lower() == ".h":
+            raise ValueError(f"{path} would be overwritten by its own header; give another suffix")
+        header_path = path.with_suffix(".h")
+        with ir_session():
+            export = trace_for_export(self._name, self._function, self._args, self._kwargs)
+            contents = generate(export, self._options, self._target)
+        path.write_bytes(contents)
+        header_path.write_text(header(export.interface))
 
     def __repr__(self) -> str:
         return f"<lowered {self._name} for {self._target.cpu}>"

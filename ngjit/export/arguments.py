@@ -1,0 +1,150 @@
+"""What a function reads from outside, as C parameters and embedded data.
+
+Arrays and numbers that come from an argument are parameters. The rest is embedded.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import reprlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from mlir import ir
+
+from ngjit import signature as sig
+from ngjit.export.interface import Embedded, Parameter, Role
+from ngjit.export.names import INTERNAL_PREFIX, Scope
+from ngjit.ir.casts import number_constant, parts, to_memory, to_word
+from ngjit.ir.index import INT64_MAX, INT64_MIN
+from ngjit.ir.operations import body
+from ngjit.ir.scalar import Val
+from ngjit.ir.types import DType, dtype_of, is_supported, memory_type, real_dtype
+from ngjit.ir.view import buffer_size, item_bytes
+from ngjit.runtime.reasons import source_name
+from ngjit.trace.array import Buffer, TracedArray
+from ngjit.trace.graph import Graph, check
+from ngjit.trace.input_arrays import InputArray, InputArrays, possible_buffers
+from ngjit.trace.scalar import PYTHON_DTYPES
+
+
+class OtherValueError(ValueError):
+    """Stands for the status of a call with another value of an argument that was specialised."""
+
+
+def _path(source: sig.Source) -> list[sig.Source]:
+    is_part = isinstance(source, sig.Item | sig.Attribute)
+    return [*_path(source.parent), source] if is_part else [source]  # type: ignore[union-attr]
+
+
+def _is_passed(source: sig.Source) -> bool:
+    return isinstance(_path(source)[0], sig.Argument)
+
+
+def _number_dtype(type_: type) -> DType | None:
+    dtype = np.dtype(type_) if issubclass(type_, np.generic) else PYTHON_DTYPES.get(type_)
+    return dtype if dtype is not None and is_supported(dtype) else None
+
+
+def _part_name(source: sig.Source, dtype: DType, part: int) -> str:
+    return source_name(source) + ((".real", ".imag")[part] if dtype.kind == "c" else "")
+
+
+class PointerArrays(InputArrays):
+    """Traces each array argument as C will pass it: gapless, in C order, and overlapping none."""
+
+    def add(self, array: np.ndarray[Any, Any], source: sig.Source) -> TracedArray:
+        if _is_passed(source):
+            is_writeable = array.flags.writeable
+            array = np.zeros(array.shape, array.dtype.newbyteorder("="))
+            array.flags.writeable = is_writeable
+        return super().add(array, source)
+
+
+class Arguments:
+    """Reads a finished trace."""
+
+    def __init__(self, graph: Graph, written: set[Buffer]) -> None:
+        self._graph, self._values = graph, list(body(graph.main).arguments)
+        changed = {each for buffer in written for each in possible_buffers(buffer)}
+        arrays: dict[Buffer, list[InputArray]] = graph.inputs.arrays.members
+        self._arrays = {buffer.value.arg_number: members[0] for buffer, members in arrays.items()}
+        self._written = {
+            buffer.value.arg_number for buffer in arrays if buffer.is_written or buffer in changed
+        }
+        self.fixed: list[str] = []
+
+    def parameters(self) -> list[Parameter]:
+        """In the order of the Python function's; parts of one argument in the order of reading."""
+        by_source: dict[sig.Source, list[Parameter]] = {}
+        for position, each in enumerate(self._graph.parameters):
+            if isinstance(each, sig.ArrayData | sig.ScalarValue) and _is_passed(each.source):
+                by_source.setdefault(each.source, []).append(self._parameter(each, position))
+        guards = [guard for guard in self._graph.guards if _is_passed(guard.source)]
+        guards.sort(key=lambda guard: _path(guard.source)[0].position)  # type: ignore[union-attr]
+        found = []
+        for guard in guards:
+            found += by_source.pop(guard.source, [])
+            if isinstance(guard, sig.Is | sig.Equals):
+                found += self._specialised(guard.source, guard.expected)
+            elif isinstance(guard, sig.Satisfies):
+                self.fixed.append(f"the items of {source_name(guard.source)}")
+        return found
+
+    def _parameter(self, traced: sig.ArrayData | sig.ScalarValue, position: int) -> Parameter:
+        if isinstance(traced, sig.ArrayData):
+            role = Role.UPDATED if position in self._written else Role.READ
+            array = self._arrays[position].real
+            return Parameter(source_name(traced.source), position, role, array.dtype, array.shape)
+        dtype = _number_dtype(traced.type)
+        assert dtype is not None
+        name = _part_name(traced.source, dtype, traced.part)
+        return Parameter(name, position, Role.VALUE, real_dtype(dtype))
+
+    def _specialised(self, source: sig.Source, value: Any) -> Iterator[Parameter]:
+        """A number keeps its parameter, so that the C signature follows from the call alone."""
+        dtype, name = _number_dtype(type(value)), source_name(source)
+        is_too_long = type(value) is int and not INT64_MIN <= value <= INT64_MAX
+        if dtype is None or is_too_long or sig.Attribute in map(type, _path(source)):
+            if not name.endswith("__"):  # such as the `__code__` of a function that was passed
+                shown = getattr(value, "__name__", None) or reprlib.repr(value)
+                self.fixed.append(f"{name} = {shown}")
+            return
+        with ir.InsertionPoint.at_block_begin(body(self._graph.main)):
+            expected, found = parts(number_constant(value, dtype)), []
+            for part, number in enumerate(expected):
+                traced = sig.ScalarValue(source, type(value), part)
+                passed = self._graph.add_parameter(traced, memory_type(dtype))
+                is_same = Val(to_word(Val(passed))).equals(Val(to_word(Val(to_memory(number)))))
+                check(is_same, lambda: OtherValueError(f"{name} is not {value}"))
+                facts = passed.arg_number, Role.VALUE, real_dtype(dtype), ()
+                note = f"must be {(value.real, value.imag)[part] if dtype.kind == 'c' else value}"
+                found.append(Parameter(_part_name(source, dtype, part), *facts, note))
+        yield from found
+
+    def embedded(self, function_name: str, scope: Scope) -> Iterator[Embedded]:
+        for position, (traced, value) in enumerate(
+            zip(self._graph.parameters, self._values, strict=False)
+        ):
+            if not isinstance(traced, sig.ArrayData) or _is_passed(traced.source):
+                continue
+            if next(iter(value.uses), None) is None:
+                continue
+            member = self._arrays.get(position)
+            array = member.real if member else traced.source.held  # type: ignore[union-attr]
+            size = buffer_size(value) * item_bytes(value)
+            data = ctypes.string_at(array.ctypes.data + traced.offset, size)
+            if position not in self._written:
+                name = f"{INTERNAL_PREFIX}data_{position}"
+                yield Embedded(name, position, dtype_of(value.type), data, False)
+                continue
+            python_name = source_name(traced.source).rpartition("__self__.")[2]
+            is_whole = array.flags.c_contiguous and array.nbytes == size
+            is_plain = is_whole and array.flags.aligned and array.dtype.isnative
+            shape = "".join(f"[{extent}]" for extent in array.shape)
+            layout = f"{array.dtype.name}{shape}" if is_plain else "the memory behind the array"
+            note = f"{python_name}: {layout}. Calls update it, so they must not run at once."
+            dtype = array.dtype if is_plain else dtype_of(value.type)
+            name = scope.add(f"{function_name}.{python_name}")
+            yield Embedded(name, position, dtype, data, True, note)

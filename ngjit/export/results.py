@@ -1,0 +1,150 @@
+"""What a function returns, written through pointers in C order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from mlir import ir
+
+from ngjit.errors import UnsupportedError
+from ngjit.export.interface import Parameter, Role
+from ngjit.ir.casts import number_constant
+from ngjit.ir.context import forget_ir
+from ngjit.ir.index import INT64_MAX, INT64_MIN, Index, index_val, product, upper_bound, values_in
+from ngjit.ir.operations import producer
+from ngjit.ir.scalar import Val
+from ngjit.ir.types import INT64, DType, buffer_type, is_supported, memory_type, real_dtype
+from ngjit.signature import NewArray, ScalarValue
+from ngjit.trace.array import Buffer, TracedArray
+from ngjit.trace.constants import NeedsConstant
+from ngjit.trace.graph import Graph, check
+from ngjit.trace.inputs import MAX_NESTING, held, is_named_tuple
+from ngjit.trace.primitives import Value, assign
+from ngjit.trace.provenance import is_record
+from ngjit.trace.proxies import real_of
+from ngjit.trace.scalar import PYTHON_DTYPES, TracedScalar
+from ngjit.trace.storage import MAX_ARRAY_BYTES, MAX_RESERVED_ITEMS, constant_array
+
+_NOT_DATA = (type(None), str, bytes, type, np.dtype)
+
+
+class NoRoomError(ValueError):
+    """Stands for the status of a call whose result is larger than the caller made room for."""
+
+
+class Results:
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._handed_over: dict[ir.Value, ir.Value] = {}
+        self.parameters: list[Parameter] = []
+
+    def deliver(self, returned: Any) -> None:
+        """The last step of tracing, as it leaves traced arrays dangling."""
+        for name, value in list(self._leaves("result", returned, 0)):
+            if all(isinstance(extent, int) for extent in value.extents):
+                self._write(name, value)
+            else:
+                self._write_with_shape(name, value)
+        for allocation, parameter in self._handed_over.items():
+            allocation.replace_all_uses_with(parameter)
+            allocation.owner.erase()
+        forget_ir()
+
+    def _leaves(self, name: str, value: Any, depth: int) -> Iterator[tuple[str, Value]]:
+        if isinstance(value, TracedArray | TracedScalar):
+            yield name, value
+        elif isinstance(value, np.ndarray):
+            yield name, constant_array(value)
+        elif isinstance(value, np.generic) and is_supported(value.dtype):
+            yield name, TracedScalar(number_constant(value, value.dtype))
+        elif (dtype := _python_dtype(value)) is not None:
+            yield name, TracedScalar(number_constant(value, dtype))
+        elif not isinstance(value, _NOT_DATA):
+            for key, item in self._items(value, depth):
+                yield from self._leaves(f"{name}.{key}", item, depth + 1)
+
+    def _items(self, value: Any, depth: int) -> list[tuple[Any, Any]]:
+        if depth < MAX_NESTING:
+            if isinstance(value, dict):
+                return list(value.items())
+            if is_named_tuple(value):
+                return list(zip(value._fields, value, strict=True))
+            if isinstance(value, tuple | list):
+                return list(enumerate(value))
+            if self._graph.inputs.origin(value):  # such as `self`, which the caller already has
+                return []
+            if is_record(type(real_of(value))):
+                state: Any = object.__getstate__(real_of(value))
+                groups = state if isinstance(state, tuple) else [state]
+                return [pair for group in groups for pair in (group or {}).items()]
+        raise UnsupportedError(
+            f"An exported function cannot return this {value.__class__.__name__} to C.",
+            "Return arrays, numbers, and containers of them.",
+        )
+
+    def _add(self, name: str, dtype: DType, shape: Any, room: int, note: str = "") -> Buffer:
+        type_ = buffer_type(memory_type(dtype), room * dtype.itemsize // real_dtype(dtype).itemsize)
+        value = self._graph.add_parameter(NewArray(dtype, (room,), (dtype.itemsize,)), type_)
+        self.parameters.append(Parameter(name, value.arg_number, Role.RESULT, dtype, shape, note))
+        return Buffer(value)
+
+    def _write(self, name: str, value: Value) -> None:
+        shape: Any = value.extents
+        dtype = value.dtype.newbyteorder("=")
+        target = _in_c_order(self._add(name, dtype, shape, int(np.prod(shape))), dtype, shape)
+        if isinstance(value, TracedArray) and self._can_compute_into(target, value):
+            self._handed_over[value.buffer.value] = target.buffer.value
+        else:
+            assign(target, value)
+
+    def _can_compute_into(self, target: TracedArray, array: TracedArray) -> bool:
+        """Is the array all of a buffer that is allocated once, and laid out like the target?"""
+        buffer, op = array.buffer.value, producer(array.buffer.value)
+        if op is None or op.name != "memref.alloc" or op.parent != self._graph.main:
+            return False
+        if array.buffer.may_be or buffer in self._handed_over:
+            return False
+        axes = zip(array.extents, array.steps, target.steps, strict=True)
+        is_alike = buffer.type == target.buffer.value.type and array.dtype == target.dtype
+        return is_alike and array.offset == 0 and all(n == 1 or a == b for n, a, b in axes)
+
+    def _write_with_shape(self, name: str, array: Value) -> None:
+        dtype, size = array.dtype.newbyteorder("="), product(array.extents)
+        shape = tuple(extent if isinstance(extent, int) else None for extent in array.extents)
+        room = upper_bound(product(max(upper_bound(extent), 0) for extent in array.extents))
+        capacity = None
+        if room <= MAX_RESERVED_ITEMS:
+            buffer = self._add(name, dtype, shape, room, f"needs room for {room} items")
+        else:
+            request = NeedsConstant(values_in(size), "The largest shape of a returned array")
+            if not request.reads_data and not request.sources <= self._graph.history.specialised:
+                raise request
+            buffer = self._add(name, dtype, shape, MAX_ARRAY_BYTES // dtype.itemsize)
+            capacity = self._add_capacity(f"{name}.capacity")
+        rank = len(shape)
+        extents = _in_c_order(self._add(f"{name}.shape", INT64, (rank,), rank), INT64, [rank])
+        for axis, extent in enumerate(array.extents):
+            extents.write([axis], index_val(extent))
+        if capacity is not None:
+            message = f"{name.replace('.', '_')} needs more room; its shape is set"
+            check(index_val(size) <= capacity, lambda: NoRoomError(message))
+        assign(_in_c_order(buffer, dtype, array.extents), array)
+
+    def _add_capacity(self, name: str) -> Val:
+        value = self._graph.add_parameter(ScalarValue(held(name, name), int), memory_type(INT64))
+        note = "the number of items that there is room for"
+        self.parameters.append(Parameter(name, value.arg_number, Role.VALUE, INT64, (), note))
+        return Val(value)
+
+
+def _python_dtype(value: Any) -> DType | None:
+    if isinstance(value, int) and not INT64_MIN <= value <= INT64_MAX:
+        return None
+    return next((dtype for type_, dtype in PYTHON_DTYPES.items() if isinstance(value, type_)), None)
+
+
+def _in_c_order(buffer: Buffer, dtype: DType, extents: Any) -> TracedArray:
+    steps: list[Index] = [product(extents[axis + 1 :]) for axis in range(len(extents))]
+    return TracedArray(buffer, dtype, extents, [step * dtype.itemsize for step in steps])

@@ -1,0 +1,134 @@
+"""Tracing a function as C will call it."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import inspect
+import os
+from collections.abc import Callable
+from types import MethodType
+from typing import Any
+
+from mlir import ir
+
+from ngjit.abi import FAILURE_WORDS
+from ngjit.errors import CompilerError, UnsupportedError
+from ngjit.export.arguments import Arguments, OtherValueError, PointerArrays
+from ngjit.export.interface import Export, Interface
+from ngjit.export.names import Scope
+from ngjit.export.results import NoRoomError, Results
+from ngjit.ir.operations import integer_attribute, source_lines, walk
+from ngjit.ir.scalar import constant
+from ngjit.ir.types import BOOL
+from ngjit.rules import trace_call
+from ngjit.runtime.reasons import source_name
+from ngjit.signature import Argument, Failure
+from ngjit.trace.array import Buffer
+from ngjit.trace.calls import call_decorated
+from ngjit.trace.control.exceptions import without_pending_values
+from ngjit.trace.graph import Graph, check, current_graph
+from ngjit.trace.history import History
+from ngjit.trace.outside import changes
+
+_RECEIVERS = ("self", "cls")
+
+
+def trace_for_export(
+    name: str, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Export:
+    """Call this inside an `ir_session`."""
+    names = _parameter_names(function)
+    if args and names[:1] and names[0] in _RECEIVERS:  # a method's object is captured, not passed
+        function, args, names = MethodType(function, args[0]), args[1:], names[1:]
+    named = [
+        (names[at] if at < len(names) else f"argument {at}", value) for at, value in enumerate(args)
+    ]
+    rest = _parameter_names(function, is_positional=False) + list(kwargs)
+    keywords = sorted(kwargs, key=rest.index)
+    named += [(keyword, kwargs[keyword]) for keyword in keywords]
+    interfaces = []
+
+    def attempt() -> None:
+        interfaces.append(_trace(name, function, named, keywords))
+
+    traced = trace_call(attempt, (), {}, History())
+    interfaces[-1].failures = _failures(traced.module, traced.signature.failures)
+    return Export(traced.module, interfaces[-1])
+
+
+def _parameter_names(function: Callable[..., Any], is_positional: bool = True) -> list[str]:
+    with contextlib.suppress(ValueError):  # a built-in function may have no signature
+        parameters = inspect.signature(function).parameters.values()
+        last = inspect.Parameter.POSITIONAL_OR_KEYWORD
+        return [each.name for each in parameters if each.kind <= last or not is_positional]
+    return []
+
+
+def _trace(
+    name: str, function: Callable[..., Any], named: list[tuple[str, Any]], keywords: list[str]
+) -> Interface:
+    graph = current_graph()
+    graph.inputs.arrays = PointerArrays(graph, graph.inputs.arrays.shared_spans)
+    written: set[Buffer] = set()
+    graph.write_watchers.append(written.add)
+    lifted = [graph.inputs.lift(value, Argument(at, key)) for at, (key, value) in enumerate(named)]
+    count = len(named) - len(keywords)
+    returned = _call(function, lifted[:count], dict(zip(keywords, lifted[count:], strict=True)))
+    _refuse_python(graph)
+    results = Results(graph)
+    results.deliver(returned)
+    arguments, local_names, global_names = Arguments(graph, written), Scope(), Scope(is_global=True)
+    parameters = [
+        dataclasses.replace(each, name=local_names.add(each.name))
+        for each in (*arguments.parameters(), *results.parameters)
+    ]
+    name = global_names.add(name)
+    embedded = list(arguments.embedded(name, global_names))
+    return Interface(name, parameters, embedded, arguments.fixed)
+
+
+def _call(function: Callable[..., Any], args: list[Any], kwargs: dict[str, Any]) -> Any:
+    """An exception that ends every path is a status like any other."""
+    try:
+        return call_decorated(function, *args, **kwargs)
+    except (UnsupportedError, CompilerError, RecursionError):
+        raise
+    except Exception as error:
+        certain = without_pending_values(error)
+        check(constant(False, BOOL), lambda: certain)
+        return None
+
+
+def _refuse_python(graph: Graph) -> None:
+    for op in walk(graph.module.operation, "ng.host_call"):
+        description = graph.host_calls[integer_attribute(op, "callee")].description
+        raise UnsupportedError(
+            f"{description} is a host call: it runs in Python, which an export does not have.",
+            "Make the call outside the exported function, and pass its result as an argument.",
+            next(iter(source_lines(op.location)), None),
+        )
+    for _, source, _ in changes(graph.inputs):
+        raise UnsupportedError(
+            f"This function changes a Python object ({source_name(source)}), "
+            "which an export does not have.",
+            "Return the new value, or keep it in an array that the function updates in place.",
+        )
+
+
+def _failures(module: ir.Module, failures: tuple[Failure, ...]) -> dict[int, str]:
+    """What each status that the program can return means."""
+    meanings = {}
+    for op in walk(module.operation, "ng.check", "ng.index"):
+        status, lines = integer_attribute(op, "failure"), source_lines(op.location)
+        places = [f" at {os.path.basename(file)}, line {line}" for file, line in lines[:1]]
+        meanings[status] = _exception_name(failures[status - 1]) + "".join(places)
+    return dict(sorted(meanings.items()))
+
+
+def _exception_name(failure: Failure) -> str:
+    try:
+        error = failure([0] * FAILURE_WORDS)
+    except Exception:  # the user's message cannot be made from these stand-in values
+        return "an exception"
+    return str(error) if isinstance(error, OtherValueError | NoRoomError) else type(error).__name__
