@@ -122,8 +122,9 @@ def call_body(fn: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Trace one call that stands for many, so it must leave Python's objects as they are."""
     state = State(Body([lambda: (fn, args, kwargs)]))
     result = call(fn, *args, **kwargs)
+    effect = state.effect()
     assigned = [f"assigns to {variable.title}" for variable in state.changed(state.values())]
-    if effect := state.effect() or next(iter(assigned), None):
+    if effect := effect or next(iter(assigned), None):
         raise UnsupportedError(
             f"A function that is applied to each item {effect}.",
             "Make it return what it computes, or write a for loop.",

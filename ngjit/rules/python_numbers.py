@@ -32,7 +32,7 @@ from ngjit.rules.formulas import complex_functions, complexes, integers, reals
 from ngjit.rules.formulas.integers import unsigned
 from ngjit.rules.formulas.table import ROWS
 from ngjit.rules.promotion import bounds, cast, require_within
-from ngjit.trace.graph import check, user_location
+from ngjit.trace.graph import check, current_graph, user_location
 from ngjit.trace.primitives import item_of
 from ngjit.trace.scalar import PYTHON_DTYPES, TracedScalar
 from ngjit.trace.traced import Traced
@@ -112,23 +112,30 @@ def _exact(name: str, a: Val, b: Val) -> Val:
     return Val(op.result, INT64)
 
 
+def _require_sum(name: str, a: Val, b: Val) -> Val:
+    """`a + b` or `a - b`. The check shows both, for `remove_needless_checks` to read."""
+    combine = operator.add if name == "addi" else operator.sub
+    (low, high), (other_low, other_high) = bounds(a), bounds(b)
+    corners = [combine(x, y) for x in (low, high) for y in (other_low, other_high)]
+    is_safe = min(corners) >= INT64_MIN and max(corners) <= INT64_MAX
+    if not (is_safe or fits_int64(combine(index_of(a.value), index_of(b.value)))):
+        if b.known is None:
+            holds = (a + b < a).equals(b < 0) if name == "addi" else (a - b < 0).equals(a < b)
+        else:
+            step = combine(0, int(b.known))
+            holds = a <= INT64_MAX - step if step > 0 else a >= INT64_MIN - step
+        check(holds, overflow, a, b)
+        graph = current_graph()
+        graph.sum_checks.add(len(graph.failures))
+    return _exact(name, a, b)
+
+
 def add(a: Val, b: Val) -> Val:
-    a, b = (b, a) if a.known is not None else (a, b)
-    if b.known is not None:
-        require_within(a, INT64_MIN - int(b.known), INT64_MAX - int(b.known), overflow)
-    elif not fits_int64(index_of(a.value) + index_of(b.value)):
-        check((a + b < a).equals(b < 0), overflow)
-    return _exact("addi", a, b)
+    return _require_sum("addi", *((b, a) if a.known is not None else (a, b)))
 
 
 def subtract(a: Val, b: Val) -> Val:
-    if b.known is not None:
-        require_within(a, INT64_MIN + int(b.known), INT64_MAX + int(b.known), overflow)
-    elif a.known is not None:
-        require_within(b, int(a.known) - INT64_MAX, int(a.known) - INT64_MIN, overflow)
-    elif not fits_int64(index_of(a.value) - index_of(b.value)):
-        check((a - b < 0).equals(a < b), overflow)
-    return _exact("subi", a, b)
+    return _require_sum("subi", a, b)
 
 
 def multiply(a: Val, b: Val) -> Val:

@@ -217,4 +217,9 @@ class TracedArray(Traced):
         return operator.index(self.only_item())
 
     def __repr__(self) -> str:
+        if self.is_live:
+            raise UnsupportedError(
+                "An array is turned into text before its items are known.",
+                "Give the text straight to print or to an exception, or return the array.",
+            )
         return f"<traced array {self.extents} of {self.dtype}>"

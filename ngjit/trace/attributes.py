@@ -119,7 +119,7 @@ def _instance_attribute(instance: Any, name: str, reader: Reader | None) -> Any:
     if real is not instance and name == "__dict__":
         return types.MappingProxyType(_state(place))
     if real is not instance and name == "__reduce_ex__":  # for the `copy` module
-        return lambda protocol: (object.__new__, (class_,), (None, _state(place)))
+        return lambda protocol: (_instance_with, (class_, _state(place)))
     is_library_method = not is_own and callable(member) and not is_record(class_)
     return getattr(real, name) if is_library_method else place.read(reader)
 
@@ -152,6 +152,13 @@ def _state(near: Place) -> dict[str, Any]:
     names += [place.name for place, _ in inputs.writes.values() if place.owner is real]
     values = {name: Place(real, source, name).read() for name in names}
     return {name: value for name, value in values.items() if value is not MISSING}
+
+
+def _instance_with(class_: type, state: dict[str, Any]) -> Any:
+    instance: Any = object.__new__(class_)
+    for name, value in state.items():
+        object.__setattr__(instance, name, value)
+    return instance
 
 
 def _is_slot(name: str, member: Any) -> bool:

@@ -28,6 +28,7 @@ class NeedsConstant(BaseException):
         self.sources: set[Source] = set()
         self.control_flow: list[ir.Operation] = []
         self.reads_data = False
+        self.cause: str | None = None  # what kept a loop or a branch from being compiled
         self.error = UnsupportedError(
             f"{purpose} must be known when the function is compiled, but depends on its data.",
             "Compute it outside the compiled function and pass it as an argument.",

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import AbstractContextManager, contextmanager
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from mlir import ir
@@ -17,8 +17,13 @@ from ngjit.ir.index import Index, at_most, index_of, index_val, is_negative
 from ngjit.ir.operations import attribute, body, emit, function, location, update_signature
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import integer_type
-from ngjit.signature import AnyHostCall, Failure, Guard, NewArray, NewScalar, Parameter
-from ngjit.trace.history import History
+from ngjit.signature import AnyHostCall, Failure, Guard, NewArray, NewScalar, Parameter, Source
+from ngjit.trace.history import History, Lessons
+from ngjit.trace.raising import raised_at
+
+if TYPE_CHECKING:
+    from ngjit.trace.checkpoints import Checkpoints
+    from ngjit.trace.inputs import Inputs
 
 # Compiling more than this would take minutes. Unrolled loops have a lower limit of their own.
 MAX_TRACED_OPERATIONS = 50_000
@@ -27,8 +32,11 @@ _active = threading.local()
 
 
 class Graph:
-    def __init__(self, history: History) -> None:
-        self.history = history
+    inputs: Inputs
+    checkpoints: Checkpoints
+
+    def __init__(self, history: History, lessons: Lessons) -> None:
+        self.history, self.lessons = history, lessons
         self.module = ir.Module.create()
         self.main = function(self.module, MAIN_FUNCTION, [])
         del self.main.attributes["sym_visibility"]
@@ -38,27 +46,26 @@ class Graph:
         self.host_calls: list[AnyHostCall] = []
         self.operation_count = 0
         self.final_checks: list[Callable[[], None]] = []  # each may raise, once all is traced
-        self.inputs: Any = None  # see `ngjit.trace.inputs.current_inputs`
+        self.scalar_inputs: dict[Source, Any] = {}  # what the scalar parameters are in this call
+        self.seen_after_failure: set[int] = set()  # positions of parameters
+        self.sum_checks: set[int] = set()  # the failures that guard a sum of ints against overflow
         # Told of each buffer that is about to be written, by rules that rely on its contents.
         self.write_watchers: list[Callable[[Any], None]] = []
 
     @contextmanager
     def recording(self) -> Iterator[None]:
         """Make this the thread's current graph; on a normal exit, close the main function."""
-        outer = getattr(_active, "graph", None)
-        _active.graph = self
-        try:
-            with ir.InsertionPoint(body(self.main)):
-                yield
-                for final_check in self.final_checks:
-                    final_check()
-                emit("func.return")
-            update_signature(self.main)
-            self.main.attributes[RESULT_ATTRIBUTE] = attribute(
-                at for at, each in enumerate(self.parameters) if type(each) in (NewArray, NewScalar)
-            )
-        finally:
-            _active.graph = outer
+        with _activated(self), ir.InsertionPoint(body(self.main)):
+            yield
+            for final_check in self.final_checks:
+                final_check()
+            emit("func.return")
+        update_signature(self.main)
+        self.main.attributes[RESULT_ATTRIBUTE] = attribute(
+            at
+            for at, each in enumerate(self.parameters)
+            if type(each) in (NewArray, NewScalar) and at not in self.seen_after_failure
+        )
 
     def add_parameter(self, parameter: Parameter, type_: ir.Type) -> ir.Value:
         """Arrays and new scalars are flat buffers; scalar values and objects are scalars."""
@@ -66,8 +73,30 @@ class Graph:
         return body(self.main).add_argument(type_, ir.Location.unknown())
 
     def add_failure(self, failure: Failure) -> int:
-        self.failures.append(failure)
+        """Call this just before emitting the operation that may fail."""
+        self.checkpoints.take()
+        where = user_line()
+        self.failures.append(lambda words: raised_at(where, failure(words)))
         return len(self.failures)
+
+    def add_host_call(self, call: AnyHostCall) -> int:
+        self.checkpoints.take()
+        self.host_calls.append(call)
+        return len(self.host_calls) - 1
+
+
+@contextmanager
+def _activated(graph: Graph | None) -> Iterator[None]:
+    outer, _active.graph = getattr(_active, "graph", None), graph
+    try:
+        yield
+    finally:
+        _active.graph = outer
+
+
+def not_tracing() -> AbstractContextManager[None]:
+    """Run code as it would run without the decorator."""
+    return _activated(None)
 
 
 def is_tracing() -> bool:

@@ -19,10 +19,8 @@ from ngjit.errors import UnsupportedError
 from ngjit.signature import Apart, Disjoint, SameObject, Source
 from ngjit.trace.array import Buffer, TracedArray
 from ngjit.trace.graph import Graph
-from ngjit.trace.history import Retrace
+from ngjit.trace.history import Retrace, Span
 from ngjit.trace.storage import array_guard, parameter_array, require_supported
-
-Span = tuple[int, int]
 
 
 @dataclass(eq=False)
@@ -63,10 +61,8 @@ def possible_buffers(buffer: Buffer) -> list[Buffer]:
 
 
 class InputArrays:
-    def __init__(self, graph: Graph, shared_spans: list[Span]) -> None:
-        self.graph = graph
-        self.shared_spans = shared_spans
-        """Ranges of addresses that need one buffer each. The list outlives a retrace."""
+    def __init__(self, graph: Graph) -> None:
+        self.graph, self.shared_spans = graph, graph.lessons.shared_spans
         self.members: dict[Buffer, list[InputArray]] = {}
         self.flags_matter = False
         self.identities_matter = False
@@ -122,10 +118,10 @@ class InputArrays:
         """Once the trace is complete: guard flags, overlap and identity, or ask for a retrace."""
         guards, arrays = self.graph.guards, list(self)
         for each in arrays:
-            if self.flags_matter or each.traced.buffer in written:
+            is_read_only = not each.real.flags.writeable  # and so are the views that are returned
+            if self.flags_matter or is_read_only or each.traced.buffer in written:
                 guard: Any = guards[each.guard_position]
-                flag = each.real.flags.writeable
-                guards[each.guard_position] = dataclasses.replace(guard, writeable=flag)
+                guards[each.guard_position] = dataclasses.replace(guard, writeable=not is_read_only)
         self._keep_apart([each for each in arrays if each.real.size], written)
         if self.identities_matter:
             self._keep_distinct(arrays)

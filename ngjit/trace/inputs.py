@@ -14,10 +14,11 @@ import enum
 import functools
 import io
 import marshal
+import operator
 import random
 import sys
 import types
-from collections.abc import Callable, Collection, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -45,7 +46,7 @@ from ngjit.signature import (
     Source,
 )
 from ngjit.trace.graph import Graph, current_graph
-from ngjit.trace.input_arrays import InputArrays, Span
+from ngjit.trace.input_arrays import InputArrays
 from ngjit.trace.provenance import is_record, is_user_function
 from ngjit.trace.proxies import Instance, Proxy, proxy_for, real_of, unexposed
 from ngjit.trace.scalar import PYTHON_DTYPES, TracedScalar
@@ -72,8 +73,14 @@ class Known:
     appended: list[Any] = field(default_factory=list)  # to a list that has not been copied
 
 
-def held(value: object, name: str = "") -> Held:
-    return Held(id(value), value, name or getattr(value, "__name__", type(value).__name__))
+def held(value: Any, name: str = "") -> Held:
+    is_named = isinstance(value, type | types.FunctionType | types.ModuleType)
+    return Held(id(value), value, name or (value if is_named else type(value)).__name__)
+
+
+def is_same_list(first: Sequence[Any], second: Sequence[Any]) -> bool:
+    """Do they hold the very same objects?"""
+    return len(first) == len(second) and all(map(operator.is_, first, second))
 
 
 def contents_of(container: Any) -> list[Any]:
@@ -114,14 +121,12 @@ def _holds_items(expected: list[Any], container: Any) -> bool:
 
 
 class Inputs:
-    def __init__(self, graph: Graph, shared_spans: list[Span]) -> None:
+    def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self.arrays = InputArrays(graph, shared_spans)
+        self.arrays = InputArrays(graph)
         self.known: dict[int, Known] = {}
         """By the identity of the real object; arrays and tuples are not here."""
         self.writes: dict[Hashable, Any] = {}
-        self.write_count = 0
-        self.counted: list[Any] = []  # the changed containers, when writes were last counted
         self.exposed: dict[int, Any] = {}
         self.call_depth = self.call_count = 0
         self.without_source: set[str] = set()  # files with functions that could not be rewritten
@@ -206,6 +211,7 @@ class Inputs:
             return self._constant(Equals(source, value))
         type_ = type(value)
         self.guard(HasType(source, type_))
+        self.graph.scalar_inputs[source] = value
         dtype = value.dtype if isinstance(value, np.generic) else PYTHON_DTYPES[type_]
         real = real_dtype(dtype)
         parameters = [ScalarValue(source, type_, part) for part in range(1 + (dtype.kind == "c"))]
@@ -215,7 +221,7 @@ class Inputs:
     def _varies(self, value: Any, source: Source) -> bool:
         """Arguments vary. The rest, and an argument's integer attributes, must first be seen to."""
         history, path = self.graph.history, _path(source)
-        if source in history.specialised:
+        if source in self.graph.lessons.specialised:
             return False
         is_size = isinstance(value, int | np.integer) and Attribute in map(type, path)
         if isinstance(path[0], Argument) and not is_size:
@@ -315,9 +321,9 @@ class Inputs:
 
 
 def _is_immutable(value: Any) -> bool:
-    """By Python's convention: it is hashed by its value."""
+    """By Python's convention: it is compared and hashed by its value."""
     try:
-        return hash(value) != object.__hash__(value)
+        return type(value).__eq__ is not object.__eq__ and hash(value) != object.__hash__(value)
     except TypeError:
         return False
 
@@ -332,11 +338,7 @@ def _shallow_copy(container: Any) -> Any:
 
 
 def current_inputs() -> Inputs:
-    graph = current_graph()
-    if graph.inputs is None:
-        graph.inputs = Inputs(graph, [])
-    inputs: Inputs = graph.inputs
-    return inputs
+    return current_graph().inputs
 
 
 def is_same_object(left: Any, right: Any) -> bool:

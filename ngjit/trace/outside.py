@@ -7,7 +7,6 @@ carries it out, so it happens once per call and never at trace time.
 from __future__ import annotations
 
 import builtins
-import operator
 import types
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -35,14 +34,18 @@ class Place:
         return kind(self.owner_source, self.name)
 
     @property
+    def key(self) -> tuple[int, str]:
+        return id(self.owner), self.name
+
+    @property
     def is_written(self) -> bool:
-        return (id(self.owner), self.name) in current_inputs().writes
+        return self.key in current_inputs().writes
 
     def read(self, reader: Reader | None = None) -> Any:
         """The lifted value, or MISSING."""
         inputs = current_inputs()
         if self.is_written:
-            return inputs.writes[id(self.owner), self.name][1]
+            return inputs.writes[self.key][1]
         value = self._look_up()
         if value is MISSING:
             inputs.guard(Absent(self.source))
@@ -60,9 +63,14 @@ class Place:
             raise
 
     def write(self, value: Any) -> None:
-        inputs = current_inputs()
-        inputs.writes[id(self.owner), self.name] = (self, value)
-        inputs.write_count += 1
+        current_inputs().writes[self.key] = (self, value)
+
+    def unwritten(self) -> Any:
+        """The lifted value before any write, or MISSING unless the owner itself holds one."""
+        is_dict = type(self.owner) is dict
+        holder = self.owner if is_dict else getattr(self.owner, "__dict__", [self.name])
+        value = self._look_up() if self.name in holder else MISSING
+        return value if value is MISSING else current_inputs().lift(value, self.source)
 
 
 def global_place(namespace: dict[str, Any], name: str) -> Place:
@@ -119,7 +127,6 @@ class Unread:
     def append(self, item: Any) -> None:
         if type(self.known.real) is list and self.known.stand_in is None:
             self.known.appended.append(item)
-            current_inputs().write_count += 1
         else:
             self.whole().append(item)
 
@@ -135,27 +142,17 @@ def _has_changed(known: Known) -> bool:
     if known.contents is None:
         return False
     now = contents_of(known.stand_in)
-    if not isinstance(known.real, list | dict):  # these hold only constants, boxed at each read
-        return list(map(repr, now)) != list(map(repr, known.contents))
-    return len(now) != len(known.contents) or any(map(_differs, now, known.contents))
+    return len(now) != len(known.contents) or any(map(differs, now, known.contents))
 
 
-def _differs(new: Any, old: Any) -> bool:
-    """Lending a container to code that was not rewritten wraps its items; that is no change."""
-    if new is not old and isinstance(new, tuple) and type(new) is type(old):
-        return len(new) != len(old) or any(map(_differs, new, old))
-    return unexposed(new) is not old
-
-
-def outside_write_count() -> int:
-    """A number that differs after any write to a global, a closure or an outside object."""
-    inputs = current_inputs()
-    changed = [known.stand_in for known in inputs.known.values() if _has_changed(known)]
-    state = [each for container in changed for each in (container, *contents_of(container))]
-    if len(state) != len(inputs.counted) or any(map(operator.is_not, state, inputs.counted)):
-        inputs.counted = state
-        inputs.write_count += 1
-    return inputs.write_count
+def differs(new: Any, old: Any) -> bool:
+    """Is this item of a container another than it was?"""
+    new, old = unexposed(new), unexposed(old)  # lending the container wraps its items
+    if new is old or type(new) is not type(old):
+        return new is not old
+    if isinstance(new, tuple):
+        return len(new) != len(old) or any(map(differs, new, old))
+    return type(new) not in (int, float) or repr(new) != repr(old)  # array.array boxes them anew
 
 
 def _store(owner: Any, name: str, *value: Any) -> None:

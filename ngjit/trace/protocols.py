@@ -62,7 +62,8 @@ def read_attribute(proxy: Proxy, name: str) -> Any:
     if name == "__mro_entries__" and isinstance(real, type):
         return lambda bases: (real,)  # by which Python takes it for a base class
     value = attributes.get_attribute(proxy, name)
-    return value if name.startswith("__") and not callable(value) else expose(value)
+    is_plain = name == "__reduce_ex__" or (name.startswith("__") and not callable(value))
+    return value if is_plain else expose(value)
 
 
 def write_attribute(proxy: Proxy, name: str, value: Any) -> None:

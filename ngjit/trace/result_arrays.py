@@ -52,7 +52,7 @@ from ngjit.trace.array import Buffer, TracedArray
 from ngjit.trace.constants import NeedsConstant, constant_index
 from ngjit.trace.graph import current_graph
 from ngjit.trace.input_arrays import InputArray, possible_buffers
-from ngjit.trace.inputs import current_inputs
+from ngjit.trace.inputs import Inputs
 from ngjit.trace.primitives import assign
 from ngjit.trace.registry import COPY_OUT, FUNCTIONS
 from ngjit.trace.scalar import TracedScalar, as_python_int
@@ -90,8 +90,13 @@ def scalar_result(scalar: Any) -> Result:
 def view_of(dtype: DType, writeable: bool, base: Array, offset: int, *layout: int) -> Array:
     """At run time: a view that starts `offset` bytes after `base`, with a shape and strides."""
     shape, strides = layout[: len(layout) // 2], layout[len(layout) // 2 :]
+    writeable = writeable and base.flags.writeable
+    owner = base if base.base is None else base.base
+    if type(owner) is np.ndarray and owner.flags.forc and writeable <= owner.flags.writeable:
+        start = base.ctypes.data + offset - owner.ctypes.data
+        return view_within(dtype, writeable, owner, start, *layout)
     interface = {
-        "data": (base.ctypes.data + offset, not (writeable and base.flags.writeable)),
+        "data": (base.ctypes.data + offset, not writeable),
         "shape": shape,
         "strides": strides,
         "typestr": f"|V{dtype.itemsize}",
@@ -199,6 +204,12 @@ def _is_sized_by_data(array: TracedArray) -> bool:
     return NeedsConstant(values_in(_end(array)), "The size of this array").reads_data
 
 
+def _replace(allocation: ir.Value, parameter: ir.Value) -> None:
+    allocation.replace_all_uses_with(parameter)
+    allocation.owner.erase()
+    forget_ir()
+
+
 def _address(buffer: Buffer) -> Val:
     name = "memref.extract_aligned_pointer_as_index"
     address = emit(name, [buffer.value], [index_type()]).result
@@ -208,12 +219,17 @@ def _address(buffer: Buffer) -> Val:
 class ArrayResults:
     """Arrays that share a buffer are returned together, so that they still share memory."""
 
-    def __init__(self, arrays: Sequence[TracedArray]) -> None:
-        self.members = current_inputs().arrays.members
-        self.results: dict[int, Result] = {}
+    def __init__(self, inputs: Inputs) -> None:
+        self.members = inputs.arrays.members
         self._bases: dict[Buffer, Result] = {}
+        self._wholes: dict[Buffer, TracedArray | None] = {}  # the view that each base is
+        self._allocations: dict[ir.Value, ir.Value] = {}
         self._copied: list[tuple[TracedArray, Result]] = []
-        self._allocations: list[tuple[ir.Value, ir.Value]] = []
+
+    def describe(self, arrays: Sequence[TracedArray]) -> dict[int, Result]:
+        """The result for each array, by its identity."""
+        described: dict[int, Result] = {}
+        self._copied = []
         groups: dict[Buffer, list[TracedArray]] = {}
         for array in arrays:
             groups.setdefault(array.buffer, []).append(array)
@@ -226,25 +242,25 @@ class ArrayResults:
                 results = [FUNCTIONS[COPY_OUT](views[0])]
             else:
                 results = self._copy_out(buffer, views)
-            self.results.update(zip(map(id, views), results, strict=True))
+            described.update(zip(map(id, views), results, strict=True))
+        return described
 
     def replace_allocations(self) -> None:
         """The last step of tracing, as it leaves traced arrays dangling."""
-        for allocation, parameter in self._allocations:
-            allocation.replace_all_uses_with(parameter)
-            allocation.owner.erase()
-        forget_ir()
+        for allocation, parameter in self._allocations.items():
+            _replace(allocation, parameter)
 
     def _hand_over(self, buffer: Buffer, views: Sequence[TracedArray]) -> list[Result]:
-        whole: Any = next((view for view in views if _fills(view, _byte_count(buffer))), None)
-        if whole is None:
-            dtype = dtype_of(buffer.value.type)
-            parameter = NewArray(dtype, (buffer_size(buffer.value),), (dtype.itemsize,))
-        else:
-            parameter = NewArray(whole.dtype, whole.extents, _numpy_strides(whole))
-        value, base = _add_parameter(parameter, buffer.value.type)
-        self._allocations.append((buffer.value, value))
-        self._bases[buffer] = base
+        if buffer not in self._bases:
+            whole: Any = next((view for view in views if _fills(view, _byte_count(buffer))), None)
+            if whole is None:
+                dtype = dtype_of(buffer.value.type)
+                parameter = NewArray(dtype, (buffer_size(buffer.value),), (dtype.itemsize,))
+            else:
+                parameter = NewArray(whole.dtype, whole.extents, _numpy_strides(whole))
+            value, self._bases[buffer] = _add_parameter(parameter, buffer.value.type)
+            self._allocations[buffer.value], self._wholes[buffer] = value, whole
+        base, whole = self._bases[buffer], self._wholes[buffer]
         results = [base if view is whole else _view_result(view, base, 0, True) for view in views]
         is_padded = not all(isinstance(extent, int) for extent in views[0].extents)
         if len(views) == 1 and is_padded and views[0].writeable:
@@ -262,7 +278,9 @@ class ArrayResults:
         with when(choice.equals(0)) if twins else contextlib.nullcontext():
             for view, copy in zip(views, copies, strict=True):
                 assign(_without_repeats(copy, copy), _without_repeats(view, copy))
-        results = self._hand_over(copies[0].buffer, copies)
+        home = copies[0].buffer
+        results = self._hand_over(home, copies)
+        _replace(home.value, self._allocations.pop(home.value))  # its block may yet be erased
         if twins:
             bases, starts = zip(*map(self._base_of, twins), strict=True)
             chosen = scalar_result(TracedScalar(choice, is_python=True))

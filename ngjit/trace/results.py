@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import collections
 import enum
 import functools
@@ -22,6 +21,7 @@ from ngjit.trace.inputs import MAX_NESTING, Inputs
 from ngjit.trace.outside import Change
 from ngjit.trace.provenance import package_of
 from ngjit.trace.proxies import real_of
+from ngjit.trace.raising import attributes_of, raised_at, recreate
 from ngjit.trace.result_arrays import ArrayResults, object_result, scalar_result
 from ngjit.trace.scalar import TracedScalar
 
@@ -42,8 +42,18 @@ class _Step:
 class Results:
     """A list of nodes, in which an object that appears twice is built once."""
 
-    def __init__(self, inputs: Inputs) -> None:
-        self.inputs = inputs
+    def __init__(
+        self,
+        inputs: Inputs,
+        arrays: ArrayResults,
+        scalars: dict[int, tuple[Any, Result]] | None = None,
+    ) -> None:
+        """`scalars` are those that the program has already stored, by identity."""
+        self.inputs, self._arrays, self._scalars = (
+            inputs,
+            arrays,
+            {} if scalars is None else scalars,
+        )
         self.nodes: list[Result | TracedArray | _Step] = []
         self._described: dict[int, tuple[Any, int]] = {}
         self._depth = 0
@@ -87,7 +97,9 @@ class Results:
         if known := self.inputs.origin(value):
             return self._add(object_result(known.source))
         if isinstance(value, TracedScalar):
-            return self._add(scalar_result(value))
+            if id(value) not in self._scalars:
+                self._scalars[id(value)] = value, scalar_result(value)
+            return self._add(self._scalars[id(value)][1])
         if isinstance(value, TracedArray):
             return self._add(value)
         value = real_of(value)
@@ -103,9 +115,8 @@ class Results:
         return self._step(_reconstruct, map(self._describe, _recipe(value)))
 
     def _finish(self, root: int) -> Result:
-        arrays = ArrayResults([node for node in self.nodes if isinstance(node, TracedArray)])
-        nodes = [arrays.results[id(n)] if isinstance(n, TracedArray) else n for n in self.nodes]
-        arrays.replace_allocations()
+        arrays = self._arrays.describe([n for n in self.nodes if isinstance(n, TracedArray)])
+        nodes = [arrays[id(n)] if isinstance(n, TracedArray) else n for n in self.nodes]
         steps = {at: node for at, node in enumerate(nodes) if isinstance(node, _Step)}
         uses = collections.Counter(part for step in steps.values() for part in step.parts)
         if any(n > 1 and isinstance(nodes[at], _Step | Rebuilt) for at, n in uses.items()):
@@ -132,8 +143,8 @@ def _is_outside_function(value: Any) -> bool:
 
 def _recipe(value: Any) -> Sequence[Any]:
     """How `copy` would make the object again: a callable, arguments, state, items and pairs."""
-    if isinstance(value, BaseException):  # whose own recipe calls `__init__` with other arguments
-        return _new_exception, (type(value), *value.args), object.__getstate__(value)
+    if isinstance(value, BaseException):
+        return recreate, (type(value), value.args, attributes_of(value))
     refusal = UnsupportedError(
         f"A {value.__class__.__name__} that is made in a compiled function cannot leave it.",
         "Return arrays, numbers, and containers of them.",
@@ -149,17 +160,11 @@ def _recipe(value: Any) -> Sequence[Any]:
     return [*recipe[:3], *(list(each or ()) for each in recipe[3:5])]
 
 
-def _new_exception(class_: type[BaseException], *args: Any) -> BaseException:
-    error = class_.__new__(class_, *args)
-    error.args = args
-    return error
-
-
 def _reconstruct(
     make: Callable[..., Any], args: Any, state: Any = None, items: Any = (), pairs: Any = ()
 ) -> Any:
     made = make(*args)
-    if state is not None and hasattr(made, "__setstate__") and not isinstance(made, BaseException):
+    if state is not None and hasattr(made, "__setstate__"):
         made.__setstate__(state)
     elif state is not None:
         for group in state if isinstance(state, tuple) else (state,):
@@ -196,7 +201,4 @@ def _first(value: Any, *effects: None) -> Any:
 
 
 def _raise(where: SourceLine | None, error: BaseException, *effects: None) -> NoReturn:
-    if where is not None:  # put the user's line into the traceback
-        statement = ast.increment_lineno(ast.parse("raise error"), where.line - 1)
-        exec(compile(statement, where.file, "exec"), {"error": error})
-    raise error
+    raise raised_at(where, error)

@@ -10,6 +10,7 @@ from ngjit.ir.index import INT64_MAX, Index, index_of, index_val
 from ngjit.ir.scalar import minimum
 from ngjit.ir.types import BOOL, COMPLEX128, FLOAT64, INT64, UINT64, DType
 from ngjit.trace.constants import NeedsConstant
+from ngjit.trace.decisions import decide
 from ngjit.trace.traced import Traced
 
 PYTHON_DTYPES: dict[type, DType] = {bool: BOOL, int: INT64, float: FLOAT64, complex: COMPLEX128}
@@ -43,7 +44,9 @@ class TracedScalar(Traced):
         return self.real_type(complex(*known) if len(known) == 2 else known[0])  # type: ignore[arg-type]
 
     def __bool__(self) -> bool:
-        return bool(self.constant("This condition"))
+        is_unknown = any(part.known is None for part in parts(self.number))
+        outcome = decide(convert_to_real(self.number, BOOL).value) if is_unknown else None
+        return bool(self.constant("This condition")) if outcome is None else outcome
 
     def __index__(self) -> int:
         index: Index = as_index(self)
@@ -68,7 +71,9 @@ class TracedScalar(Traced):
         return str(self.constant("A number that is turned into text"))
 
     def __repr__(self) -> str:
-        return f"<traced {self.real_type.__name__}>"
+        if not self.is_live:
+            return f"<traced {self.real_type.__name__}>"
+        return repr(self.constant("A number that is turned into text"))
 
 
 def as_index(value: Any) -> Index:

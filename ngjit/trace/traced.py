@@ -12,7 +12,7 @@ import numpy as np
 from ngjit.errors import UnsupportedError
 from ngjit.ir.index import Index
 from ngjit.ir.types import DType
-from ngjit.trace.graph import current_graph, escaped_error
+from ngjit.trace.graph import current_graph, escaped_error, is_tracing
 from ngjit.trace.registry import ANY_UFUNC, FUNCTIONS, METHODS, PROPERTIES, apply_rule
 
 
@@ -38,6 +38,10 @@ class Traced:
 
     def __init__(self) -> None:
         self._graph = current_graph()
+
+    @property
+    def is_live(self) -> bool:
+        return is_tracing() and self._graph is current_graph()
 
     def ensure_live(self) -> None:
         if self._graph is not current_graph():

@@ -18,7 +18,8 @@ from ngjit.ir.casts import parts, to_word
 from ngjit.ir.dialect import wrap
 from ngjit.ir.index import Index, index_val
 from ngjit.ir.operations import emit
-from ngjit.ir.types import DType, integer_type, real_dtype
+from ngjit.ir.types import INT64, DType, integer_type, is_half, real_dtype
+from ngjit.rules.layout import has_constant_layout
 from ngjit.signature import AnyHostCall
 from ngjit.trace.array import Buffer, TracedArray
 from ngjit.trace.graph import current_graph, user_location
@@ -45,9 +46,25 @@ def write_word(words: int, slot: int, word: int) -> None:
     _WORD.pack_into(_MEMORY, words + slot * WORD_BYTES - _START, word)
 
 
-def item_at(words: int, slot: int, dtype: DType) -> np.ndarray[Any, Any]:
-    """The low end of a word, as a 0-d array."""
-    return np.ndarray((), dtype, _MEMORY, words + slot * WORD_BYTES - _START)
+def _format(dtype: DType) -> struct.Struct:
+    """How a real number lies in the low end of a word; a 16-bit float, as its bits."""
+    return struct.Struct("H" if is_half(dtype) else dtype.char)
+
+
+def number_reader(slot: int, dtype: DType) -> Reader:
+    unpack, place = _format(dtype).unpack_from, slot * WORD_BYTES - _START
+    if is_half(dtype):
+        return lambda words: np.uint16(unpack(_MEMORY, words + place)[0]).view(dtype)
+    return lambda words: unpack(_MEMORY, words + place)[0]
+
+
+def number_writer(slot: int, dtype: DType) -> Callable[[int, Any], None]:
+    pack, place = _format(dtype).pack_into, slot * WORD_BYTES - _START
+    if is_half(dtype):
+        return lambda words, number: pack(_MEMORY, words + place, number.view(np.uint16))
+    if dtype == INT64:  # a Python int that does not fit raises OverflowError
+        return lambda words, number: pack(_MEMORY, words + place, np.int64(number))
+    return lambda words, number: pack(_MEMORY, words + place, number)
 
 
 def constant_reader(value: Any) -> Reader:
@@ -76,14 +93,13 @@ class Words:
 
     def emit(self, call: AnyHostCall) -> dict[int, ir.Value]:
         """Make the call, and give its result words by slot."""
-        table = current_graph().host_calls
-        table.append(call)
+        callee = current_graph().add_host_call(call)
         with user_location():
             op = emit(
                 "ng.host_call",
                 [wrap(operand) for operand in self._operands],
                 [integer_type(64)] * self._result_count,
-                callee=len(table) - 1,
+                callee=callee,
                 writes=self._writes,
             )
         return dict(enumerate(op.results, len(self._operands)))
@@ -91,8 +107,7 @@ class Words:
     def index(self, index: Index) -> Reader:
         if isinstance(index, int):
             return constant_reader(index)
-        slot = self.add(index_val(index).value)
-        return lambda words: read_word(words, slot)
+        return number_reader(self.add(index_val(index).value), INT64)
 
     def indices(self, indices: Sequence[Index]) -> Reader:
         if all(isinstance(index, int) for index in indices):
@@ -102,29 +117,37 @@ class Words:
 
     def scalar(self, scalar: TracedScalar) -> Reader:
         type_, dtype = scalar.real_type, real_dtype(scalar.dtype)
-        real, *imag = [self.add(to_word(part)) for part in parts(scalar.number)]
+        real, *imag = [number_reader(self.add(to_word(x)), dtype) for x in parts(scalar.number)]
         if not imag:
-            return lambda words: type_(item_at(words, real, dtype)[()])
-        return lambda words: type_(complex(*(item_at(words, at, dtype) for at in (real, *imag))))
+            return lambda words: type_(real(words))
+        return lambda words: type_(complex(real(words), imag[0](words)))
 
     def array(self, array: TracedArray, writeable: bool = False) -> Reader:
         """Reads a NumPy view of the program's own buffer, valid only during the call."""
         slot, dtype = self.add(array.buffer.value), array.dtype
-        offset = self.index(array.offset - _START)
-        extents, steps = self.indices(array.extents), self.indices(array.steps)
-        memory = _MEMORY if writeable else _READ_ONLY_MEMORY
+        address, memory = number_reader(slot, INT64), _MEMORY if writeable else _READ_ONLY_MEMORY
+        layout: Any = (array.extents, array.steps, array.offset - _START)
+        if has_constant_layout(array) and isinstance(array.offset, int) and array.size:
+            shape, strides, start = layout
+            return lambda words: np.ndarray(shape, dtype, memory, address(words) + start, strides)
+        extents, steps, offset = (
+            self.indices(layout[0]),
+            self.indices(layout[1]),
+            self.index(layout[2]),
+        )
 
         def read(words: int) -> np.ndarray[Any, Any]:
             shape = extents(words)
-            start = 0 if 0 in shape else read_word(words, slot) + offset(words)
+            start = 0 if 0 in shape else address(words) + offset(words)
             return np.ndarray(shape, dtype, memory, start, None if 0 in shape else steps(words))
 
         return read
 
     def object_at(self, address: ir.Value) -> Reader:
         slot = self.add(address)
-        return lambda words: object_at(read_word(words, slot))
+        return lambda words: object_in(words + slot * WORD_BYTES)
 
 
-def object_at(address: int) -> Any:
-    return ctypes.cast(address, ctypes.py_object).value
+def object_in(word: int) -> Any:
+    """The object that the word at this address points to."""
+    return ctypes.py_object.from_address(word).value

@@ -119,7 +119,7 @@ class ArrayForm(Form):
             write_conflict = meeting.conflict("is written to, but may be read-only")
         if [each.fixed for each in self.extents] != [each.fixed for each in other.extents]:
             note = meeting.conflict("has no single shape").reason
-            current_graph().history.reshaped.setdefault(meeting.site, note)
+            current_graph().lessons.reshaped.setdefault(meeting.site, note)
         is_shared = self.buffer is other.buffer and not write_conflict
         return replace(
             self,

@@ -19,6 +19,7 @@ from ngjit.trace.control.merging import flatten, form_of, join, rebuild
 from ngjit.trace.control.sites import Position, Site
 from ngjit.trace.control.state import Body, State, Values
 from ngjit.trace.control.variables import CHOICE, IRRELEVANT, new_variable, read
+from ngjit.trace.graph import current_graph
 from ngjit.trace.scalar import TracedScalar
 
 Side = Callable[[], Any]
@@ -114,7 +115,7 @@ def _compile(site: Site, condition: Val, sides: tuple[Side, Side], state: State)
         site.give_up("Recursion on traced values cannot be compiled: each call is inlined.")
     outcomes: list[Values] = []
     for index, side in enumerate(sides):
-        with ir.InsertionPoint(new_block(draft, region=index)):
+        with current_graph().checkpoints.inside(new_block(draft, region=index)):
             error = raised_by(side)
             if effect := state.effect():
                 site.give_up(f"The code under the condition on line {site.line} {effect}.")
@@ -166,7 +167,7 @@ def _append(ops: Sequence[ir.Operation]) -> None:
 
 
 def _merge(draft: ir.Operation, site: Site, state: State, outcomes: Sequence[Values]) -> None:
-    region, forms = Region(draft, state.existed), {}
+    region, forms = Region(draft, state), {}
     for variable in state.changed(*outcomes):
         variable.value = IRRELEVANT
         if state.is_live(variable):

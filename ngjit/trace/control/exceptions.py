@@ -4,37 +4,49 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import types
+import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+
+from ngjit import ops
 from ngjit.abi import FAILURE_WORDS
 from ngjit.errors import CompilerError, UnsupportedError
-from ngjit.ir.scalar import Val, constant
+from ngjit.ir.scalar import constant
 from ngjit.ir.types import BOOL
 from ngjit.signature import Failure
-from ngjit.trace.calls import call, outside_write_count
+from ngjit.trace.calls import call
 from ngjit.trace.control.messages import Deferred, builder_of, is_pending
 from ngjit.trace.graph import check, current_graph, is_tracing
+from ngjit.trace.inputs import current_inputs
+from ngjit.trace.outside import changes
+from ngjit.trace.provenance import is_user_class
+from ngjit.trace.proxies import real_of
+from ngjit.trace.raising import attributes_of, last_users_line, raised_at, recreate
+from ngjit.trace.registry import FUNCTIONS
+from ngjit.trace.scalar import TracedScalar
+from ngjit.trees import leaves
 
 _OURS = (UnsupportedError, CompilerError, RecursionError)
+USERS_EXCEPTIONS = (Exception, SystemExit)
 _RECIPE = "_ngjit_recipe"
 
 
-def raised_by(code: Callable[[], Any]) -> Exception | None:
+def raised_by(code: Callable[[], Any]) -> BaseException | None:
     """Run `code`; give the exception that it would also raise without the decorator."""
     try:
         code()
     except _OURS:
         raise
-    except Exception as error:
+    except USERS_EXCEPTIONS as error:
         return error
     return None
 
 
 def exception_class(kind: Any) -> Any:
     """What to call for `raise kind(...)`: a constructor must not see run-time values yet."""
-    if not (isinstance(kind, type) and issubclass(kind, Exception)):
+    if not (isinstance(kind, type) and issubclass(kind, USERS_EXCEPTIONS)):
         return kind
 
     def make_exception(*args: Any, **kwargs: Any) -> Any:
@@ -47,41 +59,41 @@ def exception_class(kind: Any) -> Any:
     return make_exception
 
 
-def raise_at_run_time(error: Exception) -> None:
+def raise_at_run_time(error: BaseException) -> None:
     """Emit an operation that ends the program with a new exception like `error`."""
     recipe = vars(error).get(_RECIPE) or Deferred(
-        functools.partial(_recreate, type(error)), (error.args, _attributes(error)), {}
+        functools.partial(recreate, type(error)), (error.args, attributes_of(error)), {}
     )
-    needed: list[Val] = []
-    build = builder_of(recipe, needed)
-    check(constant(False, BOOL), lambda *numbers: build(iter(numbers)), *needed)
+    where = last_users_line(error)
+    shown: list[Any] = []
+    build = builder_of(recipe, shown)
+
+    def make(*values: Any) -> BaseException:
+        return raised_at(where, build(iter(values)))
+
+    def throw(*values: Any) -> None:
+        raise make(*(each.copy() if isinstance(each, np.ndarray) else each for each in values))
+
+    are_words = all(isinstance(each, TracedScalar) and each.dtype.kind != "c" for each in shown)
+    if are_words and len(shown) <= FAILURE_WORDS:
+        kinds = [each.real_type for each in shown]
+        numbers = [each.number for each in shown]
+        check(constant(False, BOOL), lambda *n: make(*map(operator.call, kinds, n)), *numbers)
+    else:
+        FUNCTIONS[ops.host_call](throw, *shown)
+        check(constant(False, BOOL), _unreachable)
 
 
-def without_pending_values(error: Exception) -> Exception:
+def _unreachable() -> AssertionError:
+    return AssertionError("the failure before this one is certain")
+
+
+def without_pending_values(error: BaseException) -> BaseException:
     """For an exception that leaves the function on every path that gets this far."""
     if _RECIPE not in vars(error):
         return error
     raise_at_run_time(error)
-    return AssertionError("the failure before this one is certain")
-
-
-def _attributes(error: Exception) -> dict[str, Any]:
-    """Those in `__dict__`, and those in slots, as NumPy's AxisError has."""
-    members = (each for base in type(error).__mro__ for each in vars(base).items())
-    slots = [name for name, member in members if isinstance(member, types.MemberDescriptorType)]
-    names = [name for name in slots if name != "obj" and hasattr(error, name)]  # not the culprit
-    return vars(error) | {name: getattr(error, name) for name in names}
-
-
-def _recreate(
-    kind: type[Exception], args: tuple[Any, ...], attributes: dict[str, Any]
-) -> Exception:
-    error = kind.__new__(kind, *args)
-    error.args = args
-    for name, value in attributes.items():
-        if not hasattr(error, name) or getattr(error, name) is not value:  # some are read-only
-            setattr(error, name, value)
-    return error
+    return _unreachable()
 
 
 class _Hazards:
@@ -131,8 +143,27 @@ def handled(kinds: Callable[[], Any]) -> Iterator[None]:
 
 
 def managed(manager: Any) -> Any:
-    """`with contextlib.suppress(...)` is a `try` by another name."""
-    return _suppressing(manager) if type(manager) is contextlib.suppress else manager
+    """A `with` may be a `try` by another name."""
+    if not is_tracing():
+        return manager
+    real = real_of(manager)
+    if type(real) is contextlib.suppress:
+        return _suppressing(real)
+    is_generator = isinstance(real, contextlib._GeneratorContextManager)
+    return _watched(manager) if is_generator or is_user_class(type(real)) else manager
+
+
+@contextlib.contextmanager
+def _watched(manager: Any) -> Iterator[Any]:
+    with manager as entered:
+        hazards = _Hazards()
+        yield entered
+        if name := hazards.reaching(lambda: BaseException):
+            raise UnsupportedError(
+                f"The code in this `with` may raise {name} at run time, and compiled code would "
+                "then skip the context manager's exit.",
+                "Move the `with` out of the compiled function.",
+            )
 
 
 @contextlib.contextmanager
@@ -155,13 +186,16 @@ class Cleanup:
     def __enter__(self) -> None:
         if self._hazards and self._hazards.reaching(lambda: BaseException):
             self._written: list[Any] = []
+            self._kept: list[Any] = []
             current_graph().write_watchers.append(self._written.append)
             self._before = self._effects()
         else:
             self._hazards = None
 
-    def _effects(self) -> tuple[int, ...]:
-        return len(self._written), len(current_graph().host_calls), outside_write_count()
+    def _effects(self) -> tuple[Any, ...]:
+        values = leaves([each for _, _, each in changes(current_inputs())])
+        self._kept += values  # so that no identity is used twice
+        return len(self._written), len(current_graph().host_calls), list(map(id, values))
 
     def __exit__(self, kind: type[BaseException] | None, *details: Any) -> None:
         if self._hazards and kind is None and self._effects() != self._before:

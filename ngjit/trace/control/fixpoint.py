@@ -6,6 +6,7 @@ constant to a run-time value or from one type to another, and the body is traced
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -35,7 +36,7 @@ from ngjit.trace.control.merging import Forms, flatten, form_of, is_conflict, jo
 from ngjit.trace.control.sequences import Axis
 from ngjit.trace.control.sites import Site
 from ngjit.trace.control.state import Body, State, Values
-from ngjit.trace.control.variables import IRRELEVANT, Variable
+from ngjit.trace.control.variables import IRRELEVANT, CellVariable, Variable
 from ngjit.trace.graph import current_graph
 
 # Most loops settle in two attempts; `a, b, c = b, c, d` passes a change on by one variable in each.
@@ -50,7 +51,7 @@ class Loop:
     code: Body
     iterate: Callable[[Any], None]
     axis: Axis | None
-    flag: Variable | None
+    flag: CellVariable | None
     go: bool
     overwritten: Collection[str]  # variables that each iteration assigns before it reads them
     accumulators: Collection[str]  # variables that are only updated and compared
@@ -68,10 +69,9 @@ def compile_loop(loop: Loop, may_peel: bool) -> bool:
     is_entered = has_values and loop.flag_allows() is True
     overwritten = loop.overwritten if is_entered else ()
     state = State(loop.code)
-    start = {
-        variable: IRRELEVANT if variable.name in overwritten and state.is_own(variable) else value
-        for variable, value in state.entry.items()
-    }
+    unread = [each for each in state.entry if each.name in overwritten and state.is_own(each)]
+    start = ChainMap(dict.fromkeys(unread, IRRELEVANT), state.entry)
+    current_graph().checkpoints.take()  # any loop may be interrupted
     forms: Forms = {}
     for _ in range(MAX_ATTEMPTS):
         attempt = _Attempt(loop, state, start, forms)
@@ -102,8 +102,9 @@ class _Attempt:
         self._counts = graph.operation_count, len(graph.host_calls)
         self._anchor = constant(0, BOOL).value.owner.operation  # what follows it is this attempt's
         initial = flatten(forms, start)
+        cells = [each.cell for each in forms if isinstance(each, CellVariable)]
         may_stop = loop.flag is not None and (
-            loop.flag_allows() is not True or any(each.cell is loop.flag.cell for each in forms)
+            loop.flag_allows() is not True or any(cell is loop.flag.cell for cell in cells)
         )
         with loop.site.location():
             if loop.axis is not None and not may_stop:
@@ -140,13 +141,14 @@ class _Attempt:
         return Meeting(variable.title, self._loop.site, is_loop=True)
 
     def first_form(self, variable: Variable) -> Form:
-        outside = Region(None, self._state.existed)
+        outside = Region(None, self._state)
         return form_of(self._start[variable], outside, self._meeting(variable))
 
     def trace(self) -> Forms:
         """Trace the body, and give forms that also cover the values at its end."""
         loop, state = self._loop, self._state
-        with ir.InsertionPoint(self._block):
+        checkpoints = current_graph().checkpoints
+        with checkpoints.inside(self._block):
             rebuild(self._forms, self._carried)
             self.error = error = raised_by(lambda: loop.iterate(self._counter))
             if effect := state.effect():
@@ -156,12 +158,13 @@ class _Attempt:
                 loop.site.give_up(f"The loop on line {loop.site.line} raised {error!r}.")
             if error is not None:
                 raise_at_run_time(error)
+            checkpoints.take()
         self._end = state.values()
         self._changed = state.changed(self._end)
         if error is not None:
             self._end = dict.fromkeys(self._end, IRRELEVANT)
         state.restore()
-        wider, inside = dict(self._forms), Region(self._op, state.existed)
+        wider, inside = dict(self._forms), Region(self._op, state)
         for variable in dict.fromkeys([*wider, *filter(state.is_live, self._changed)]):
             before = wider.get(variable) or self.first_form(variable)
             meeting = self._meeting(variable)

@@ -7,7 +7,7 @@ operation, so they outlast an attempt that is erased.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from mlir import ir
 
 from ngjit.ir.operations import is_inside
 from ngjit.trace.control.sites import Site
+from ngjit.trace.control.state import State
 from ngjit.trace.control.variables import Conflict
 
 
@@ -35,12 +36,12 @@ class Region:
     """The operation that values are leaving, or None for values from before it."""
 
     op: ir.Operation | None
-    existed: Callable[[Any], bool]
+    state: State
     containers: set[int] = field(default_factory=set)  # the new, mutable ones that have left it
 
     def has_older(self, value: Any) -> bool:
         """Was this Python object there before the operation?"""
-        return self.op is None or self.existed(value)
+        return self.op is None or self.state.existed(value)
 
     def outlasts(self, value: ir.Value) -> bool:
         return self.op is None or not is_inside(value, self.op)

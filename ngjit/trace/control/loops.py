@@ -17,7 +17,7 @@ from ngjit.trace.control.fixpoint import Loop, compile_loop
 from ngjit.trace.control.sequences import Axis, Counted, counted_of, take_over
 from ngjit.trace.control.sites import Position, Site
 from ngjit.trace.control.state import Body
-from ngjit.trace.control.variables import Variable, new_variable, variables_of
+from ngjit.trace.control.variables import CellVariable, Variable, new_variable, variables_of
 from ngjit.trace.graph import current_graph, is_tracing
 
 # From the source: the dead variables, the overwritten ones and the accumulators; see `Loop`.
@@ -136,7 +136,7 @@ def _unroll(
     items: Any,
     body: Callable[[Any], None],
     code: Body,
-    stop: Variable | None,
+    stop: CellVariable | None,
     is_shared: bool,
 ) -> None:
     """Once a `break` depends on run-time values, each later iteration is under a condition."""
@@ -176,9 +176,10 @@ class _Budget:
 
     def check(self) -> None:
         if is_tracing() and current_graph().operation_count - self._start > MAX_UNROLLED_OPERATIONS:
+            reason = self.site.obstacle or self.default_reason
             raise UnsupportedError(
                 f"The loop on line {self.site.line} had to be unrolled, and passed "
-                f"{MAX_UNROLLED_OPERATIONS:,} operations. {self.site.obstacle or self.default_reason}",
+                f"{MAX_UNROLLED_OPERATIONS:,} operations. {reason}",
                 "Keep the data in arrays, so that the loop can stay a loop.",
                 self.site.where,
             )

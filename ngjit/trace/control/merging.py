@@ -16,7 +16,15 @@ from ngjit.trace.control.array_forms import array_form
 from ngjit.trace.control.forms import Fixed, Form, Meeting, Region
 from ngjit.trace.control.scalar_forms import scalar_form
 from ngjit.trace.control.state import Values, is_atom
-from ngjit.trace.control.variables import IRRELEVANT, Conflict, MaybeBound, Unbound, Variable
+from ngjit.trace.control.variables import (
+    IRRELEVANT,
+    CellVariable,
+    Conflict,
+    MaybeBound,
+    Unbound,
+    Variable,
+    read,
+)
 from ngjit.trace.graph import current_graph
 
 Forms = Mapping[Variable, Form]
@@ -111,6 +119,8 @@ class _TreeForm(Form):
 
 def _tree_form(tree: Any, items: dict[Any, Any], region: Region, meeting: Meeting) -> Form:
     existed = region.has_older(tree)
+    if existed and region.state.has_slots(tree):  # its items are carried apart, so it has no copy
+        return Fixed(tree)
     if not existed and not isinstance(tree, tuple):
         if id(tree) in region.containers:
             return Fixed(meeting.conflict(f"shares a {type(tree).__name__} with another variable"))
@@ -181,4 +191,5 @@ def rebuild(forms: Forms, flat: Sequence[ir.Value]) -> None:
     """Give each variable its value, made from block arguments or results."""
     values = iter(flat)
     for variable, form in forms.items():
-        variable.value = form.rebuild(values)
+        value = form.rebuild(values)
+        variable.value = value if isinstance(variable, CellVariable) else read(value)

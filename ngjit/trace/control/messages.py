@@ -9,12 +9,8 @@ from types import BuiltinMethodType
 from typing import Any
 
 from ngjit.errors import UnsupportedError
-from ngjit.ir.casts import parts
-from ngjit.ir.scalar import Val
-from ngjit.trace.array import TracedArray
 from ngjit.trace.calls import call
 from ngjit.trace.effects import is_impure
-from ngjit.trace.scalar import TracedScalar
 from ngjit.trace.traced import Traced
 from ngjit.trees import map_leaves
 
@@ -40,28 +36,20 @@ def is_pending(value: Any) -> bool:
     return isinstance(value, Traced | Deferred)
 
 
-def builder_of(value: Any, needed: list[Val]) -> Builder:
-    """Add the scalars in `value` to `needed`; give a function that makes `value` of theirs."""
+def builder_of(value: Any, shown: list[Any]) -> Builder:
+    """Add the traced values in `value` to `shown`; give a function that makes it of real ones."""
     if not is_pending(value):
-        return lambda numbers: value
+        return lambda values: value
+    if isinstance(value, Traced):
+        shown.append(value)
+        return next
     if isinstance(value, Deferred):
         function = value.function
-        args, kwargs = builder_of(value.args, needed), builder_of(value.kwargs, needed)
-        return lambda numbers: function(*args(numbers), **kwargs(numbers))
-    if isinstance(value, TracedArray):
-        if value.ndim:
-            raise UnsupportedError(
-                "An exception cannot show a whole array.", "Show its shape, or some of its items."
-            )
-        value = value.only_item()
-    kind = value.real_type if isinstance(value, TracedScalar) else type(value)
-    if isinstance(value, TracedScalar):
-        needed += parts(value.number)
-        if value.dtype.kind == "c":
-            return lambda numbers: kind(complex(next(numbers), next(numbers)))
-        return lambda numbers: kind(next(numbers))
-    items = [builder_of(item, needed) for item in (value.items() if kind is dict else value)]
-    return lambda numbers: kind(item(numbers) for item in items)
+        args, kwargs = builder_of(value.args, shown), builder_of(value.kwargs, shown)
+        return lambda values: function(*args(values), **kwargs(values))
+    kind = type(value)
+    items = [builder_of(item, shown) for item in (value.items() if kind is dict else value)]
+    return lambda values: kind(item(values) for item in items)
 
 
 def _later(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:

@@ -12,7 +12,7 @@ from ngjit.errors import SourceLine, UnsupportedError
 from ngjit.ir.operations import ancestors
 from ngjit.trace.constants import NeedsConstant
 from ngjit.trace.graph import current_graph
-from ngjit.trace.history import History, Retrace
+from ngjit.trace.history import Lessons, Retrace
 
 Position = tuple[int, int]
 
@@ -38,13 +38,13 @@ class Site(NamedTuple):
     @property
     def obstacle(self) -> str | None:
         """Why this loop or branch must run at trace time, if it must."""
-        return current_graph().history.unrolled.get(self)
+        return current_graph().lessons.unrolled.get(self)
 
     def give_up(self, reason: str) -> NoReturn:
         """Trace again, running this loop or branch at trace time. `reason` is a sentence."""
         if self.obstacle is not None:
             raise UnsupportedError(reason, where=self.where)
-        current_graph().history.unrolled[self] = reason
+        current_graph().lessons.unrolled[self] = reason
         raise Retrace
 
     @contextmanager
@@ -54,6 +54,7 @@ class Site(NamedTuple):
             yield
         except NeedsConstant as need:
             if self.obstacle is not None:
+                need.cause = self.obstacle
                 need.error = UnsupportedError(
                     f"{self.obstacle} That works only if {subject} is known when the function is "
                     "compiled, but it depends on the data.",
@@ -63,7 +64,7 @@ class Site(NamedTuple):
             raise
 
 
-def unroll_origin(need: NeedsConstant, history: History) -> bool:
+def unroll_origin(need: NeedsConstant, lessons: Lessons) -> bool:
     """Have the next trace run a loop or a branch that `need` comes from. False if there is none.
 
     One goes at a time, the innermost first, since that often makes the rest needless.
@@ -72,9 +73,10 @@ def unroll_origin(need: NeedsConstant, history: History) -> bool:
         place = op.location
         if place.is_a_file() and place.start_col:
             site = Site(place.filename, place.start_line, place.start_col - 1)
-            if site not in history.unrolled:
+            if site not in lessons.unrolled:
                 where = f" on line {need.error.where.line}" if need.error.where else ""
                 reason = f"{need.purpose}{where} must be a constant."
-                history.unrolled[site] = f"{history.reshaped.get(site, '')} {reason}".lstrip()
+                reason = f"{lessons.reshaped.get(site, '')} {reason}".lstrip()
+                lessons.unrolled[site] = need.cause or reason
                 return True
     return False

@@ -1,6 +1,7 @@
 """What the body of a loop or a branch can change: variables, and the objects that they reach.
 
-A body is traced once however often it runs, so a change to an object cannot be compiled.
+A body is traced once however often it runs. An item, an attribute or a global that it rebinds
+becomes one more variable, and any other change to an object cannot be compiled.
 """
 
 from __future__ import annotations
@@ -9,20 +10,23 @@ import array
 import gc
 import itertools
 import operator
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections import ChainMap, deque
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ngjit.trace import calls
 from ngjit.trace.control.sequences import CountedIterator
-from ngjit.trace.control.variables import Variable, variables_of
-from ngjit.trace.inputs import current_inputs
+from ngjit.trace.control.slots import ItemSlot, PlaceSlot
+from ngjit.trace.control.variables import CellVariable, Variable, variables_of
+from ngjit.trace.inputs import contents_of, current_inputs
+from ngjit.trace.outside import MISSING, differs
 from ngjit.trace.proxies import Proxy, real_of
 
-Values = dict[Variable, Any]
+Values = Mapping[Variable, Any]
 _ATOMS = (int, float, complex, str, bytes, range, type(None), np.generic, np.dtype, np.ufunc)
+_CONTAINERS = (list, dict, set, deque, bytearray, array.array)
 _OPAQUE = (*_ATOMS, type, ModuleType, CodeType, FrameType)
 
 
@@ -36,20 +40,29 @@ class Body(NamedTuple):
 
     functions: Sequence[Callable[..., Any]]
     dead: Collection[str] = ()  # variables that nothing reads after it
-    extra: Sequence[Variable] = ()  # ours, for a condition or a result
+    extra: Sequence[CellVariable] = ()  # ours, for a condition or a result
 
 
 class State:
     """A snapshot, taken before `body` is traced."""
 
     def __init__(self, body: Body) -> None:
-        self._writes = calls.outside_write_count()
+        inputs = self._inputs = current_inputs()
+        self._writes, self._appends = dict(inputs.writes), self._count_appends()
         self._objects: dict[int, tuple[Any, list[Any], Any]] = {}
+        self._slots: dict[tuple[int, Any], Variable] = {}
         own = [each for function in body.functions for each in variables_of(function)]
-        self._variables = {id(each.cell): each for each in (*own, *body.extra)}
-        self._own, self._dead = set(self._variables.values()), body.dead
-        self._explore([each.value for each in self._variables.values() if _is_users(each)])
-        self.entry = self.values()
+        self._cells = {id(each.cell): each for each in (*own, *body.extra) if not each.is_hook}
+        self._own, self._dead = set(self._cells.values()), body.dead
+        self._explore([each.value for each in self._own])
+        self._explore([value for _, value in inputs.writes.values()])
+        self._explore(
+            [each.stand_in for each in inputs.known.values() if each.contents is not None]
+        )
+        self.entry: dict[Variable, Any] = {each: each.value for each in self._cells.values()}
+
+    def _count_appends(self) -> int:
+        return sum(len(each.appended) for each in self._inputs.known.values())
 
     def _explore(self, pending: list[Any]) -> None:
         while pending:
@@ -60,11 +73,12 @@ class State:
             self._objects[id(value)] = (value, parts, _progress(value))
             pending += parts
             if type(value) is FunctionType and not _is_ours(value.__module__):
-                for each in filter(_is_users, variables_of(value)):  # it may assign to them
-                    pending.append(self._variables.setdefault(id(each.cell), each).value)
+                cells = [each for each in variables_of(value) if not each.is_hook]  # it may assign
+                pending += [self._cells.setdefault(id(each.cell), each).value for each in cells]
 
     def values(self) -> Values:
-        return {variable: variable.value for variable in self._variables.values()}
+        """A slot that is found later had its first value at this time."""
+        return ChainMap({variable: variable.value for variable in self.entry}, self.entry)
 
     def restore(self) -> None:
         for variable, value in self.entry.items():
@@ -85,25 +99,62 @@ class State:
         return not (variable.name in self._dead and self.is_own(variable))
 
     def existed(self, value: Any) -> bool:
-        return id(value) in self._objects or current_inputs().origin(value) is not None
+        return id(value) in self._objects or self._inputs.origin(value) is not None
+
+    def has_slots(self, value: Any) -> bool:
+        """Does the body rebind an item or an attribute of this object?"""
+        owners = {owner for owner, _ in self._slots}
+        return any(id(each) in owners for each in (value, *_attributes(value)))
 
     def effect(self) -> str | None:
-        """What has been done to Python objects since the snapshot, as the end of a sentence."""
-        if calls.outside_write_count() != self._writes:
-            return "changes an object from outside the function"
+        """Find the slots that were rebound. Any other change is told, as the end of a sentence."""
+        if self._count_appends() != self._appends:
+            return "changes a Python list object, as list.append does"
+        return self._outside_effect() or self._object_effect()
+
+    def _add_slot(self, key: tuple[int, Any], slot: Variable, first: Any) -> None:
+        self._slots[key], self.entry[slot] = slot, first
+
+    def _outside_effect(self) -> str | None:
+        for key, (place, value) in list(self._inputs.writes.items()):
+            is_first_write = key not in self._writes
+            first = place.unwritten() if is_first_write else self._writes[key][1]
+            if value is first and not is_first_write:
+                continue
+            if value is MISSING or first is MISSING:
+                return f"adds {place.name!r} to an outside object, or deletes it"
+            if place.key not in self._slots:
+                slot = PlaceSlot(place, first if is_first_write else MISSING)
+                self._add_slot(place.key, slot, first)
+        return None
+
+    def _object_effect(self) -> str | None:
+        for known in self._inputs.known.values():  # the body may have been the first to read one
+            if known.contents is not None:
+                parts = [*known.contents, *_attributes(known.stand_in)]
+                self._objects.setdefault(id(known.stand_in), (known.stand_in, parts, None))
         for value, parts, progress in self._objects.values():
             now = _parts(value)
-            is_same = len(now) == len(parts) and all(map(operator.is_, now, parts))
-            if not is_same or _progress(value) != progress:
+            is_same_size = len(now) == len(parts) and _progress(value) == progress
+            pairs = enumerate(zip(now, parts, strict=False))
+            changed = [at for at, (new, old) in pairs if new is not old and differs(new, old)]
+            if not is_same_size or (changed and not self._add_items(value, parts, changed)):
                 if isinstance(value, Iterator):
                     return "advances an iterator"
                 example = ", as list.append does" if isinstance(value, list) else ""
                 return f"changes a Python {type(value).__name__} object{example}"
         return None
 
-
-def _is_users(variable: Variable) -> bool:
-    return not variable.name.startswith("__ngjit")
+    def _add_items(self, container: Any, parts: list[Any], changed: list[int]) -> bool:
+        is_dict = isinstance(container, dict)
+        count = len(contents_of(container)) if is_dict or isinstance(container, list) else 0
+        if changed[-1] >= count or (is_dict and not all(at % 2 for at in changed)):
+            return False
+        for at in changed:
+            if (id(container), at) not in self._slots:
+                slot = ItemSlot(container, parts[at - 1] if is_dict else at)
+                self._add_slot((id(container), at), slot, parts[at])
+        return True
 
 
 def _is_ours(module: str | None) -> bool:
@@ -121,10 +172,14 @@ def _parts(value: Any) -> list[Any]:
         return [value.__defaults__, value.__kwdefaults__, value.__dict__]
     if kind is BuiltinFunctionType:
         return [value.__self__]
-    # Asking for `__dict__` may create it, which must not look like a change later.
-    attributes = vars(value) if kind.__dictoffset__ else {}
-    keys = list(dict.keys(value)) if issubclass(kind, dict) else []
-    return [*keys, *attributes.values(), *gc.get_referents(value)]
+    attributes = _attributes(value)  # first, as asking for `__dict__` may create it
+    if issubclass(kind, _CONTAINERS):
+        return [*contents_of(value), *attributes]
+    return [*attributes, *gc.get_referents(value)]
+
+
+def _attributes(value: Any) -> list[dict[str, Any]]:
+    return [vars(value)] if type(value).__dictoffset__ and hasattr(value, "__dict__") else []
 
 
 def _progress(value: Any) -> Any:
@@ -134,8 +189,10 @@ def _progress(value: Any) -> Any:
         return value.position
     if _is_ours(kind.__module__):
         return None
-    if kind in (bytearray, array.array, itertools.count):
+    if kind is itertools.count:
         return repr(value)
+    if kind is np.ndarray:
+        return value.tobytes()
     if hasattr(kind, "gi_frame"):
         return value.gi_frame and value.gi_frame.f_lasti
     return operator.length_hint(value) if hasattr(kind, "__length_hint__") else None

@@ -11,6 +11,7 @@ from ngjit.errors import UnsupportedError
 from ngjit.ir.scalar import Val
 from ngjit.trace.control.sites import Site
 from ngjit.trace.graph import check
+from ngjit.trace.nodes import HOOK_PREFIX
 
 RESULT = "_ngjit_result"  # holds the value of an early `return`
 CHOICE = "_ngjit_choice"  # holds the value of a conditional expression, `and` or `or`
@@ -75,12 +76,25 @@ def read(value: Any) -> Any:
 
 def bind(reader: Callable[[], Any], value: Any) -> Any:
     """`name := value` from inside a lambda, given `lambda: name`."""
-    (variable,) = (each for each in variables_of(reader) if not each.name.startswith("__ngjit"))
+    (variable,) = (each for each in variables_of(reader) if not each.is_hook)
     variable.value = value
     return value
 
 
 class Variable:
+    """Something that a loop or a branch can rebind."""
+
+    name: str
+    value: Any
+
+    @property
+    def title(self) -> str:
+        return _TITLES.get(self.name, f"The variable {self.name!r}")
+
+
+class CellVariable(Variable):
+    """Only these may keep a mark, since only their reads resolve it."""
+
     def __init__(self, name: str, cell: CellType) -> None:
         self.name, self.cell = name, cell
         self._unbound = Unbound(name)
@@ -98,14 +112,14 @@ class Variable:
             self.cell.cell_contents = value
 
     @property
-    def title(self) -> str:
-        return _TITLES.get(self.name, f"The variable {self.name!r}")
+    def is_hook(self) -> bool:
+        return self.name.startswith(HOOK_PREFIX)
 
 
-def new_variable(name: str, value: Any = IRRELEVANT) -> Variable:
-    return Variable(name, CellType(value))
+def new_variable(name: str, value: Any = IRRELEVANT) -> CellVariable:
+    return CellVariable(name, CellType(value))
 
 
-def variables_of(function: Callable[..., Any]) -> list[Variable]:
+def variables_of(function: Callable[..., Any]) -> list[CellVariable]:
     cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
-    return [Variable(name, cell) for name, cell in cells]
+    return [CellVariable(name, cell) for name, cell in cells]
