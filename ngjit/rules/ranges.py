@@ -86,8 +86,10 @@ def arange(
     start, step = 0 if start is None else start, 1 if step is None else step
     found = functools.reduce(np.promote_types, map(_dtype_of, (start, stop, step)), INT64)
     dtype = require_supported(found if dtype is None else np.dtype(dtype))
-    if "c" in (found.kind, dtype.kind) or dtype.kind == "b":
-        raise UnsupportedError("np.arange of complex numbers or bools is not supported.")
+    if found.kind == "c" or dtype.kind == "b":
+        raise UnsupportedError("np.arange with complex bounds, or of bools, is not supported.")
+    if dtype.kind == "c":
+        return copy_of(arange(start, stop, step, np.finfo(dtype).dtype), dtype)
     length = _range_length(start, stop, step)
     require_addressable([length], dtype)
     if length == 0:
