@@ -80,7 +80,7 @@ def special_methods(class_: type) -> dict[str, Any]:
         for base in reversed(class_.__mro__)
         for name, member in vars(base).items()
         if name.startswith("__") and name.endswith("__") and name not in _NOT_FORWARDED
-        if member is None or callable(member)
+        if member is None or callable(member) or name == "__call__"  # a dispatcher has it in a slot
     }
 
 
