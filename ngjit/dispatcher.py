@@ -95,7 +95,7 @@ class Dispatcher(Compiled, Generic[Parameters, Result]):
 
 
 def _unpickle(function: Any, options: Options, sources: pickling.Sources) -> Any:
-    pickling.remember_sources(sources)
+    pickling.restore_sources(function, sources)
     return pickling.dispatcher_named_by(function) or Dispatcher(function, options)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from ngjit.abi import Executable
 from ngjit.errors import UnsupportedError, user_line
+from ngjit.interrupts import safe_interrupts
 from ngjit.ir.context import compile_lock, ir_session
 from ngjit.options import Options, flag_variable
 from ngjit.passes.pipeline import run_pipeline
@@ -96,7 +97,7 @@ class Specialisations(ProgramCache):
     def _find_or_compile(
         self, runtime: Runtime, args: Arguments, kwargs: dict[str, Any]
     ) -> Program:
-        with compile_lock:
+        with safe_interrupts(), compile_lock:
             for program in self.programs[:]:  # another thread may have compiled it meanwhile
                 if self.failing_check(runtime, program, args, kwargs) is None:
                     self.hits[0] += 1

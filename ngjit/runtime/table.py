@@ -110,17 +110,12 @@ class _TableWriter:
     def pack(self, runtime: Runtime) -> tuple[bytes, dict[int, Check]]:
         first_owned, keeper = len(self._initial), self._keeper
 
-        def resolve(operand: _Operand) -> int:
-            if isinstance(operand, list):
-                return keeper.words(map(resolve, operand))
-            return first_owned + operand.number if isinstance(operand, _Owned) else operand
-
         words: list[int] = []
         offsets = []
         for step, operands, _ in self._steps:
             offsets.append(len(words) * WORD_BYTES)
             length = (steps.HEADER_WORDS + len(operands)) * WORD_BYTES
-            words += [runtime.address(step), length, *map(resolve, operands)]
+            words += [runtime.address(step), length, *map(self._resolve, operands)]
         start = keeper.words(words)
         places = [start + offset for offset in (*offsets, len(words) * WORD_BYTES)]
         table = Table.pack(
@@ -131,7 +126,7 @@ class _TableWriter:
             initial_slots=keeper.words(self._initial + [0] * self._owned_count),
             owned_slots=first_owned,
             owned_slots_end=first_owned + self._owned_count,
-            result_slot=resolve(self._result_slot),
+            result_slot=self._resolve(self._result_slot),
             steps=start,
             guards_end=places[self._guard_count],
             success_end=places[self._success_count],
@@ -139,6 +134,11 @@ class _TableWriter:
         )
         placed = zip(places, self._steps, strict=False)
         return table, {place: check for place, (_, _, check) in placed if check}
+
+    def _resolve(self, operand: _Operand) -> int:
+        if isinstance(operand, list):
+            return self._keeper.words(map(self._resolve, operand))
+        return len(self._initial) + operand.number if isinstance(operand, _Owned) else operand
 
     # Slots and steps.
 

@@ -69,7 +69,7 @@ def run(slots: Word, address: Word, first_word: Word) -> Word:
     code, cache = Code(address), Cache(slots[CACHE_SLOT])
     threads = (code.is_parallel != 0).choose(THREAD_COUNT.address[0], 1)
     lanes_bytes = threads * code.lane_bytes
-    size = lanes_bytes + code.shared_bytes + SCRATCH_ALIGNMENT
+    size = lanes_bytes + code.shared_bytes + (SCRATCH_ALIGNMENT - 1)
     workspace, block, start = Variable(0), Variable(0), Variable(0)
     with when(cache.workspace == 0):  # it is in use, by another thread or by an outer call
         block.value = start.value = blocks.allocate(0, size)
