@@ -37,8 +37,9 @@ _LIBM_FUNCTIONS = """
     fma log log10 log1p log2 round sin sinh sqrt tan tanh trunc
 """
 _LIBM_NAMES |= {name: name for name in _LIBM_FUNCTIONS.split()}
-# arith.cmpf's predicates from 1 to 7. Predicate 15 - p is the negation of p.
+# arith.cmpf's first predicates, which a NaN makes false; then the one that each other negates.
 _ORDERED = (None, "==", ">", ">=", "<", "<=", "<>", "ordered")
+_NEGATED = ("<>", "<=", "<", ">=", ">", "==", "ordered", None)
 
 
 def formula(op: ir.Operation, type_: ir.Type) -> Formula:
@@ -94,7 +95,7 @@ def _wide(value: ir.Value) -> ir.Value:
 def _narrowed(value: ir.Value, type_: ir.Type) -> ir.Value:
     """A cast to `bool` would look at all the bits, and not only at the lowest."""
     if type_ == integer_type(1) and isinstance(value.type, ir.IntegerType):
-        value = operator("bitwise_and", value, _constant(1, value.type))
+        value = operator("bitwise_and", cast(value, integer_type(8)), _constant(1, integer_type(8)))
     return cast(value, type_)
 
 
@@ -117,14 +118,19 @@ def _compare_integers(predicate: int, left: ir.Value, right: ir.Value) -> ir.Val
 
 
 def _compare_floats(predicate: int, left: ir.Value, right: ir.Value) -> ir.Value:
-    if predicate >= len(_ORDERED):
-        return operator("logical_not", _compare_floats(15 - predicate, left, right))
-    match _ORDERED[predicate]:
+    if predicate < len(_ORDERED):
+        return _compare_ordered(_ORDERED[predicate], left, right)
+    opposite = _compare_ordered(_NEGATED[predicate - len(_ORDERED)], left, right)
+    return operator("logical_not", opposite)
+
+
+def _compare_ordered(sign: str | None, left: ir.Value, right: ir.Value) -> ir.Value:
+    match sign:
         case None:
             return _constant(0, integer_type(1))
         case "<>":
             return operator("logical_or", compare(left, "<", right), compare(left, ">", right))
         case "ordered":
             return operator("logical_or", compare(left, "<", right), compare(left, ">=", right))
-        case sign:
+        case _:
             return compare(left, sign, right)

@@ -119,7 +119,7 @@ class Results:
             buffer = self._add(name, dtype, shape, room, f"needs room for {room} items")
         else:
             request = NeedsConstant(values_in(size), "The largest shape of a returned array")
-            if not request.reads_data and not request.sources <= self._graph.history.specialised:
+            if not request.reads_data and not request.sources <= self._graph.lessons.specialised:
                 raise request
             buffer = self._add(name, dtype, shape, MAX_ARRAY_BYTES // dtype.itemsize)
             capacity = self._add_capacity(f"{name}.capacity")

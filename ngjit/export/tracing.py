@@ -23,13 +23,14 @@ from ngjit.ir.scalar import constant
 from ngjit.ir.types import BOOL
 from ngjit.rules import trace_call
 from ngjit.runtime.reasons import source_name
-from ngjit.signature import Argument, Failure
+from ngjit.signature import Argument, Failure, NewScalar
 from ngjit.trace.array import Buffer
 from ngjit.trace.calls import call_decorated
-from ngjit.trace.control.exceptions import without_pending_values
+from ngjit.trace.control.exceptions import USERS_EXCEPTIONS, without_pending_values
 from ngjit.trace.graph import Graph, check, current_graph
 from ngjit.trace.history import History
 from ngjit.trace.outside import changes
+from ngjit.trace.raising import last_users_line
 
 _RECEIVERS = ("self", "cls")
 
@@ -69,7 +70,7 @@ def _trace(
     name: str, function: Callable[..., Any], named: list[tuple[str, Any]], keywords: list[str]
 ) -> Interface:
     graph = current_graph()
-    graph.inputs.arrays = PointerArrays(graph, graph.inputs.arrays.shared_spans)
+    graph.inputs.arrays = PointerArrays(graph)
     written: set[Buffer] = set()
     graph.write_watchers.append(written.add)
     lifted = [graph.inputs.lift(value, Argument(at, key)) for at, (key, value) in enumerate(named)]
@@ -94,7 +95,7 @@ def _call(function: Callable[..., Any], args: list[Any], kwargs: dict[str, Any])
         return call_decorated(function, *args, **kwargs)
     except (UnsupportedError, CompilerError, RecursionError):
         raise
-    except Exception as error:
+    except USERS_EXCEPTIONS as error:
         certain = without_pending_values(error)
         check(constant(False, BOOL), lambda: certain)
         return None
@@ -108,9 +109,11 @@ def _refuse_python(graph: Graph) -> None:
             "Make the call outside the exported function, and pass its result as an argument.",
             next(iter(source_lines(op.location)), None),
         )
-    for _, source, _ in changes(graph.inputs):
+    changed = [f" ({source_name(source)})" for _, source, _ in changes(graph.inputs)]
+    # Even a change that is undone later must be saved, in a scalar result, in case of a failure.
+    if changed or NewScalar in map(type, graph.parameters):
         raise UnsupportedError(
-            f"This function changes a Python object ({source_name(source)}), "
+            f"This function changes a Python object{''.join(changed[:1])}, "
             "which an export does not have.",
             "Return the new value, or keep it in an array that the function updates in place.",
         )
@@ -118,17 +121,18 @@ def _refuse_python(graph: Graph) -> None:
 
 def _failures(module: ir.Module, failures: tuple[Failure, ...]) -> dict[int, str]:
     """What each status that the program can return means."""
-    meanings = {}
-    for op in walk(module.operation, "ng.check", "ng.index"):
-        status, lines = integer_attribute(op, "failure"), source_lines(op.location)
-        places = [f" at {os.path.basename(file)}, line {line}" for file, line in lines[:1]]
-        meanings[status] = _exception_name(failures[status - 1]) + "".join(places)
-    return dict(sorted(meanings.items()))
+    checks = walk(module.operation, "ng.check", "ng.index")
+    statuses = sorted({integer_attribute(op, "failure") for op in checks})
+    return {status: _meaning(failures[status - 1]) for status in statuses}
 
 
-def _exception_name(failure: Failure) -> str:
+def _meaning(failure: Failure) -> str:
     try:
         error = failure([0] * FAILURE_WORDS)
     except Exception:  # the user's message cannot be made from these stand-in values
         return "an exception"
-    return str(error) if isinstance(error, OtherValueError | NoRoomError) else type(error).__name__
+    if isinstance(error, OtherValueError | NoRoomError):
+        return str(error)
+    where = last_users_line(error)
+    place = f" at {os.path.basename(where.file)}, line {where.line}" if where else ""
+    return type(error).__name__ + place
