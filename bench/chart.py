@@ -58,7 +58,7 @@ def _draw_panel(axes, rows, baseline, title):
     leads = axes.secondary_yaxis("right")
     leads.set_yticks(range(len(rows)), [times(row.lead) for row in rows])
     axes.set_title(title, loc="left", fontsize=11, fontweight="bold")
-    axes.set_title("ngjit over the best peer", loc="right", fontsize=9, x=1.07)
+    axes.set_title("ngjit over the best peer", loc="right", fontsize=9, x=1.05)
     axes.grid(color="#e6e6e6")
     for each in (axes, leads):
         each.spines[:].set_visible(False)
