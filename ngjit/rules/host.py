@@ -12,9 +12,11 @@ from ngjit import op_arguments
 from ngjit.errors import UnsupportedError
 from ngjit.ir.casts import parts
 from ngjit.rules.host_calls import catalog, draws
+from ngjit.rules.host_calls.catalog import GENERATOR_TYPES
 from ngjit.rules.host_calls.delivery import emit_host_call
-from ngjit.rules.host_calls.forecast import USE_HOST_CALL, forecast
-from ngjit.rules.host_calls.objects import GENERATOR_TYPES, MadeGenerator, sendable
+from ngjit.rules.host_calls.forecast import USE_HOST_CALL, Made, forecast
+from ngjit.rules.host_calls.made import MadeObject
+from ngjit.rules.host_calls.objects import sendable
 from ngjit.rules.host_calls.probing import Request
 from ngjit.trace.array import TracedArray
 from ngjit.trace.constants import NeedsConstant
@@ -57,7 +59,8 @@ def call_on_host(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         owner = first if len(request.args) > len(args) else None
         if (drawn := draws.scalar_call(function, owner, args, expected, name)) is not None:
             return drawn
-    if catalog.may_keep_arguments(function):
+    makes_object = any(isinstance(part, Made) for part in leaves(expected))
+    if makes_object or catalog.may_keep_arguments(function):
         request.function = functools.partial(_call_on_copies, request.function)
     return emit_host_call(request, expected, name)
 
@@ -115,7 +118,7 @@ def _argument(function: Any, leaf: Any) -> Any:
         return _Text(leaf.function, *operands)
     if isinstance(leaf, TracedScalar):
         return leaf.constant("This argument") if _is_constant(function, leaf) else leaf
-    if isinstance(leaf, Traced | MadeGenerator):
+    if isinstance(leaf, Traced | MadeObject):
         return leaf
     if isinstance(leaf, np.ndarray):
         return constant_array(leaf)

@@ -10,7 +10,6 @@ from mlir import ir
 
 from ngjit.errors import UnsupportedError
 from ngjit.ir.index import Index, product, upper_bound, values_in
-from ngjit.ir.operations import ancestors
 from ngjit.ir.types import DType
 from ngjit.rules.layout import (
     as_sequence,
@@ -24,6 +23,7 @@ from ngjit.rules.layout import (
     order_like,
     settled_extent,
 )
+from ngjit.rules.snapshots import Snapshot
 from ngjit.trace.array import Buffer, TracedArray
 from ngjit.trace.constants import NeedsConstant, constant_index
 from ngjit.trace.graph import current_graph
@@ -36,41 +36,24 @@ from ngjit.trace.shapes import require_equal
 from ngjit.trace.storage import new_array
 
 
-def _loop_depth() -> int:
-    around = ancestors(ir.InsertionPoint.current.block.owner.operation)
-    return sum(op.name in ("scf.for", "scf.while") for op in around)
-
-
 class _StandIn(Buffer):
-    """A copy, made where run-time extents decide whether NumPy makes a copy or a view.
-
-    Only a write can tell the two apart, so a write whose effect would differ is refused.
-    """
+    """A copy, made where run-time extents decide whether NumPy makes a copy or a view."""
 
     def __init__(self, copy: Buffer, original: Buffer) -> None:
         super().__init__(copy.value)
-        self._original, self._depth = original, _loop_depth()
-        self._is_stale = self._is_read_in_loop = False
-        current_graph().write_watchers.append(self._see_write)
-
-    def _see_write(self, written: Buffer) -> None:
-        self._is_stale |= written is self or written.may_overlap(self._original)
-        if self._is_stale and self._is_read_in_loop:
-            raise self._refusal()
+        self._snapshot = Snapshot([self, original], _may_share_memory)
 
     def typed(self, dtype: DType) -> ir.Value:
-        if self._is_stale:
-            raise self._refusal()
-        self._is_read_in_loop |= _loop_depth() > self._depth
+        self._snapshot.use()
         return super().typed(dtype)
 
-    @staticmethod
-    def _refusal() -> UnsupportedError:
-        return UnsupportedError(
-            "An array whose shape is known only at run time was reshaped or made contiguous, and "
-            "then it or the result was written. Whether the two share memory depends on the shape.",
-            "Call .copy() on the result.",
-        )
+
+def _may_share_memory() -> UnsupportedError:
+    return UnsupportedError(
+        "An array whose shape is known only at run time was reshaped or made contiguous, and "
+        "then it or the result was written. Whether the two share memory depends on the shape.",
+        "Call .copy() on the result.",
+    )
 
 
 def view_or_copy(copy: TracedArray, original: TracedArray) -> TracedArray:

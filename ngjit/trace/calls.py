@@ -27,7 +27,7 @@ from ngjit.trace.provenance import (
 )
 from ngjit.trace.proxies import Instance, proxy_for, real_of, special_methods, unexposed
 from ngjit.trace.registry import ANY_UFUNC, FUNCTIONS, MAKES_ARRAYS, NO_RULE
-from ngjit.trace.traced import Traced
+from ngjit.trace.traced import RunTimeObject, Traced
 
 MAX_CONSTANT_ITEMS = 64  # of an array that may be a shape: NumPy allows no more axes
 _NUMERIC_PACKAGES = ("numpy", "scipy", "math", "cmath")
@@ -64,6 +64,8 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     if is_user_function(type(function).__call__):
         method = attributes.class_attribute(type(function), "__call__")
         return call(method, function, *args, **kwargs)
+    if isinstance(function, RunTimeObject):
+        return function(*args, **kwargs)
     return _call_library(function, args, kwargs)
 
 
@@ -110,7 +112,7 @@ def _holds_traced(value: Any, depth: int = 0) -> bool:
     if isinstance(value, list | tuple | dict) and depth <= MAX_NESTING:
         items = value.values() if isinstance(value, dict) else value
         return any(_holds_traced(item, depth + 1) for item in items)
-    return isinstance(value, Traced)
+    return isinstance(value, Traced | RunTimeObject)
 
 
 def _call_library(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

@@ -30,6 +30,10 @@ def _operators(name: str) -> tuple[Callable[..., Any], ...]:
     return _forward(function), _reflect(function), _forward(getattr(operator, f"__i{name}__"))
 
 
+class RunTimeObject:
+    """Stands for a Python object, no array or number, that exists only when the program runs."""
+
+
 class Traced:
     """Test for this with `isinstance`; against NumPy's classes, it answers as the real thing."""
 

@@ -12,8 +12,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import scipy.interpolate
 import scipy.linalg
 import scipy.signal
+import scipy.sparse.linalg
 import scipy.special
 import scipy.stats
 from oracle import assert_same, check, check_fresh
@@ -59,6 +61,29 @@ def test_scipy():
         return solution, special, scipy.signal.find_peaks(x), scipy.signal.lfilter([1], [2, 1], x)
 
     check(f, SYMMETRIC, VECTOR, 2)
+
+
+def test_library_objects_are_made_at_every_call():
+    def f(x, y):
+        fit = np.poly1d(np.polyfit(x, y, 2))
+        spline = scipy.interpolate.CubicSpline(np.arange(12), y)
+        slope, *_ = line = scipy.stats.linregress(x, y)
+        matrix = scipy.sparse.diags([x[1:], y + 9], [-1, 0], format="csr")
+        solved = scipy.sparse.linalg.spsolve(matrix + matrix.T, y)
+        return (2 * fit).deriv()(x), fit.coeffs[0], spline(x), slope, line.rvalue, matrix @ solved
+
+    compiled = check(f, VECTOR, VECTOR**2)
+    assert_same(compiled(VECTOR + 1, VECTOR**3), f(VECTOR + 1, VECTOR**3))
+
+
+def test_an_object_that_may_share_a_written_array_is_refused():
+    def f(x):
+        polynomial = np.poly1d(x)
+        x[0] = 0
+        return polynomial(2.0)
+
+    with pytest.raises(UnsupportedError, match="share that array's memory"):
+        ngjit(f)(VECTOR.copy())
 
 
 def test_scalars_keep_their_types():
@@ -195,6 +220,7 @@ def test_explain_lists_host_calls_between_fused_kernels():
     [
         (lambda x: np.savetxt("never", x), "files"),
         (lambda x: np.array2string(x), "text"),
+        (lambda x: bool(np.poly1d(x)), "not tested"),
         (lambda x: x.resize(3), "size"),
         (lambda x: random.shuffle([1, 2]), "Python object"),
         (lambda x: random.choice(["a", "b"]), "str"),

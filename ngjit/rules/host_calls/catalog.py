@@ -10,6 +10,13 @@ import numpy as np
 
 from ngjit.trace.effects import FILE_FUNCTIONS, is_impure, is_random, owner_of
 
+GENERATOR_TYPES = (
+    random.Random,
+    np.random.Generator,
+    np.random.RandomState,
+    np.random.BitGenerator,
+    np.random.SeedSequence,
+)
 _PURE_PACKAGES = ("numpy", "scipy", "math", "cmath", "ml_dtypes")
 # Their result shapes are the same simple functions of large argument shapes as of small ones.
 _SCALABLE_MODULES = ("numpy", "scipy.linalg", "scipy.fft")
@@ -63,7 +70,8 @@ def module_of(function: Any) -> str:
     owner = owner_of(function)
     if isinstance(function, np.ufunc) or isinstance(owner, np.ufunc):
         return "numpy"
-    home = getattr(function, "__objclass__", function) if owner is None else type(owner)
+    class_ = owner if isinstance(owner, type) else type(owner)
+    home = getattr(function, "__objclass__", function) if owner is None else class_
     return getattr(home, "__module__", None) or ""
 
 
@@ -95,6 +103,13 @@ def describe(function: Any) -> str:
 def is_library_function(function: Any) -> bool:
     number_method = getattr(function, "__objclass__", None) in (int, float, complex)
     return number_method or module_of(function).partition(".")[0] in _PURE_PACKAGES
+
+
+def can_be_held(value: Any) -> bool:
+    """Can the program keep this object between host calls? NumPy's iterators hold its memory."""
+    is_polynomial = isinstance(value, np.poly1d) or module_of(type(value)).startswith("numpy.poly")
+    is_scipys = module_of(type(value)).startswith("scipy") and not isinstance(value, np.ndarray)
+    return is_polynomial or is_scipys or isinstance(value, GENERATOR_TYPES)
 
 
 def is_untried(function: Any) -> bool:

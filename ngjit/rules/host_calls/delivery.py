@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
+import operator
 import sys
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,8 @@ from ngjit.errors import UnsupportedError, user_line
 from ngjit.ir.casts import from_parts, from_word
 from ngjit.ir.index import INT64_MAX, Index, greatest, index_of, least
 from ngjit.ir.types import real_dtype
+from ngjit.rules.host_calls.catalog import GENERATOR_TYPES
+from ngjit.rules.host_calls.cells import fill_cell, new_cell
 from ngjit.rules.host_calls.forecast import (
     USE_HOST_CALL,
     Extent,
@@ -26,22 +30,15 @@ from ngjit.rules.host_calls.forecast import (
     Scalar,
     ViewOf,
 )
-from ngjit.rules.host_calls.objects import (
-    GENERATOR_TYPES,
-    Located,
-    MadeGenerator,
-    address_of,
-    cell_contents,
-    fill_cell,
-    generator_address,
-    new_cell,
-)
+from ngjit.rules.host_calls.made import MadeObject
+from ngjit.rules.host_calls.objects import Located, address_of, generator_address
 from ngjit.rules.host_calls.probing import Request
 from ngjit.rules.host_calls.words import (
     Reader,
     Words,
     constant_reader,
-    item_at,
+    number_writer,
+    object_in,
     read_word,
     write_word,
 )
@@ -90,13 +87,14 @@ class _ScalarReceiver(_Receiver):
     def add_results(self, words: Words) -> Store:
         type_, dtype = self.part.type, real_dtype(self.part.dtype)
         slots = self.slots = [words.add_result() for _ in range(1 + (self.part.dtype.kind == "c"))]
+        write, *write_imag = [number_writer(slot, dtype) for slot in slots]
 
         def store(at: int, result: Any, arrays: Sequence[Any]) -> bool:
             if result.__class__ is not type_:
                 return False
-            numbers = (result.real, result.imag) if len(slots) == 2 else (result,)
-            for slot, number in zip(slots, numbers, strict=True):
-                item_at(at, slot, dtype)[()] = number
+            if write_imag:
+                write_imag[0](at, result.imag)
+            write(at, result.real if write_imag else result)
             return True
 
         return store
@@ -215,7 +213,7 @@ class _LateArrayReceiver(_Receiver):
 
         def copy(at: int) -> None:
             cell = read_word(at, cell_slot)
-            target(at)[...] = cell_contents(cell)
+            target(at)[...] = object_in(cell)
             fill_cell(cell, None)
 
         words.emit(HostCall(f"{self.description} (copying its result)", copy))
@@ -262,16 +260,16 @@ class _ViewReceiver(_Receiver):
         )
 
 
-class _GeneratorReceiver(_Receiver):
-    def __init__(self, part: Made) -> None:
-        self.generator = MadeGenerator(part.model)
-        self.written = self.generator.cells
+class _ObjectReceiver(_Receiver):
+    def __init__(self, part: Made, request: Request) -> None:
+        self.made = MadeObject(part.model, request.leaves)
+        self.written = self.made.cells_
 
     def add_operands(self, words: Words) -> None:
         self.slots = [words.add(cell.value) for cell in self.written]
 
     def add_results(self, words: Words) -> Store:
-        type_, (slot, capsule_slot) = type(self.generator.model), self.slots
+        type_, (slot, capsule_slot) = type(self.made.model_), self.slots
 
         def store(at: int, result: Any, arrays: Sequence[Any]) -> bool:
             fill_cell(read_word(at, slot), result)
@@ -281,8 +279,8 @@ class _GeneratorReceiver(_Receiver):
 
         return store
 
-    def value(self, results: Results) -> MadeGenerator:
-        return self.generator
+    def value(self, results: Results) -> MadeObject:
+        return self.made
 
 
 def _receiver(part: Part, request: Request, description: str) -> _Receiver:
@@ -296,7 +294,7 @@ def _receiver(part: Part, request: Request, description: str) -> _Receiver:
         case ViewOf():
             return _ViewReceiver(part, request)
         case Made():
-            return _GeneratorReceiver(part)
+            return _ObjectReceiver(part, request)
     is_late = any(isinstance(extent, Found) for extent in part.extents)
     return _LateArrayReceiver(part, description) if is_late else _ArrayReceiver(part)
 
@@ -306,8 +304,8 @@ def _reader(leaf: Any, request: Request, words: Words) -> Reader:
         return words.array(leaf, request.writes(leaf))
     if isinstance(leaf, TracedScalar):
         return words.scalar(leaf)
-    if type(leaf) is MadeGenerator:
-        return words.object_at(leaf.address())
+    if type(leaf) is MadeObject:
+        return words.object_at(leaf.address_())
     if isinstance(leaf, GENERATOR_TYPES):
         return words.object_at(generator_address(leaf))
     if isinstance(leaf, Located):
@@ -332,16 +330,35 @@ def emit_host_call(request: Request, forecast: Any, description: str) -> Any:
     for receiver in receivers:
         receiver.add_operands(words)
     stores = [receiver.add_results(words) for receiver in receivers]
-    results = words.emit(HostCall(description, _runner(request, readers, stores, description)))
+    runner = _runner(request, readers, stores, description, isinstance(forecast, Part))
+    results = words.emit(HostCall(description, runner))
     return with_leaves(forecast, [receiver.value(results) for receiver in receivers])
 
 
+def _assembler(tree: Any, positions: Iterator[int]) -> Callable[[list[Any]], Any]:
+    """From the values of all leaves to this tree: `with_leaves`, with the walk done beforehand."""
+    if type(tree) is dict:
+        named = [(name, _assembler(each, positions)) for name, each in tree.items()]
+        return lambda values: {name: assemble(values) for name, assemble in named}
+    if type(tree) in (tuple, list) and any(type(each) in (tuple, list, dict) for each in tree):
+        type_, children = type(tree), [_assembler(each, positions) for each in tree]
+        return lambda values: type_([assemble(values) for assemble in children])
+    places = [next(positions) for _ in leaves(tree)]
+    span, type_ = slice(min(places, default=0), max(places, default=-1) + 1), type(tree)
+    if tree is None:
+        return operator.itemgetter(places[0])
+    if type_ in (tuple, list) and tree.count(None) == len(tree):
+        return lambda values: type_(values[span])
+    return lambda values: with_leaves(tree, values[span])
+
+
 def _runner(
-    request: Request, readers: list[Reader], stores: list[Store], description: str
+    request: Request, readers: list[Reader], stores: list[Store], description: str, is_single: bool
 ) -> Callable[[int], None]:
     function, where = request.function, user_line()
     layout = map_leaves(lambda _: None, (request.args, request.kwargs))
     is_flat = not request.kwargs and layout[0] == (None,) * len(readers)
+    assemble = _assembler(layout, itertools.count())
     array_positions = [
         at for at, leaf in enumerate(request.leaves) if isinstance(leaf, TracedArray)
     ]
@@ -356,8 +373,9 @@ def _runner(
 
     def call(at: int) -> None:
         values = [read(at) for read in readers]
-        args, kwargs = (values, {}) if is_flat else with_leaves(layout, values)
-        parts = leaves(function(*args, **kwargs))
+        args, kwargs = (values, {}) if is_flat else assemble(values)
+        result = function(*args, **kwargs)
+        parts = [result] if is_single else leaves(result)
         if len(parts) != len(stores):
             raise mismatch(f"{len(parts)} values")
         arrays = [values[position] for position in array_positions]

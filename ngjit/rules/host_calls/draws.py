@@ -9,7 +9,8 @@ import numpy as np
 from ngjit.ir.casts import from_word, parts, to_word
 from ngjit.ir.types import FLOAT64
 from ngjit.rules.host_calls.forecast import Scalar
-from ngjit.rules.host_calls.objects import MadeGenerator, generator_address
+from ngjit.rules.host_calls.made import MadeObject
+from ngjit.rules.host_calls.objects import generator_address
 from ngjit.rules.host_calls.words import Words
 from ngjit.signature import MAX_SCALAR_OPERANDS, AnyHostCall, NextDouble, ScalarCall
 from ngjit.trace.calls import source_of
@@ -27,8 +28,8 @@ def _finish(words: Words, call: AnyHostCall, part: Scalar) -> TracedScalar:
 def next_double(generator: Any, description: str) -> TracedScalar:
     """`generator.random()`, through the C entry point of its bit generator."""
     words = Words()
-    if type(generator) is MadeGenerator:
-        words.add(generator.address(of_capsule=True))
+    if type(generator) is MadeObject:
+        words.add(generator.address_(of_capsule=True))
     else:
         words.add(generator_address(generator, "bit_generator", "capsule"))
     return _finish(words, NextDouble(description), Scalar(float, FLOAT64))
@@ -44,7 +45,7 @@ def scalar_call(
     if len(args) > MAX_SCALAR_OPERANDS or not set(types) <= {int, float}:
         return None
     operands = [argument for argument in args if type(argument) is int]
-    if type(owner) is MadeGenerator or any(abs(number) >> 63 for number in operands):
+    if type(owner) is MadeObject or any(abs(number) >> 63 for number in operands):
         return None
     words = Words()
     if owner is not None and source_of(owner):

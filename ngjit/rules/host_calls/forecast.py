@@ -15,7 +15,6 @@ from ngjit.errors import UnsupportedError
 from ngjit.ir.index import INT64_MAX, Index, greatest, product, upper_bound, values_in
 from ngjit.ir.types import DType, is_supported
 from ngjit.rules.host_calls import catalog
-from ngjit.rules.host_calls.objects import GENERATOR_TYPES
 from ngjit.rules.host_calls.probing import Prober, Request, Trial
 from ngjit.trace.constants import NeedsConstant
 from ngjit.trace.scalar import PYTHON_DTYPES
@@ -73,7 +72,7 @@ class ViewOf:
 
 @dataclass(frozen=True)
 class Made:
-    """A new random generator, like `model`."""
+    """A new object, like `model`."""
 
     model: Any
 
@@ -126,7 +125,7 @@ def _plain_part(request: Request, value: Any) -> Part:
         return Scalar(type(value), PYTHON_DTYPES[type(value)])
     if isinstance(value, np.generic) and is_supported(value.dtype):
         return Scalar(type(value), value.dtype)
-    if isinstance(value, GENERATOR_TYPES):
+    if catalog.can_be_held(value):
         return Made(value)
     what = (
         f"an array of {value.dtype}" if type(value) is np.ndarray else f"a {type(value).__name__}"
@@ -176,7 +175,7 @@ class _Reading:
     def is_settled(self, has_unknowns: bool) -> bool:
         """Would trials at full size tell no more?"""
         has_found = any(isinstance(extent, Found) for extent in self._extents_of_parts())
-        if any(isinstance(part, ViewOf) for part in self.parts) or len(self.trials) < 2:
+        if any(isinstance(part, ViewOf | Made) for part in self.parts) or len(self.trials) < 2:
             return False
         return has_unknowns or self.is_shaped_by_data or not has_found
 

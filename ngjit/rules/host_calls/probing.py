@@ -15,7 +15,7 @@ from ngjit.ir.index import Index, lower_bound, upper_bound
 from ngjit.ir.types import kind
 from ngjit.ir.view import dense_strides
 from ngjit.rules.host_calls import catalog
-from ngjit.rules.host_calls.objects import GENERATOR_TYPES, MadeGenerator
+from ngjit.rules.host_calls.made import MadeObject
 from ngjit.trace.array import TracedArray
 from ngjit.trace.effects import is_impure
 from ngjit.trace.scalar import TracedScalar, as_index
@@ -203,15 +203,18 @@ class Prober:
             elif isinstance(leaf, TracedScalar):
                 yield leaf.real_type(filling((), kind(leaf.dtype) in "biu", rank))
             else:
-                yield _spare_generator(leaf) if isinstance(leaf, GENERATOR_TYPES) else leaf
+                yield _spare(leaf)
                 continue
             rank += 1
 
 
-def _spare_generator(generator: Any) -> Any:
-    if isinstance(generator, random.SystemRandom):
+def _spare(leaf: Any) -> Any:
+    """What a trial may change in place of this argument."""
+    model = leaf.model_ if type(leaf) is MadeObject else leaf
+    if isinstance(model, random.SystemRandom):
         return random.SystemRandom()  # it has no state to copy
-    return copy.deepcopy(generator.model if type(generator) is MadeGenerator else generator)
+    has_state = model is not leaf or isinstance(leaf, catalog.GENERATOR_TYPES)
+    return copy.deepcopy(model) if has_state else leaf
 
 
 def _blank_like(array: TracedArray, sizes: Sizes, true_strides: bool) -> np.ndarray[Any, Any]:
