@@ -18,8 +18,8 @@ COMPILATIONS = 3  # of each long program, each in a new process; the fastest cou
 
 # Ten operations each. {n} differs from block to block, so that no two kernels are equal.
 BLOCKS = {
-    "elementwise": "x = np.abs(x * y + {n}) / (y + 2.0) - np.minimum(x, y) * 0.5 + y - 0.25",
-    "with_reductions": "x = (x - x.max(axis={axis}, keepdims=True)) * y / (y + 2.0) + {n}; "
+    "elementwise": "x = np.abs(x * y + {n}) / (y + {n}) - np.minimum(x, y) * 0.5 + y - 0.25",
+    "with_reductions": "x = (x - x.max(axis={axis}, keepdims=True)) * y / (y + {n}) + {n}; "
     "x = np.abs(x) * 0.5 + y - 0.25",
 }
 OPERATIONS_PER_BLOCK = 10
