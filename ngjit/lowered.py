@@ -9,7 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ngjit.explain.report import Report, make_report
+from ngjit.explain.facts import Facts, outline_of
+from ngjit.explain.report import Report
 from ngjit.export.c_source import c_source
 from ngjit.export.header import header
 from ngjit.export.interface import Export
@@ -42,7 +43,7 @@ class Lowered:
             started = time.perf_counter()
             traced = trace_call(function, args, kwargs, history)
             tracing_seconds = time.perf_counter() - started
-            self._signature = traced.signature
+            self._outline = outline_of(traced.module, traced.signature)
             self._compilation = run_pipeline(traced.module, options, self._target, keep_ir=True)
         self._compilation.seconds["traced"] += tracing_seconds
 
@@ -71,9 +72,8 @@ class Lowered:
     def explain(self) -> Report:
         """A printable report of the kernels, scratch, host calls and compile time."""
         seconds = self._compilation.seconds | {"machine code": self._timed_object_code[1]}
-        return make_report(
-            self._name, self._signature, self._compilation, self._target, get_num_threads(), seconds
-        )
+        program = self._name, self._outline, self._compilation
+        return Report(Facts(*program, self._target, get_num_threads(), seconds))
 
     def export_object(self, path: str | os.PathLike[str]) -> None:
         """Write a position-independent object file, and a C header beside it."""

@@ -51,6 +51,17 @@ class Attribute:
 
 Source: TypeAlias = Argument | Held | Item | Attribute
 
+
+def path_of(source: Source) -> list[Source]:
+    """From the argument or held object down to the source."""
+    return [*path_of(source.parent), source] if isinstance(source, Item | Attribute) else [source]
+
+
+def is_passed(source: Source) -> bool:
+    """Is it an argument, or a part of one?"""
+    return isinstance(path_of(source)[0], Argument)
+
+
 # Guards: what must still be true for the program to be right.
 
 

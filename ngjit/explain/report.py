@@ -1,32 +1,36 @@
-"""The facts of a compilation that `explain` reports."""
+"""What `explain` returns."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from ngjit.explain.facts import Facts
+from ngjit.explain.page import as_html
+from ngjit.explain.text import as_text
+from ngjit.passes.settings import KernelReport
 
-from ngjit.passes.settings import Findings, KernelReport
-from ngjit.signature import Signature
-from ngjit.target import Target
 
-
-@dataclass(frozen=True)
 class Report:
-    name: str
-    kernels: list[KernelReport]
-    host_calls: list[str]
-    scratch_bytes: int
-    seconds: dict[str, float]
+    """Shows as text in a terminal, and with a picture in a notebook."""
 
+    def __init__(self, facts: Facts) -> None:
+        self._facts = facts
 
-def make_report(
-    name: str,
-    signature: Signature,
-    findings: Findings,
-    target: Target,
-    threads: int,
-    seconds: dict[str, float],
-) -> Report:
-    needs = findings.needs
-    scratch = needs.shared_bytes + needs.thread_bytes * (threads if needs.is_parallel else 1)
-    host_calls = [call.description for call in signature.host_calls]
-    return Report(name, findings.kernels, host_calls, scratch, seconds)
+    @property
+    def kernels(self) -> list[KernelReport]:
+        """One for each pass over memory. One inside a compiled loop is listed once."""
+        return list(self._facts.findings.kernels)
+
+    @property
+    def host_calls(self) -> list[str]:
+        """The name of each call that runs in Python."""
+        return [name for _, name in self._facts.outline.host_calls]
+
+    @property
+    def scratch_bytes(self) -> int:
+        """The memory for temporaries of a size known beforehand, on all threads together."""
+        return self._facts.scratch_bytes
+
+    def __repr__(self) -> str:
+        return as_text(self._facts)
+
+    def _repr_html_(self) -> str:
+        return as_html(self._facts)

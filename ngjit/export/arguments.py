@@ -33,15 +33,6 @@ class OtherValueError(ValueError):
     """Stands for the status of a call with another value of an argument that was specialised."""
 
 
-def _path(source: sig.Source) -> list[sig.Source]:
-    is_part = isinstance(source, sig.Item | sig.Attribute)
-    return [*_path(source.parent), source] if is_part else [source]  # type: ignore[union-attr]
-
-
-def _is_passed(source: sig.Source) -> bool:
-    return isinstance(_path(source)[0], sig.Argument)
-
-
 def _number_dtype(type_: type) -> DType | None:
     dtype = np.dtype(type_) if issubclass(type_, np.generic) else PYTHON_DTYPES.get(type_)
     return dtype if dtype is not None and is_supported(dtype) else None
@@ -55,7 +46,7 @@ class PointerArrays(InputArrays):
     """Traces each array argument as C will pass it: gapless, in C order, and overlapping none."""
 
     def add(self, array: np.ndarray[Any, Any], source: sig.Source) -> TracedArray:
-        if _is_passed(source):
+        if sig.is_passed(source):
             is_writeable = array.flags.writeable
             array = np.zeros(array.shape, array.dtype.newbyteorder("="))
             array.flags.writeable = is_writeable
@@ -79,10 +70,10 @@ class Arguments:
         """In the order of the Python function's; parts of one argument in the order of reading."""
         by_source: dict[sig.Source, list[Parameter]] = {}
         for position, each in enumerate(self._graph.parameters):
-            if isinstance(each, sig.ArrayData | sig.ScalarValue) and _is_passed(each.source):
+            if isinstance(each, sig.ArrayData | sig.ScalarValue) and sig.is_passed(each.source):
                 by_source.setdefault(each.source, []).append(self._parameter(each, position))
-        guards = [guard for guard in self._graph.guards if _is_passed(guard.source)]
-        guards.sort(key=lambda guard: _path(guard.source)[0].position)  # type: ignore[union-attr]
+        guards = [guard for guard in self._graph.guards if sig.is_passed(guard.source)]
+        guards.sort(key=lambda guard: sig.path_of(guard.source)[0].position)  # type: ignore[union-attr]
         found = []
         for guard in guards:
             found += by_source.pop(guard.source, [])
@@ -106,7 +97,7 @@ class Arguments:
         """A number keeps its parameter, so that the C signature follows from the call alone."""
         dtype, name = _number_dtype(type(value)), source_name(source)
         is_too_long = type(value) is int and not INT64_MIN <= value <= INT64_MAX
-        if dtype is None or is_too_long or sig.Attribute in map(type, _path(source)):
+        if dtype is None or is_too_long or sig.Attribute in map(type, sig.path_of(source)):
             if not name.endswith("__"):  # such as the `__code__` of a function that was passed
                 shown = getattr(value, "__name__", None) or reprlib.repr(value)
                 self.fixed.append(f"{name} = {shown}")
@@ -127,7 +118,7 @@ class Arguments:
         for position, (traced, value) in enumerate(
             zip(self._graph.parameters, self._values, strict=False)
         ):
-            if not isinstance(traced, sig.ArrayData) or _is_passed(traced.source):
+            if not isinstance(traced, sig.ArrayData) or sig.is_passed(traced.source):
                 continue
             if next(iter(value.uses), None) is None:
                 continue

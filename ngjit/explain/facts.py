@@ -1,0 +1,87 @@
+"""What is known of a compiled program, gathered from its trace and from the passes."""
+
+from __future__ import annotations
+
+import reprlib
+from dataclasses import dataclass
+
+from mlir import ir
+
+from ngjit import signature as sig
+from ngjit.abi import MAIN_FUNCTION
+from ngjit.errors import SourceLine
+from ngjit.ir.operations import find_function, integer_attribute, source_lines, walk
+from ngjit.passes.settings import Findings
+from ngjit.runtime.reasons import source_name
+from ngjit.target import Target
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What must be read off the traced module before the passes consume it."""
+
+    arguments: list[str]
+    parameters: dict[int, tuple[str, str]]
+    """For each array parameter: its name, and "argument", "captured" or "result"."""
+    host_calls: list[tuple[SourceLine | None, str]]
+    loops: list[SourceLine]
+
+
+@dataclass(frozen=True)
+class Facts:
+    name: str
+    outline: Outline
+    findings: Findings
+    target: Target
+    threads: int
+    seconds: dict[str, float]
+
+    @property
+    def scratch_bytes(self) -> int:
+        needs = self.findings.needs
+        return needs.shared_bytes + needs.thread_bytes * (self.threads if needs.is_parallel else 1)
+
+
+def outline_of(module: ir.Module, signature: sig.Signature) -> Outline:
+    host_calls = [
+        (_first_line(op), signature.host_calls[integer_attribute(op, "callee")].description)
+        for op in walk(module.operation, "ng.host_call")
+    ]
+    loops = map(_first_line, walk(find_function(module, MAIN_FUNCTION), "scf.for", "scf.while"))
+    lines = sorted({line for line in loops if line})
+    return Outline(_arguments(signature), _parameters(signature), host_calls, lines)
+
+
+def _first_line(op: ir.Operation) -> SourceLine | None:
+    return next(iter(source_lines(op.location)), None)
+
+
+def _arguments(signature: sig.Signature) -> list[str]:
+    """Each as the guards know it: a value that is shown here is compiled in."""
+    described: dict[sig.Argument, str] = {}
+    for guard in signature.guards:
+        if isinstance(guard.source, sig.Argument) and guard.source not in described:
+            described[guard.source] = guard.source.name + _known(guard)
+    return list(described.values())
+
+
+def _known(guard: sig.Guard) -> str:
+    match guard:
+        case sig.IsArray():
+            return f": {guard.dtype}[{', '.join(map(str, guard.shape)) or '()'}]"
+        case sig.HasType():
+            return f": {guard.expected.__name__}"
+        case sig.Is() | sig.Equals():
+            return f" = {getattr(guard.expected, '__name__', None) or reprlib.repr(guard.expected)}"
+    return ""
+
+
+def _parameters(signature: sig.Signature) -> dict[int, tuple[str, str]]:
+    found, results = {}, []
+    for position, parameter in enumerate(signature.parameters):
+        if isinstance(parameter, sig.ArrayData):
+            kind = "argument" if sig.is_passed(parameter.source) else "captured"
+            found[position] = source_name(parameter.source), kind
+        elif isinstance(parameter, sig.NewArray | sig.NewScalar):
+            results.append(position)
+    return found | dict.fromkeys(results, ("result", "result"))
