@@ -82,9 +82,9 @@ def _may_be_one(pair: tuple[ir.Value, ir.Value]) -> bool:
 
 
 def _is_defined_together(left: ir.Value, right: ir.Value) -> bool:
-    if producer(left) is None and producer(right) is None:
-        return bool(left.owner == right.owner)
-    return producer(left) == producer(right)
+    if (producer(left) is None) != (producer(right) is None):
+        return False
+    return bool(left.owner == right.owner)
 
 
 def _is_defined_first(left: ir.Value, right: ir.Value) -> bool:
