@@ -13,7 +13,9 @@ from typing import Any
 
 import numpy as np
 
+from ngjit.errors import UnsupportedError
 from ngjit.ir.index import INT64_MAX, Index, at_most, dot, fits_int64, index_val, least, product
+from ngjit.trace.constants import constant_index
 from ngjit.trace.control.sequences import (
     Axis,
     Counted,
@@ -28,6 +30,7 @@ from ngjit.trace.graph import check
 from ngjit.trace.operands import as_array
 from ngjit.trace.registry import MAKES_ARRAYS, rule
 from ngjit.trace.scalar import as_index, as_python_int
+from ngjit.trace.shapes import kept_order
 
 # A loop over `zip(range(n), range(m))` stays a loop even if `n` and `m` are constants.
 MAKES_ARRAYS.update(
@@ -141,6 +144,24 @@ def ndindex(*shape: Any) -> Any:
 
 def _negative_dimension() -> ValueError:
     return ValueError("negative dimensions are not allowed")
+
+
+@rule(np.nditer)
+def nditer(op: Any, *options: Any, **keywords: Any) -> Any:
+    """Read-only 0-d views of one array, in memory order."""
+    if options or keywords or isinstance(op, list | tuple):
+        raise UnsupportedError(
+            "np.nditer is supported only for reading one array, without options.",
+            "Loop over np.ndindex(a.shape), or over a.flat.",
+        )
+    array = as_array(op)
+    if 0 in array.extents:
+        raise ValueError("Iteration of zero-sized operands is not enabled")
+    backward = [constant_index(step, "A stride") < 0 for step in array.steps]
+    array = array[(*(slice(None, None, -1 if each else 1) for each in backward), ...)]
+    array = array.transposed(kept_order([array], array.ndim)).restrided(writeable=False)
+    axes = [Axis(extent) for extent in array.extents]
+    return _iterator(np.nditer, axes, lambda *at: array[(*_position(*at), ...)])
 
 
 @rule(np.ndenumerate)

@@ -27,6 +27,7 @@ from ngjit.rules.python_numbers import (
     require,
 )
 from ngjit.trace.array import TracedArray
+from ngjit.trace.comparisons import compare_tuples
 from ngjit.trace.registry import FUNCTIONS, MAKES_ARRAYS, NO_RULE, apply_rule, rule
 from ngjit.trace.scalar import TracedScalar
 from ngjit.trace.traced import Traced
@@ -51,6 +52,9 @@ def _joint_dtype(first: Any, second: Any) -> DType:
 
 def _either(condition: Any, if_true: Any, if_false: Any) -> Any:
     """`if_true if condition else if_false`, for two values that are already computed."""
+    are_tuples = type(if_true) is type(if_false) is tuple and len(if_true) == len(if_false)
+    if are_tuples and isinstance(condition, Traced):
+        return tuple(map(functools.partial(_either, condition), if_true, if_false))
     if not (isinstance(condition, Traced) and _is_scalar(if_true) and _is_scalar(if_false)):
         return if_true if condition else if_false
     dtype, holds = _joint_dtype(if_true, if_false), number_of(to_bool(condition), BOOL)
@@ -70,7 +74,7 @@ def _either(condition: Any, if_true: Any, if_false: Any) -> Any:
 
 def _better(beats: Any, best: Any, item: Any) -> Any:
     """The earlier one wins a tie, and any comparison with NaN."""
-    verdict = beats(item, best)
+    verdict = compare_tuples(beats, item, best)
     if isinstance(verdict, Traced) and _is_scalar(best) and _is_scalar(item):
         dtype = _joint_dtype(best, item)
         ints = [each for each in (best, item) if weak_type(each) is int]
@@ -110,7 +114,7 @@ def _best(builtin: Any, beats: Any, *arguments: Any, key: Any = None, **default:
     best, best_key = items[0], key(items[0])
     for item in items[1:]:
         item_key = key(item)
-        verdict = beats(item_key, best_key)
+        verdict = compare_tuples(beats, item_key, best_key)
         best, best_key = _either(verdict, item, best), _either(verdict, item_key, best_key)
     return best
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import operator
 import sys
 from collections.abc import Iterator, Sequence
@@ -23,6 +24,8 @@ from ngjit.trace.constants import constant_index
 from ngjit.trace.scalar import TracedScalar, as_python_int
 from ngjit.trace.traced import Traced
 
+SERIALS = itertools.count()
+
 
 @dataclass(eq=False)
 class Buffer:
@@ -32,6 +35,7 @@ class Buffer:
     is_aligned: bool = True
     may_be: list[Buffer] = field(default_factory=list)
     is_written: bool = False
+    serial: int = field(default_factory=SERIALS.__next__)  # tells which of two was made first
 
     def typed(self, dtype: DType) -> ir.Value:
         """The memref with the element type in which `dtype` is stored."""

@@ -13,6 +13,7 @@ from ngjit.ir.casts import Number, convert, from_memory, from_parts, parts, to_m
 from ngjit.ir.context import forget_ir
 from ngjit.ir.dialect import wrap
 from ngjit.ir.operations import (
+    ancestors,
     body,
     captured_values,
     children,
@@ -23,8 +24,10 @@ from ngjit.ir.operations import (
     replace_uses,
     symbol,
     update_signature,
+    users,
     walk,
 )
+from ngjit.ir.scalar import constant_of
 from ngjit.ir.types import DType, memory_type, real_dtype
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import current_graph, user_location
@@ -92,6 +95,33 @@ def _erase(op: ir.Operation) -> None:
     forget_ir()
 
 
+def _keep_items_in_registers(op: ir.Operation) -> None:
+    """Do without the 0-d arrays, such as those of `np.where`, that are written once and read."""
+    for allocation in walk(op, "memref.alloc"):
+        uses = users(allocation.result)
+        stores = [each for each in uses if each.name == "memref.store"]
+        loads = [each for each in uses if each.name == "memref.load"]
+        items = {constant_of(each.operands[2]): each.operands[0] for each in stores}
+        if (
+            len(items) + len(loads) < len(uses)
+            or None in items
+            or any(each.block != allocation.block for each in stores)
+            or any(constant_of(each.operands[1]) not in items for each in loads)
+            or not all(_precedes(store, load) for store in stores for load in loads)
+        ):
+            continue
+        for each in loads:
+            each.result.replace_all_uses_with(items[constant_of(each.operands[1])])
+        for each in (*uses, allocation):
+            _erase(each)
+
+
+def _precedes(first: ir.Operation, second: ir.Operation) -> bool:
+    """`second` is in the block of `first`, or nested in it."""
+    sibling = next(each for each in ancestors(second) if each.block == first.block)
+    return bool(first.is_before_in_block(sibling))
+
+
 def outline(compute: Callable[[list[Number]], Sequence[Number]], dtypes: Sequence[DType]) -> Body:
     """Trace `compute` once, on one item of each dtype, into a new function of the module."""
     module = current_graph().module
@@ -106,6 +136,7 @@ def outline(compute: Callable[[list[Number]], Sequence[Number]], dtypes: Sequenc
     except BaseException:
         _erase(op)  # the user's code may catch the exception and carry on
         raise
+    _keep_items_in_registers(op)
     captures = captured_values(op)
     replace_uses(op, {each: body(op).add_argument(each.type, op.location) for each in captures})
     update_signature(op)

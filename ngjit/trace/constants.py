@@ -6,11 +6,12 @@ from collections.abc import Iterable
 
 from mlir import ir
 
-from ngjit.errors import UnsupportedError
+from ngjit.errors import CompilerError, UnsupportedError
 from ngjit.ir.index import Index, values_in
 from ngjit.ir.operations import captured_values, definer, producer
 from ngjit.signature import ScalarValue, Source
 from ngjit.trace.graph import current_graph
+from ngjit.trace.history import Retrace
 
 _READS_DATA = ("memref.load", "ng.host_call")
 
@@ -57,6 +58,10 @@ class NeedsConstant(BaseException):
                 inputs = list(op.operands)
             pending += [each for each in inputs if each not in seen]
             seen.update(inputs)
+
+
+TRACERS_EXCEPTIONS = (UnsupportedError, CompilerError, RecursionError, NeedsConstant, Retrace)
+"""What stops a trace, as against what the user's code would raise without the decorator."""
 
 
 def constant_index(index: Index, purpose: str) -> int:

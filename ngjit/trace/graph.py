@@ -48,6 +48,8 @@ class Graph:
         self.final_checks: list[Callable[[], None]] = []  # each may raise, once all is traced
         self.scalar_inputs: dict[Source, Any] = {}  # what the scalar parameters are in this call
         self.seen_after_failure: set[int] = set()  # positions of parameters
+        self.carried_scalars: dict[Any, dict[str, Any]] = {}  # by loop, as they last settled
+        self.merged: dict[int, tuple[Any, Any]] = {}  # by identity, each with a `Conflict` on it
         self.sum_checks: set[int] = set()  # the failures that guard a sum of ints against overflow
         # Told of each buffer that is about to be written, by rules that rely on its contents.
         self.write_watchers: list[Callable[[Any], None]] = []

@@ -8,18 +8,17 @@ import sys
 import types
 from typing import Any
 
-from ngjit.errors import CompilerError, UnsupportedError
 from ngjit.trace import control
 from ngjit.trace.attributes import get_attribute, set_attribute
 from ngjit.trace.calls import call, subscriptable
-from ngjit.trace.constants import NeedsConstant
+from ngjit.trace.comparisons import compare
+from ngjit.trace.constants import TRACERS_EXCEPTIONS
 from ngjit.trace.graph import is_tracing
-from ngjit.trace.history import Retrace
-from ngjit.trace.inputs import Reader, current_inputs, is_same_object
+from ngjit.trace.inputs import Reader, current_inputs
 from ngjit.trace.outside import MISSING, Unread, lift_lazily, read_variable, variable_place
 from ngjit.trace.proxies import unexposed
 from ngjit.trace.rewriter import MARK, hook_variable, rewritten_code
-from ngjit.trace.traced import Traced
+from ngjit.trace.tables import item_of
 
 
 class _Accessor:
@@ -75,21 +74,11 @@ def _dot(owner: Any, reader: Reader | None = None) -> Any:
     return _Attributes(owner, reader) if is_tracing() and type(owner) is not Unread else owner
 
 
-def _same(left: Any, right: Any, expected: bool) -> Any:
-    if not is_tracing():
-        return (left is right) == expected
-    for flag, other in ((left, right), (right, left)):
-        if isinstance(flag, Traced) and flag.real_type is bool and isinstance(other, bool):
-            return flag == other if expected else flag != other
-    return is_same_object(left, right) == expected
-
-
 def pass_our_exceptions() -> None:
     """Runs first in each `except` block: what stops the tracer is not the user's to handle."""
     error = sys.exception()
     if error is not None and is_tracing() and error is not current_inputs().callers_exception:
-        ours = (UnsupportedError, CompilerError, NeedsConstant, Retrace, RecursionError)
-        if isinstance(error, (*ours, KeyboardInterrupt)):
+        if isinstance(error, (*TRACERS_EXCEPTIONS, KeyboardInterrupt)):
             raise error
         current_inputs().arrays.flags_matter = True  # it may be "array is read-only"
 
@@ -104,7 +93,8 @@ _SHARED_HOOKS = {
     "dot": _dot,
     "dot_unread": functools.partial(_dot, reader=lift_lazily),
     "at": subscriptable,
-    "same": _same,
+    "item": item_of,
+    "compare": compare,
     "decorator": functools.partial(functools.partial, call),
     "handler": pass_our_exceptions,
     "imported": _imported,

@@ -147,6 +147,9 @@ class Inputs:
         """The outside object that this value is, or stands for."""
         return self._origins.get(id(unexposed(value)))
 
+    def source_of_number(self, scalar: TracedScalar) -> Source | None:
+        return next((source for source, each in self._lifted.items() if each is scalar), None)
+
     def pin(self, value: Any) -> None:
         """From now on it matters which object this is, and not only what it holds."""
         if known := self.origin(value):

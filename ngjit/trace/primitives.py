@@ -69,7 +69,10 @@ def copy_of(source: Value, dtype: DType | None = None, order: Order = None) -> T
     arrays = [source] if isinstance(source, TracedArray) else []
     order = kept_order(arrays, source.ndim) if order is None else order
     result = new_array(source.extents, source.dtype if dtype is None else dtype, order)
-    _map_into(result, lambda item: item, [source])
+    if source.ndim:
+        _map_into(result, lambda item: item, [source])
+    else:
+        result.write((), convert(item_of(source), result.item_dtype))
     return result
 
 

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from mlir import ir
 
-from ngjit.errors import CompilerError, UnsupportedError
+from ngjit.errors import UnsupportedError
 from ngjit.ir.context import forget_ir
 from ngjit.signature import Argument, Result, Signature
 from ngjit.trace.array import Buffer
 from ngjit.trace.calls import call_decorated
 from ngjit.trace.checkpoints import Checkpoints
-from ngjit.trace.constants import NeedsConstant
+from ngjit.trace.constants import TRACERS_EXCEPTIONS, NeedsConstant
 from ngjit.trace.control.counters import remove_needless_checks
 from ngjit.trace.control.exceptions import USERS_EXCEPTIONS, without_pending_values
 from ngjit.trace.control.sites import unroll_origin
@@ -126,7 +126,7 @@ class _Attempt:
         keywords = dict(zip(kwargs, lifted[len(args) :], strict=True))
         try:
             value = call_decorated(function, *lifted[: len(args)], **keywords)
-        except (UnsupportedError, CompilerError, RecursionError):
+        except TRACERS_EXCEPTIONS:
             raise
         except USERS_EXCEPTIONS as error:
             return self._raise_after_effects(without_pending_values(error))

@@ -3,7 +3,8 @@
     np.zeros(n)         call(dot(names.np).zeros, n)
     self.t += RATE      dot(self).t += names.RATE
     PARAMS["rate"]      at(unread.PARAMS)["rate"]
-    a is b              same(a, b)
+    steps[k]            item(steps, k)
+    a is b              compare("Is", a, b)
 
 Each hook is a closure variable, spelled `__ngjit_call__` and so on. Local variables are left as
 they are, and every node keeps its line.
@@ -32,7 +33,18 @@ from ngjit.trace.nodes import (
 from ngjit.trace.source import compile_function, find_definition
 
 HOOK_NAMES = (
-    *("call", "dot", "dot_unread", "at", "same", "names", "unread", "decorator", "handler"),
+    *(
+        "call",
+        "dot",
+        "dot_unread",
+        "at",
+        "item",
+        "compare",
+        "names",
+        "unread",
+        "decorator",
+        "handler",
+    ),
     *("imported", "control"),
 )
 MARK = "rewritten by ngjit"  # the last constant of each rewritten code object
@@ -195,6 +207,8 @@ class _Rewriter(Transformer):
     def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
         is_read = isinstance(node.ctx, ast.Load)
         owner = self._unread(node.value) if is_read else self.visit(node.value)
+        if is_read and not isinstance(node.slice, ast.Constant | ast.Slice | ast.Tuple):
+            return _call_hook("item", node, owner, self.visit(node.slice))
         node.value, node.slice = _call_hook("at", node.value, owner), self.visit(node.slice)
         return node
 
@@ -208,11 +222,11 @@ class _Rewriter(Transformer):
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
         self.generic_visit(node)
         match node:
-            case ast.Compare(_, _, [ast.Constant(None)]):
+            case ast.Compare(_, [ast.Is() | ast.IsNot()], [ast.Constant(None)]):
                 return node
-            case ast.Compare(left, [ast.Is() | ast.IsNot() as relation], [right]):
-                expected = ast.copy_location(ast.Constant(isinstance(relation, ast.Is)), node)
-                return _call_hook("same", node, left, right, expected)
+            case ast.Compare(left, [relation], [right]):
+                name = placed(ast.Constant(type(relation).__name__), node)
+                return _call_hook("compare", node, name, left, right)
         return node
 
     def visit_ExceptHandler(self, node: ast.ExceptHandler) -> ast.AST:

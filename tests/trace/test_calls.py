@@ -123,7 +123,7 @@ def test_scopes():
             GAIN = 7.0
             return GAIN + blank
 
-        shadowed = [GAIN for GAIN in (GAIN, 5.0)]
+        shadowed = [GAIN + 1 for GAIN in (GAIN, 5.0)]
         match rest:
             case (float(first), *_):
                 x = x + first

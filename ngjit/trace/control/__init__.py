@@ -6,11 +6,11 @@ does what Python does; one that is given a traced value traces the code inside a
 
 from types import SimpleNamespace
 
-from ngjit.trace.control import branches, exceptions, loops, messages, variables
+from ngjit.trace.control import branches, exceptions, folds, loops, messages, variables
 
 _FUNCTIONS = (
     *(branches.branch, branches.choose, branches.both, branches.either, branches.chain),
-    *(branches.as_bool, branches.negate, loops.for_loop, loops.while_loop, loops.fold),
+    *(branches.as_bool, branches.negate, loops.for_loop, loops.while_loop, folds.fold),
     *(variables.read, variables.bind, variables.Unbound),
     *(exceptions.exception_class, exceptions.handled, exceptions.managed, exceptions.Cleanup),
     *(messages.join_text, messages.format_text, messages.text_function, messages.printer),
@@ -18,6 +18,8 @@ _FUNCTIONS = (
 )
 HOOKS = SimpleNamespace(
     **{function.__name__: function for function in _FUNCTIONS},
+    array=folds.array,
+    numbered=folds.numbered,
     add_text=messages.add_text,
     fill_text=messages.fill_text,
     IRRELEVANT=variables.IRRELEVANT,

@@ -75,6 +75,7 @@ class ArrayForm(Form):
     write_conflict: Conflict | None
     may_be_fresh: bool = field(compare=False)
     original: TracedArray | None = field(compare=False)  # keeps `is` true if nothing differs
+    meeting: Meeting = field(compare=False)
 
     @property
     def _indices(self) -> tuple[_IndexForm, ...]:
@@ -102,7 +103,10 @@ class ArrayForm(Form):
         buffer = self.buffer or self._chosen_buffer(next(values))
         array = TracedArray(buffer, self.dtype, extents, steps, offset, self.writeable)
         original = self.original
-        return original if original is not None and original.is_same_view(array) else array
+        if original is not None and original.is_same_view(array):
+            return original
+        self.meeting.stand_for_several(array)
+        return array
 
     def _chosen_buffer(self, memory: ir.Value) -> Buffer:
         may_be = [*self.origins, *([Buffer(memory)] if self.may_be_fresh else [])]
@@ -151,7 +155,7 @@ def _indices_of(array: TracedArray) -> list[Index]:
     return [*array.extents, *steps, array.offset]
 
 
-def array_form(array: TracedArray, region: Region) -> ArrayForm:
+def array_form(array: TracedArray, region: Region, meeting: Meeting) -> ArrayForm:
     size, buffer = real_dtype(array.dtype).itemsize, array.buffer
 
     def index_form(index: Index, is_extent: bool) -> _IndexForm:
@@ -176,4 +180,5 @@ def array_form(array: TracedArray, region: Region) -> ArrayForm:
         getattr(buffer, "write_conflict", None),
         may_be_fresh=len(origins) < len(candidates),
         original=array if is_whole else None,
+        meeting=meeting,
     )

@@ -12,11 +12,12 @@ import numpy as np
 
 from ngjit import ops
 from ngjit.abi import FAILURE_WORDS
-from ngjit.errors import CompilerError, UnsupportedError
+from ngjit.errors import UnsupportedError
 from ngjit.ir.scalar import constant
 from ngjit.ir.types import BOOL
 from ngjit.signature import Failure
 from ngjit.trace.calls import call
+from ngjit.trace.constants import TRACERS_EXCEPTIONS
 from ngjit.trace.control.messages import Deferred, builder_of, is_pending
 from ngjit.trace.graph import check, current_graph, is_tracing
 from ngjit.trace.inputs import current_inputs
@@ -28,7 +29,6 @@ from ngjit.trace.registry import FUNCTIONS
 from ngjit.trace.scalar import TracedScalar
 from ngjit.trees import leaves
 
-_OURS = (UnsupportedError, CompilerError, RecursionError)
 USERS_EXCEPTIONS = (Exception, SystemExit)
 _RECIPE = "_ngjit_recipe"
 
@@ -37,7 +37,7 @@ def raised_by(code: Callable[[], Any]) -> BaseException | None:
     """Run `code`; give the exception that it would also raise without the decorator."""
     try:
         code()
-    except _OURS:
+    except TRACERS_EXCEPTIONS:
         raise
     except USERS_EXCEPTIONS as error:
         return error
@@ -108,7 +108,9 @@ class _Hazards:
         if len(self._graph.host_calls) > self._counts[1]:
             return "an exception"
         kinds = [_kind_of(failure) for failure in self._graph.failures[self._counts[0] :]]
-        caught = (kind for kind in kinds if kind not in _OURS and issubclass(kind, handled()))
+        caught = (
+            kind for kind in kinds if kind not in TRACERS_EXCEPTIONS and issubclass(kind, handled())
+        )
         return next((kind.__name__ for kind in caught), None)
 
 
@@ -134,7 +136,7 @@ def handled(kinds: Callable[[], Any]) -> Iterator[None]:
 
     try:
         yield
-    except _OURS:
+    except TRACERS_EXCEPTIONS:
         raise
     except Exception:
         refuse_hazards()
@@ -155,15 +157,23 @@ def managed(manager: Any) -> Any:
 
 @contextlib.contextmanager
 def _watched(manager: Any) -> Iterator[Any]:
+    """The manager never sees what stops the tracer, which it might suppress."""
+    stop: BaseException | None = None
     with manager as entered:
         hazards = _Hazards()
-        yield entered
-        if name := hazards.reaching(lambda: BaseException):
-            raise UnsupportedError(
-                f"The code in this `with` may raise {name} at run time, and compiled code would "
-                "then skip the context manager's exit.",
-                "Move the `with` out of the compiled function.",
-            )
+        try:
+            yield entered
+        except TRACERS_EXCEPTIONS as error:
+            stop = error
+        finally:
+            if stop is None and (name := hazards.reaching(lambda: BaseException)):
+                stop = UnsupportedError(
+                    f"The code in this `with` may raise {name} at run time, and compiled code "
+                    "would then skip the context manager's exit.",
+                    "Move the `with` out of the compiled function.",
+                )
+    if stop is not None:
+        raise stop
 
 
 @contextlib.contextmanager
@@ -171,7 +181,7 @@ def _suppressing(manager: Any) -> Iterator[None]:
     try:
         with handled(lambda: manager._exceptions):
             yield
-    except _OURS:
+    except TRACERS_EXCEPTIONS:
         raise
     except manager._exceptions:
         pass

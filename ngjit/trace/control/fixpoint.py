@@ -33,6 +33,7 @@ from ngjit.trace.control.branches import negate, truth
 from ngjit.trace.control.exceptions import raise_at_run_time, raised_by
 from ngjit.trace.control.forms import Form, Meeting, Region
 from ngjit.trace.control.merging import Forms, flatten, form_of, is_conflict, join, rebuild
+from ngjit.trace.control.scalar_forms import ScalarForm
 from ngjit.trace.control.sequences import Axis
 from ngjit.trace.control.sites import Site
 from ngjit.trace.control.state import Body, State, Values
@@ -72,7 +73,7 @@ def compile_loop(loop: Loop, may_peel: bool) -> bool:
     unread = [each for each in state.entry if each.name in overwritten and state.is_own(each)]
     start = ChainMap(dict.fromkeys(unread, IRRELEVANT), state.entry)
     current_graph().checkpoints.take()  # any loop may be interrupted
-    forms: Forms = {}
+    forms = _forms_from_last_time(loop, start)
     for _ in range(MAX_ATTEMPTS):
         attempt = _Attempt(loop, state, start, forms)
         wider = attempt.trace()
@@ -81,15 +82,31 @@ def compile_loop(loop: Loop, may_peel: bool) -> bool:
             return False
         if all(form == forms.get(each, attempt.first_form(each)) for each, form in wider.items()):
             attempt.finish(wider)
+            scalars = [(v.name, f) for v, f in wider.items() if isinstance(f, ScalarForm)]
+            settled = {name: form for name, form in scalars if form.fixed is None}
+            current_graph().carried_scalars[loop.site] = settled
             if attempt.error is not None and is_entered:
                 raise attempt.error  # nothing after the loop can run
             return True
         is_blurred = any(attempt.is_blurred(*pair) for pair in wider.items())
         attempt.erase()
+        if current_graph().carried_scalars.pop(loop.site, None) and forms:  # start afresh
+            forms = {}
+            continue
         if may_peel and is_blurred:
             return False
         forms = wider
     loop.site.give_up(f"The variables of the loop on line {loop.site.line} keep changing.")
+
+
+def _forms_from_last_time(loop: Loop, start: Values) -> Forms:
+    """An inner loop is traced at each attempt at the outer ones, which would double with depth."""
+    settled = current_graph().carried_scalars.get(loop.site, {})
+    return {
+        variable: form
+        for variable, value in start.items()
+        if (form := settled.get(variable.name)) and form.is_type_of(value)
+    }
 
 
 class _Attempt:

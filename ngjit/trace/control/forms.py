@@ -17,6 +17,7 @@ from ngjit.ir.operations import is_inside
 from ngjit.trace.control.sites import Site
 from ngjit.trace.control.state import State
 from ngjit.trace.control.variables import Conflict
+from ngjit.trace.graph import current_graph
 
 
 class Meeting(NamedTuple):
@@ -29,6 +30,10 @@ class Meeting(NamedTuple):
     def conflict(self, problem: str) -> Conflict:
         place = "in the loop" if self.is_loop else "after the condition"
         return Conflict(self.site, f"{self.title} {problem} {place} on line {self.site.line}.")
+
+    def stand_for_several(self, value: Any) -> None:
+        """Note that `value` is a new object in place of one of several, which `is` cannot test."""
+        current_graph().merged[id(value)] = value, self.conflict("has no single identity")
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import builtins
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from types import GeneratorType
-from typing import Any
+from typing import Any, NoReturn
 
 from ngjit.errors import UnsupportedError
-from ngjit.ir.index import Index, at_most, index_val, product
+from ngjit.ir.index import Index, at_most, index_val
 from ngjit.ir.scalar import Val
 from ngjit.trace.control.branches import as_bool, negate, run_branch, truth
 from ngjit.trace.control.fixpoint import Loop, compile_loop
@@ -23,7 +22,7 @@ from ngjit.trace.graph import current_graph, is_tracing
 # From the source: the dead variables, the overwritten ones and the accumulators; see `Loop`.
 Facts = tuple[Collection[str], Collection[str], Collection[str]]
 MAX_UNROLLED_OPERATIONS = 20_000  # several seconds of compiling
-MAX_UNROLLED_FOLD = 4  # such as a sum over the axes of an array, which is best kept a constant
+MAX_UNROLLED_ITERATIONS = 1_000_000  # a second or two of tracing, even if they trace nothing
 MAX_PEELED_ITERATIONS = 2  # enough for `older, old = old, new` to start from None
 
 
@@ -70,19 +69,6 @@ def for_loop(
     take_over(items)
     loop = Loop(site, code, body, None, stop, False, *facts[1:])
     _run_nest(loop if len(counted.axes) == 1 else replace(loop, overwritten=()), counted, ())
-
-
-def fold(
-    name: str, function: Any, items: Any, as_loop: Callable[..., Any], as_call: Callable[..., Any]
-) -> Any:
-    """`function(... for ... in items)`, where `function` is spelled like the built-in `name`."""
-    counted = counted_of(items) if is_tracing() and function is getattr(builtins, name) else None
-    count = product(axis.count for axis in counted.axes) if counted else 0
-    is_short = isinstance(count, int) and count <= MAX_UNROLLED_FOLD
-    # `any` and `all` must not compute the items after the one that decides them.
-    if counted and (name in ("any", "all") or not is_short):
-        return as_loop(function, items)
-    return as_call(items)
 
 
 def _run_nest(loop: Loop, counted: Counted, counters: Sequence[Index]) -> None:
@@ -164,22 +150,27 @@ def _unroll(
 _END = object()
 
 
-@dataclass
 class _Budget:
-    """Counts the operations that one unrolled loop traces."""
+    """Counts the iterations of one unrolled loop, and the operations that they trace."""
 
-    site: Site
-    default_reason: str
-
-    def __post_init__(self) -> None:
-        self._start = current_graph().operation_count if is_tracing() else 0
+    def __init__(self, site: Site, default_reason: str) -> None:
+        self._site, self._default_reason, self._iterations = site, default_reason, 0
+        self._graph = current_graph() if is_tracing() else None
+        self._start = self._graph.operation_count if self._graph else 0
 
     def check(self) -> None:
-        if is_tracing() and current_graph().operation_count - self._start > MAX_UNROLLED_OPERATIONS:
-            reason = self.site.obstacle or self.default_reason
-            raise UnsupportedError(
-                f"The loop on line {self.site.line} had to be unrolled, and passed "
-                f"{MAX_UNROLLED_OPERATIONS:,} operations. {reason}",
-                "Keep the data in arrays, so that the loop can stay a loop.",
-                self.site.where,
-            )
+        self._iterations += 1
+        if self._graph is None:
+            return
+        if self._graph.operation_count - self._start > MAX_UNROLLED_OPERATIONS:
+            self._refuse(f"{MAX_UNROLLED_OPERATIONS:,} operations")
+        if self._iterations > MAX_UNROLLED_ITERATIONS:
+            self._refuse(f"{MAX_UNROLLED_ITERATIONS:,} iterations")
+
+    def _refuse(self, limit: str) -> NoReturn:
+        reason = self._site.obstacle or self._default_reason
+        raise UnsupportedError(
+            f"The loop on line {self._site.line} had to be unrolled, and passed {limit}. {reason}",
+            "Keep the data in arrays, so that the loop can stay a loop.",
+            self._site.where,
+        )

@@ -83,6 +83,7 @@ class _TreeForm(Form):
             attributes, tree = tree, object.__new__(self.kind)
             vars(tree).update(attributes)
         if self.originals:
+            self.meeting.stand_for_several(tree)
             self._forbid_changes([tree, *self.originals])
         return tree
 
@@ -156,7 +157,7 @@ def form_of(value: Any, region: Region, meeting: Meeting) -> Form:
         fixed = value if region.outlasts(value.is_bound.value) else None
         return _MaybeForm(form_of(value.value, region, meeting), value.otherwise, fixed)
     if isinstance(value, TracedArray):
-        return array_form(value, region)
+        return array_form(value, region, meeting)
     if form := scalar_form(value, region):
         return form
     if (items := _contents(value)) is not None:

@@ -38,6 +38,10 @@ class ScalarForm(Form):
     def constant(self) -> Any:
         return None if isinstance(self.fixed, TracedScalar) else self.fixed
 
+    def is_type_of(self, value: Any) -> bool:
+        form = scalar_form(value, None)
+        return form is not None and (form.dtype, form.is_python) == (self.dtype, self.is_python)
+
     def flatten(self, value: Any) -> list[ir.Value]:
         if self.fixed is not None:
             return []
@@ -110,10 +114,10 @@ def _is_in_range(number: Any, dtype: DType) -> bool:
         return bool(np.isfinite(dtype.type(number)) == np.isfinite(number))
 
 
-def scalar_form(value: Any, region: Region) -> ScalarForm | None:
+def scalar_form(value: Any, region: Region | None) -> ScalarForm | None:
     """The form of `value`, if it is a number that compiled code can hold."""
     if isinstance(value, TracedScalar):
-        outlasts = all(region.outlasts(part.value) for part in parts(value.number))
+        outlasts = region and all(region.outlasts(part.value) for part in parts(value.number))
         return ScalarForm(value.dtype, value.is_python, value if outlasts else None)
     if type(value) is int and not INT64_MIN <= value <= INT64_MAX:
         return None

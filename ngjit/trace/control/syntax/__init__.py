@@ -7,8 +7,9 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from ngjit.trace.control.syntax.expressions import is_printer
-from ngjit.trace.control.syntax.folds import FoldLowering
+from ngjit.trace.control.syntax.folds import FOLDED, FoldLowering
 from ngjit.trace.control.syntax.jumps import jumps_from_finally
+from ngjit.trace.control.syntax.patterns import MatchLowering
 from ngjit.trace.control.syntax.statements import lower_statements
 from ngjit.trace.nodes import (
     HOOKS_NAME,
@@ -38,8 +39,9 @@ def lower_control_flow(function: ast.FunctionDef) -> ast.FunctionDef:
         scope = pending.pop()
         inner = own_nodes(scope.body)
         is_lowered = isinstance(scope, ast.FunctionDef) and _has_work(scope) and _can_outline(inner)
-        if is_lowered and any(type(node) is ast.GeneratorExp for node in inner):
-            inner = own_nodes(FoldLowering().generic_visit(scope).body)
+        for lowering, kinds in ((MatchLowering, (ast.Match,)), (FoldLowering, FOLDED)):
+            if is_lowered and any(type(node) in kinds for node in inner):
+                inner = own_nodes(lowering().generic_visit(scope).body)
         pending += [node for node in inner if isinstance(node, ast.FunctionDef | ast.ClassDef)]
         if is_lowered:
             marked |= lower_statements(scope)

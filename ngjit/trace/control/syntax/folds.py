@@ -1,7 +1,7 @@
-"""Spell `sum(f(i) for i in items)` and its like as a loop, so that it need not be unrolled.
+"""Spell `sum(f(i) for i in items)` and `np.array([...])` as loops, which need no unrolling.
 
 The loop is a nested function, defined just before the statement. The generator stays too, and the
-`fold` hook chooses between them once it has seen `sum` and `items`.
+`fold` hook chooses between them once it has seen the function and `items`.
 """
 
 from __future__ import annotations
@@ -9,7 +9,9 @@ from __future__ import annotations
 import ast
 import copy
 import itertools
+from typing import Any
 
+from ngjit.trace.control.syntax.expressions import site_of
 from ngjit.trace.nodes import (
     COMPREHENSIONS,
     HOOKS_NAME,
@@ -35,7 +37,9 @@ _FOLDS = {
     "all": ("", "if not _value: return False", "return True"),
     "min": tuple(part.format("<") for part in _EXTREME),
     "max": tuple(part.format(">") for part in _EXTREME),
+    "array": ("_rows = None", "_rows = _function(_rows, _number, _value)", "return _rows"),
 }
+FOLDED = (ast.GeneratorExp, ast.ListComp)
 _ITEMS = f"{OWN_PREFIX}items"
 
 
@@ -50,14 +54,36 @@ def _statements(template: str) -> list[ast.stmt]:
     return module.body
 
 
-def _as_function(name: str, fold: str, generator: ast.GeneratorExp) -> ast.FunctionDef:
+def _as_function(name: str, fold: str, generator: Any) -> ast.FunctionDef:
     before, body, after = map(_statements, _FOLDS[fold])
+    if fold == "array":
+        (clause,) = generator.generators
+        number = ast.Name(f"{OWN_PREFIX}number", ast.Store())
+        clause.target = placed(ast.Tuple([number, clause.target], ast.Store()), clause.target)
+        clause.iter = placed(call_hook("numbered", clause.iter), clause.iter)
+        if isinstance(generator.elt, ast.ListComp):
+            generator.elt = placed(call_hook("array", generator.elt), generator.elt)
     body.insert(0, ast.Assign([ast.Name(f"{OWN_PREFIX}value", ast.Store())], generator.elt))
     for clause in reversed(generator.generators):
         for test in reversed(clause.ifs):
             body = [placed(ast.If(test, body, []), test)]
         body = [placed(ast.For(clause.target, clause.iter, body, []), clause.target)]
     return define(name, [*before, *body, *after], f"{OWN_PREFIX}function", _ITEMS)
+
+
+def _fold_name(call: ast.Call) -> str | None:
+    match call:
+        case ast.Call(ast.Name(name), [ast.GeneratorExp()], []) if name != "array":
+            return name if name in _FOLDS else None
+        case ast.Call(ast.Name("sum" | "min" | "max" as name), [ast.ListComp()], []):
+            return name
+        case ast.Call(
+            ast.Attribute(ast.Name(), "array" | "asarray") | ast.Name("array" | "asarray"),
+            [ast.ListComp(generators=[ast.comprehension(ifs=[])])],
+            [],
+        ):
+            return "array"
+    return None
 
 
 class FoldLowering(Transformer):
@@ -79,14 +105,14 @@ class FoldLowering(Transformer):
         return [*own, node]
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
-        match node:
-            case ast.Call(ast.Name(fold), [ast.GeneratorExp() as generator], []) if fold in _FOLDS:
-                if not any(isinstance(each, ast.NamedExpr) for each in all_nodes(generator)):
-                    return placed(self._fold(node, fold, generator), node)
+        fold = _fold_name(node)
+        if fold and not any(isinstance(each, ast.NamedExpr) for each in all_nodes(node)):
+            return placed(self._fold(node, fold, node.args[0]), node)
         return self.generic_visit(node)
 
-    def _fold(self, call: ast.Call, fold: str, generator: ast.GeneratorExp) -> ast.expr:
+    def _fold(self, call: ast.Call, fold: str, generator: Any) -> ast.expr:
         name, first = f"{OWN_PREFIX}fold_{next(self._numbers)}", generator.generators[0]
         items, first.iter = first.iter, placed(load(_ITEMS), call)
         self._definitions.append(placed(_as_function(name, fold, copy.deepcopy(generator)), call))
-        return call_hook("fold", fold, copy.copy(call.func), items, load(name), thunk(call, _ITEMS))
+        forms = load(name), thunk(call, _ITEMS)
+        return call_hook("fold", site_of(call), fold, copy.deepcopy(call.func), items, *forms)

@@ -172,6 +172,7 @@ class _StatementLowering:
         take_item = placed(ast.Assign([node.target], load(_ITEM)), node)
         body = self._outline([take_item, *node.body], _ITEM, shares=stop)
         is_named = isinstance(node.iter, ast.Name | ast.Attribute | ast.Subscript)
+        is_named &= getattr(node.iter, "attr", None) != "flat"  # which is a new iterator each time
         items = self._expressions.visit(node.iter)
         run = call_hook("for_loop", site_of(node), items, load(body.name), facts, stop, is_named)
         return [body, ast.Expr(run)]

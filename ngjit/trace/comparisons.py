@@ -1,0 +1,136 @@
+"""`is`, `in` and the comparison of tuples, which Python would decide without asking the items."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from typing import Any
+
+import numpy as np
+
+from ngjit.signature import Satisfies
+from ngjit.trace.array import TracedArray
+from ngjit.trace.graph import current_graph, is_tracing
+from ngjit.trace.input_arrays import possible_buffers
+from ngjit.trace.inputs import current_inputs, is_same_object
+from ngjit.trace.registry import apply_rule
+from ngjit.trace.scalar import TracedScalar
+from ngjit.trace.traced import Traced
+
+_NUMBERS = (int, float, complex, np.number, np.bool)
+_RELATIONS = {
+    **{"Eq": operator.eq, "NotEq": operator.ne, "Lt": operator.lt},
+    **{"LtE": operator.le, "Gt": operator.gt, "GtE": operator.ge},
+}
+
+
+def compare(relation: str, left: Any, right: Any) -> Any:
+    """`relation` is the name of the operator in Python's syntax tree."""
+    if relation in _RELATIONS:
+        return compare_tuples(_RELATIONS[relation], left, right)
+    holds = _is(left, right) if relation in ("Is", "IsNot") else _is_in(left, right)
+    return holds if relation in ("Is", "In") else holds ^ True
+
+
+def _truth(value: Any) -> Any:
+    return apply_rule(bool, value)
+
+
+def _is(left: Any, right: Any) -> Any:
+    if not is_tracing():
+        return left is right
+    for scalar, other in ((left, right), (right, left)):
+        if isinstance(scalar, TracedScalar) and scalar.real_type is type(other):
+            return _truth(scalar == other) if scalar.dtype.kind == "b" else _is_input(scalar, other)
+    if left is not right and left.__class__ is right.__class__:
+        _refuse_merged(left, right)
+    return is_same_object(left, right)
+
+
+def _refuse_merged(left: Any, right: Any) -> None:
+    """What a loop or a branch chose is a new object, which has lost its identity."""
+    if isinstance(left, TracedArray):
+        ours, theirs = (possible_buffers(each.buffer) for each in (left, right))
+        if not (set(ours) & set(theirs) or (len(ours) > 1 and len(theirs) > 1)):
+            return
+    for each in (left, right):
+        if merged := current_graph().merged.get(id(each)):
+            merged[1].resolve()
+
+
+def _is_input(scalar: TracedScalar, number: Any) -> bool:
+    """As in `fill is np.nan`. A number that was computed is a new object."""
+    inputs = current_inputs()
+    source = inputs.source_of_number(scalar)
+    outcome = source is not None and inputs.graph.scalar_inputs[source] is number
+    if source is not None:
+        inputs.graph.guards.append(Satisfies(source, lambda value: (value is number) == outcome))
+    return outcome
+
+
+def _are_numbers(values: Any) -> bool:
+    return all(isinstance(each, _NUMBERS) for each in values)
+
+
+def _is_plain(value: Any) -> bool:
+    """Is it a number, or a tuple of them?"""
+    return _are_numbers(value if type(value) is tuple else [value])
+
+
+def _has_traced(*values: Any) -> bool:
+    return any(
+        _has_traced(*each) if type(each) is tuple else isinstance(each, Traced) for each in values
+    )
+
+
+def _is_in(item: Any, container: Any) -> Any:
+    if isinstance(container, TracedArray):
+        return _truth((container == item).any())
+    is_whole = isinstance(item, int | np.integer)
+    if (
+        isinstance(container, range)
+        and is_whole
+        and _has_traced(item, container.start, container.stop)
+    ):
+        return _is_in_range(apply_rule(int, item) if isinstance(item, Traced) else item, container)
+    is_listed = type(container) in (tuple, list, set, frozenset)
+    if not (
+        is_listed and _has_traced(item, *container) and all(map(_is_plain, (item, *container)))
+    ):
+        return item in container
+    matches = (
+        _is(each, item) if each is item or _is_nan(each) else _equals(each, item)
+        for each in container
+    )
+    return functools.reduce(operator.or_, matches, False)
+
+
+def _is_nan(value: Any) -> bool:
+    return not isinstance(value, Traced | tuple) and bool(value != value)
+
+
+def _equals(left: Any, right: Any) -> Any:
+    if type(left) is tuple or type(right) is tuple:
+        return type(left) is type(right) and compare_tuples(operator.eq, left, right)
+    return _truth(left == right)
+
+
+def _is_in_range(number: Any, values: Any) -> Any:
+    start, stop, step = values.start, values.stop, operator.index(values.step)
+    inside = (
+        (start <= number) & (number < stop) if step > 0 else (stop < number) & (number <= start)
+    )
+    return inside if abs(step) == 1 else inside & (number % step == start % step)
+
+
+def compare_tuples(relation: Any, left: Any, right: Any) -> Any:
+    """The first items that differ decide, and failing those the lengths."""
+    are_tuples = type(left) is tuple and type(right) is tuple
+    if not (are_tuples and _has_traced(left, right) and _are_numbers(left + right)):
+        return relation(left, right)
+    holds = relation(len(left), len(right))
+    for first, second in reversed(list(zip(left, right, strict=False))):
+        if first is not second:
+            is_tie = _truth(first == second)
+            holds = is_tie & holds | (is_tie ^ True) & _truth(relation(first, second))
+    return holds
