@@ -72,7 +72,7 @@ def _known(guard: sig.Guard) -> str:
         case sig.HasType():
             return f": {guard.expected.__name__}"
         case sig.Is() | sig.Equals():
-            return f" = {getattr(guard.expected, '__name__', None) or reprlib.repr(guard.expected)}"
+            return f"={getattr(guard.expected, '__name__', None) or reprlib.repr(guard.expected)}"
     return ""
 
 

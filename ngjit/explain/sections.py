@@ -98,9 +98,9 @@ def _tally(findings: list[tuple[SourceLine | None, str]]) -> list[Entry]:
 def _memory(facts: Facts) -> Iterator[Entry]:
     needs, numpy_bytes = facts.findings.needs, facts.findings.numpy_bytes
     yield Entry(
-        f"{size_text(facts.scratch_bytes)} of scratch, where NumPy would allocate about "
+        f"{size_text(facts.scratch_bytes)} of scratch; NumPy would allocate about "
         f"{size_text(numpy_bytes)} of temporaries"
-        + (", counting each loop once" if facts.outline.loops else "")
+        + (", counting loops once" if facts.outline.loops else "")
     )
     if needs.thread_bytes and needs.is_parallel:
         threads = counted(facts.threads, "thread")

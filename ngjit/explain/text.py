@@ -12,7 +12,7 @@ WIDTH = 100
 
 
 def as_text(facts: Facts) -> str:
-    lines = [*textwrap.wrap(title(facts), WIDTH, subsequent_indent="    "), summary(facts)]
+    lines = [title(facts), summary(facts)]
     for section in sections(facts):
         lines += ["", section.title, *(line for each in section.entries for line in _lines(each))]
     return "\n".join(map(printable, lines))

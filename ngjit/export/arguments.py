@@ -18,7 +18,7 @@ from ngjit.export.interface import Embedded, Parameter, Role
 from ngjit.export.names import INTERNAL_PREFIX, Scope
 from ngjit.ir.casts import number_constant, parts, to_memory, to_word
 from ngjit.ir.index import INT64_MAX, INT64_MIN
-from ngjit.ir.operations import body
+from ngjit.ir.operations import body, users
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import DType, dtype_of, is_supported, memory_type, real_dtype
 from ngjit.ir.view import buffer_size, item_bytes
@@ -81,6 +81,8 @@ class Arguments:
                 found += self._specialised(guard.source, guard.expected)
             elif isinstance(guard, sig.Satisfies):
                 self.fixed.append(f"the items of {source_name(guard.source)}")
+            elif isinstance(guard, sig.SameObject) and guard.expected:
+                self.fixed.append(f"{source_name(guard.source)} being {source_name(guard.other)}")
         return found
 
     def _parameter(self, traced: sig.ArrayData | sig.ScalarValue, position: int) -> Parameter:
@@ -120,10 +122,10 @@ class Arguments:
         ):
             if not isinstance(traced, sig.ArrayData) or sig.is_passed(traced.source):
                 continue
-            if next(iter(value.uses), None) is None:
+            if not users(value):
                 continue
             member = self._arrays.get(position)
-            array = member.real if member else traced.source.held  # type: ignore[union-attr]
+            array: Any = member.real if member else traced.source.held  # type: ignore[union-attr]
             size = buffer_size(value) * item_bytes(value)
             data = ctypes.string_at(array.ctypes.data + traced.offset, size)
             if position not in self._written:

@@ -97,11 +97,8 @@ def c_source(export: Export, options: Options, target: Target) -> str:
 
 def _refuse_halves(export: Export) -> None:
     interface = export.interface
-    names = [
-        each.dtype.name
-        for each in (*interface.parameters, *interface.embedded)
-        if is_half(each.dtype)
-    ]
+    dtypes = [each.dtype for each in interface.parameters + interface.embedded]
+    names = [dtype.name for dtype in dtypes if is_half(dtype)]
     lines = []
     for op in walk(export.module.operation, "arith.extf", "arith.truncf"):
         for type_ in (op.operands[0].type, op.result.type):
@@ -159,7 +156,7 @@ def _needs_bits(embedded: Embedded) -> bool:
     if items.dtype.kind != "f" or embedded.is_written:
         return False
     nans = np.abs(items[np.isnan(items)])
-    return nans.tobytes() != np.full_like(nans, np.nan).tobytes()
+    return bool(nans.tobytes() != np.full_like(nans, np.nan).tobytes())
 
 
 def _definition(embedded: Embedded) -> str:

@@ -29,6 +29,7 @@ from ngjit.ir.operations import (
     function_name,
     integer_attribute,
     new_block,
+    users,
     walk,
 )
 from ngjit.ir.types import integer_type
@@ -70,7 +71,7 @@ def acknowledge_unused(root: ir.Operation) -> None:
 
 def _acknowledge(values: Values) -> None:
     for value in values:
-        if next(iter(value.uses), None) is None:
+        if not users(value):
             emitc.statement("(void){};", value)
 
 
@@ -104,7 +105,7 @@ class _Function:
         self._values.update(zip(block.arguments, arguments, strict=True))
         *ops, end = children(block)
         for op in ops:
-            method = self._METHODS.get(op.name, _Function._scalar)
+            method: Callable[..., Values] = self._METHODS.get(op.name, _Function._scalar)
             results = method(self, op, *(self._values[each] for each in op.operands))
             self._values.update(zip(op.results, results, strict=True))
         return [self._values[each] for each in end.operands]

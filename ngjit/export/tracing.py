@@ -12,13 +12,13 @@ from typing import Any
 
 from mlir import ir
 
-from ngjit.abi import FAILURE_WORDS
+from ngjit.abi import FAILURE_WORDS, MAIN_FUNCTION
 from ngjit.errors import CompilerError, UnsupportedError
 from ngjit.export.arguments import Arguments, OtherValueError, PointerArrays
 from ngjit.export.interface import Export, Interface
 from ngjit.export.names import Scope
 from ngjit.export.results import NoRoomError, Results
-from ngjit.ir.operations import integer_attribute, source_lines, walk
+from ngjit.ir.operations import body, find_function, integer_attribute, source_lines, users, walk
 from ngjit.ir.scalar import constant
 from ngjit.ir.types import BOOL
 from ngjit.rules import trace_call
@@ -30,6 +30,7 @@ from ngjit.trace.control.exceptions import USERS_EXCEPTIONS, without_pending_val
 from ngjit.trace.graph import Graph, check, current_graph
 from ngjit.trace.history import History
 from ngjit.trace.outside import changes
+from ngjit.trace.program import TracedProgram
 from ngjit.trace.raising import last_users_line
 
 _RECEIVERS = ("self", "cls")
@@ -54,6 +55,7 @@ def trace_for_export(
         interfaces.append(_trace(name, function, named, keywords))
 
     traced = trace_call(attempt, (), {}, History())
+    _require_complete(traced, interfaces[-1])
     interfaces[-1].failures = _failures(traced.module, traced.signature.failures)
     return Export(traced.module, interfaces[-1])
 
@@ -117,6 +119,18 @@ def _refuse_python(graph: Graph) -> None:
             "which an export does not have.",
             "Return the new value, or keep it in an array that the function updates in place.",
         )
+
+
+def _require_complete(traced: TracedProgram, interface: Interface) -> None:
+    """Whatever the program reads must be passed or embedded."""
+    given = {each.position for each in interface.parameters + interface.embedded}
+    for value in body(find_function(traced.module, MAIN_FUNCTION)).arguments:
+        if value.arg_number not in given and users(value):
+            source = getattr(traced.signature.parameters[value.arg_number], "source", None)
+            raise UnsupportedError(
+                f"{source_name(source) if source else 'A value'} is read from Python at each call.",
+                "Pass it as an argument.",
+            )
 
 
 def _failures(module: ir.Module, failures: tuple[Failure, ...]) -> dict[int, str]:

@@ -88,9 +88,10 @@ def test_one_array_passed_twice_makes_two_parameters(tmp_path):
     def accumulate(total, x):
         total += 2 * x
 
-    check_exports(tmp_path, accumulate, (X, X.copy()))
     built = Built(ngjit(accumulate).lower(X, X), "c", tmp_path)
     compare(built, accumulate, (X, X + 5))
+    ngjit(lambda a, b: a if a is b else -b).lower(X, X).export_c(tmp_path / "same.c")
+    assert "Compiled for a being b." in (tmp_path / "same.h").read_text()
 
 
 class Filter:
