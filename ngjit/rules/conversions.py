@@ -197,7 +197,7 @@ def _type_query(function: Any) -> None:
 
 _TYPE_QUERIES: tuple[Any, ...] = (
     *(np.result_type, np.can_cast, np.common_type, np.finfo, np.iinfo),
-    *(np.iscomplexobj, np.isrealobj),
+    *(np.iscomplexobj, np.isrealobj, np.issubdtype, np.isdtype, np.promote_types),
 )
 for _query in _TYPE_QUERIES:
     _type_query(_query)

@@ -9,10 +9,11 @@ import numpy as np
 from ngjit.ir.control import loop
 from ngjit.ir.index import Index, at_most
 from ngjit.rules.contraction import conjugated, contract, converted
+from ngjit.rules.host import call_on_host
 from ngjit.rules.reducing import require_items
 from ngjit.rules.subscripts import narrowed
+from ngjit.rules.views import with_rank
 from ngjit.trace.array import TracedArray
-from ngjit.trace.constants import constant_index
 from ngjit.trace.operands import as_array
 from ngjit.trace.primitives import assign, viewable
 from ngjit.trace.registry import rule
@@ -23,20 +24,22 @@ _MODES = {1: "valid", 3: "same", 5: "full"}
 
 
 @rule(np.correlate)
-def correlate(a: Any, v: Any, mode: Any = "valid") -> TracedArray:
+def correlate(a: Any, v: Any, mode: Any = "valid") -> Any:
     signal, kernel, mode = _operands(np.correlate, as_array(a), as_array(v), mode)
     if _is_no_longer(kernel, signal):
         return _slide(signal, conjugated(kernel), mode)
-    return _slide(conjugated(kernel), signal, mode, is_reversed=True)
+    if _is_no_longer(signal, kernel, by=1):
+        return _slide(conjugated(kernel), signal, mode, is_reversed=True)
+    return call_on_host(np.correlate, signal, kernel, mode)  # the data decides which is longer
 
 
 @rule(np.convolve)
-def convolve(a: Any, v: Any, mode: Any = "full") -> TracedArray:
-    vectors = [each if each.ndim else each[None] for each in (as_array(a), as_array(v))]
-    signal, kernel, mode = _operands(np.convolve, vectors[0], vectors[1], mode)
-    if not _is_no_longer(kernel, signal):
-        signal, kernel = kernel, signal
-    return _slide(signal, kernel[::-1], mode)
+def convolve(a: Any, v: Any, mode: Any = "full") -> Any:
+    signal, kernel, mode = _operands(np.convolve, with_rank(a, 1), with_rank(v, 1), mode)
+    for long, short in ((signal, kernel), (kernel, signal)):
+        if _is_no_longer(short, long):
+            return _slide(long, short[::-1], mode)
+    return call_on_host(np.convolve, signal, kernel, mode)
 
 
 def _operands(
@@ -49,9 +52,9 @@ def _operands(
     return first, second, _MODES[model.size]
 
 
-def _is_no_longer(first: TracedArray, second: TracedArray) -> bool:
-    excess, purpose = first.extents[0] - second.extents[0], "Which array is the longer"
-    return at_most(excess, 0) or (not at_most(1, excess) and constant_index(excess, purpose) <= 0)
+def _is_no_longer(first: TracedArray, second: TracedArray, by: int = 0) -> bool:
+    """Is `first` sure to be no longer than `second`, with `by` items to spare?"""
+    return at_most(first.extents[0] + by, second.extents[0])
 
 
 def _slide(

@@ -34,11 +34,6 @@ _ALIASES = dict.fromkeys((np.random.sample, np.random.ranf), np.random.random_sa
 _OUTPUT_KEYWORDS = ("out", "output")
 
 
-def runs_on_host(function: Any) -> bool:
-    """Is a call of this function, if it has no rule, made from the compiled program?"""
-    return catalog.refusal(function) is None
-
-
 @rule(NO_RULE)
 def call_on_host(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     if isinstance(function, functools.partial):

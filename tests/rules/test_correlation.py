@@ -34,3 +34,14 @@ def test_one_tap():
 )
 def test_errors(f):
     check(f, whole(4), raises=ValueError)
+
+
+def test_the_data_may_decide_which_is_longer():
+    def f(a):
+        return [
+            function(a[a > limit], a[:3], mode)
+            for function in (np.convolve, np.correlate)
+            for limit, mode in ((1, "same"), (7, "valid"))
+        ]
+
+    check(f, np.arange(10.0))

@@ -21,7 +21,6 @@ import scipy.stats
 from oracle import assert_same, check, check_fresh
 
 from ngjit import UnsupportedError, ngjit, ops
-from ngjit.rules.host import runs_on_host
 
 RNG = np.random.default_rng(0)
 MATRIX, VECTOR = RNG.normal(size=(5, 5)), RNG.normal(size=12)
@@ -232,11 +231,6 @@ def test_explain_lists_host_calls_between_fused_kernels():
 def test_refusals_say_why(function, reason):
     with pytest.raises(UnsupportedError, match=reason):
         ngjit(function)(VECTOR)
-
-
-def test_runs_on_host():
-    assert all(map(runs_on_host, (np.sort, np.fft.fft, np.ndarray.sort, np.random.rand, print)))
-    assert not any(map(runs_on_host, (np.load, np.seterr, np.busday_count, np.asmatrix, input)))
 
 
 # Random numbers, clocks and printing.

@@ -214,3 +214,11 @@ def test_slices_of_run_time_length():
         return total
 
     check(f, whole((2, 2, 40)), whole((3, 2, 3)))
+
+
+def test_a_body_may_choose_with_np_where():
+    def larger(a, b):
+        wins = b[0] > a[0]
+        return np.where(wins, b[0], a[0]), np.where(wins, b[1], a[1])
+
+    check(lambda x: ops.reduce(larger, (x, np.arange(9)), (-np.inf, 0)), np.arange(9.0) % 4)
