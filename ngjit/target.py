@@ -26,6 +26,11 @@ class Target:
     l1_bytes: int
     l2_bytes: int
 
+    @property
+    def has_fast_masks(self) -> bool:
+        """Does a load or store of some lanes cost no more than one of all?"""
+        return self.vector_bytes == 64
+
     def lanes(self, itemsize: int) -> int:
         """How many items of this size one vector register holds."""
         return max(1, self.vector_bytes // itemsize)

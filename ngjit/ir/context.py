@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import importlib
 import os
 import threading
 from collections.abc import Callable, Hashable, Iterator
@@ -13,6 +12,7 @@ from typing import Any, TypeVar
 
 from mlir import ir
 from mlir.dialects import irdl
+from mlir.dialects._ods_common import _cext
 
 Key = TypeVar("Key", bound=Hashable)
 Result = TypeVar("Result")
@@ -33,9 +33,8 @@ _memos: list[dict[Any, Any]] = []
 _sessions = 0
 _depth = 0
 
-# The bindings import these on first use; here, that cost is not part of a first call.
-for _dialect in _DIALECTS:
-    importlib.import_module(f"mlir.dialects.{_dialect}")
+# Or the bindings import each dialect's Python builders, which we never use, on first sight of it.
+_cext.globals.dialect_search_modules = []
 
 
 @functools.lru_cache(maxsize=1)

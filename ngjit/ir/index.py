@@ -159,11 +159,23 @@ def _is_choice(key: Any) -> bool:
 
 def is_multiple(index: Index, factor: int) -> bool:
     """Can the index be proved to be a multiple of `factor`?"""
-    return constant_part(index) % factor == 0 and all(
-        coefficient % factor == 0
-        or (_is_choice(key) and is_multiple(key.left, factor) and is_multiple(key.right, factor))
-        for key, coefficient in terms_of(index).items()
-    )
+    return only_remainder(index, factor) == 0
+
+
+def only_remainder(index: Index, divisor: int) -> int | None:
+    """The one remainder besides 0 that the index can leave: 0 if there is none, None if several."""
+    found = _remainders(index, divisor) - {0}
+    return None if len(found) > 1 else max(found, default=0)
+
+
+def _remainders(index: Index, divisor: int) -> set[int]:
+    found = {constant_part(index) % divisor}
+    for key, coefficient in terms_of(index).items():
+        own = set(range(divisor)) if coefficient % divisor else {0}
+        if _is_choice(key):
+            own = _remainders(key.left, divisor) | _remainders(key.right, divisor)
+        found = {(old + coefficient * each) % divisor for old in found for each in own}
+    return found
 
 
 def at_most(left: Index, right: Index) -> bool:

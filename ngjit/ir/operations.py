@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
 from typing import Any
 
 from mlir import ir
@@ -75,15 +77,10 @@ def terminator(block: ir.Block) -> ir.Operation:
 
 def walk(root: ir.Operation, *names: str) -> list[ir.Operation]:
     """`root` and the operations inside it, innermost first; with `names`, only those."""
-    found = []
-
-    def visit(op: ir.Operation) -> ir.WalkResult:
-        if not names or op.name in names:
-            found.append(op)
-        return ir.WalkResult.ADVANCE
-
-    root.walk(visit)
-    return found
+    # The bindings would turn Ctrl-C in a Python callback into an error, so this one runs no Python.
+    found: dict[ir.Operation, ir.WalkResult] = defaultdict(repeat(ir.WalkResult.ADVANCE).__next__)
+    root.walk(found.__getitem__)
+    return [op for op in found if op.name in names] if names else list(found)
 
 
 def all_blocks(root: ir.Operation) -> list[ir.Block]:

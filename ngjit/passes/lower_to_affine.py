@@ -1,57 +1,81 @@
-"""Emit each kernel as scalar loops."""
+"""Schedule each kernel, and emit it as a function of affine loops over vectors.
+
+linalg.generic (i < 100) { c[i] = a[i] + 1 }   =>   func.call @kernel_0(%c, %a)
+
+func.func @kernel_0(%c, %a)
+  affine.for %i = 0 to 96 step 16 { c[i : i + 16] = a[i : i + 16] + 1 }
+  c[96 : 100] = a[96 : 100] + 1
+"""
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+from typing import Any
+
 from mlir import ir
 
-from ngjit.ir.control import fold, loop
-from ngjit.ir.operations import all_blocks
+from ngjit.abi import MAIN_FUNCTION
+from ngjit.ir.operations import all_blocks, attribute, call, children, find_function, location, walk
 from ngjit.ir.view import store
 from ngjit.passes.analysis.steps import erase_steps, read_steps
-from ngjit.passes.kernel.expr import Affine
-from ngjit.passes.kernel.writer import emit_scalars, emit_step
-from ngjit.passes.settings import KernelReport, Settings
+from ngjit.passes.analysis.work import CYCLES_ATTRIBUTE, LOOPS
+from ngjit.passes.emit.outline import Interface, define_kernel
+from ngjit.passes.kernel.cost import cycles
+from ngjit.passes.kernel.expr import Expr
+from ngjit.passes.kernel.kernel import Kernel
+from ngjit.passes.kernel.writer import emit_scalars
+from ngjit.passes.schedule.loops import Schedule, schedule_of
+from ngjit.passes.settings import Settings
+
+# A kernel this brief may be inlined, so that its operands can stay in registers.
+MAX_INLINED_CYCLES = 16
 
 
 def lower_to_affine(module: ir.Module, settings: Settings) -> None:
-    settings.findings.has_scalar_loops = True
-    for block in all_blocks(module.operation):
+    main = find_function(module, MAIN_FUNCTION)
+    functions: dict[Hashable, ir.Operation] = {}
+    settings.findings.has_scalar_loops = any(
+        not walk(loop, "linalg.generic") for loop in walk(main, *LOOPS)
+    )
+    for block in all_blocks(main):
+        if not any(op.name == "linalg.generic" for op in children(block)):
+            continue
         steps = [step for step in read_steps(block) if step.kernel]
         for step in steps:
-            settings.findings.kernels.append(KernelReport(list(step.kernel.lines)))
-            with ir.InsertionPoint(step.op):
-                _nest(step.kernel, {})
+            assert step.kernel
+            with ir.InsertionPoint(step.op), location(step.kernel.lines):
+                _lower(step.kernel.coalesced(), module, functions, settings)
         erase_steps(steps)
 
 
-def _at(kernel, at):
-    return kernel.reindexed([], [Affine(at.get(axis, 0), ()) for axis in range(kernel.rank)])
+def _lower(
+    kernel: Kernel, module: ir.Module, functions: dict[Hashable, ir.Operation], settings: Settings
+) -> None:
+    if not kernel.rank:
+        _emit_single_point(kernel)
+        return
+    schedule, interface = schedule_of(kernel, settings), Interface(kernel)
+    duration, key = cycles(kernel, settings.target), (interface.identity(), schedule)
+    if key not in functions:
+        name, is_brief = f"kernel_{len(functions)}", duration <= MAX_INLINED_CYCLES
+        functions[key] = define_kernel(module, name, interface, schedule, settings.target, is_brief)
+    call(functions[key], interface.arguments()).attributes[CYCLES_ATTRIBUTE] = attribute(duration)
+    settings.findings.has_scalar_loops |= schedule.block.vector_axis is None
+    _report(kernel, schedule, settings)
 
 
-def _nest(kernel, at):
-    for axis in kernel.parallel:
-        if axis not in at:
-            with loop(kernel.extents[axis]) as index:
-                return _nest(kernel, at | {axis: index})
-    here, values = _at(kernel, at), {}
-    initials = [each for f in here.folds for each in f.initials]
-    emit_scalars(initials, values)
-    totals = _reduce(kernel, at, [values[each] for each in initials])
-    for access, total in zip([a for f in here.folds for a in f.accesses], totals, strict=True):
-        store(total, access.base, access.at.offset)
-
-
-def _reduce(kernel, at, totals):
-    for axis in sorted(kernel.reduced):
-        if axis not in at:
-            return fold(
-                kernel.extents[axis], totals, lambda i, t: _reduce(kernel, at | {axis: i}, t)
-            )
-    here, values, totals, new = _at(kernel, at), {}, iter(totals), []
-    emit_scalars(here.roots, values)
-    for access, value in here.stores:
+def _emit_single_point(kernel: Kernel) -> None:
+    stores = list(kernel.stores)
+    for fold in kernel.folds:
+        stores += zip(fold.accesses, fold.applied(fold.initials, fold.items), strict=True)  # type: ignore[arg-type]
+    values: dict[Expr, Any] = {}
+    emit_scalars((value for _, value in stores), values)
+    for access, value in stores:
         store(values[value], access.base, access.at.offset)
-    for f in here.folds:
-        rest = [values[each] for each in f.items + f.captures]
-        new += emit_step(f.combiner, [next(totals) for _ in f.accesses], rest)
-    return new
+
+
+def _report(kernel: Kernel, schedule: Schedule, settings: Settings) -> None:
+    if kernel.report >= 0 and not kernel.role:
+        report = settings.findings.kernels[kernel.report]
+        report.vector_width = max(report.vector_width, schedule.lanes)
+        report.tiles += [loop.tile for loop in schedule.loops if loop.tile]

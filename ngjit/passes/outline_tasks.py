@@ -13,7 +13,7 @@ from ngjit.abi import MAIN_FUNCTION
 from ngjit.ir.context import forget_ir
 from ngjit.ir.control import loop
 from ngjit.ir.dialect import wrap
-from ngjit.ir.index import index_of, index_val
+from ngjit.ir.index import atom, index_of, index_val, product
 from ngjit.ir.operations import (
     attribute,
     body,
@@ -33,6 +33,7 @@ from ngjit.ir.operations import (
     walk,
 )
 from ngjit.ir.types import integer_type
+from ngjit.passes.analysis.steps import is_pure
 from ngjit.passes.analysis.work import (
     CYCLES_ATTRIBUTE,
     PARALLEL_ATTRIBUTE,
@@ -58,16 +59,8 @@ def outline_tasks(module: ir.Module, settings: Settings) -> None:
 
 
 def _outline(op: ir.Operation, name: str, module: ir.Module) -> None:
-    count, cycles, word = trip_count(op), most_cycles(op), integer_type(64)
-    assert count is not None
-    start, step = index_of(op.operands[0]), index_of(op.operands[2])
-    counter = body(op).arguments[0]
-    with ir.InsertionPoint(op), loop(count) as number:
-        counter.replace_all_uses_with(index_val(start + number * step).value)
-        move_into_place(children(body(op))[:-1])
-    op.erase()
-    forget_ir()
-    (new,) = map(definer, number.terms)
+    cycles, word = most_cycles(op), integer_type(64)
+    new = _counting_from_zero(op)
     with ir.InsertionPoint.at_block_begin(body(new)):
         _recompute_inside(new)
 
@@ -85,6 +78,30 @@ def _outline(op: ir.Operation, name: str, module: ir.Module) -> None:
         move_into_place([new])
         emit("func.return")
     replace_uses(new, dict(zip(captures, parameters, strict=True)))
+
+
+def _counting_from_zero(op: ir.Operation) -> ir.Operation:
+    """One loop in place of `op` and of the parallel loops that are all it does."""
+    nest = [op]
+    while True:
+        *before, last, _ = [op, *children(body(nest[-1]))]
+        is_perfect = all(is_pure(each) and each.name != "memref.alloc" for each in before[1:])
+        is_fixed = last is not op and isinstance(trip_count(last), int)
+        if not (is_perfect and is_fixed and PARALLEL_ATTRIBUTE in last.attributes):
+            break
+        nest.append(last)
+    counts = [trip_count(each) or 0 for each in nest]
+    bounds = [(index_of(each.operands[0]), index_of(each.operands[2])) for each in nest]
+    with ir.InsertionPoint(op), loop(product(counts)) as number:
+        for depth, (each, (start, step)) in enumerate(zip(nest, bounds, strict=True)):
+            turn = index_val(number) / index_val(product(counts[depth + 1 :]))
+            turn = turn % index_val(counts[depth]) if depth else turn
+            counter = index_val(start + atom(turn.value) * step)
+            body(each).arguments[0].replace_all_uses_with(counter.value)
+            move_into_place(inner for inner in children(body(each))[:-1] if inner not in nest)
+    op.erase()
+    forget_ir()
+    return definer(next(iter(number.terms)))
 
 
 def _recompute_inside(op: ir.Operation) -> None:

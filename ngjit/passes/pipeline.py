@@ -8,13 +8,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from mlir import ir
-from mlir.dialects.llvm import translate_module_to_llvmir
+from mlir._mlir_libs._mlirDialectsLLVM import translate_module_to_llvmir
 
 from ngjit.errors import CompilerError, UnsupportedError
 from ngjit.ir.context import forget_ir
 from ngjit.ir.dialect import verify_shapes
 from ngjit.options import Options, flag_variable
 from ngjit.passes.expand_math import expand_math
+from ngjit.passes.fuse import fuse
 from ngjit.passes.insert_polls import insert_polls
 from ngjit.passes.lower_ng import lower_ng
 from ngjit.passes.lower_to_abi import lower_to_abi
@@ -22,9 +23,13 @@ from ngjit.passes.lower_to_affine import lower_to_affine
 from ngjit.passes.lower_to_llvm import lower_to_llvm
 from ngjit.passes.map_to_generic import map_to_generic
 from ngjit.passes.outline_tasks import outline_tasks
+from ngjit.passes.pack import pack
 from ngjit.passes.plan_arena import plan_arena
+from ngjit.passes.reuse_in_place import reuse_in_place
 from ngjit.passes.settings import Findings, Settings
+from ngjit.passes.shape_reductions import shape_reductions
 from ngjit.passes.tidy import canonicalize, lower_affine
+from ngjit.passes.tile import tile
 from ngjit.target import Target
 
 Pass = Callable[[ir.Module, Settings], None]
@@ -35,6 +40,11 @@ PASSES: dict[str, Pass] = {
     "canonical": canonicalize,
     "linalg": lower_ng,
     "generic": map_to_generic,
+    "reductions": shape_reductions,  # before fusion, which an unrolled reduction takes part in
+    "fused": fuse,
+    "in_place": reuse_in_place,  # before tiling, which then has fewer buffers to keep in cache
+    "tiled": tile,
+    "packed": pack,  # after tiling, so that a copy is only as large as a tile needs
     "affine": lower_to_affine,
     "scf": lower_affine,
     "math": expand_math,

@@ -5,8 +5,8 @@ from __future__ import annotations
 from mlir import ir
 
 from ngjit.abi import MAIN_FUNCTION
-from ngjit.ir.operations import find_function, run_stock_passes, walk
-from ngjit.ir.types import DYNAMIC
+from ngjit.ir.operations import emit, find_function, replace_op, run_stock_passes, walk
+from ngjit.ir.types import DYNAMIC, index_type, integer_type
 from ngjit.ir.view import buffer_size, item_bytes
 from ngjit.passes.settings import Settings
 
@@ -20,6 +20,25 @@ def canonicalize(module: ir.Module, settings: Settings) -> None:
         while op.name == "ng.retype" and op.parent.name.startswith("linalg."):
             op.move_before(op.parent)  # a body holds scalars only
     run_stock_passes(module, "canonicalize", "cse")
+    for op in walk(module.operation, "arith.index_cast", "arith.index_castui"):
+        _cast_through_int64(op)
+
+
+def _cast_through_int64(op: ir.Operation) -> None:
+    """Our analyses take a cast to or from `index` to change nothing; folding makes ones that do."""
+    (source,), word = op.operands, integer_type(64)
+    if op.name == "arith.index_cast" and word in (source.type, op.result.type):
+        return
+    widen = "arith.extsi" if op.name == "arith.index_cast" else "arith.extui"
+    steps = (
+        [widen, "arith.index_cast"]
+        if op.result.type == index_type()
+        else ["arith.index_cast", "arith.trunci"]
+    )
+    with ir.InsertionPoint(op), op.location:
+        for name, type_ in zip(steps, (word, op.result.type), strict=True):
+            source = source if source.type == type_ else emit(name, [source], [type_]).result
+    replace_op(op, [source])
 
 
 def lower_affine(module: ir.Module, settings: Settings) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,15 +11,16 @@ from mlir import ir
 from ngjit.ir.context import forget_ir
 from ngjit.ir.index import Index, index_of
 from ngjit.ir.operations import (
-    all_blocks,
     captured_values,
     children,
     integer_attribute,
     producer,
+    terminator,
     users,
     walk,
 )
 from ngjit.ir.view import read_view
+from ngjit.passes.analysis.aliasing import origins
 from ngjit.passes.analysis.dependence import Touch, spans_of
 from ngjit.passes.kernel.expr import Access
 from ngjit.passes.kernel.kernel import Kernel
@@ -89,6 +90,19 @@ class Step:
         return list(dict.fromkeys(Touch(each.base, each.is_write) for each in inner))
 
     @cached_property
+    def calls_host(self) -> bool:
+        """Python code may touch any of the caller's arrays."""
+        return not self.kernel and bool(walk(self.op, "ng.host_call"))
+
+    def replaced(self, kernel: Kernel) -> Step:
+        """Another kernel in this step's place, for `commit` to write."""
+        return Step(self.op, kernel)
+
+    @cached_property
+    def may_fail(self) -> bool:
+        return not self.kernel and bool(walk(self.op, *FAILING))
+
+    @cached_property
     def may_stop(self) -> bool:
         """May the program end here? Ctrl-C can end it in any loop."""
         return not self.kernel and bool(walk(self.op, *FAILING, "scf.for", "scf.while"))
@@ -141,14 +155,31 @@ def erase_steps(steps: Iterable[Step]) -> None:
     erase(op for step in steps for op in (*step.fills, step.op))
 
 
-def rewrite_kernels(module: ir.Module, rewrite: Callable[[Kernel], list[Kernel] | None]) -> None:
-    """Replace each kernel by those that `rewrite` gives; None keeps it. It may allocate."""
-    for block in all_blocks(module.operation):
-        replaced = []
-        for step in read_steps(block):
-            with ir.InsertionPoint(step.op):
-                kernels = rewrite(step.kernel) if step.kernel else None
-            if kernels is not None:
-                write_before(step.op, kernels)
-                replaced.append(step)
-        erase_steps(replaced)
+def commit(old: Sequence[Step], new: Sequence[Step]) -> None:
+    """Make the IR of the `old` steps say what the `new` ones do."""
+    unchanged = set(old) & set(new)
+    for step in new:
+        if step not in unchanged and step.kernel:
+            write_before(step.op, [step.kernel])
+    erase_steps(step for step in old if step not in unchanged)
+
+
+def local_buffers(block: ir.Block) -> set[ir.Value]:
+    """The allocations that nothing outside this run of the block can read."""
+    passed_on = [
+        each for each in terminator(block).operands if isinstance(each.type, ir.MemRefType)
+    ]
+    allocations = {op.result for op in children(block) if op.name == "memref.alloc"}
+    return allocations.difference(*map(origins, passed_on))
+
+
+def reductions(module: ir.Module) -> list[Step]:
+    """The kernels that fold, without the cost of reading the others."""
+    steps, fills = [], []
+    for op in walk(module.operation, "linalg.fill", "linalg.generic"):
+        if op.name == "linalg.fill":
+            fills.append(op)
+        elif fills:
+            steps.append(Step(op, read_kernel(op, _starts(fills)), fills))
+            fills = []
+    return steps

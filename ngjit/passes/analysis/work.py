@@ -10,6 +10,8 @@ from ngjit.passes.kernel.cost import operation_cost
 
 # On an `scf.for` that carries no values: its iterations are independent, and worth sharing out.
 PARALLEL_ATTRIBUTE = "ng.parallel"
+# On an `scf.for` that the compiler made, over tiles.
+TILE_ATTRIBUTE = "ng.tiles"
 # On an operation whose body is elsewhere: how long it takes.
 CYCLES_ATTRIBUTE = "ng.cycles"
 LOOPS = ("scf.for", "scf.while")

@@ -1,1 +1,1 @@
-"""Emitting a scheduled kernel as affine loops over explicit vectors."""
+"""From a kernel and its schedule to affine loops over vectors."""

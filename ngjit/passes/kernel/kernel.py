@@ -26,6 +26,8 @@ from ngjit.passes.kernel.fold import Fold
 
 # What cost models assume of an extent that nothing bounds.
 UNBOUNDED_EXTENT = 1 << 20
+# With less reuse of an operand than this, a product is bound by memory, like any other kernel.
+MIN_CONTRACTION_REUSE = 4
 
 
 class Store(NamedTuple):
@@ -46,6 +48,7 @@ class Kernel:
     reduced: frozenset[int] = frozenset()
     lines: tuple[SourceLine, ...] = ()
     role: str = ""  # of a kernel that the compiler added to serve another, such as "pack"
+    report: int = -1  # its place in `Findings.kernels`, once tiling has given it one
 
     @property
     def rank(self) -> int:
@@ -72,6 +75,23 @@ class Kernel:
     def is_ordered(self) -> bool:
         """Must the reduced axes be visited in their order?"""
         return any(fold.is_ordered for fold in self.folds)
+
+    @cached_property
+    def shared_loads(self) -> list[Expr]:
+        """The loads that walk a reduction, and that the results along some axis have in common."""
+        return [
+            each
+            for each in self.loads
+            if each.axes & self.reduced and not each.axes.issuperset(self.parallel)
+        ]
+
+    @cached_property
+    def is_contraction(self) -> bool:
+        """Is it like a matrix product, with far more work than data?"""
+        loads = [each for each in self.loads if each.axes & self.reduced]
+        return len(loads) > 1 and all(
+            self.size(each.axes) * MIN_CONTRACTION_REUSE <= self.size() for each in loads
+        )
 
     @property
     def roots(self) -> list[Expr]:

@@ -24,7 +24,7 @@ from ngjit.passes.kernel.expr import CONSTANT, OUTER, POSITION, Access, Affine, 
 from ngjit.passes.kernel.fold import Fold
 from ngjit.passes.kernel.kernel import Kernel, Store
 
-ROLE_ATTRIBUTE = "ng.role"
+ROLE_ATTRIBUTE, REPORT_ATTRIBUTE = "ng.role", "ng.kernel"
 Starts = Mapping[tuple[ir.Value, Index], ir.Value]
 """The value that a `linalg.fill` left at each (buffer, offset)."""
 
@@ -61,8 +61,6 @@ class BodyReader:
             self.known.update(zip(op.results, results, strict=True))
         elif name == "memref.load":
             self.known[op.result] = expr.load(*self.address(*op.operands))
-        elif name == "ng.retype":
-            raise AssertionError("buffers are retyped outside of bodies")
         elif name == "arith.constant":
             self.known[op.result] = self._outside(op.result)
         elif name == "linalg.index":
@@ -160,6 +158,7 @@ def read_kernel(op: ir.Operation, starts: Starts) -> Kernel:
         frozenset(axis for axis in range(len(extents)) if kinds[axis] == reduction),
         tuple(source_lines(op.location)),
         op.attributes[ROLE_ATTRIBUTE].value if ROLE_ATTRIBUTE in op.attributes else "",
+        integer_attribute(op, REPORT_ATTRIBUTE) if REPORT_ATTRIBUTE in op.attributes else -1,
     ).squeezed()
 
 

@@ -24,7 +24,7 @@ from ngjit.passes.kernel.expr import (
 )
 from ngjit.passes.kernel.fold import Fold
 from ngjit.passes.kernel.kernel import Kernel
-from ngjit.passes.kernel.reader import ROLE_ATTRIBUTE
+from ngjit.passes.kernel.reader import REPORT_ATTRIBUTE, ROLE_ATTRIBUTE
 
 
 def emit_scalars(roots: Iterable[Expr], values: dict[Expr, Any]) -> None:
@@ -84,6 +84,8 @@ def write_kernel(kernel: Kernel) -> ir.Operation:
         op = emit_generic(reads, list(map(kernel.view, kernel.written)), kernel.reduced, region)
     if kernel.role:
         op.attributes[ROLE_ATTRIBUTE] = attribute(kernel.role)
+    if kernel.report >= 0:
+        op.attributes[REPORT_ATTRIBUTE] = attribute(kernel.report)
     return op
 
 

@@ -1,0 +1,100 @@
+"""From the address that one kernel loads to the point at which another stored it."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+
+from ngjit.ir.index import Index, at_most, constant_part, linear, terms_of
+from ngjit.passes.analysis.dependence import reach, spans_of
+from ngjit.passes.kernel.expr import Affine
+from ngjit.passes.kernel.kernel import Kernel
+
+
+def locate(
+    loaded: Affine, extents: Sequence[Index], stored: Affine, stored_extents: Sequence[Index]
+) -> list[Affine] | None:
+    """Each of the storing loops as a function of the loading ones, if every item was stored.
+
+    The coordinates are guessed, and then proved to add up to the address and to be in range.
+    """
+    distance, strides = loaded.offset - stored.offset, stored.strides
+    if min(strides, default=1) <= 0:
+        return None
+    for nearest in (False, True):
+        start = _coordinates(constant_part(distance), strides, nearest)
+        moves = [_step(constant_part(distance), each, strides, nearest) for each in loaded.strides]
+        terms = {key: _coordinates(each, strides, True) for key, each in terms_of(distance).items()}
+        axes = [
+            Affine(
+                linear({key: each[axis] for key, each in terms.items()}, start[axis]),
+                tuple(move[axis] for move in moves),
+            )
+            for axis in range(len(strides))
+        ]
+        if stored.compose(axes, len(extents)) == loaded and all(
+            _is_within(axis, extents, limit)
+            for axis, limit in zip(axes, stored_extents, strict=True)
+        ):
+            return axes
+    return None
+
+
+def _coordinates(distance: int, strides: Sequence[int], nearest: bool) -> list[int]:
+    coordinates = [0] * len(strides)
+    for axis in sorted(range(len(strides)), key=lambda axis: -strides[axis]):
+        coordinates[axis] = (distance + nearest * (strides[axis] // 2)) // strides[axis]
+        distance -= coordinates[axis] * strides[axis]
+    return coordinates
+
+
+def _step(start: int, stride: int, strides: Sequence[int], nearest: bool) -> list[int]:
+    if nearest:
+        return _coordinates(stride, strides, True)
+    before, after = (_coordinates(each, strides, False) for each in (start, start + stride))
+    return [new - old for old, new in zip(before, after, strict=True)]
+
+
+def _is_within(axis: Affine, extents: Sequence[Index], limit: Index) -> bool:
+    low, high = reach(axis.offset, spans_of(axis.strides, extents))
+    return at_most(0, low) and at_most(high, limit - 1)
+
+
+def reshaped_like(kernel: Kernel, loaded: Affine, stored: Affine) -> Kernel:
+    """The kernel with each axis split that runs through several of the storing kernel's."""
+    for stride in sorted(stored.strides):
+        for axis, (own, extent) in enumerate(zip(loaded.strides, kernel.extents, strict=True)):
+            inner = stride // own if own > 0 and stride % own == 0 else 0
+            if isinstance(extent, int) and 1 < inner < extent and extent % inner == 0:
+                kernel = kernel.split(axis, extent // inner, inner)
+                strides = loaded.strides
+                loaded = Affine(loaded.offset, (*strides[:axis], stride, *strides[axis:]))
+                break
+    return kernel
+
+
+def pieces(
+    kernel: Kernel, loaded: Sequence[Affine], stored: Sequence[tuple[Affine, Sequence[Index]]]
+) -> list[dict[int, tuple[Index, Index]]]:
+    """The kernel's parallel axes, cut wherever a load crosses the edge of a stored region."""
+    cuts: dict[int, set[int]] = {axis: set() for axis in kernel.parallel}
+    for at in loaded:
+        all_strides = (*at.strides, *(stride for each, _ in stored for stride in each.strides))
+        frame = sorted({stride for stride in all_strides if stride > 0})
+        for region, extents in stored:
+            addresses = (at.offset, *reach(region.offset, spans_of(region.strides, extents)))
+            known = [each for each in addresses if isinstance(each, int)]
+            if len(known) < len(addresses):
+                continue
+            origin, first, last = (_coordinates(each, frame, False) for each in known)
+            for axis in cuts:
+                if at.strides[axis] > 0:
+                    place = frame.index(at.strides[axis])
+                    cuts[axis] |= {first[place] - origin[place], last[place] + 1 - origin[place]}
+    ranges = []
+    for axis, places in cuts.items():
+        extent = kernel.extents[axis]
+        if isinstance(extent, int):
+            edges = sorted({0, extent} | {each for each in places if 0 < each < extent})
+            ranges.append([(axis, (a, b - a)) for a, b in itertools.pairwise(edges)])
+    return [dict(each) for each in itertools.product(*ranges)]

@@ -1,0 +1,1 @@
+"""How one kernel's loops should run. These are decisions only; `emit` carries them out."""
