@@ -41,8 +41,8 @@ def insert_polls(module: ir.Module, settings: Settings) -> None:
             is_cheap = cycles < CYCLES_BETWEEN_POLLS // 2
             if is_innermost and is_cheap and op.name == "scf.for":
                 _poll_between_strips(op, cycles, budget)
-            else:
-                with ir.InsertionPoint.at_block_begin(body(op)):
+            else:  # after a `while`'s test, which LLVM can then merge with the turn before
+                with ir.InsertionPoint.at_block_begin(blocks(op)[-1]):
                     _spend(budget, constant(cycles, INT64))
     forget_ir()
 

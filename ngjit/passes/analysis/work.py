@@ -14,6 +14,8 @@ PARALLEL_ATTRIBUTE = "ng.parallel"
 TILE_ATTRIBUTE = "ng.tiles"
 # On an operation whose body is elsewhere: how long it takes.
 CYCLES_ATTRIBUTE = "ng.cycles"
+# On a loop: a bound on its turns that its operands alone do not show.
+TRIPS_ATTRIBUTE = "ng.trips"
 LOOPS = ("scf.for", "scf.while")
 UNBOUNDED = 1 << 62
 # A host call runs Python code, which takes about this long at the least.
@@ -35,6 +37,8 @@ def trip_count(loop: ir.Operation) -> Index | None:
 
 
 def most_trips(loop: ir.Operation) -> int:
+    if TRIPS_ATTRIBUTE in loop.attributes:
+        return integer_attribute(loop, TRIPS_ATTRIBUTE)
     count = trip_count(loop)
     return UNBOUNDED if count is None else min(upper_bound(count), UNBOUNDED)
 
