@@ -92,6 +92,8 @@ def _widened(kernel: Kernel) -> list[Kernel]:
         strides = dict(zip(parallel, room.strides, strict=True))
         total = Access(room.base, Affine(0, tuple(strides.get(a, 0) for a in range(kernel.rank))))
         folds.append(Fold(fold.combiner, (total,), wide(*fold.initials), wide(*fold.items)))
-        stores.append(Store(*fold.accesses, node("arith.truncf", [load(total)], ir.F32Type.get())))
+        stores.append(
+            Store(fold.accesses[0], node("arith.truncf", [load(total)], ir.F32Type.get()))
+        )
     narrowing = Kernel(kernel.extents, tuple(stores), lines=kernel.lines, role="narrow")
     return [replace(kernel, folds=tuple(folds)), narrowing.with_axes(parallel)]

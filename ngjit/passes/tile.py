@@ -20,7 +20,7 @@ from mlir import ir
 from ngjit.abi import MAIN_FUNCTION
 from ngjit.ir.control import loop
 from ngjit.ir.index import Index, Linear, ceil_div, least
-from ngjit.ir.operations import all_blocks, children, definer, find_function, unit
+from ngjit.ir.operations import blocks, body, definer, find_function, unit, walk
 from ngjit.passes.analysis.aliasing import escapes, origins
 from ngjit.passes.analysis.grouping import gather
 from ngjit.passes.analysis.steps import Step, erase_steps, local_buffers, read_steps
@@ -28,19 +28,19 @@ from ngjit.passes.analysis.work import PARALLEL_ATTRIBUTE, TILE_ATTRIBUTE, is_in
 from ngjit.passes.kernel.writer import write_kernel
 from ngjit.passes.settings import Settings
 from ngjit.passes.tiling.bands import Band, Layout
-from ngjit.passes.tiling.blocks import Blocks, block_size
+from ngjit.passes.tiling.blocks import Blocks
 from ngjit.passes.tiling.report import report_band, report_stored
 from ngjit.passes.tiling.shrink import Shrunk, cuts_of, relocated
 from ngjit.passes.tiling.sizes import Sizer, is_worth_joining
 
 
 def tile(module: ir.Module, settings: Settings) -> None:
-    for block in all_blocks(find_function(module, MAIN_FUNCTION)):
-        if any(op.name == "linalg.generic" for op in children(block)):
-            _tile_block(block, settings)
+    erase_steps(_tile_block(body(find_function(module, MAIN_FUNCTION)), settings))
 
 
-def _tile_block(block: ir.Block, settings: Settings) -> None:
+def _tile_block(block: ir.Block, settings: Settings) -> list[Step]:
+    """Write the bands of this block and those inside it, in order. Returns what they replace."""
+
     def absorb(earlier: Band, later: Band) -> bool:
         layout = earlier.joined(later) if settings.options.fuse and settings.options.tile else None
         if not layout or not is_worth_joining(earlier.layout, later.layout, layout, settings):
@@ -48,6 +48,8 @@ def _tile_block(block: ir.Block, settings: Settings) -> None:
         earlier.adopt(later, layout)
         return True
 
+    if not walk(block.owner.operation, "linalg.generic"):
+        return []
     steps = list(read_steps(block))
     users: dict[ir.Value, list[Step]] = defaultdict(list)
     for step in steps:
@@ -55,43 +57,40 @@ def _tile_block(block: ir.Block, settings: Settings) -> None:
             users[origin].append(step)
     local = local_buffers(block)
     stored = dict.fromkeys(base for base in users if base in local)
-    bands = gather(steps, Band, absorb, joins_siblings=True)
-    for step in (step for step in steps if step in bands):
-        members = set(bands[step].members)
-        written = {each.base: None for k in bands[step].layout.kernels for each in k.written}
-        private = [b for b in written if b in local and not escapes(b) and members >= set(users[b])]
-        for base in private:
-            del stored[base]
-        with ir.InsertionPoint(step.op):
-            _write_band(bands[step].layout, private, is_in_parallel_loop(step.op), settings)
+    bands, replaced = gather(steps, Band, absorb, joins_siblings=True), []
+    for step in steps:
+        if step in bands:
+            layout, members = bands[step].layout, set(bands[step].members)
+            written = {each.base: None for kernel in layout.kernels for each in kernel.written}
+            private = [
+                b for b in written if b in local and not escapes(b) and members >= set(users[b])
+            ]
+            for base in private:
+                del stored[base]
+            with ir.InsertionPoint(step.op):
+                _write_band(layout, private, not is_in_parallel_loop(step.op), settings)
+        for inner in () if step.kernel else blocks(step.op):
+            replaced += _tile_block(inner, settings)
     for base in stored:
         report_stored(base, users[base], settings)
-    erase_steps(step for step in steps if step.kernel)
+    return replaced + [step for step in steps if step.kernel]
 
 
 def _write_band(
-    layout: Layout, private: list[ir.Value], is_shared_out: bool, settings: Settings
+    layout: Layout, private: list[ir.Value], may_share_out: bool, settings: Settings
 ) -> None:
-    number = report_band(layout.kernels, settings)
-    report = settings.findings.kernels[number]
-    sizer = Sizer(layout, settings, may_share_out=not is_shared_out)
-    sizes, wanted = sizer.choose(), sizer.wanted_count()
-    is_parallel = settings.options.parallel and wanted > 1
-    first, *others = layout.kernels
-    if first.folds and not others and sizer.prefers_blocks(sizes):
-        if found := block_size(first, wanted, settings.target):
-            blocks = Blocks(replace(first, report=number), *found)
-            with _tile_loop(blocks.count, is_parallel) as block:
-                write_kernel(blocks.block(block))
-            write_kernel(blocks.combination())
-            report.is_parallel |= is_parallel
-            return
-    tiled = [
-        (axis, size)
-        for axis, size in zip(layout.axes, sizes, strict=True)
-        if size < layout.size(axis)
-    ]
-    report.is_parallel |= is_shared_out or (is_parallel and bool(tiled))
+    number = report_band(layout.kernels, private, settings)
+    report, sizer = settings.findings.kernels[number], Sizer(layout, settings, may_share_out)
+    sizes, is_parallel = sizer.choose(), settings.options.parallel and sizer.wanted_count() > 1
+    tiled = [(a, n) for a, n in zip(layout.axes, sizes, strict=True) if n < layout.size(a)]
+    split = sizer.reduction_blocks(sizes)
+    report.is_parallel |= not may_share_out or (is_parallel and bool(tiled or split))
+    if split:
+        parts = Blocks(replace(layout.kernels[0], report=number), *split)
+        with _tile_loop(parts.count, is_parallel) as block:
+            write_kernel(parts.block(block))
+        write_kernel(parts.combination())
+        return
     report.tiles += [size for _, size in tiled if settings.options.tile]
     with ExitStack() as loops:
         spans: list[tuple[Index, Index]] = []

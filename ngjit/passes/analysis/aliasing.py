@@ -91,9 +91,9 @@ def _is_defined_first(left: ir.Value, right: ir.Value) -> bool:
     """Of two values that are both in scope somewhere, does `left` dominate `right`?"""
     op = producer(left)
     if op is None:
-        here = right.owner if producer(right) is None else None
+        here = [right.owner] if producer(right) is None else []
         around = [each.block for each in list(ancestors(definer(right)))[:-1]]
-        return left.owner in [here, *around]
+        return left.owner in here + around
     return any(
         each.block == op.block and op.is_before_in_block(each)
         for each in list(ancestors(definer(right)))[:-1]

@@ -14,12 +14,15 @@ from ngjit.passes.settings import BufferReport, Findings, KernelReport
 _NUMBER_ATTRIBUTE = "ng.temporary"  # on an allocation, since values have no lasting identity
 
 
-def note_traffic(kernel: Kernel, report: KernelReport, findings: Findings) -> None:
-    """Call this while the kernel's buffers are still the main function's own values."""
+def note_traffic(
+    kernel: Kernel, private: list[ir.Value], report: KernelReport, findings: Findings
+) -> None:
+    """Buffers that are `private` to the kernel's band are left out."""
     written = [access.base for access in kernel.written]
     read = [load.payload.base for load in kernel.loads]
     for reports, bases in ((report.reads, read), (report.writes, written)):
-        reports.update(_describe(each, findings) for base in bases for each in origins(base))
+        shown = (each for base in bases if base not in private for each in origins(base))
+        reports.update(_describe(each, findings) for each in shown)
 
 
 def _describe(buffer: ir.Value, findings: Findings) -> BufferReport:

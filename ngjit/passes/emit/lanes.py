@@ -95,4 +95,4 @@ class Lanes:
         """The first lane of every value, then the second of every value, and so on."""
         for start in range(0, len(values) * self.width, self.width):
             picks = [divmod(at, len(values))[::-1] for at in range(start, start + self.width)]
-            affine_store(picked(values, picks), base, position + start)  # type: ignore[arg-type]
+            affine_store(picked(values, picks), base, position + start)

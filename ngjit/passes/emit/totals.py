@@ -55,7 +55,7 @@ def _starts_afresh(point: Point, fold: Fold) -> bool:
 
 
 def start(folds: Sequence[Fold], point: Point, width: int, is_first: Val | None) -> Values:
-    totals = []
+    totals: list[ir.Value] = []
     for fold in folds:
         for row in range(point.rows):
             is_fresh = _starts_afresh(point, fold)

@@ -6,6 +6,7 @@ A temporary is inlined into all of its readers or into none, since only then is 
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -235,7 +236,7 @@ def _evaluations(kernel: Kernel, load: Expr) -> int:
     return kernel.size(order)
 
 
-def _can_run_in_turn(parts: list[Kernel | None]) -> bool:
+def _can_run_in_turn(parts: Sequence[Kernel | None]) -> bool:
     """Does no piece write what a later piece, with its inlined loads, reads?"""
     touches = [[each for _, each in kernel_touches(part)] for part in parts if part]
     return not any(

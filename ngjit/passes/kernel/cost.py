@@ -66,7 +66,7 @@ def widest_item(kernel: Kernel) -> int:
     """The bytes of the widest value that varies, which decides how many fit in a register."""
     varying = [each.type for each in kernel.nodes if each.axes and each.type is not None]
     return max(
-        [type_.width // 8 for type_ in varying] + [item_bytes(a.base) for a in kernel.written]
+        [int(type_.width) // 8 for type_ in varying] + [item_bytes(a.base) for a in kernel.written]
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from mlir import ir
@@ -11,9 +12,9 @@ from ngjit.ir.linalg import iterator_type
 from ngjit.ir.operations import (
     body,
     children,
+    definer,
     find_symbol,
     integer_attribute,
-    producer,
     source_lines,
 )
 from ngjit.ir.scalar import constant_of
@@ -33,7 +34,8 @@ class BodyReader:
     """Gives each SSA value its expression. Positions and addresses become i64."""
 
     def __init__(self, rank: int, known: Mapping[ir.Value, Expr]) -> None:
-        self.rank, self.known = rank, dict(known)
+        self.rank = rank
+        self.known: dict[ir.Value, Expr] = dict(known)
 
     def __getitem__(self, value: ir.Value) -> Expr:
         if value not in self.known:
@@ -45,7 +47,7 @@ class BodyReader:
         if value.type == index_type():
             return self._fixed(index_of(value))
         if number is not None:
-            return node(CONSTANT, (), value.type, producer(value).attributes["value"])  # type: ignore[union-attr]
+            return node(CONSTANT, (), value.type, definer(value).attributes["value"])
         return node(OUTER, (), value.type, value)
 
     def _fixed(self, index: Index) -> Expr:
@@ -143,14 +145,15 @@ def read_kernel(op: ir.Operation, starts: Starts) -> Kernel:
     *ops, end = children(body(op))
     for inner in ops:
         reader.read(inner)
-    stores, folded = [], {}  # type: ignore[var-annotated]
+    stores = []
+    folded: dict[ir.Operation, dict[Access, Expr]] = defaultdict(dict)
     for access, value in zip(accesses[inputs:], end.operands, strict=True):
         start = starts.get((access.base, access.at.offset))
         if start is None:
             stores.append(Store(access, reader[value]))
         else:
-            folded.setdefault(producer(value), []).append((access, reader[start]))
-    folds = [_read_fold(step, *zip(*each, strict=True), reader) for step, each in folded.items()]
+            folded[definer(value)][access] = reader[start]
+    folds = [_read_fold(step, initials, reader) for step, initials in folded.items()]
     return Kernel(
         extents,
         tuple(stores),
@@ -162,12 +165,10 @@ def read_kernel(op: ir.Operation, starts: Starts) -> Kernel:
     ).squeezed()
 
 
-def _read_fold(
-    step: ir.Operation, accesses: tuple[Access, ...], initials: tuple[Expr, ...], reader: BodyReader
-) -> Fold:
+def _read_fold(step: ir.Operation, initials: dict[Access, Expr], reader: BodyReader) -> Fold:
     """`step` takes the totals, then the items, then what it captures."""
-    count = len(accesses)
+    count = len(initials)
     rest = tuple(reader[operand] for operand in list(step.operands)[count:])
     is_call = step.name == "func.call"
     combiner = find_symbol(step, step.attributes["callee"].value) if is_call else step.name
-    return Fold(combiner, accesses, initials, rest[:count], rest[count:])
+    return Fold(combiner, tuple(initials), tuple(initials.values()), rest[:count], rest[count:])

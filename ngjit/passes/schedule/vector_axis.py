@@ -14,7 +14,7 @@ MAX_SHUFFLED_STRIDE = 4
 # An inner axis this short is unrolled whole, and the vectors run along the next.
 MAX_UNROLLED_EXTENT = MAX_SHUFFLED_STRIDE
 MIN_TRANSPOSED_EXTENT, TRANSPOSE_COST = 4, 4
-# A copy in a better layout must be read this often, and spare this many loads, to be worth a kernel.
+# A copy in a better layout must be read this often, and spare this many loads, to repay a kernel.
 MIN_PACKING_REUSE, MIN_PACKED_LOADS = 6, 1 << 14
 # So few items are better left in scalar registers.
 MAX_SCALAR_POINTS = 4

@@ -14,7 +14,7 @@ from ngjit.passes.schedule.registers import Block, register_block
 from ngjit.passes.schedule.vector_axis import transposed_axis
 from ngjit.passes.settings import Settings
 from ngjit.passes.tiling.bands import Layout, SharedAxis
-from ngjit.passes.tiling.blocks import MIN_ITEMS_PER_TOTAL
+from ngjit.passes.tiling.blocks import MIN_ITEMS_PER_TOTAL, block_size
 
 # Tiles depend on shapes alone, so there must be enough for any machine's threads to share evenly.
 WANTED_TILES = 64
@@ -103,14 +103,18 @@ class Sizer:
             sizes[at] = max(least[at], self._evenly(at, sizes[at] // 2))
         return sizes
 
-    def prefers_blocks(self, sizes: Sequence[int]) -> bool:
-        """Would threads share a lone reduction better by its items than by its results?"""
-        (kernel,) = self.layout.kernels
+    def reduction_blocks(self, sizes: Sequence[int]) -> tuple[int, int] | None:
+        """An axis and a length, if threads should share a lone reduction's items, not its results."""
+        kernel, *others = self.layout.kernels
+        if others or not kernel.reduced:
+            return None
         is_short_of_tiles = self.count(sizes) * (8 if self.products else 2) <= self.wanted_count()
         # Cutting the rows of a sum down the columns keeps each thread's memory in one piece.
         is_outermost = kernel.memory_order(range(kernel.rank))[0] in kernel.reduced
-        has_many_rows = kernel.size(kernel.reduced) >= WANTED_TILES * MIN_ITEMS_PER_TOTAL // 8
-        return is_short_of_tiles or (is_outermost and has_many_rows and not self.products)
+        has_many_rows = kernel.size(kernel.reduced) >= MIN_ITEMS_PER_TOTAL * WANTED_TILES // 8
+        if is_short_of_tiles or (is_outermost and has_many_rows and not self.products):
+            return block_size(kernel, self.wanted_count(), self.settings.target)
+        return None
 
     def _evenly(self, at: int, size: int) -> int:
         """At most `size`, and if possible a divisor, since equal tiles need no code for an edge."""
