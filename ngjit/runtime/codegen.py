@@ -26,14 +26,30 @@ def optimised_ir(llvm_ir: str, target: Target, opt_level: int, has_scalar_loops:
 
 
 def assembly(llvm_ir: str, target: Target, opt_level: int, has_scalar_loops: bool) -> str:
-    with _optimised(llvm_ir, target, opt_level, has_scalar_loops) as module:
+    with _optimised(llvm_ir, target, opt_level, has_scalar_loops) as module, _selects_kept(target):
         return str(_machine(target, opt_level).emit_assembly(module))
 
 
 def object_code(llvm_ir: str, target: Target, opt_level: int, has_scalar_loops: bool) -> bytes:
     """A position-independent object file."""
-    with _optimised(llvm_ir, target, opt_level, has_scalar_loops) as module:
+    with _optimised(llvm_ir, target, opt_level, has_scalar_loops) as module, _selects_kept(target):
         return bytes(_machine(target, opt_level).emit_object(module))
+
+
+@contextmanager
+def _selects_kept(target: Target) -> Iterator[None]:
+    """For x86, LLVM turns a `min` in a loop into a branch, betting that the data is predictable.
+
+    Its only switch is global, and Numba may share it, so it is off for this one compilation.
+    """
+    if _architecture(target) != "x86_64":
+        yield
+        return
+    llvm.set_option("ngjit", "-x86-cmov-converter=false")
+    try:
+        yield
+    finally:
+        llvm.set_option("ngjit", "-x86-cmov-converter=true")
 
 
 def require_runnable(target: Target) -> None:
