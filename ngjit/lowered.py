@@ -9,12 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from mlir import ir as mlir
-from mlir.dialects.llvm import translate_module_to_llvmir
-
 from ngjit.explain.facts import Facts, outline_of
 from ngjit.explain.report import Report
-from ngjit.explain.traffic import read_traffic
 from ngjit.export.c_source import c_source
 from ngjit.export.header import header
 from ngjit.export.interface import Export
@@ -22,15 +18,12 @@ from ngjit.export.object_file import object_file
 from ngjit.export.tracing import trace_for_export
 from ngjit.ir.context import ir_session
 from ngjit.options import Options
-from ngjit.passes.pipeline import PASSES, run_passes
-from ngjit.passes.settings import Settings
+from ngjit.passes.pipeline import run_pipeline
 from ngjit.rules import trace_call
 from ngjit.runtime import codegen
 from ngjit.runtime.threads import get_num_threads
 from ngjit.target import Target, current_target
 from ngjit.trace.history import History
-
-_EMITS_LOOPS = "affine"  # the stage before which kernels are final, and still generics
 
 
 class Lowered:
@@ -51,14 +44,8 @@ class Lowered:
             traced = trace_call(function, args, kwargs, history)
             tracing_seconds = time.perf_counter() - started
             self._outline = outline_of(traced.module, traced.signature)
-            passes = PASSES | {_EMITS_LOOPS: self._observe_and_emit_loops}
-            self._compilation = run_passes(traced.module, options, self._target, passes, True)
-            self._compilation.llvm_ir = translate_module_to_llvmir(traced.module.operation)
+            self._compilation = run_pipeline(traced.module, options, self._target, keep_ir=True)
         self._compilation.seconds["traced"] += tracing_seconds
-
-    def _observe_and_emit_loops(self, module: mlir.Module, settings: Settings) -> None:
-        self._traffic = read_traffic(module)
-        PASSES[_EMITS_LOOPS](module, settings)
 
     @property
     def stages(self) -> list[str]:
@@ -85,7 +72,7 @@ class Lowered:
     def explain(self) -> Report:
         """A printable report of the kernels, scratch, host calls and compile time."""
         seconds = self._compilation.seconds | {"machine code": self._timed_object_code[1]}
-        program = self._name, self._outline, self._compilation, self._traffic
+        program = self._name, self._outline, self._compilation
         return Report(Facts(*program, self._target, get_num_threads(), seconds))
 
     def export_object(self, path: str | os.PathLike[str]) -> None:

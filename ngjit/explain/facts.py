@@ -10,9 +10,8 @@ from mlir import ir
 from ngjit import signature as sig
 from ngjit.abi import MAIN_FUNCTION
 from ngjit.errors import SourceLine
-from ngjit.explain.traffic import Traffic
 from ngjit.ir.operations import find_function, integer_attribute, source_lines, walk
-from ngjit.passes.settings import Findings, KernelReport
+from ngjit.passes.settings import Findings
 from ngjit.runtime.reasons import source_name
 from ngjit.target import Target
 
@@ -33,16 +32,9 @@ class Facts:
     name: str
     outline: Outline
     findings: Findings
-    traffic: dict[int, Traffic]
     target: Target
     threads: int
     seconds: dict[str, float]
-
-    @property
-    def kernels(self) -> list[tuple[KernelReport, Traffic]]:
-        """In the order of the program."""
-        reports = self.findings.kernels
-        return [(reports[at], traffic) for at, traffic in self.traffic.items() if at >= 0]
 
     @property
     def scratch_bytes(self) -> int:

@@ -8,8 +8,7 @@ from xml.etree.ElementTree import Element
 from ngjit.explain.facts import Facts
 from ngjit.explain.markup import add
 from ngjit.explain.sections import counted, kernel_text, place_text, size_text
-from ngjit.explain.traffic import Buffer, Traffic
-from ngjit.passes.settings import KernelReport
+from ngjit.passes.settings import BufferReport, KernelReport
 
 # More than this no longer reads as a picture; the list of kernels has them all.
 MAX_KERNELS, MAX_BUFFERS, MAX_LABEL_LENGTH = 24, 40, 24
@@ -20,8 +19,8 @@ _SIZE_WIDTH, _LEGEND_WIDTH = 104, 470
 
 
 def draw(parent: Element, facts: Facts) -> None:
-    kernels = facts.kernels[:MAX_KERNELS]
-    touched = _in_order_of_use([traffic for _, traffic in kernels])
+    kernels = facts.findings.kernels[:MAX_KERNELS]
+    touched = _in_order_of_use(kernels)
     if not touched:
         return
     buffers, names = touched[:MAX_BUFFERS], _names(touched, facts)
@@ -34,31 +33,31 @@ def draw(parent: Element, facts: Facts) -> None:
     svg.set("aria-label", "The buffers that each kernel reads and writes")
     columns = [left + _COLUMN * (at + 0.5) for at in range(len(kernels))]
     _label(svg, "kernel", left - 10, _ROW / 2, text_anchor="end", opacity=0.7)
-    for number, ((kernel, _), x) in enumerate(zip(kernels, columns, strict=True), 1):
+    for number, (kernel, x) in enumerate(zip(kernels, columns, strict=True), 1):
         _draw_kernel(svg, number, kernel, x, bottom, facts.threads)
     for at, buffer in enumerate(buffers, 1):
         uses = [
-            (x, buffer in traffic.reads, buffer in traffic.writes)
-            for (_, traffic), x in zip(kernels, columns, strict=True)
-            if buffer in traffic.reads | traffic.writes
+            (x, buffer in kernel.reads, buffer in kernel.writes)
+            for kernel, x in zip(kernels, columns, strict=True)
+            if buffer in kernel.reads | kernel.writes
         ]
         y, (name, kind) = _ROW * (at + 0.5), names[buffer]
         _label(svg, name, 0, y, fill=COLOURS[kind], font_weight="bold")
         _label(svg, size_text(buffer.size), left - 10, y, text_anchor="end", opacity=0.7)
         _draw_uses(svg, uses, y, COLOURS[kind])
     _draw_legend(svg, bottom + 0.8 * _ROW)
-    if len(buffers) < len(touched) or len(kernels) < len(facts.kernels):
+    if len(buffers) < len(touched) or len(kernels) < len(facts.findings.kernels):
         shown = f"{counted(len(kernels), 'kernel')} and {counted(len(buffers), 'buffer')}"
         add(parent, "div", f"The picture shows the first {shown}.")
 
 
-def _in_order_of_use(kernels: list[Traffic]) -> list[Buffer]:
+def _in_order_of_use(kernels: list[KernelReport]) -> list[BufferReport]:
     groups = (group for kernel in kernels for group in (kernel.reads, kernel.writes))
     ordered = (sorted(group, key=lambda each: (each.is_temporary, each.number)) for group in groups)
     return list(dict.fromkeys(buffer for group in ordered for buffer in group))
 
 
-def _names(buffers: list[Buffer], facts: Facts) -> dict[Buffer, tuple[str, str]]:
+def _names(buffers: list[BufferReport], facts: Facts) -> dict[BufferReport, tuple[str, str]]:
     temporaries = [each for each in buffers if each.is_temporary]
     names = {each: (f"temporary {at}", "scratch") for at, each in enumerate(temporaries, 1)}
     for buffer in set(buffers) - set(temporaries):

@@ -17,7 +17,7 @@ class Report:
     @property
     def kernels(self) -> list[KernelReport]:
         """One for each pass over memory. One inside a compiled loop is listed once."""
-        return [kernel for kernel, _ in self._facts.kernels]
+        return list(self._facts.findings.kernels)
 
     @property
     def host_calls(self) -> list[str]:

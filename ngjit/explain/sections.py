@@ -49,7 +49,7 @@ def title(facts: Facts) -> str:
 
 
 def summary(facts: Facts) -> str:
-    kernels, calls = len(facts.kernels), len(facts.outline.host_calls)
+    kernels, calls = len(facts.findings.kernels), len(facts.outline.host_calls)
     return f"{counted(kernels, 'kernel')} and {counted(calls, 'host call')}, for {facts.target.cpu}"
 
 
@@ -57,7 +57,7 @@ def sections(facts: Facts) -> list[Section]:
     findings, outline = facts.findings, facts.outline
     kernels = [
         Entry(kernel_text(kernel, facts.threads), sorted(set(kernel.lines)), str(number))
-        for number, (kernel, _) in enumerate(facts.kernels, 1)
+        for number, kernel in enumerate(findings.kernels, 1)
     ]
     loops = [Entry("", outline.loops)] if outline.loops else []
     everything = [

@@ -13,8 +13,7 @@ from ngjit.explain import picture
 from ngjit.explain.facts import Facts, Outline
 from ngjit.explain.report import Report
 from ngjit.explain.sections import size_text
-from ngjit.explain.traffic import Buffer, Traffic
-from ngjit.passes.settings import Findings, KernelReport
+from ngjit.passes.settings import BufferReport, Findings, KernelReport
 from ngjit.target import named_target
 
 OFFSETS = np.ones(512)
@@ -112,10 +111,9 @@ def test_scratch_counts_each_thread():
 def by_hand(kernels, name="f", **findings):
     """Each kernel reads the one argument, and writes a temporary."""
     outline = Outline([name], {0: (name, "argument")}, [(None, name)], [])
-    reads = {Buffer(0, False, None)}
-    traffic = {at: Traffic(reads, {Buffer(at, True, 8)}) for at in range(len(kernels))}
-    program = name, outline, Findings(kernels, **findings), traffic
-    return Report(Facts(*program, named_target("sse"), 4, {}))
+    for at, kernel in enumerate(kernels):
+        kernel.reads, kernel.writes = {BufferReport(0, False, None)}, {BufferReport(at, True, 8)}
+    return Report(Facts(name, outline, Findings(kernels, **findings), named_target("sse"), 4, {}))
 
 
 def test_every_fact_of_a_kernel_is_worded():
@@ -142,7 +140,7 @@ def test_the_users_text_stays_text(tmp_path):
 
 
 def test_a_long_program_gets_a_picture_of_its_start():
-    page = Page(by_hand([KernelReport()] * 99))
+    page = Page(by_hand([KernelReport() for _ in range(99)]))
     assert page.tags.count("rect") == picture.MAX_KERNELS
     assert any(text.startswith("The picture shows the first") for text in page.texts)
     assert any(text.startswith("99. ") for text in page.texts)
