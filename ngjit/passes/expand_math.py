@@ -12,7 +12,7 @@ from mlir import ir
 from ngjit.ir.context import forget_ir
 from ngjit.ir.operations import body, call, emit, function, replace_op, walk
 from ngjit.ir.scalar import Val, is_nan, select
-from ngjit.ir.types import element_type, lanes_of
+from ngjit.ir.types import element_type, lanes_of, with_lanes
 from ngjit.mathlib import EXPANSIONS
 from ngjit.mathlib.half import expand_conversion
 from ngjit.passes.settings import Settings
@@ -29,6 +29,7 @@ def expand_math(module: ir.Module, settings: Settings) -> None:
     if settings.options.fastmath:  # first, since the expansions depend on exact arithmetic
         for op in walk(module.operation, *_RELAXABLE):
             op.attributes["fastmath"] = ir.Attribute.parse(_FAST_FLAGS)
+    _convert_integers_through_float32(module)
     expansions: dict[tuple[str, ir.Type], ir.Operation] = {}
     for op in walk(module.operation, *EXPANSIONS, *_EXTREMES, *_CONVERSIONS):
         name, type_, operands = op.name, op.result.type, list(op.operands)
@@ -44,6 +45,18 @@ def expand_math(module: ir.Module, settings: Settings) -> None:
         if value is not None:
             replace_op(op, [value])
     forget_ir()
+
+
+def _convert_integers_through_float32(module: ir.Module) -> None:
+    """Canonicalization merges the two steps into one that few targets have."""
+    for op in walk(module.operation, "arith.sitofp", "arith.uitofp"):
+        narrow = op.result.type
+        if element_type(narrow).width == 16:
+            with ir.InsertionPoint(op), op.location:
+                wide = with_lanes(ir.F32Type.get(), lanes_of(narrow))
+                single = emit(op.name, list(op.operands), [wide]).result
+                half = emit("arith.truncf", [single], [narrow]).result
+            replace_op(op, [half])
 
 
 def _define(

@@ -1,0 +1,88 @@
+"""The oracle: a program run by NumPy, one step at a time."""
+
+import cmath
+import functools
+import itertools
+import math
+import operator
+import warnings
+
+import ml_dtypes
+import numpy as np
+import scipy.special
+from numpy.lib.stride_tricks import as_strided, sliding_window_view
+
+from fuzz import data, tolerances
+from ngjit import ops
+
+GLOBALS = {
+    "np": np,
+    "math": math,
+    "cmath": cmath,
+    "itertools": itertools,
+    "operator": operator,
+    "special": scipy.special,
+    "ops": ops,
+    "bfloat16": ml_dtypes.bfloat16,
+    "as_strided": as_strided,
+    "sliding_window_view": sliding_window_view,
+}
+
+
+class UnspecifiedError(Exception):
+    """Nothing promises what this program gives."""
+
+
+@functools.lru_cache(maxsize=1024)
+def _compiled(text, mode):
+    return compile(text, "<step>", mode)
+
+
+class Replay:
+    def __init__(self, setup=()):
+        self.variables = {**vars(data), **vars(tolerances), **GLOBALS}
+        for line in setup:
+            self.execute(line)
+
+    def evaluate(self, text):
+        with warnings.catch_warnings(action="ignore"):
+            return eval(_compiled(text, "eval"), self.variables)
+
+    def execute(self, text):
+        with warnings.catch_warnings(action="ignore"):
+            exec(_compiled(text, "exec"), self.variables)
+
+    def run(self, step):
+        """Give the step's tolerance, or None if its result is exact."""
+        if step.body:
+            self.variables["run_body"] = lambda: [self.run_exact(each) for each in step.body]
+            return self.execute(f"{step.code} run_body()")
+        if step.requires and not self._ask(step.requires):
+            raise UnspecifiedError(step.requires)
+        tolerance = self._ask(step.tolerance) if step.tolerance else None
+        self.execute(step.code)
+        if not step.subject:
+            return None
+        subject = self.evaluate(step.subject)
+        if type(subject) is int and not -(2**63) <= subject < 2**63:
+            raise UnspecifiedError("run-time ints have 64 bits")
+        with np.errstate(all="ignore"):
+            return None if tolerance is None or tolerance.is_exact(subject) else tolerance
+
+    def run_exact(self, step):
+        if self.run(step) is not None:
+            raise UnspecifiedError(f"{step.code} is inexact and has no witness")
+
+    def adopt(self, step, seen):
+        """Go on from the compiled program's bits."""
+        subject = self.evaluate(step.subject)
+        if isinstance(subject, np.ndarray):
+            subject[...] = seen
+        else:
+            self.variables[step.subject] = type(subject)(seen[()])
+
+    def _ask(self, question):
+        try:
+            return self.evaluate(question)
+        except Exception as error:
+            raise UnspecifiedError(question) from error
