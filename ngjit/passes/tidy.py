@@ -42,4 +42,4 @@ def _cast_through_int64(op: ir.Operation) -> None:
 
 
 def lower_affine(module: ir.Module, settings: Settings) -> None:
-    run_stock_passes(module, "lower-affine", "symbol-dce")
+    run_stock_passes(module, "lower-affine", "symbol-dce", "loop-invariant-code-motion", "cse")

@@ -148,7 +148,7 @@ def _object_code(use_disk: bool) -> bytes:
     host = named_target("host")
 
     def build() -> abi.Executable:
-        code = codegen.object_code(str(build_module()), host, OPT_LEVEL, has_scalar_loops=False)
+        code = codegen.object_code(str(build_module()), host, OPT_LEVEL, has_scalar_loops=True)
         return abi.Executable(code, abi.Needs())
 
     if not use_disk:
