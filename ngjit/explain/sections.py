@@ -74,17 +74,17 @@ def sections(facts: Facts) -> list[Section]:
 def kernel_text(kernel: KernelReport, threads: int) -> str:
     shapes = dict.fromkeys(map(_shape_text, kernel.shapes))
     facts = [
-        f"loops over {' and '.join(shapes)}" if shapes else "",
-        f"tiles of {_shape_text(tuple(kernel.tiles))}" if kernel.tiles else "no tiles",
+        f"loops over {', '.join(shapes)}" if shapes else "",
+        f"tiles of {', '.join(map(str, kernel.tiles))}" if kernel.tiles else "no tiles",
         "packed operands" if kernel.packs_operands else "",
         f"vectors of {kernel.vector_width}" if kernel.vector_width > 1 else "scalar",
         counted(threads if kernel.is_parallel else 1, "thread"),
     ]
-    return ", ".join(filter(None, facts))
+    return "; ".join(filter(None, facts))
 
 
 def _shape_text(shape: tuple[int | None, ...]) -> str:
-    return " x ".join("?" if extent is None else str(extent) for extent in shape) or "1"
+    return "x".join("?" if extent is None else str(extent) for extent in shape) or "1"
 
 
 def _tally(findings: list[tuple[SourceLine | None, str]]) -> list[Entry]:
@@ -114,4 +114,4 @@ def _milliseconds(seconds: float) -> str:
 
 
 def _stages(facts: Facts) -> Entry:
-    return Entry(", ".join(f"{stage} {each * 1e3:.1f}" for stage, each in facts.seconds.items()))
+    return Entry(", ".join(f"{stage}={each * 1e3:.1f}" for stage, each in facts.seconds.items()))

@@ -57,11 +57,11 @@ def test_the_text_answers_in_the_users_terms(report):
     text = str(report)
     assert text == repr(report)
     assert text.startswith("ranks(x: float64[512, 512], scale: float, kind='stable')\n2 kernels")
-    assert re.search(r"1\. loops over .*vectors of \d+, \d+ thread.*\n.*:\d+  shifted = x \*", text)
+    assert re.search(r"1\. loops over .*vectors of \d+; \d+ thread.*\n.*:\d+  shifted = x \*", text)
     assert re.search(r"Where fusion ends.*\n.+\n +test_report.py:\d+  ordered = ", text)
     assert re.search(r"np.sort\n +test_report.py:\d+  ordered = ", text)
     assert re.search(r"MiB of scratch; NumPy would allocate about 8.0 MiB", text)
-    assert re.search(r"Compile time: [\d.]+ ms\n  traced [\d.]+, ", text)
+    assert re.search(r"Compile time: [\d.]+ ms\n  traced=[\d.]+, ", text)
 
 
 def test_the_picture_shows_each_buffer(report):
@@ -120,7 +120,7 @@ def test_every_fact_of_a_kernel_is_worded():
     kernel = KernelReport([], [(64, None), (64,)], [8, 16], 4, True, True)
     needs = Needs(1024, 2048, 1, is_parallel=True)
     text = str(by_hand([kernel], needs=needs, fusion_ends=[(None, "a reason")] * 3))
-    assert "64 x ? and 64, tiles of 8 x 16, packed operands, vectors of 4, 4 threads" in text
+    assert "64x?, 64; tiles of 8, 16; packed operands; vectors of 4; 4 threads" in text
     assert "a reason (3 times)" in text
     assert "9.0 KiB of scratch" in text and "2.0 KiB for each of 4 threads" in text
     assert "1 array of run-time size" in text
