@@ -1,11 +1,6 @@
 """Programs written with the runtime's own builder, so that it is tested without the compiler."""
 
 import functools
-import os
-import subprocess
-import sys
-import textwrap
-from pathlib import Path
 
 import numpy as np
 from llvmlite import ir
@@ -71,27 +66,3 @@ def is_array(source, array, writeable=None):
 
 def new_words(count):
     return sig.NewArray(np.dtype(np.int64), (count,), (8,))
-
-
-def script_command(folder, source):
-    path = folder / "script.py"
-    path.write_text(textwrap.dedent(source))
-    return [sys.executable, "-X", "faulthandler", str(path)]
-
-
-def script_environment(**variables):
-    tests = Path(__file__).parent.parent
-    return os.environ | {"PYTHONPATH": f"{tests}{os.pathsep}{tests.parent}"} | variables
-
-
-def run_script(folder, source, **variables):
-    """What a fresh interpreter prints. It must exit cleanly and say nothing on standard error."""
-    done = subprocess.run(
-        script_command(folder, source),
-        env=script_environment(**variables),
-        capture_output=True,
-        text=True,
-        timeout=120,
-    )
-    assert (done.returncode, done.stderr) == (0, "")
-    return done.stdout

@@ -1,11 +1,9 @@
 """What LLVM is and is not allowed to do to a program."""
 
-import gc
-import os
 import re
-import sys
 
 import pytest
+from runtime.processes import needs_proc, resident_bytes
 
 from ngjit import CompilerError
 from ngjit.runtime import codegen
@@ -79,14 +77,12 @@ def test_code_for_another_architecture_is_not_run():
         codegen.require_runnable(named_target("neon" if "x86" in host.triple else "sse"))
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@needs_proc
 def test_compiling_and_linking_leak_little():
     def resident_after(rounds):
         for _ in range(rounds):
             Library(codegen.object_code(WIDE, named_target("host"), 3, False), {}, ["f"])
-        gc.collect()
-        with open("/proc/self/statm") as file:
-            return int(file.read().split()[1]) * os.sysconf("SC_PAGESIZE")
+        return resident_bytes()
 
     before = resident_after(20)
     assert (resident_after(100) - before) / 100 < 20_000  # an undisposed pass manager is 55 KB

@@ -11,6 +11,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 from runtime.by_hand import MISSED, Cache, X, Y, entry_of, function, is_array, new_words, program
+from runtime.processes import mapped_bytes, needs_proc
 
 from ngjit import abi
 from ngjit import signature as sig
@@ -316,12 +317,8 @@ def test_a_large_result_that_was_dropped_is_reused_without_page_faults():
     assert faults(2) >= 40 > faults(20)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@needs_proc
 def test_kept_blocks_are_bounded():
-    def mapped_bytes():
-        with open("/proc/self/statm") as file:
-            return int(file.read().split()[0]) * 4096
-
     release_kept_blocks()
     f = function(parameters=[new_words(blocks.KEPT_BYTES // 8 // 3)], result=sig.ParameterObject(0))
     before = mapped_bytes()

@@ -1,10 +1,8 @@
 """Threads, polling, host calls and reserved memory, as a program asks for them."""
 
-import contextlib
 import ctypes
 import gc
 import math
-import os
 import random
 import signal
 import sys
@@ -16,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from runtime.by_hand import X, Y, function, host, new_words, parallel, poll, reserve
+from runtime.processes import in_child, interrupted_after
 
 from ngjit import abi
 from ngjit import signature as sig
@@ -66,6 +65,12 @@ def visit(frame, scratch, words, begin, end):
         words[0].at(index).update_atomic("add", 1)
 
 
+@native
+def count_visits(frame, scratch, words, begin, end):
+    for index in count_up(end, begin):
+        words[0][index] += 1
+
+
 @loop_over
 @native
 def identify(frame, scratch, words, begin, end):
@@ -108,6 +113,24 @@ def test_the_lowest_failure_wins_and_all_before_it_runs(threads, count):
         assert (visits[:step] == 1).all()
 
 
+@loop_over
+@native
+def fail_or_poll_forever(frame, scratch, words, begin, end):
+    with when(begin == 0):
+        usleep(5000)  # so that the other threads are in their loops
+        frame[0] = 0
+        leave(1)
+    with repeat():
+        status = poll(frame)
+        leave_if(status != 0, status)
+
+
+def test_a_failure_ends_later_iterations_that_would_never_end(threads):
+    threads(3)
+    with pytest.raises(IndexError, match=r"^0$"):
+        fail_or_poll_forever(np.zeros(3))
+
+
 def test_the_thread_count_is_honoured_and_each_has_its_own_scratch(threads):
     for count in (7, 2, 1, 3):
         threads(count)
@@ -139,37 +162,51 @@ def test_callers_share_the_pool_without_mixing_their_loops(threads):
         assert all(executor.map(run, range(20_000, 20_008)))
 
 
-@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_forked_child_starts_its_own_workers(threads):
     threads(3)
     threads_used()
-    if not (child := os.fork()):
-        try:
-            signal.alarm(20)
-            os._exit(0 if len(threads_used()) > 1 else 1)
-        finally:
-            os._exit(2)
-    assert os.waitpid(child, 0)[1] == 0
+    assert in_child(lambda: len(threads_used())) > 1
 
 
-@contextlib.contextmanager
-def interrupted_after(seconds):
-    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_REAL, seconds)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            yield
-    finally:
-        signal.signal(signal.SIGALRM, previous)
+@native
+def note_thread(frame, scratch, words, begin, end):
+    for index in count_up(end, begin):
+        words[0][index] = thread_self()
+
+
+def test_a_worker_that_cannot_run_holds_nobody_up(threads):
+    def with_worker_frozen():
+        rows, pause = np.zeros(64, np.int64), ctypes.CDLL(None).pause
+        (worker,) = set(threads_used()[:, 0]) - {threading.get_ident()}
+        time.sleep(0.01)  # so that it holds no ticket
+        ctypes.CDLL(None).signal(signal.SIGUSR1, pause)
+        signal.pthread_kill(int(worker), signal.SIGUSR1)
+        for _ in range(10):
+            loop_over(note_thread)(rows)
+        return set(rows) == {threading.get_ident()}
+
+    threads(2)
+    assert in_child(with_worker_frozen)
+
+
+def test_loops_of_changing_size_and_thread_count_follow_each_other(threads):
+    def many_loops(frame, scratch, words):
+        for turn in count_up(20_000):
+            parallel(frame, count_visits, words, turn % 10 + 1)
+
+    f = function(many_loops, parameters=[sig.ArrayData(X, 0)], is_parallel=True)
+    for count in (7, 2, 3):
+        threads(count)
+        visits = np.zeros(10, np.int64)
+        f(visits)
+        assert list(visits) == [2000 * (10 - index) for index in range(10)]
 
 
 @pytest.mark.parametrize("count", [1, 3])
 def test_a_signal_stops_every_thread_and_the_next_call_works(threads, count):
     threads(count)
-    start = time.monotonic()
-    with interrupted_after(0.2):
+    with interrupted_after(0.05):
         poll_forever(np.zeros(8))
-    assert time.monotonic() - start < 1.2
     visits = np.zeros(100, np.int64)
     visit(visits)
     assert (visits == 1).all()
@@ -234,6 +271,13 @@ def test_a_host_call_raises_through():
     with pytest.raises(ZeroDivisionError):
         f(0)
     assert f(1)[0] == 1
+
+
+def test_a_nested_call_has_scratch_of_its_own_and_leaves_the_kept_one():
+    f = calling(lambda words: words[0] and f(0))
+    f(0)
+    kept = f.__self__.workspace
+    assert f(7)[0] == 7 and f.__self__.workspace is kept
 
 
 def call_with_words(frame, scratch, words):

@@ -85,7 +85,7 @@ def run(slots: Word, address: Word, first_word: Word) -> Word:
     call = Call.on_stack()
     c.memset(call, 0, Call.words * WORD_BYTES)
     call.code, call.threads, call.lanes = code, threads, lanes
-    Frame(lanes).call = call
+    Frame(lanes).call, Frame(lanes).rank = call, 0
     for site in count_up(code.reserve_sites):
         for thread in count_up(threads):
             call.frame(thread).sites[site] = 0

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ngjit.abi import FAILURE_WORDS
-from ngjit.runtime.native.builder import Field, Inline, Struct, Word
+from ngjit.runtime.native.builder import Condition, Field, Inline, Struct, Word
 from ngjit.runtime.native.foreign import Object
 
 
@@ -67,6 +67,7 @@ class Call(Struct):
     lanes = Field()  # a frame and scratch for each thread, the caller's first
     thread_state = Field()  # Python's, while the GIL is released; otherwise 0
     interrupted = Inline()
+    first_failure = Inline()  # the lowest rank at which a parallel loop has failed, or 0
     next_signal_check = Field()
     capsule = Field()  # of the bit generator last drawn from
     bit_generator = Field()
@@ -78,5 +79,10 @@ class Call(Struct):
 class Frame(Struct):
     failure = Inline(FAILURE_WORDS)
     call = Field()
+    rank = Field()  # of this thread's task in its parallel loop: negative, and lower if earlier
     status = Field()  # of this thread's failing task
     sites = Inline(0)  # a block, or 0, for each reserve site
+
+    def is_after_failure(self) -> Condition:
+        """Has an earlier part of the loop failed, so that Python would never have come here?"""
+        return Call(self.call).first_failure.load_atomic() < self.rank

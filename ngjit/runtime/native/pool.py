@@ -41,7 +41,6 @@ TICKETS_PER_SHARE = 32  # threads finish within a few percent of each other
 CLAIM_DIVISOR = 2  # a claim is this fraction of what is left: few claims, and small last ones
 WAKE_FAN_OUT = 4  # a wake-up costs its sender microseconds, so workers pass them down a tree
 _LINE_WORDS = 16  # two cache lines, which CPUs fetch as a pair
-_NO_FAILURE = 0
 _UNSTARTED, _AWAKE, _ASLEEP = range(3)
 
 # An offer is one word, so that a claim is valid whichever loop it lands in. From the low end:
@@ -66,7 +65,6 @@ class Share(Struct):
 class Pool(Struct):
     busy = Inline()
     loops = Field(_LINE_WORDS - 1)
-    first_failure = Inline(_LINE_WORDS)  # see `_failure_rank`
     shares = Inline(MAX_THREADS * Share.words)  # the first is the caller's
 
 
@@ -81,7 +79,7 @@ def _part(offer: Word, position: int) -> Word:
     return (offer >> position) & _PART_MASK
 
 
-def _failure_rank(ticket: Word, thread: Word | int) -> Word:
+def _rank(ticket: Word, thread: Word) -> Word:
     """Negative, lower for an earlier ticket, and ending in the number of the thread."""
     return (ticket - (_PART_MASK + 1)) * MAX_THREADS + thread
 
@@ -97,16 +95,17 @@ def run_task(task: Word, frame: Word, arguments: Word, begin: Word, end: Word) -
 
 @native
 def run_tickets(address: Word, thread: Word, first: Word, end: Word) -> None:
-    share, first_failure = Share(address), Pool(POOL.address).first_failure
-    leave_if(first_failure.load_atomic() < _failure_rank(first, 0))
-    frame = Call(share.call).frame(thread)
-    frame.call = share.call
+    share = Share(address)
+    call = Call(share.call)
+    frame = call.frame(thread)
+    frame.call, frame.rank = call, _rank(first, thread)
+    leave_if(frame.is_after_failure())
     indices = (ticket * share.count // share.tickets for ticket in (first, end))
     status = run_task(share.task, frame, share.arguments, *indices)
-    with when(status != 0):
+    with when(status != 0), when(~frame.is_after_failure()):
         frame.status = status
         ticket = (status < 0).choose(-1, first)  # the runtime's own failures stop every thread
-        first_failure.update_atomic("min", _failure_rank(ticket, thread))
+        call.first_failure.update_atomic("min", _rank(ticket, thread))
 
 
 @native
@@ -234,13 +233,12 @@ def parallel(frame: Word, task: Word, arguments: Word, count: Word) -> Word:
     poll(frame)
     for thread in count_up(threads):
         wait_for(_share(thread), frame)
-    failure = pool.first_failure[0]
-    with when(failure != _NO_FAILURE):  # otherwise the line stays in every core's cache
-        pool.first_failure[0] = _NO_FAILURE
     pool.busy.publish(0)
 
     leave_if(call.interrupted[0] != 0, INTERRUPTED)
-    leave_if(failure == _NO_FAILURE)
+    failure = call.first_failure[0]
+    leave_if(failure == 0)
+    call.first_failure[0] = 0
     failed = call.frame(failure & (MAX_THREADS - 1))
     c.memmove(Frame(frame).failure, failed.failure, FAILURE_WORDS * WORD_BYTES)
     return failed.status

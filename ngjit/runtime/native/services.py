@@ -47,7 +47,8 @@ def poll(frame: Word) -> Word:
                 call.interrupted.update_atomic("xchg", c.check_signals())
                 release_gil(call)
             call.next_signal_check = c.nanoseconds() + Code(call.code).signal_interval
-    return (call.interrupted.load_atomic() != 0).choose(INTERRUPTED, 0)
+    must_stop = (call.interrupted.load_atomic() != 0) | Frame(frame).is_after_failure()
+    return must_stop.choose(INTERRUPTED, 0)
 
 
 @native
