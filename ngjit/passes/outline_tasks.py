@@ -110,7 +110,12 @@ def _recompute_inside(op: ir.Operation) -> None:
 
     def copy(value: ir.Value) -> None:
         source = producer(value)
-        if source is not None and source.name in _RECOMPUTED and value not in mapping:
+        is_vector = isinstance(value.type, ir.VectorType)  # hoisted here, and wider than a word
+        if (
+            source is not None
+            and (source.name in _RECOMPUTED or is_vector)
+            and value not in mapping
+        ):
             for operand in source.operands:
                 copy(operand)
             clone_into_place([source], mapping)

@@ -17,6 +17,24 @@ from ngjit.options import Options, flag_variable
 from ngjit.passes.expand_math import expand_math
 from ngjit.passes.fuse import fuse
 from ngjit.passes.insert_polls import insert_polls
+from ngjit.passes.loops.bound_trips import bound_trips
+from ngjit.passes.loops.carry_stored_values import carry_stored_values
+from ngjit.passes.loops.choose_lanes import choose_lanes
+from ngjit.passes.loops.close_counters import close_counters
+from ngjit.passes.loops.convert_branches import convert_branches
+from ngjit.passes.loops.forward_loads import forward_loads
+from ngjit.passes.loops.hoist_invariants import hoist_invariants
+from ngjit.passes.loops.interleave_rows import interleave_rows
+from ngjit.passes.loops.pack_strided import pack_strided
+from ngjit.passes.loops.promote_to_registers import promote_to_registers
+from ngjit.passes.loops.raise_to_kernels import raise_to_kernels
+from ngjit.passes.loops.remove_checks import remove_checks
+from ngjit.passes.loops.report_loops import report_loops
+from ngjit.passes.loops.share_loops import share_loops
+from ngjit.passes.loops.split_recurrences import split_recurrences
+from ngjit.passes.loops.unroll_short_loops import unroll_short_loops
+from ngjit.passes.loops.vectorise import vectorise
+from ngjit.passes.loops.version_loops import version_loops
 from ngjit.passes.lower_ng import lower_ng
 from ngjit.passes.lower_to_abi import lower_to_abi
 from ngjit.passes.lower_to_affine import lower_to_affine
@@ -40,11 +58,31 @@ PASSES: dict[str, Pass] = {
     "canonical": canonicalize,
     "linalg": lower_ng,
     "generic": map_to_generic,
+    # The user's scalar loops. The first four make more of them plain to the prover.
+    "unrolled": unroll_short_loops,
+    "forwarded": forward_loads,
+    "hoisted": hoist_invariants,
+    "counted": close_counters,
+    "proved": remove_checks,
+    "versioned": version_loops,
+    "selects": convert_branches,  # after the proofs, which read the branches
+    "promoted": promote_to_registers,
+    "interleaved": interleave_rows,
+    "raised": raise_to_kernels,
+    "split": split_recurrences,
+    # Kernels, the raised ones among them.
     "reductions": shape_reductions,  # before fusion, which an unrolled reduction takes part in
     "fused": fuse,
     "in_place": reuse_in_place,  # before tiling, which then has fewer buffers to keep in cache
+    "lanes": choose_lanes,  # before the threads, since vectors leave less work to share
+    "transposed": pack_strided,
+    "shared": share_loops,  # before tiling, which gives no threads to a kernel in such a loop
+    "carried": carry_stored_values,
     "tiled": tile,
     "packed": pack,  # after tiling, so that a copy is only as large as a tile needs
+    "reported": report_loops,
+    "vectors": vectorise,  # last, because no analysis reads vector loads and stores
+    "bounded": bound_trips,
     "affine": lower_to_affine,
     "scf": lower_affine,
     "math": expand_math,

@@ -1,0 +1,161 @@
+"""Conditions as inequalities. Throughout, an `Index` that stands for one means `index <= 0`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from mlir import ir
+
+from ngjit.ir.index import (
+    INT64_MAX,
+    INT64_MIN,
+    Index,
+    Linear,
+    atom,
+    index_of,
+    lower_bound,
+    terms_of,
+    upper_bound,
+)
+from ngjit.ir.operations import body, definer, producer, terminator
+from ngjit.ir.scalar import PREDICATES, constant_of
+from ngjit.ir.types import index_type, integer_type
+from ngjit.passes.analysis.aliasing import choices
+from ngjit.passes.loops.analysis.atoms import is_known_at, leading
+
+# Each is one more way to bound an atom, and a proof may try them all.
+MAX_FACTS_PER_ATOM = 6
+# `a and b and ...` nests as deep as it is long.
+MAX_CONDITION_DEPTH = 16
+ARITHMETIC = ("arith.addi", "arith.subi", "arith.muli")
+
+_SIGNS = {numbers[0]: sign for sign, numbers in PREDICATES.items()}
+_OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
+
+
+class Facts:
+    """Inequalities that hold at some place, filed under their leading atoms."""
+
+    def __init__(self, filed: Mapping[Any, tuple[Linear, ...]] | None = None) -> None:
+        self.filed = filed or {}
+
+    def plus(self, facts: Iterable[Index]) -> Facts:
+        useful = [each for each in facts if isinstance(each, Linear)]
+        if not useful:
+            return self
+        filed = dict(self.filed)
+        for fact in useful:
+            known = filed.get(key := leading(fact), ())
+            if fact not in known:
+                filed[key] = (fact, *known)[:MAX_FACTS_PER_ATOM]
+        return Facts(filed)
+
+    @property
+    def all(self) -> list[Linear]:
+        return [fact for facts in self.filed.values() for fact in facts]
+
+
+def is_word(value: ir.Value) -> bool:
+    return value.type in (integer_type(64), index_type())
+
+
+def within(index: Index, low: Index, high: Index) -> list[Index]:
+    return [low - index, index - high]
+
+
+def fitting(index: Index) -> list[Index]:
+    return within(index, INT64_MIN, INT64_MAX)
+
+
+def exact_result(op: ir.Operation) -> Index:
+    """What a sum, a difference or a product is if it does not wrap around."""
+    left, right = map(index_of, op.operands)
+    if op.name in ARITHMETIC[:2]:
+        return left + right if op.name == "arith.addi" else left - right
+    return left * right
+
+
+def comparison(flag: ir.Value, truth: bool = True) -> tuple[str, ir.Value, ir.Value] | None:
+    """The signed comparison that holds if the flag is `truth`."""
+    op = producer(flag)
+    sign = _SIGNS.get(op.attributes["predicate"].value) if op and op.name == "arith.cmpi" else None
+    if op is None or sign is None:
+        return None
+    return sign if truth else _OPPOSITES[sign], op.operands[0], op.operands[1]
+
+
+def inequalities(sign: str, difference: Index) -> list[Index]:
+    """`difference <sign> 0`, for any sign but `!=`."""
+    if sign == "==":
+        return [difference, -difference]
+    excess = difference if sign[0] == "<" else -difference
+    return [excess if sign.endswith("=") else excess + 1]
+
+
+def implied(flag: ir.Value, truth: bool = True, depth: int = MAX_CONDITION_DEPTH) -> list[Index]:
+    """What follows from the flag being `truth`."""
+    op, compared = producer(flag), comparison(flag, truth)
+    if not depth:
+        return []
+    if op is None:
+        return _implied_by_carried(flag) if truth and definer(flag).name == "scf.while" else []
+    if compared and is_word(compared[1]):
+        difference = index_of(compared[1]) - index_of(compared[2])
+        if compared[0] != "!=":
+            return inequalities(compared[0], difference)
+        return [side + 1 for side in (difference, -difference) if upper_bound(side) <= 0]
+    parts: list[tuple[ir.Value, bool]] = []
+    if op.name == ("arith.andi" if truth else "arith.ori"):
+        parts = [(each, truth) for each in op.operands]
+    elif op.name == "arith.xori" and constant_of(op.operands[1]):
+        parts = [(op.operands[0], not truth)]
+    elif op.name in ("scf.if", "arith.select"):
+        sides = zip(choices(flag), (True, False), strict=True)
+        possible = [(side, taken) for side, taken in sides if not _is_constant(side, not truth)]
+        if len(possible) == 1:
+            parts = [(op.operands[0], possible[0][1]), (possible[0][0], truth)]
+    return [fact for part in parts for fact in implied(*part, depth - 1)]
+
+
+def _is_constant(flag: ir.Value, truth: bool) -> bool:
+    number = constant_of(flag)
+    return number is not None and bool(number) == truth
+
+
+def _implied_by_carried(flag: ir.Value) -> list[Index]:
+    """A `while` carries the outcome of its test, made once before it and again after each turn."""
+    loop = definer(flag)
+    if flag.owner != body(loop):
+        return []
+    yielded, at = terminator(body(loop, 1)).operands, flag.arg_number
+    carried = [
+        (atom(argument), index_of(loop.operands[place]), index_of(yielded[place]))
+        for place, argument in enumerate(body(loop).arguments)
+        if is_word(argument)
+    ]
+    at_entry, found = implied(loop.operands[at]), []
+    for rest in implied(yielded[at]):
+        general: Index = 0
+        first: Index = 0
+        for argument, initial, following in carried:
+            if isinstance(following, Linear) and not is_known_at(following, loop):
+                key = leading(following)
+                factor = terms_of(rest).get(key, 0) // following.terms[key]
+                rest = rest - following * factor
+                general, first = general + argument * factor, first + initial * factor
+        if is_known_at(rest, loop) and (
+            first + rest in at_entry or lower_bound(-first - rest) >= 0
+        ):
+            found.append(general + rest)
+    return found
+
+
+def entry_facts(block: ir.Block) -> list[Index]:
+    """What holds in a block because control has entered it."""
+    op = block.owner.operation
+    if op.name == "scf.if":
+        return implied(op.operands[0], block == body(op))
+    if op.name == "scf.while" and block != body(op):
+        return implied(terminator(body(op)).operands[0])
+    return []

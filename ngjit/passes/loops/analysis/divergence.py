@@ -1,0 +1,77 @@
+"""Which values differ between the iterations of a loop that run side by side."""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from ngjit.ir.index import atom, index_of, terms_of, values_in
+from ngjit.ir.operations import blocks, body, terminator, users, walk
+from ngjit.passes.analysis.aliasing import choices
+
+ACCESSES = ("memref.load", "memref.store")
+
+
+class Divergence:
+    """A value that is not `varying` is the same in every lane that reaches it."""
+
+    def __init__(self, loop: ir.Operation) -> None:
+        self.loop, self.counter = loop, body(loop).arguments[0]
+        self.ops = walk(loop)[:-1]
+        self.varying: set[ir.Value] = {self.counter}
+        known = 0
+        while known < len(self.varying):
+            known = len(self.varying)
+            for op in self.ops:
+                self._spread(op)
+        self.addressing: set[ir.Operation] = set()
+        """The varying operations that serve only addresses with a stride."""
+        for op in reversed(self.ops):
+            if op.name.startswith("arith.") and self.is_varying(op) and self._only_addresses(op):
+                self.addressing.add(op)
+
+    def _spread(self, op: ir.Operation) -> None:
+        if not len(op.regions):
+            if not self.varying.isdisjoint(op.operands):
+                self.varying.update(op.results)
+            return
+        if self.diverges(op):
+            self.varying.update(op.results)
+        arguments = [each for block in blocks(op) for each in block.arguments]
+        for value in (*arguments[op.name == "scf.for" :], *op.results):
+            if not self.varying.isdisjoint(choices(value)):
+                self.varying.add(value)
+
+    def diverges(self, op: ir.Operation) -> bool:
+        """May lanes take different ways through the branch or the loop?"""
+        if op.name == "scf.for":
+            return not self.varying.isdisjoint(list(op.operands)[:3])
+        tester = terminator(body(op)) if op.name == "scf.while" else op
+        return tester.operands[0] in self.varying
+
+    def is_varying(self, op: ir.Operation) -> bool:
+        return not self.varying.isdisjoint(op.operands)
+
+    def stride(self, access: ir.Operation) -> int | None:
+        """The distance between the items of neighbouring lanes, if it is a constant."""
+        position, step = index_of(access.operands[len(access.operands) - 1]), self.step
+        per_unit = terms_of(position).get(self.counter, 0)
+        rest = position - atom(self.counter) * per_unit
+        return per_unit * step if self.varying.isdisjoint(values_in(rest)) else None
+
+    @property
+    def step(self) -> int:
+        step = index_of(self.loop.operands[2])
+        assert isinstance(step, int)
+        return step
+
+    def _only_addresses(self, op: ir.Operation) -> bool:
+        return all(
+            user in self.addressing
+            or (
+                user.name in ACCESSES
+                and user.operands[0] != result
+                and self.stride(user) is not None
+            )
+            for result in op.results
+            for user in users(result)
+        )

@@ -1,0 +1,70 @@
+"""Loads and stores of vectors, in which the lanes that a mask leaves out touch no memory."""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from ngjit.ir.control import branch
+from ngjit.ir.index import Index, emit_index
+from ngjit.ir.operations import emit
+from ngjit.ir.scalar import Val, constant, typed_constant
+from ngjit.ir.types import BOOL, scalar_type, with_lanes
+from ngjit.ir.vector import ramp
+
+Mask = Val | None
+"""None stands for all the lanes."""
+
+
+def strided_offsets(lanes: int, stride: int) -> Val:
+    """Narrow offsets take half the registers."""
+    return Val(ramp(lanes, stride, 32 if abs(stride) * lanes < 1 << 31 else 64))
+
+
+def _reduced(kind: str, flags: Val) -> Val:
+    combiner = ir.Attribute.parse(f"#vector.kind<{kind}>")
+    return Val(emit("vector.reduction", [flags.value], [scalar_type(BOOL)], kind=combiner).result)
+
+
+def any_lane(flags: Val) -> Val:
+    return _reduced("or", flags)
+
+
+def _flags(mask: Mask, lanes: int) -> ir.Value:
+    return (constant(True, BOOL, lanes) if mask is None else mask).value
+
+
+def load_lanes(
+    buffer: ir.Value, position: Index, offsets: Val | None, lanes: int, mask: Mask
+) -> ir.Value:
+    """The items at `position + offsets`; without offsets, those from `position` on."""
+    type_, place = with_lanes(buffer.type.element_type, lanes), [buffer, emit_index(position)]
+    if offsets is None and mask is None:
+        return emit("vector.load", place, [type_]).result
+    rest = [_flags(mask, lanes), typed_constant(0, type_)]
+    if offsets is None:
+        return emit("vector.maskedload", [*place, *rest], [type_]).result
+    return emit("vector.gather", [*place, offsets.value, *rest], [type_]).result
+
+
+def store_lanes(
+    value: Val, buffer: ir.Value, position: Index, offsets: Val | None, mask: Mask, is_slow: bool
+) -> None:
+    """With `is_slow`, a masked store is worth a branch to avoid."""
+    place = [buffer, emit_index(position)]
+
+    def whole() -> list[ir.Value]:
+        emit("vector.store", [value.value, *place])
+        return []
+
+    def partial() -> list[ir.Value]:
+        emit("vector.maskedstore", [*place, _flags(mask, value.lanes), value.value])
+        return []
+
+    if offsets is not None:
+        emit("vector.scatter", [*place, offsets.value, _flags(mask, value.lanes), value.value])
+    elif mask is None:
+        whole()
+    elif is_slow:
+        branch(_reduced("and", mask), [], whole, partial)
+    else:
+        partial()
