@@ -62,8 +62,10 @@ def test_without_tile_there_are_no_tile_loops():
         check(lambda x: x.T + x, x, tile=flag, tile_cache_size=8 << 10).lower(x)
         for flag in (True, False)
     )
-    assert all(tiles_of(with_tiles)) and TILE_ATTRIBUTE in with_tiles.ir("affine")
-    assert not any(tiles_of(without)) and TILE_ATTRIBUTE not in without.ir("affine")
+    assert all(tiles_of(with_tiles)) and not any(tiles_of(without))
+    tile_loop = rf"affine.for .* to min |{TILE_ATTRIBUTE}"
+    assert re.search(tile_loop, with_tiles.ir("affine"))
+    assert not re.search(tile_loop, without.ir("affine"))
     assert not any(tiles_of(tiled(tile=False)))
 
 

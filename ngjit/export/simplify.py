@@ -22,7 +22,7 @@ def simplify(module: ir.Module, settings: Settings) -> None:
         with ir.InsertionPoint(op), op.location:
             values = _EXPANSIONS[op.name](op, *map(Val, op.operands))
         replace_op(op, [each.value for each in values])
-    run_stock_passes(module, "canonicalize", "arith-expand", "cse", "symbol-dce")
+    run_stock_passes(module, "arith-expand", "canonicalize", "cse", "symbol-dce")
 
 
 def _position(op: ir.Operation, index: Val, extent: Val) -> list[Val]:
