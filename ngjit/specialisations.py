@@ -55,7 +55,6 @@ class Specialisations(ProgramCache):
     def clear(self) -> None:
         with compile_lock:
             self.programs.clear()
-            self.drop_workspace()
             self.hits[0] = self.misses = self.disk_hits = 0
             self.history = History()
             self._changes: Counter[str] = Counter()
@@ -110,9 +109,7 @@ class Specialisations(ProgramCache):
             program = self._compile(runtime, args, kwargs)
             self.misses += 1
             self.programs.insert(0, program)
-            if len(self.programs) > MAX_PROGRAMS:
-                del self.programs[MAX_PROGRAMS:]
-                self.drop_workspace()  # it may be as large as it is for the evicted program
+            del self.programs[MAX_PROGRAMS:]
             return program
 
     def _compile(self, runtime: Runtime, args: Arguments, kwargs: dict[str, Any]) -> Program:

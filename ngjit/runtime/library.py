@@ -82,7 +82,8 @@ def build_module() -> ir.Module:
 
 class Runtime:
     def __init__(self, code: bytes) -> None:
-        self._pool, handler = _zeroed(pool.Pool.words), _zeroed(1)
+        self._pool, self._shelf = _zeroed(pool.Pool.words), _zeroed(blocks.Shelf.words)
+        handler = _zeroed(1)
         numpy_api = _capsule_pointer(np._core._multiarray_umath._ARRAY_API, None)  # type: ignore[attr-defined]
         imports: dict[Symbol, int] = {
             function: _address.from_address(numpy_api + index * WORD_BYTES).value or 0
@@ -91,11 +92,10 @@ class Runtime:
         imports |= {
             foreign.EXCEPTION: id(Exception),
             foreign.NDARRAY: id(np.ndarray),
-            foreign.UINT8: id(np.dtype(np.uint8)),
             foreign.MISS_NAME: id(_forever(sys.intern("miss"))),
             entry.THREAD_COUNT: ctypes.addressof(_forever(threads.shared_count)),
             steps.MEMORY_HANDLER: handler,
-            blocks.SHELF: _zeroed(blocks.Shelf.words),
+            blocks.SHELF: self._shelf,
             pool.POOL: self._pool,
         }
         named = {symbol.name: address for symbol, address in imports.items()}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 import sys
+import weakref
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -12,9 +13,9 @@ import numpy as np
 
 from ngjit import abi
 from ngjit import signature as sig
-from ngjit.runtime.library import Runtime
+from ngjit.runtime.library import Runtime, release_kept_blocks
 from ngjit.runtime.linker import Library
-from ngjit.runtime.native import entry, services
+from ngjit.runtime.native import blocks, entry, services
 from ngjit.runtime.native.builder import WORD_BYTES
 from ngjit.runtime.native.layout import Code, Frame, HostEntry
 from ngjit.runtime.table import Check, Keeper, build_table
@@ -44,6 +45,8 @@ def load_program(executable: abi.Executable, signature: sig.Signature, runtime: 
         raise MemoryError(f"Unable to allocate {needs.shared_bytes + needs.thread_bytes} bytes")
     library = Library(executable.object_code, runtime.services, [abi.PROGRAM_SYMBOL])
     keeper.address(library)
+    if needs.shared_bytes + needs.thread_bytes >= blocks.LARGE_BYTES:
+        weakref.finalize(library, release_kept_blocks).atexit = False
     frame_bytes = _aligned((Frame.words + needs.reserve_sites) * WORD_BYTES)
     host_calls = b"".join(_host_entry(call, runtime, keeper) for call in signature.host_calls)
     code = Code.pack(
@@ -93,18 +96,14 @@ def _exception(failures: tuple[sig.Failure, ...], status: int, frame: int) -> Ba
 class ProgramCache:
     """One function's programs. Subclasses say what to do when none fits a call."""
 
-    __slots__ = ("hits", "programs", "workspace")  # `layout.Cache` mirrors these
+    __slots__ = ("hits", "programs")  # `layout.Cache` mirrors these
 
     def __init__(self) -> None:
         self.hits = np.zeros(1, np.int64)
         self.programs: list[Program] = []  # changed in place, never replaced
-        self.drop_workspace()
 
     def miss(self, /, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError
-
-    def drop_workspace(self) -> None:
-        self.workspace = np.empty(0, np.uint8)
 
     def entry(self, runtime: Runtime) -> Callable[..., Any]:
         """The built-in function that makes a call, or hands it to `miss`."""

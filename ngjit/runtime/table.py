@@ -73,9 +73,7 @@ def build_table(
 class _TableWriter:
     def __init__(self, signature: sig.Signature, keeper: Keeper) -> None:
         self._signature, self._keeper = signature, keeper
-        self._first_word = (
-            entry.FIRST_ARGUMENT_SLOT + signature.positional + len(signature.keywords)
-        )
+        self._first_word = signature.positional + len(signature.keywords)
         self._initial = [0] * (self._first_word + len(signature.parameters))
         self._owned_count = 0
         self._steps: list[tuple[Native, tuple[_Operand, ...], Check | None]] = []
@@ -172,7 +170,7 @@ class _TableWriter:
         slot: _Slot
         match source:
             case sig.Argument():
-                slot = entry.FIRST_ARGUMENT_SLOT + source.position
+                slot = source.position
             case sig.Held():
                 slot = self._constant(source.held)
             case sig.Item():

@@ -2,6 +2,7 @@
 
 import ctypes
 import dataclasses
+import gc
 import mmap
 from unittest import mock
 
@@ -13,9 +14,12 @@ from runtime.processes import in_child
 
 from ngjit import ngjit, set_num_threads, specialisations
 from ngjit import signature as sig
+from ngjit.runtime.library import release_kept_blocks
+from ngjit.runtime.native.blocks import Shelf
 from ngjit.runtime.program import load_program
 
 GUARD_BYTES = 1 << 20  # a stray access may be many rows away
+HEADER_BYTES = 64
 JUNK = 0xFF  # a NaN, or -1: a result that depends on unwritten memory is wrong
 
 
@@ -49,6 +53,19 @@ def _guarded_parameter(parameter, at_end):
     return sig.ArrayData(sig.Held(id(result), result, "a result"), 0)
 
 
+def _workspace(runtime):
+    return ctypes.c_int64.from_address(runtime._shelf + 8 * vars(Shelf)["workspace"].index)
+
+
+def _guard_workspace(runtime):
+    """Swap the kept scratch for a block of its size that ends at a guard page."""
+    size = ctypes.c_int64.from_address(_workspace(runtime).value - 8).value
+    room = guarded_bytes(HEADER_BYTES + size + -size % 64, at_end=True)
+    room[:HEADER_BYTES].view(np.int64)[-2:] = 0, size  # nothing to free, and the capacity
+    _workspace(runtime).value = room[HEADER_BYTES:].ctypes.data
+    return room
+
+
 def _compiled_parts(function, arguments, options):
     """What `load_program` would be given. Nothing is run."""
     spy = mock.Mock(side_effect=LookupError)
@@ -72,13 +89,18 @@ def check_against_guard_pages(function, *arguments, rtol=1e-4, **options):
         guarded = dataclasses.replace(signature, parameters=parameters)
         f = entry_of(load_program(executable, guarded, runtime))
         f(*(guarded_copy(each, at_end) for each in arguments))  # which sizes the scratch
-        f.__self__.workspace = guarded_bytes(f.__self__.workspace.size, at_end)
+        scratch = _guard_workspace(runtime)
         ours = [guarded_copy(each, at_end) for each in arguments]
         actual = f(*ours)
-        assert actual is not MISSED
+        assert (
+            actual is not MISSED and _workspace(runtime).value == scratch[HEADER_BYTES:].ctypes.data
+        )
+        release_kept_blocks()
         assert_same((actual, ours), (expected, theirs), rtol=rtol, atol=rtol)
 
     def run_all():
+        release_kept_blocks()
+        gc.disable()  # or the end of some other program would drop the scratch
         for count, at_end in [(1, True), (1, False), (3, True), (3, False)]:
             set_num_threads(count)
             run(at_end)

@@ -10,7 +10,7 @@ import weakref
 
 import numpy as np
 import pytest
-from runtime.processes import run_python
+from runtime.processes import mapped_bytes, needs_proc, run_python
 
 from ngjit import UnsupportedError, ngjit, specialisations
 from ngjit.errors import is_library_file
@@ -125,17 +125,22 @@ def test_the_least_recently_used_program_is_evicted_and_freed(monkeypatch):
     assert [size for size, code in codes.items() if code()] == [1, 3]
 
 
+@needs_proc
 @pytest.mark.parametrize("drop", ["the function", "the cache"])
 def test_dropping_frees_code_and_scratch(drop):
-    f = ngjit(lambda a: (a @ a) @ a)
-    f(np.ones((40, 40)))
-    held = [code_of(f), weakref.ref(f._specialisations.workspace)]
-    assert held[1]().nbytes > 40 * 40 * 8
+    @ngjit
+    def f(positions):
+        table = np.empty(1 << 25)  # 256 MiB, of which a few pages are touched
+        table[positions] = 1
+        return table[positions].sum()
+
+    assert f(np.arange(3)) == 3
+    code, before = code_of(f), mapped_bytes()
     if drop == "the cache":
         f.cache_clear()
     else:
         del f
-    assert [each() for each in held] == [None, None]
+    assert code() is None and before - mapped_bytes() > 250 << 20
 
 
 def test_no_argument_outlives_the_call_that_compiled():

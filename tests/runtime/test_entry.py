@@ -240,7 +240,7 @@ def test_the_last_program_used_is_tried_first():
 def test_cache_slots_lie_where_native_code_reads_them():
     cache = Cache()
     words = (ctypes.c_int64 * layout.Cache.words).from_address(id(cache))
-    for name in ("hits", "programs", "workspace"):
+    for name in ("hits", "programs"):
         assert words[vars(layout.Cache)[name].index] == id(getattr(cache, name))
 
 
@@ -248,14 +248,21 @@ def report_scratch(frame, scratch, words):
     words[0][0] = scratch
 
 
-def test_scratch_is_aligned_and_kept():
-    f = function(
-        report_scratch, parameters=[new_words(1)], result=sig.ParameterObject(0), shared_bytes=999
-    )
-    first, kept = f(0)[0], f.__self__.workspace
-    assert first % abi.SCRATCH_ALIGNMENT == 0
-    assert kept.ctypes.data <= first <= kept.ctypes.data + kept.size - 999
-    assert f(0)[0] == first and f.__self__.workspace is kept
+def reporting_scratch(size):
+    result = sig.ParameterObject(0)
+    return function(report_scratch, parameters=[new_words(1)], result=result, shared_bytes=size)
+
+
+@needs_proc
+def test_scratch_is_aligned_kept_shared_by_functions_and_freed_with_one():
+    release_kept_blocks()
+    size = 2 * blocks.KEPT_BYTES
+    large, other, before = reporting_scratch(size), reporting_scratch(999), mapped_bytes()
+    (address,) = {f(0)[0] for f in (large, other, large)}
+    assert address % abi.SCRATCH_ALIGNMENT == 0
+    assert size <= mapped_bytes() - before < 1.1 * size
+    del large
+    assert mapped_bytes() - before < 0.1 * size
 
 
 @pytest.mark.parametrize("wish", [{"shared_bytes": 1 << 50}, {"parameters": [new_words(1 << 47)]}])

@@ -234,7 +234,6 @@ def test_other_threads_run_during_a_call_and_may_evict_its_program(host_calls):
     while not flags[0]:
         time.sleep(0.001)
     cache.programs.clear()
-    cache.drop_workspace()
     gc.collect()
     assert code() is not None
     flags[1] = 1
@@ -271,13 +270,6 @@ def test_a_host_call_raises_through():
     with pytest.raises(ZeroDivisionError):
         f(0)
     assert f(1)[0] == 1
-
-
-def test_a_nested_call_has_scratch_of_its_own_and_leaves_the_kept_one():
-    f = calling(lambda words: words[0] and f(0))
-    f(0)
-    kept = f.__self__.workspace
-    assert f(7)[0] == 7 and f.__self__.workspace is kept
 
 
 def call_with_words(frame, scratch, words):

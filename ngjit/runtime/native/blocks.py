@@ -1,7 +1,7 @@
-"""Aligned memory for results and run-time-sized buffers, with a few large freed blocks kept.
+"""Aligned memory for results, scratch and run-time-sized buffers, with some freed blocks kept.
 
 The kernel clears each fresh page at its first touch, which costs more than most kernels spend on
-that page. The functions have the signatures of a NumPy memory handler, and take no lock.
+that page. Nothing here takes a lock, and `context` is there for NumPy's memory handlers.
 """
 
 from __future__ import annotations
@@ -37,6 +37,7 @@ _SPARE_BITS = 3  # a kept block serves a request that is up to an eighth smaller
 
 
 class Shelf(Struct):
+    workspace = Inline()  # the scratch of an earlier call of any function, of any size
     total_bytes = Inline()
     turn = Field()  # which place is given up next; a lost update does no harm
     places = Inline(KEPT_BLOCKS)
@@ -117,8 +118,26 @@ def release(context: Word, block: Word, size: Word) -> None:
 
 @native
 def release_kept() -> None:
+    discard(Shelf(SHELF.address).workspace.update_atomic("xchg", 0))
     for place in count_up(KEPT_BLOCKS):
         discard(exchange_kept(place, 0))
+
+
+@native
+def take_workspace(size: Word) -> Word:
+    """The kept workspace if it is large enough and no other call has it, or else a new one."""
+    kept = Shelf(SHELF.address).workspace.update_atomic("xchg", 0)
+    with when(kept != 0):
+        leave_if(capacity(kept) >= size, kept)
+        discard(kept)
+    return allocate(0, size)
+
+
+@native
+def keep_workspace(block: Word) -> None:
+    other = Shelf(SHELF.address).workspace.update_atomic("xchg", block)
+    with when(other != 0):  # calls have overlapped, and may again
+        release(0, other, 0)
 
 
 @native

@@ -5,7 +5,7 @@ Each is `METH_FASTCALL | METH_KEYWORDS`, and its `self` is a function's `Program
 
 from __future__ import annotations
 
-from ngjit.abi import SCRATCH_ALIGNMENT
+from ngjit.abi import OUT_OF_MEMORY
 from ngjit.runtime.native import blocks
 from ngjit.runtime.native import foreign as c
 from ngjit.runtime.native.builder import (
@@ -25,30 +25,11 @@ from ngjit.runtime.native.builder import (
 )
 from ngjit.runtime.native.layout import Cache, Call, Code, Frame, Table
 from ngjit.runtime.native.services import release_gil, take_gil
-from ngjit.runtime.native.steps import ERROR, FAILED, MISS, PROCEED, make_array, step
+from ngjit.runtime.native.steps import ERROR, FAILED, MISS, PROCEED, step
 
 THREAD_COUNT = Imported("ngjit_thread_count")
-CACHE_SLOT = 0
-FIRST_ARGUMENT_SLOT = 1
 # Objects and steps lie at multiples of 8, which leaves the low bits of an address for an outcome.
 _OUTCOME_MASK = WORD_BYTES - 1
-
-
-@native
-def take_workspace(address: Word, size: Word) -> Word:
-    """The kept workspace, or a new one if it is too small. No other call may have it."""
-    cache = Cache(address)
-    kept = cache.workspace
-    with when(c.Array(kept).shape[0] >= size):
-        cache.workspace = 0
-        leave(kept)
-    shape = stack(1)
-    shape[0] = size
-    larger = make_array(c.UINT8, 1, shape, 0, 0)  # NumPy asks for huge pages if it is large
-    with when(larger != 0):
-        cache.workspace = 0
-        c.decref(kept)
-    return larger
 
 
 @native
@@ -66,21 +47,13 @@ def raise_failure(code: Word, status: Word, frame: Word) -> None:
 
 @step
 def run(slots: Word, address: Word, first_word: Word) -> Word:
-    code, cache = Code(address), Cache(slots[CACHE_SLOT])
+    code = Code(address)
     threads = (code.is_parallel != 0).choose(THREAD_COUNT.address[0], 1)
     lanes_bytes = threads * code.lane_bytes
-    size = lanes_bytes + code.shared_bytes + (SCRATCH_ALIGNMENT - 1)
-    workspace, block, start = Variable(0), Variable(0), Variable(0)
-    with when(cache.workspace == 0):  # it is in use, by another thread or by an outer call
-        block.value = start.value = blocks.allocate(0, size)
-        with when(block.value == 0):
-            c.raise_memory_error()
-            leave(ERROR)
-    with when(block.value == 0):
-        workspace.value = take_workspace(cache, size)
-        leave_if(workspace.value == 0, ERROR)
-        start.value = c.Array(workspace.value).data
-    lanes = (start.value + (SCRATCH_ALIGNMENT - 1)) & -SCRATCH_ALIGNMENT
+    lanes = blocks.take_workspace(lanes_bytes + code.shared_bytes)
+    with when(lanes == 0):
+        raise_failure(code, OUT_OF_MEMORY, 0)
+        leave(ERROR)
 
     call = Call.on_stack()
     c.memset(call, 0, Call.words * WORD_BYTES)
@@ -101,12 +74,7 @@ def run(slots: Word, address: Word, first_word: Word) -> Word:
     has_failed = (status | call.interrupted[0]) != 0
     with when(has_failed), when(c.pending_error() == 0):
         raise_failure(code, status, lanes)
-    with when(block.value != 0):
-        blocks.release(0, block.value, 0)
-    with when(cache.workspace != 0):  # it was dropped meanwhile, or never this call's
-        c.decref(workspace.value)
-    with when(cache.workspace == 0):
-        cache.workspace = workspace.value
+    blocks.keep_workspace(lanes)
     return has_failed.choose(FAILED, PROCEED)
 
 
@@ -131,11 +99,11 @@ def run_steps(slots: Word, begin: Word, end: Word) -> int:
 
 
 @native
-def run_table(slots: Word, address: Word, only_test: Word) -> int:
-    table, is_test = Table(address), only_test != 0
+def run_table(slots: Word, address: Word, if_fits: Word) -> int:
+    table, is_test = Table(address), if_fits != 0
     stop = run_steps(slots, table.steps, is_test.choose(table.guards_end, table.success_end))
     with when(stop == PROCEED):
-        result = slots[is_test.choose(CACHE_SLOT, table.result_slot)]
+        result = is_test.choose(if_fits, slots[table.result_slot])
         c.incref(result)
         leave(result)
     leave_if(_is_miss(stop), stop)
@@ -149,9 +117,12 @@ def run_table(slots: Word, address: Word, only_test: Word) -> int:
 
 @native
 def attempt(
-    cache: Word, program: Word, arguments: Word, positional: Word, keywords: Word, only_test: Word
+    program: Word, arguments: Word, positional: Word, keywords: Word, if_fits: Word
 ) -> Word:
-    """The program's result, 0 after an exception, or a miss. A test that passes gives the cache."""
+    """The program's result, 0 after an exception, or a miss.
+
+    Unless `if_fits` is 0, only the guards are run, and that object stands for the result.
+    """
     table = _table_of(program)
     leave_if(positional != table.positional, MISS)
     keyword_count = Variable(0)
@@ -163,10 +134,9 @@ def attempt(
 
     slots = stack(table.slot_count)
     c.memcpy(slots, table.initial_slots, table.slot_count * WORD_BYTES)
-    slots[CACHE_SLOT] = cache
     given = positional + keyword_count.value
-    c.memcpy(slots.at(FIRST_ARGUMENT_SLOT), arguments, given * WORD_BYTES)
-    result = run_table(slots, table, only_test)
+    c.memcpy(slots, arguments, given * WORD_BYTES)
+    result = run_table(slots, table, if_fits)
     for slot in count_up(table.owned_slots_end, table.owned_slots):
         c.decref(slots[slot])
     return result
@@ -182,7 +152,7 @@ def call_function(cache: Word, arguments: Word, positional: Word, keywords: Word
         place = index.value
         program = programs.items[place]
         c.incref(program)
-        result = attempt(cache, program, arguments, positional, keywords, 0)
+        result = attempt(program, arguments, positional, keywords, 0)
         with when(~_is_miss(result)):
             c.Array(Cache(cache).hits).data[0] += 1
             items = programs.items
@@ -203,7 +173,7 @@ def call_function(cache: Word, arguments: Word, positional: Word, keywords: Word
 @native
 def call_program(cache: Word, arguments: Word, positional: Word, keywords: Word) -> Word:
     """`(program, *args, **kwargs)`: its result, or the cache itself if a guard fails."""
-    result = attempt(cache, arguments[0], arguments.at(1), positional - 1, keywords, 0)
+    result = attempt(arguments[0], arguments.at(1), positional - 1, keywords, 0)
     leave_if(~_is_miss(result), result)
     c.incref(cache)
     return cache
@@ -215,6 +185,6 @@ def failing_step(cache: Word, arguments: Word, positional: Word, keywords: Word)
 
     The address is 0 if the arguments differ in number or keywords.
     """
-    result = attempt(cache, arguments[0], arguments.at(1), positional - 1, keywords, 1)
+    result = attempt(arguments[0], arguments.at(1), positional - 1, keywords, cache)
     leave_if(~_is_miss(result), result)
     return c.box_int(result - MISS)

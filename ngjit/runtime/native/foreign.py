@@ -87,7 +87,6 @@ error_matches = CFunction("PyErr_ExceptionMatches", INT)
 clear_error = CFunction("PyErr_Clear")
 set_error = CFunction("PyErr_SetObject")
 track_memory = CFunction("PyTraceMalloc_Track", INT)
-raise_memory_error = CFunction("PyErr_NoMemory")
 fetch_error = CFunction("PyErr_Fetch")
 restore_error = CFunction("PyErr_Restore")
 check_signals = CFunction("PyErr_CheckSignals", INT)
@@ -104,7 +103,6 @@ NUMPY_API_INDEX = {new_array: 94, box_numpy_scalar: 60, dtypes_equal: 182}
 
 EXCEPTION = Imported("ngjit_Exception")
 NDARRAY = Imported("ngjit_ndarray")
-UINT8 = Imported("ngjit_uint8")
 MISS_NAME = Imported("ngjit_miss_name")
 
 memcpy = CFunction("memcpy")

@@ -12,13 +12,12 @@ class Cache(Object):
 
     hits = Field()  # an array of one int64
     programs = Field()  # a list of `program.Program`, most recently used first
-    workspace = Field()  # an array of bytes, taken out while a call uses it
 
 
 class Table(Struct):
     """A signature, as steps that work on an array of slots.
 
-    The slots start as a copy of `initial_slots`, with the cache and the arguments filled in.
+    The slots start as a copy of `initial_slots`, with the arguments first.
     """
 
     positional = Field()

@@ -194,20 +194,17 @@ def slot_address(slots: Word, target: Word, source: Word) -> None:
 # Making objects.
 
 
-@native
-def make_array(dtype: Word, ndim: Word, shape: Word, strides: Word, data: Word) -> Word:
-    """NumPy allocates the data if that is 0."""
-    c.incref(dtype)  # the array takes this reference
-    return c.new_array(c.NDARRAY, dtype, ndim, shape, strides, data, c.ARRAY_WRITEABLE, 0)
-
-
 @step
 def new_array(
     slots: Word, target: Word, dtype: Word, ndim: Word, shape: Word, strides: Word, size: Word
 ) -> Word:
     """An array that owns a block, as if NumPy had allocated it through our memory handler."""
     block = blocks.allocate(0, size)
-    array = c.Array(make_array(dtype, ndim, shape, strides, block))  # or NumPy's MemoryError
+    c.incref(dtype)  # the array takes this reference
+    # Given no block, NumPy allocates, or raises its own MemoryError.
+    array = c.Array(
+        c.new_array(c.NDARRAY, dtype, ndim, shape, strides, block, c.ARRAY_WRITEABLE, 0)
+    )
     with when(array.address == 0):
         blocks.discard(block)
     with when((array.address != 0) & (block != 0)):
