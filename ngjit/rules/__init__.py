@@ -1,4 +1,10 @@
-"""NumPy in terms of a few primitives, one module per family. Importing one registers its rules."""
+"""NumPy in terms of a few primitives, one module per family. Importing one registers its rules.
+
+A rule has its NumPy function's signature, takes traced values or constants, and emits IR through
+`ngjit.trace.primitives`. `formulas` holds what ufuncs do to one item. A function with no rule goes
+to `host`, and `host_calls` holds the parts of that. `layout`, `promotion`, `packing`, `reducing`,
+`subscripts` and `contraction` register nothing: they are what the families share.
+"""
 
 import importlib
 import pkgutil

@@ -13,29 +13,27 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from ngjit import op_arguments
 from ngjit.errors import UnsupportedError
-from ngjit.ir.casts import Number, convert, parts
-from ngjit.ir.index import INT64_MAX
+from ngjit.ir.casts import Number, convert
 from ngjit.ir.operations import producer
 from ngjit.ir.scalar import constant
-from ngjit.ir.types import BOOL, COMPLEX128, FLOAT64, INT64, UINT64, DType, kind
+from ngjit.ir.types import BOOL, DType
+from ngjit.rules.conversions import item as python_item
 from ngjit.rules.creation import require_plain
-from ngjit.rules.ng_operations import call_body, map_items, number_returned
+from ngjit.rules.grids import indices
 from ngjit.rules.promotion import adopt
-from ngjit.rules.ranges import indices
 from ngjit.rules.reducing import require_items
 from ngjit.rules.subscripts import subarray
+from ngjit.rules.user_bodies import call_body, map_items, number_returned
 from ngjit.trace import bodies
 from ngjit.trace.array import TracedArray
 from ngjit.trace.calls import call
 from ngjit.trace.constants import constant_index
-from ngjit.trace.graph import check, user_location
+from ngjit.trace.graph import user_location
 from ngjit.trace.operands import as_array, as_value
 from ngjit.trace.primitives import Value, assign, item_of, positions
 from ngjit.trace.registry import MAKES_ARRAYS, apply_rule, rule
 from ngjit.trace.scalar import TracedScalar
 from ngjit.trace.storage import new_array, require_supported
-
-_PYTHON_DTYPES = {"b": BOOL, "i": INT64, "u": INT64, "f": FLOAT64, "c": COMPLEX128}
 
 MAKES_ARRAYS.update((np.vectorize.__call__, np.fromfunction))
 
@@ -74,7 +72,7 @@ def vectorized(vectorize: Any, /, *args: Any, **kwargs: Any) -> Any:
         dtypes = [require_supported(np.dtype(otype)) for otype in vectorize.otypes]
 
     def compute(items: list[Number]) -> list[Number]:
-        results = apply([_as_python(item) for item in items])
+        results = apply([python_item(TracedScalar(item)) for item in items])  # as NumPy passes them
         if len(results) != len(dtypes):
             raise ValueError(f"the function returned {len(results)} values, not {len(dtypes)}")
         return list(map(_stored_as, results, dtypes))
@@ -113,13 +111,6 @@ def _number(result: Any) -> Number:
             "numbers are supported."
         )
     return number_returned(result)
-
-
-def _as_python(item: Number) -> TracedScalar:
-    """NumPy passes the function Python numbers."""
-    if item.dtype == UINT64:
-        check(parts(item)[0] <= INT64_MAX, lambda: OverflowError("Python int exceeds 64 bits"))
-    return TracedScalar(convert(item, _PYTHON_DTYPES[kind(item.dtype)]), is_python=True)
 
 
 def _stored_as(result: Any, dtype: DType) -> Number:

@@ -15,6 +15,7 @@ from ngjit.rules.host_calls.delivery import emit_host_call
 from ngjit.rules.host_calls.forecast import Passed
 from ngjit.rules.host_calls.probing import Request
 from ngjit.rules.layout import is_viewable
+from ngjit.rules.promotion import converted
 from ngjit.rules.views import expand_dims
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import user_location
@@ -51,10 +52,6 @@ def contract(
     return as_array(
         elementwise(lambda rr, ri, ir, ii: Complex(rr - ii, ri + ir), *products, dtype=dtype)
     )
-
-
-def converted(array: TracedArray, dtype: DType) -> TracedArray:
-    return array if array.dtype == dtype else copy_of(array, dtype)
 
 
 def conjugated(array: TracedArray) -> TracedArray:

@@ -1,4 +1,4 @@
-"""From one type to another: `astype`, scalar constructors, complex parts, and dtype queries."""
+"""From one type to another: `astype`, scalar constructors, `item` and `tolist`."""
 
 from __future__ import annotations
 
@@ -9,15 +9,15 @@ import numpy as np
 
 from ngjit.ir.casts import Complex, convert, parts
 from ngjit.ir.index import product
-from ngjit.ir.types import BOOL, COMPLEX128, FLOAT64, is_supported, kind, real_dtype
+from ngjit.ir.types import BOOL, COMPLEX128, FLOAT64, is_supported, kind
 from ngjit.rules.layout import is_contiguous, order_letter, order_like
 from ngjit.rules.promotion import adopt, cast, stand_in, weak_type
 from ngjit.rules.python_numbers import number_of, python_int, python_scalar
-from ngjit.rules.ufuncs import call_ufunc, require_cast
+from ngjit.rules.ufuncs import require_cast
 from ngjit.trace.array import TracedArray
-from ngjit.trace.operands import as_array, as_value
+from ngjit.trace.operands import as_value
 from ngjit.trace.primitives import Value, copy_of, item_of
-from ngjit.trace.registry import apply_rule, property_rule, rule
+from ngjit.trace.registry import apply_rule, rule
 from ngjit.trace.scalar import TracedScalar
 from ngjit.trace.shapes import require_equal
 from ngjit.trace.storage import require_supported
@@ -134,70 +134,3 @@ def item(a: Value, *position: Any) -> TracedScalar:
 @rule(method="tolist")
 def tolist(a: Any) -> Any:
     return [tolist(row) for row in a] if a.ndim else item(a)
-
-
-def _complex_part(value: Value, position: int) -> Value:
-    if isinstance(value, TracedScalar):
-        return TracedScalar(parts(value.number)[position], value.is_python)
-    dtype = real_dtype(value.dtype).newbyteorder(value.dtype.byteorder)
-    return value.restrided(dtype=dtype, offset=value.offset + position * dtype.itemsize)
-
-
-@rule(np.real)
-@property_rule("real")
-def real(val: Any) -> Any:
-    value = as_value(val)
-    if value.real_type is bool:
-        return +value
-    return _complex_part(value, 0) if value.dtype.kind == "c" else value
-
-
-@rule(np.imag)
-@property_rule("imag")
-def imag(val: Any) -> Any:
-    value = as_value(val)
-    if value.dtype.kind == "c":
-        return _complex_part(value, 1)
-    if isinstance(value, TracedScalar):
-        return stand_in(value).imag
-    return apply_rule(np.zeros_like, value, order="A").restrided(writeable=False)
-
-
-@rule(method="conj")
-@rule(method="conjugate")
-def conjugate(a: Value, out: Any = None, /) -> Any:
-    if a.dtype.kind != "c" and out is None:
-        return real(a)
-    if weak_type(a):
-        return python_scalar(item_of(call_ufunc(np.conjugate, a)))
-    return call_ufunc(np.conjugate, a, out=out)
-
-
-@rule(np.isreal)
-def isreal(x: Any) -> Any:
-    return imag(x) == 0
-
-
-@rule(np.iscomplex)
-def iscomplex(x: Any) -> Any:
-    return imag(as_array(x)) != 0
-
-
-def _type_query(function: Any) -> None:
-    """These look only at types, so NumPy can answer for stand-ins."""
-
-    def replaced(value: Any) -> Any:
-        return list(map(replaced, value)) if isinstance(value, list) else stand_in(value)
-
-    @rule(function)
-    def query(*arguments: Any, **keywords: Any) -> Any:
-        named = {name: replaced(value) for name, value in keywords.items()}
-        return function(*map(replaced, arguments), **named)
-
-
-_TYPE_QUERIES: tuple[Any, ...] = (
-    *(np.result_type, np.can_cast, np.common_type, np.finfo, np.iinfo),
-    *(np.iscomplexobj, np.isrealobj, np.issubdtype, np.isdtype, np.promote_types),
-)
-for _query in _TYPE_QUERIES:
-    _type_query(_query)

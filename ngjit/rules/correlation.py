@@ -8,8 +8,9 @@ import numpy as np
 
 from ngjit.ir.control import loop
 from ngjit.ir.index import Index, at_most
-from ngjit.rules.contraction import conjugated, contract, converted
+from ngjit.rules.contraction import conjugated, contract
 from ngjit.rules.host import call_on_host
+from ngjit.rules.promotion import converted
 from ngjit.rules.reducing import require_items
 from ngjit.rules.subscripts import narrowed
 from ngjit.rules.views import with_rank

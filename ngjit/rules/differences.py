@@ -10,8 +10,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from ngjit.ir.types import BOOL, FLOAT64, kind
-from ngjit.rules.contraction import converted
 from ngjit.rules.layout import step_order
+from ngjit.rules.promotion import converted
 from ngjit.rules.reducing import NO_VALUE, require_items
 from ngjit.rules.views import along
 from ngjit.trace.array import TracedArray

@@ -13,8 +13,9 @@ import numpy as np
 
 from ngjit.ir.index import Index, upper_bound
 from ngjit.ir.types import FLOAT32, DType, is_half
-from ngjit.rules.contraction import contract, converted
+from ngjit.rules.contraction import contract
 from ngjit.rules.layout import step_order
+from ngjit.rules.promotion import converted
 from ngjit.rules.reducing import give
 from ngjit.rules.ufunc_reduce import reduce
 from ngjit.trace.array import TracedArray

@@ -8,9 +8,9 @@ import numpy as np
 
 from ngjit.ir.types import BOOL
 from ngjit.rules.host import call_on_host
+from ngjit.rules.masks import assign_where
 from ngjit.rules.packing import packed, source_for
 from ngjit.rules.promotion import adopt, cast, stand_in, weak_type
-from ngjit.rules.scatter import assign_where
 from ngjit.rules.ufuncs import require_cast, writable
 from ngjit.trace.operands import as_array, as_value
 from ngjit.trace.primitives import assign

@@ -16,9 +16,10 @@ from ngjit.ir.operations import emit
 from ngjit.ir.types import DType
 from ngjit.rules.layout import Axes, as_sequence, as_shape, remainder, step_order
 from ngjit.rules.packing import source_for
+from ngjit.rules.promotion import promoted, weak_type
 from ngjit.rules.reshaping import flat_items, reshape, reshaped_copy
 from ngjit.rules.subscripts import narrowed, with_axis
-from ngjit.rules.ufuncs import output_of_shape
+from ngjit.rules.ufuncs import output_of_shape, require_cast
 from ngjit.rules.views import atleast_3d, with_rank
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import user_location
@@ -119,17 +120,13 @@ def concatenate(
     pieces = _arrays(arrays)
     if out is not None and dtype is not None:
         raise TypeError("concatenate() only takes `out` or `dtype` as an argument, not both.")
+    given = list(arrays) if axis is None else pieces  # only flattened Python numbers stay weak
     if dtype is None:
-        given = arrays if axis is None else pieces  # only flattened Python numbers stay weak
-        dtype = np.result_type(*map(_promotes_as, given)) if out is None else out.dtype
-    for each in arrays if axis is None else pieces:
-        kind = _promotes_as(each)
-        found = kind if isinstance(kind, np.dtype) else np.result_type(kind, dtype)
-        if not np.can_cast(found, dtype, casting):
-            raise TypeError(
-                f"Cannot cast array data from {found!r} to {np.dtype(dtype)!r} "
-                f"according to the rule {casting!r}"
-            )
+        dtype = promoted(*given) if out is None else out.dtype
+    for each in given:
+        require_cast(
+            promoted(each, np.dtype(dtype)) if weak_type(each) else promoted(each), dtype, casting
+        )
     if axis is None:
         pieces, axis = [flat_items(source_for(each, np.dtype(dtype))) for each in arrays], 0
     if not pieces[0].ndim:
@@ -139,11 +136,6 @@ def concatenate(
     if out is None:
         return join(pieces, axis, shape, np.dtype(dtype), _joined_order(pieces))
     return _store_in_turn(pieces, axis, output_of_shape(out, shape))
-
-
-def _promotes_as(value: Any) -> Any:
-    """The dtype, or for a Python number any number of its type."""
-    return value.__class__() if value.__class__ in (int, float, complex) else as_array(value).dtype
 
 
 @rule(np.stack)

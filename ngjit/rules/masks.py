@@ -19,9 +19,10 @@ from ngjit.rules.subscripts import narrowed, without_axis
 from ngjit.trace.array import Buffer, TracedArray
 from ngjit.trace.graph import check, current_graph, user_location
 from ngjit.trace.operands import as_array
-from ngjit.trace.primitives import copy_of, reduce
+from ngjit.trace.primitives import Value, assign, copy_of, elementwise, reduce
 from ngjit.trace.registry import rule
 from ngjit.trace.scalar import as_index
+from ngjit.trace.shapes import broadcast_into
 from ngjit.trace.storage import new_array
 
 Position = Sequence[Index]
@@ -128,3 +129,16 @@ def argwhere(a: Any) -> TracedArray:
 @rule(np.flatnonzero)
 def flatnonzero(a: Any) -> TracedArray:
     return nonzero(np.ravel(as_array(a)))[0]
+
+
+def assign_where(target: TracedArray, mask: Value, values: Value) -> None:
+    """Assign where the mask is true. It and the values broadcast to the target."""
+
+    def choose(old: Number, is_true: Val, new: Number) -> Number:
+        return select_number(is_true, convert(new, target.item_dtype), old)
+
+    operands = [
+        broadcast_into(each, target.extents) if isinstance(each, TracedArray) else each
+        for each in (mask, values)
+    ]
+    assign(target, elementwise(choose, target, *operands, dtype=target.item_dtype))

@@ -1,4 +1,4 @@
-"""What an array says about itself: its shape, its strides and its flags."""
+"""What an array says about itself: its shape, strides, flags and type."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from ngjit.errors import UnsupportedError
 from ngjit.rules.layout import as_sequence, as_shape, constant_shape, is_contiguous
+from ngjit.rules.promotion import stand_in
 from ngjit.trace.array import TracedArray
 from ngjit.trace.constants import constant_index
 from ngjit.trace.operands import as_array, as_value
@@ -109,3 +110,23 @@ class Flags:
 @rule(np.isfortran)
 def isfortran(a: Any) -> bool:
     return Flags(a).fnc
+
+
+def _type_query(function: Any) -> None:
+    """These look only at types, so NumPy can answer for stand-ins."""
+
+    def replaced(value: Any) -> Any:
+        return list(map(replaced, value)) if isinstance(value, list) else stand_in(value)
+
+    @rule(function)
+    def query(*arguments: Any, **keywords: Any) -> Any:
+        named = {name: replaced(value) for name, value in keywords.items()}
+        return function(*map(replaced, arguments), **named)
+
+
+_TYPE_QUERIES: tuple[Any, ...] = (
+    *(np.result_type, np.can_cast, np.common_type, np.finfo, np.iinfo),
+    *(np.iscomplexobj, np.isrealobj, np.issubdtype, np.isdtype, np.promote_types),
+)
+for _query in _TYPE_QUERIES:
+    _type_query(_query)

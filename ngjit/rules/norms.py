@@ -9,8 +9,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from ngjit.ir.types import FLOAT64, real_dtype
-from ngjit.rules.contraction import converted
 from ngjit.rules.host import call_on_host
+from ngjit.rules.promotion import converted
 from ngjit.rules.reducing import give_reduced, reduced_axes
 from ngjit.rules.statistics import squared_magnitude
 from ngjit.trace.array import TracedArray

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from ngjit.ir.casts import Number, convert, convert_to_real, number_constant, parts
-from ngjit.ir.index import Index, index_of, lower_bound, upper_bound
+from ngjit.ir.index import Index
 from ngjit.ir.scalar import Val, operation
 from ngjit.ir.types import FLOAT64, INT64, DType, kind
 from ngjit.rules.layout import Axes
+from ngjit.rules.promotion import bounds
 from ngjit.rules.subscripts import without_axis
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import check
@@ -66,8 +67,7 @@ def _check_range(number: Val, dtype: DType) -> None:
 
 def _integer_range(number: Val) -> tuple[int, int]:
     if number.dtype == INT64:
-        index, limits = index_of(number.value), np.iinfo(INT64)
-        return max(lower_bound(index), limits.min), min(upper_bound(index), limits.max)
+        return bounds(number)
     return int(np.iinfo(number.dtype).min), int(np.iinfo(number.dtype).max)
 
 

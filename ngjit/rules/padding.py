@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,7 +10,7 @@ import numpy as np
 from ngjit.ir.casts import Number
 from ngjit.ir.index import Index, greatest, least
 from ngjit.rules.host import call_on_host
-from ngjit.rules.layout import means_fortran, plain_order, remainder
+from ngjit.rules.layout import means_fortran, non_negative, plain_order, remainder, settled_extent
 from ngjit.rules.packing import store
 from ngjit.rules.reducing import require_items
 from ngjit.rules.small_constants import if_known
@@ -21,6 +20,7 @@ from ngjit.trace.array import TracedArray
 from ngjit.trace.operands import as_array, contains_traced
 from ngjit.trace.primitives import assign, generate
 from ngjit.trace.registry import rule
+from ngjit.trace.scalar import as_index
 from ngjit.trace.storage import new_array
 from ngjit.trees import map_leaves
 
@@ -51,7 +51,9 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", **options: Any) -> A
     order = plain_order("F" if means_fortran(source, "A") else "C", source.ndim)
     inner = result = new_array(shape, source.dtype, order)
     if mode in _ORIGINS:
-        padded = [extent for extent, pair in zip(source.extents, widths, strict=True) if any(pair)]
+        padded = [
+            extent for extent, pair in zip(source.extents, widths, strict=True) if pair != (0, 0)
+        ]
         require_items(padded, "can't extend an empty axis using modes other than 'constant'")
     constants = _pairs(options.get("constant_values", 0), source.ndim)
     # Peel the borders off, the last axis first: where constants meet in a corner, it wins.
@@ -61,26 +63,26 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", **options: Any) -> A
         for side, (start, width) in enumerate([(0, before), (before + length, after)]):
             border = narrowed(inner, axis, start, width)
             corner[axis] = start - before
-            if width and mode == "constant":
+            if width != 0 and mode == "constant":
                 store(border, constants[axis, side])
-            elif width and mode in _ORIGINS:
+            elif width != 0 and mode in _ORIGINS:
                 assign(border, _continued(source, _ORIGINS[mode], corner, border.extents))
         inner, corner[axis] = narrowed(inner, axis, before, length), 0
     assign(inner, source)
     return result
 
 
-def _widths(pad_width: Any, ndim: int) -> list[tuple[int, int]]:
+def _widths(pad_width: Any, ndim: int) -> list[Any]:
+    """The number of items before and after each axis."""
     if isinstance(pad_width, dict):
-        by_axis = [np.zeros(2, int)] * ndim
+        by_axis = [(0, 0)] * ndim
         for axis, width in pad_width.items():
-            by_axis[axis] = np.broadcast_to(map_leaves(operator.index, width), 2)
-        pad_width = np.array(by_axis)
+            (by_axis[axis],) = _widths(width, 1)
+        return by_axis
     listed = if_known(pad_width).tolist() if isinstance(pad_width, np.ndarray) else pad_width
-    pairs = _pairs(map_leaves(operator.index, listed), ndim)
-    if (pairs < 0).any():
-        raise ValueError("index can't contain negative values")
-    return list(map(tuple, pairs.tolist()))
+    message = "index can't contain negative values"
+    widths = map_leaves(lambda n: non_negative(settled_extent(as_index(n)), message), listed)
+    return list(map(tuple, np.broadcast_to(np.array(widths, object), (ndim, 2))))
 
 
 def _pairs(given: Any, ndim: int) -> Any:

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ngjit.rules.conversions import imag, real, to_bool
+from ngjit.rules.complex_parts import imag, real
+from ngjit.rules.conversions import to_bool
 from ngjit.rules.promotion import cast, promoted, weak_type
 from ngjit.rules.selection import where
 from ngjit.rules.ufuncs import call_ufunc, deliver

@@ -12,8 +12,9 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from ngjit.errors import UnsupportedError
 from ngjit.ir.types import DType
-from ngjit.rules.contraction import conjugated, contract, converted
+from ngjit.rules.contraction import conjugated, contract
 from ngjit.rules.host import call_on_host
+from ngjit.rules.promotion import converted
 from ngjit.rules.reducing import give, only_output, with_axes_last
 from ngjit.rules.views import broadcast_to, expand_dims, moveaxis
 from ngjit.trace.array import TracedArray

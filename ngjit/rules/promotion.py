@@ -91,6 +91,10 @@ def cast(value: Any, dtype: DType) -> Value:
         return TracedScalar(number_constant(np.asarray(value).astype(dtype)[()], dtype))
 
 
+def converted(array: TracedArray, dtype: DType) -> TracedArray:
+    return array if array.dtype == dtype else copy_of(array, dtype)
+
+
 def adopt(value: Any, dtype: DType) -> Value:
     """`cast` as a ufunc does it: a Python int that does not fit raises OverflowError."""
     if weak_type(value) is not int or dtype.kind == "b":

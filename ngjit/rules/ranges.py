@@ -1,4 +1,4 @@
-"""Evenly spaced numbers and grids of them, computed from positions with NumPy's own formulas."""
+"""Evenly spaced numbers, computed from positions with NumPy's own formulas."""
 
 from __future__ import annotations
 
@@ -15,18 +15,15 @@ from ngjit.ir.index import Index, ceil_div, greatest, index_of, index_val
 from ngjit.ir.scalar import select
 from ngjit.ir.types import FLOAT32, INT64, DType, is_half, kind
 from ngjit.rules.creation import creation_rule, require_addressable, require_plain
-from ngjit.rules.joining import concatenate, join, stack
-from ngjit.rules.layout import as_shape, non_negative, settled_extent, specialise_arguments
-from ngjit.rules.masks import nonzero
-from ngjit.rules.packing import packed, source_for
-from ngjit.rules.reshaping import flat_items
+from ngjit.rules.layout import non_negative, settled_extent, specialise_arguments
+from ngjit.rules.packing import packed
+from ngjit.rules.promotion import promoted
 from ngjit.rules.subscripts import is_integer
-from ngjit.rules.views import along, broadcast_arrays, expand_dims, moveaxis, with_rank
+from ngjit.rules.views import expand_dims, moveaxis
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import check
-from ngjit.trace.operands import as_array, as_value, contains_traced
+from ngjit.trace.operands import as_value, contains_traced
 from ngjit.trace.primitives import copy_of, generate, item_of
-from ngjit.trace.registry import MAKES_ARRAYS, rule
 from ngjit.trace.scalar import TracedScalar, as_index, as_python_int
 from ngjit.trace.storage import new_array, require_supported
 from ngjit.trace.traced import Traced
@@ -42,14 +39,7 @@ def _dtype_of(value: Any) -> DType:
     return value.dtype if isinstance(value, Traced) else np.asarray(value).dtype
 
 
-def _result_type(*values: Any) -> DType:
-    def stand_in(value: Any) -> Any:
-        return value.__class__() if value.__class__ in (int, float, complex) else _dtype_of(value)
-
-    return np.result_type(*map(stand_in, values))
-
-
-def _range_length(start: Any, stop: Any, step: Any) -> Index:
+def range_length(start: Any, stop: Any, step: Any) -> Index:
     if all(map(is_integer, (start, stop, step))):
         stride = as_index(step)
         specialise_arguments(stride, "The step of this range")
@@ -63,7 +53,7 @@ def _range_length(start: Any, stop: Any, step: Any) -> Index:
         return max(
             math.ceil(steps), int(steps == 0 and stop != start and math.copysign(1, steps) > 0)
         )
-    count = convert_to_real(item_of(np.ceil(steps)), np.dtype(float))
+    count = convert_to_real(item_of(as_value(np.ceil(steps))), np.dtype(float))
     check(abs(count) < 2.0**63, lambda: ValueError("arange: cannot compute length"))
     return greatest(settled_extent(index_of(convert_to_real(count, INT64).value)), 0)
 
@@ -90,7 +80,7 @@ def arange(
         raise UnsupportedError("np.arange with complex bounds, or of bools, is not supported.")
     if dtype.kind == "c":
         return copy_of(arange(start, stop, step, np.finfo(dtype).dtype), dtype)
-    length = _range_length(start, stop, step)
+    length = range_length(start, stop, step)
     require_addressable([length], dtype)
     if length == 0:
         return new_array([0], dtype)
@@ -130,7 +120,7 @@ def linspace(
 ) -> Any:
     require_plain(device=device)
     count = non_negative(settled_extent(as_index(num)), "Number of samples must be non-negative.")
-    working = _result_type(start, stop, 0.0)
+    working = promoted(start, stop, 0.0)
     start, stop = (_number_or_array(each, working) for each in (start, stop))
     delta, gaps = stop - start, count - bool(endpoint)
     positions = expand_dims(counting([count], 0, INT64), range(1, 1 + delta.ndim))
@@ -178,102 +168,3 @@ def logspace(
         raise UnsupportedError("np.logspace with an array as base= is not supported.")
     powers = np.power(base, linspace(start, stop, num, endpoint, axis=axis))
     return powers if dtype is None else copy_of(powers, np.dtype(dtype))
-
-
-@creation_rule(np.meshgrid)
-def meshgrid(
-    *xi: Any, copy: Any = True, sparse: Any = False, indexing: str = "xy"
-) -> tuple[TracedArray, ...]:
-    if indexing not in ("xy", "ij"):
-        raise ValueError("Valid values for `indexing` are 'xy' and 'ij'.")
-    axes = list(range(len(xi)))
-    if indexing == "xy":
-        axes[:2] = axes[1::-1]
-    grids = tuple(along(flat_items(x), axis, len(xi)) for x, axis in zip(xi, axes, strict=True))
-    grids = grids if sparse else broadcast_arrays(*grids)
-    return tuple(copy_of(grid, order=range(len(xi))) for grid in grids) if copy else grids
-
-
-@creation_rule(np.indices)
-def indices(dimensions: Any, dtype: Any = int, sparse: Any = False) -> Any:
-    shape, dtype = as_shape(tuple(dimensions)), np.dtype(dtype)
-    if sparse:
-        counts = (counting([extent], 0, dtype) for extent in shape)
-        return tuple(along(count, axis, len(shape)) for axis, count in enumerate(counts))
-    grids = [counting(shape, axis, dtype) for axis in range(len(shape))]
-    return stack(grids) if grids else new_array([0], dtype)
-
-
-@rule(np.ix_)
-def ix_(*args: Any) -> tuple[TracedArray, ...]:
-    vectors = [as_array(each) for each in args]
-    if any(vector.ndim != 1 for vector in vectors):
-        raise ValueError("Cross index must be 1 dimensional")
-    vectors = [nonzero(each)[0] if each.dtype.kind == "b" else each for each in vectors]
-    return tuple(along(vector, axis, len(vectors)) for axis, vector in enumerate(vectors))
-
-
-def _bounds(entry: slice) -> tuple[Any, Any, Any]:
-    return (
-        0 if entry.start is None else entry.start,
-        entry.stop,
-        1 if entry.step is None else entry.step,
-    )
-
-
-def _counts_points(step: Any) -> bool:
-    """A step of `5j` asks for five points, the last of them at `stop`."""
-    return isinstance(step, complex | np.complexfloating)
-
-
-def _grid_axis(entry: slice, dtype: DType) -> Any:
-    start, stop, step = _bounds(entry)
-    if _counts_points(step):
-        length: Index = int(abs(step))
-        step = 1 if length == 1 else (stop - start) / float(int(abs(step)) - 1)
-    else:
-        length = _range_length(start, stop, step)
-    return counting([length], 0, dtype) * step + start
-
-
-def _grid_dtype(entries: Sequence[slice]) -> DType:
-    numbers = [number for entry in entries for number in _bounds(entry)]
-    return _result_type(0, *(abs(each) if _counts_points(each) else each for each in numbers))
-
-
-@rule(type(np.mgrid).__getitem__)
-def _grid(grid: Any, key: Any) -> Any:
-    if isinstance(key, slice):
-        is_range = not _counts_points(key.step)
-        return arange(*_bounds(key)) if is_range else _grid_axis(key, _grid_dtype([key]))
-    dtype = _grid_dtype(key)
-    vectors = [along(_grid_axis(entry, dtype), axis, len(key)) for axis, entry in enumerate(key)]
-    if grid.sparse:
-        return tuple(vectors)
-    pieces = [with_rank(each, len(key) + 1) for each in broadcast_arrays(*vectors)]
-    shape = [len(key), *pieces[0].extents[1:]]
-    return join(pieces, 0, shape, dtype, range(len(shape)))
-
-
-@rule(type(np.r_).__getitem__)
-def _row_or_column(joiner: Any, key: Any) -> TracedArray:
-    def piece(entry: Any) -> Any:
-        if isinstance(entry, str):
-            raise UnsupportedError(f"np.r_ and np.c_ with the string {entry!r} are not supported.")
-        if not isinstance(entry, slice):
-            return entry
-        start, stop, step = _bounds(entry)
-        return (
-            linspace(start, stop, int(abs(step)))
-            if _counts_points(step)
-            else arange(start, stop, step)
-        )
-
-    pieces = [piece(entry) for entry in (key if isinstance(key, tuple) else (key,))]
-    dtype = _result_type(*(as_array(p) if isinstance(p, list | tuple) else p for p in pieces))
-    arrays = [with_rank(source_for(each, dtype), 1) for each in pieces]
-    arrays = [each if each.ndim >= joiner.ndmin else expand_dims(each, 1) for each in arrays]
-    return concatenate(arrays, joiner.axis, dtype=dtype)
-
-
-MAKES_ARRAYS.update(map(type, (np.mgrid, np.ogrid, np.r_, np.c_)))

@@ -10,9 +10,9 @@ import numpy as np
 
 from ngjit.ir.operations import emit
 from ngjit.ir.types import BOOL, FLOAT32, INT64, UINT8, is_half
-from ngjit.rules.contraction import converted
 from ngjit.rules.host import call_on_host
 from ngjit.rules.layout import is_viewable
+from ngjit.rules.promotion import converted
 from ngjit.rules.reducing import (
     NO_VALUE,
     give_reduced,
@@ -22,6 +22,7 @@ from ngjit.rules.reducing import (
     with_axes_last,
 )
 from ngjit.rules.ufunc_reduce import reduce
+from ngjit.rules.ufuncs import require_cast
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import user_location
 from ngjit.trace.operands import as_array
@@ -91,10 +92,8 @@ def _position_of_extreme(
 ) -> Value:
     axes = reduced_axes(None if axis is None else operator.index(axis), array.ndim)
     require_items(array.transposed(axes).extents, f"attempt to get {name} of an empty sequence")
-    if only_output(out) is not None and not np.can_cast(out.dtype, INT64):
-        raise TypeError(
-            f"Cannot cast array data from {out.dtype!r} to {INT64!r} according to the rule 'safe'"
-        )
+    if only_output(out) is not None:
+        require_cast(out.dtype, INT64, "safe")
     if not is_viewable(array):
         found = call_on_host(getattr(np, name), array, None if axis is None else axes[0])
         return give_reduced(as_array(found), axes, keepdims, out)

@@ -12,8 +12,8 @@ from numpy.lib.array_utils import normalize_axis_index
 from ngjit.ir.casts import Number, convert, number_constant
 from ngjit.ir.control import loop, when
 from ngjit.ir.index import Index, index_val, lower_bound, product, upper_bound
-from ngjit.rules.contraction import converted
 from ngjit.rules.layout import step_order
+from ngjit.rules.promotion import converted
 from ngjit.rules.reducing import (
     fold_dtype,
     fold_number,

@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ngjit.ir.casts import Number, convert, select_number
-from ngjit.ir.scalar import Val
+from ngjit.ir.casts import convert
 from ngjit.rules.gather import Lookup, lookup_of, whole_mask
-from ngjit.rules.masks import expand_into
+from ngjit.rules.masks import assign_where, expand_into
 from ngjit.rules.subscripts import Selection, select, subarray, with_axis
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import user_location
 from ngjit.trace.operands import as_array, as_value
-from ngjit.trace.primitives import Value, assign, copy_of, elementwise, item_of, positions
+from ngjit.trace.primitives import Value, assign, copy_of, item_of, positions
 from ngjit.trace.scalar import TracedScalar
 from ngjit.trace.shapes import broadcast_into
 
@@ -52,19 +51,6 @@ def _assign_rows_where(selection: Selection, values: Value) -> None:
     for _ in after:
         mask = with_axis(mask, mask.ndim)
     assign_where(view, mask, values)
-
-
-def assign_where(target: TracedArray, mask: Value, values: Value) -> None:
-    """Assign where the mask is true. It and the values broadcast to the target."""
-
-    def choose(old: Number, is_true: Val, new: Number) -> Number:
-        return select_number(is_true, convert(new, target.item_dtype), old)
-
-    operands = [
-        broadcast_into(each, target.extents) if isinstance(each, TracedArray) else each
-        for each in (mask, values)
-    ]
-    assign(target, elementwise(choose, target, *operands, dtype=target.item_dtype))
 
 
 def apart_from(target: TracedArray, array: TracedArray) -> TracedArray:

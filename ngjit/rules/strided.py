@@ -65,8 +65,8 @@ def sliding_window_view(
     x: Any, window_shape: Any, axis: Any = None, *, subok: Any = False, writeable: Any = False
 ) -> TracedArray:
     array, window = as_array(x), as_shape(window_shape)
-    axes = range(array.ndim) if axis is None else as_sequence(axis)
-    axes = normalize_axis_tuple(axes, array.ndim, allow_duplicate=True)
+    named = range(array.ndim) if axis is None else as_sequence(axis)
+    axes = normalize_axis_tuple(named, array.ndim, allow_duplicate=True)
     if len(window) != len(axes):
         raise ValueError(f"window_shape has {len(window)} elements, but there are {len(axes)} axes")
     extents = list(array.extents)

@@ -75,7 +75,7 @@ def out_of_bounds(index: int, extent: int, axis: int) -> IndexError:
 
 def position_on(array: TracedArray, axis: int, entry: Any) -> Index:
     return checked_position(
-        as_index(entry), array.extents[axis], lambda *found: out_of_bounds(*found, axis)
+        as_index(entry), array.extents[axis], lambda *found: out_of_bounds(found[0], found[1], axis)
     )
 
 

@@ -51,18 +51,23 @@ def _integers(given: Any, casting: str) -> IndexArray:
     return found if found.dtype.kind in "iu" else copy_of(found, INT64)
 
 
+def _mode_name(mode: Any) -> str:
+    """NumPy has several spellings of each mode, which an index out of range tells apart."""
+    try:
+        return str(np.take(["wrap", "clip"], 2, mode=mode))
+    except IndexError:
+        return "raise"
+
+
 @rule(np.take, method="take")
 def take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise") -> Value:
     (array, axis), picks = _array_and_axis(a, axis), _integers(indices, "same_kind")
-    # NumPy has several spellings of each mode: on these items, they give different answers.
-    wraps = (
-        mode not in ("raise", None) and {0: "wrap", 1: "clip"}[int(np.take([0, 1], 2, mode=mode))]
-    )
+    mode = _mode_name(mode)
     length = array.extents[axis]
-    if wraps:
+    if mode != "raise":
         wide = copy_of(as_array(picks), INT64)
         last = as_python_int(greatest(length - 1, 0))
-        picks = as_array(wide % (last + 1) if wraps == "wrap" else wide.clip(0, last))
+        picks = as_array(wide % (last + 1) if mode == "wrap" else wide.clip(0, last))
     if 0 not in array.extents[:axis]:  # NumPy checks no index if it uses none
         picks = checked_indices(picks, length, functools.partial(out_of_bounds, axis=axis))
     result = gather(Lookup(array, [as_array(picks)], axis))

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from ngjit.rules.formulas.table import row_of
+from ngjit.rules.host import call_on_host
 from ngjit.rules.scans import accumulate
 from ngjit.rules.scatter import scatter
 from ngjit.rules.ufunc_reduce import reduce
+from ngjit.rules.ufuncs import call_ufunc
 from ngjit.rules.views import expand_dims
 from ngjit.trace.operands import as_array
-
-__all__ = ["accumulate", "at", "outer", "reduce"]
+from ngjit.trace.registry import ANY_UFUNC, rule
 
 
 def outer(ufunc: np.ufunc, a: Any, b: Any, /, **keywords: Any) -> Any:
@@ -28,3 +31,20 @@ def at(ufunc: np.ufunc, a: Any, indices: Any, b: Any = None, /) -> None:
     ufunc.at(np.zeros(1, target.dtype), [], *(np.zeros(1, each.dtype) for each in values))
     update = ufunc if values else lambda item, _: ufunc(item)
     scatter(target, indices, values[0] if values else 0, update)
+
+
+_METHODS: dict[str, Callable[..., Any]] = {
+    "reduce": reduce,
+    "accumulate": accumulate,
+    "outer": outer,
+    "at": at,
+}
+
+
+@rule(ANY_UFUNC)
+def any_ufunc(ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
+    if method == "__call__":
+        return call_ufunc(ufunc, *inputs, **keywords)
+    if row_of(ufunc) and method in _METHODS:
+        return _METHODS[method](ufunc, *inputs, **keywords)
+    return call_on_host(getattr(ufunc, method), *inputs, **keywords)

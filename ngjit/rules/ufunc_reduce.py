@@ -12,9 +12,9 @@ from ngjit.ir.casts import Number, convert, number_constant, parts, select_numbe
 from ngjit.ir.index import Index
 from ngjit.ir.scalar import Val, maximum, minimum
 from ngjit.ir.types import BOOL, FLOAT32, DType, is_half, kind
-from ngjit.rules.contraction import converted
 from ngjit.rules.host import call_on_host
 from ngjit.rules.layout import is_viewable
+from ngjit.rules.promotion import converted
 from ngjit.rules.reducing import (
     NO_VALUE,
     fold_dtype,
@@ -28,6 +28,7 @@ from ngjit.rules.reducing import (
     unit_model,
     with_axes_last,
 )
+from ngjit.rules.ufuncs import require_cast
 from ngjit.rules.views import expand_dims
 from ngjit.trace import bodies, primitives
 from ngjit.trace.array import TracedArray
@@ -95,10 +96,8 @@ def reduce(
 def selection_mask(where: Any, array: TracedArray) -> TracedArray:
     """A reduction's `where`, with the shape of the array."""
     mask = as_array(where)
-    if isinstance(where, np.ndarray) and mask.dtype != BOOL:
-        raise TypeError(
-            f"Cannot cast array data from {mask.dtype!r} to {BOOL!r} according to the rule 'safe'"
-        )
+    if isinstance(where, np.ndarray):
+        require_cast(mask.dtype, BOOL, "safe")
     if mask.ndim > array.ndim:
         raise ValueError("input operand has more dimensions than allowed by the axis remapping")
     return broadcast_into(converted(mask, BOOL), array.extents)

@@ -3,41 +3,31 @@
 from __future__ import annotations
 
 import dataclasses
-import importlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ngjit.errors import UnsupportedError
-from ngjit.ir.casts import Number, convert, parts, select_number
-from ngjit.ir.scalar import Val, constant, select
+from ngjit.ir.casts import Number, convert, parts
+from ngjit.ir.scalar import constant, select
 from ngjit.ir.types import BOOL, INT64, DType, is_supported
 from ngjit.rules.formulas import reals
 from ngjit.rules.formulas.table import Formula, Row, row_of
 from ngjit.rules.host import call_on_host
 from ngjit.rules.layout import is_contiguous, order_letter, plain_order
+from ngjit.rules.masks import assign_where
 from ngjit.rules.promotion import adopt, as_operand, cast, rank, surely_fits, weak_type
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import check, user_location
 from ngjit.trace.operands import as_array
 from ngjit.trace.primitives import Order, Value, assign, elementwise, item_of, positions
-from ngjit.trace.registry import ANY_UFUNC, apply_rule, rule
+from ngjit.trace.registry import apply_rule
 from ngjit.trace.scalar import TracedScalar
 from ngjit.trace.shapes import Shape, broadcast_shape, kept_order, require_equal, stretched
 from ngjit.trace.storage import new_array
 
 COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)
-
-
-@rule(ANY_UFUNC)
-def any_ufunc(ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
-    if method == "__call__":
-        return call_ufunc(ufunc, *inputs, **keywords)
-    methods = importlib.import_module("ngjit.rules.ufunc_methods")  # which is built on this module
-    if row_of(ufunc) and hasattr(methods, method):
-        return getattr(methods, method)(ufunc, *inputs, **keywords)
-    return call_on_host(getattr(ufunc, method), *inputs, **keywords)
 
 
 def call_ufunc(ufunc: np.ufunc, *arguments: Any, **keywords: Any) -> Any:
@@ -232,14 +222,10 @@ def _store(result: Value, target: TracedArray | None, mask: Value | None) -> Val
         return result
     if result.ndim > target.ndim:
         raise _wrong_shape(result.extents, target)()
-    if mask is not None:
-        dtype = target.item_dtype
-
-        def merge(chosen: Val, new: Number, old: Number) -> Number:
-            return select_number(chosen, convert(new, dtype), old)
-
-        result = elementwise(merge, mask, result, target, dtype=dtype)
-    assign(target, result)
+    if mask is None:
+        assign(target, result)
+    else:
+        assign_where(target, mask, result)
     return target
 
 

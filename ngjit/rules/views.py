@@ -1,9 +1,8 @@
-"""Views that reorder, add, drop, reverse or cut up the axes of an array."""
+"""Views that reorder, add, drop or reverse the axes of an array."""
 
 from __future__ import annotations
 
 import functools
-import itertools
 import operator
 from typing import Any
 
@@ -18,7 +17,7 @@ from ngjit.trace.array import TracedArray
 from ngjit.trace.constants import constant_index
 from ngjit.trace.operands import as_array
 from ngjit.trace.registry import property_rule, rule
-from ngjit.trace.scalar import TracedScalar, as_index
+from ngjit.trace.scalar import as_index
 from ngjit.trace.shapes import broadcast_into, broadcast_shape, require_equal, stretched
 
 
@@ -203,63 +202,3 @@ def diagonal(a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1) -> TracedA
 
 
 rule(np.linalg.diagonal)(lambda x, /, *, offset=0: diagonal(x, offset, -2, -1))
-
-
-def _is_count(indices_or_sections: Any) -> bool:
-    return isinstance(indices_or_sections, TracedScalar) or not np.iterable(indices_or_sections)
-
-
-@rule(np.array_split)
-def array_split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> list[TracedArray]:
-    array = as_array(ary)
-    length = array.extents[axis]
-    axis = normalize_axis_index(axis, array.ndim)
-    if not _is_count(indices_or_sections):
-        cuts = itertools.pairwise([None, *indices_or_sections, None])
-        return [sliced(array, axis, slice(*cut)) for cut in cuts]
-    count = int(indices_or_sections)
-    if count <= 0:
-        raise ValueError("number sections must be larger than 0.")
-    each, longer = length // count, length - length // count * count
-    starts = [each * at + least(at, longer) for at in range(count + 1)]
-    return [
-        narrowed(array, axis, start, least(greatest(stop - start, 0), length))
-        for start, stop in itertools.pairwise(starts)
-    ]
-
-
-@rule(np.split)
-def split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> list[TracedArray]:
-    def unequal(*extents: int) -> ValueError:
-        return ValueError("array split does not result in an equal division")
-
-    array = as_array(ary)
-    if _is_count(indices_or_sections):
-        length, count = array.extents[axis], int(indices_or_sections)
-        require_equal(length // count * count, length, unequal)
-    return array_split(array, indices_or_sections, axis)
-
-
-def _split_rule(name: str, rank: int, axis: int) -> None:
-    @rule(getattr(np, name))
-    def split_along(ary: Any, indices_or_sections: Any) -> list[TracedArray]:
-        array = as_array(ary)
-        if array.ndim < rank:
-            raise ValueError(f"{name} only works on arrays of {rank} or more dimensions")
-        return split(array, indices_or_sections, min(axis, array.ndim - 1))
-
-
-_split_rule("vsplit", rank=2, axis=0)
-_split_rule("hsplit", rank=1, axis=1)
-_split_rule("dsplit", rank=3, axis=2)
-
-
-def unstack(x: Any, /, *, axis: Any = 0) -> tuple[Any, ...]:
-    array = as_array(x)
-    if not array.ndim:
-        raise ValueError("Input array must be at least 1-d.")
-    return tuple(moveaxis(array, axis, 0))
-
-
-if hasattr(np, "unstack"):  # new in NumPy 2.1
-    rule(np.unstack)(unstack)

@@ -50,7 +50,8 @@ def test_padding_with_constants_and_on_the_host():
     def f(a, x):
         corners = np.pad(a, 1, constant_values=[(1, 2), (3, x)]), np.pad(a, 2, constant_values=x)
         others = np.pad(a, 1, "mean"), np.pad(a, 2, "reflect", reflect_type="odd")
-        return corners, others, np.pad(a[:0], 1, constant_values=(7, 8.5))
+        to_length = np.pad(a[a > 4], (0, 12 - len(a[a > 4]))), np.pad(a[0], a[0, 1], "wrap")
+        return corners, others, to_length, np.pad(a[:0], 1, constant_values=(7, 8.5))
 
     check(f, numbered(3, 4, dtype="i2"), -4.5)
 

@@ -1,6 +1,6 @@
 """From a few trials to a description of a host call's result that holds for every run.
 
-A forecast can be wrong, so each run is checked against it (see `delivery`).
+A forecast can be wrong, so each run is checked against it (see `receivers`).
 """
 
 from __future__ import annotations
