@@ -60,3 +60,7 @@ check-package: setup
 	rm -f dist/ngjit-*
 	$(BIN)/python -m build
 	tools/check_package.sh dist/ngjit-*.whl $(PYTHONS)
+
+.PHONY: fuzz-loops
+fuzz-loops: setup
+	LOOP_PROGRAMS=2000 $(BIN)/pytest --quiet --numprocesses auto tests/trace/control/test_generated.py
