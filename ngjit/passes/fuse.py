@@ -16,7 +16,7 @@ from ngjit.passes.analysis.aliasing import escapes
 from ngjit.passes.analysis.steps import commit, is_pure, local_buffers, read_steps
 from ngjit.passes.fusion.dead_stores import drop_dead_stores
 from ngjit.passes.fusion.inline import inline_temporaries
-from ngjit.passes.fusion.merge import merge_kernels
+from ngjit.passes.fusion.merge import merge_all, merge_chains
 from ngjit.passes.fusion.repeats import drop_repeats
 from ngjit.passes.settings import Settings
 
@@ -32,9 +32,9 @@ def fuse(module: ir.Module, settings: Settings) -> None:
         steps = old = list(read_steps(block))
         steps = drop_dead_stores(drop_repeats(steps, local), local)
         # Merging first finds what is shared, so that inlining does not compute it twice.
-        steps = drop_dead_stores(merge_kernels(steps, joins_siblings=False), local)
+        steps = drop_dead_stores(merge_chains(steps), local)
         steps = inline_temporaries(steps, local, settings.cache_bytes)
-        steps = drop_dead_stores(merge_kernels(steps, joins_siblings=True), local)
+        steps = drop_dead_stores(merge_all(steps), local)
         commit(old, steps)
 
 

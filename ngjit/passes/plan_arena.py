@@ -4,11 +4,12 @@
     %b = memref.alloc()                      =>   %b = memref.view %arena[0]
 
 Buffers share bytes if their lifetimes do not meet. The largest are placed first, each at the
-lowest offset that is free. The main function has one arena, and each thread one for its tasks.
+lowest offset that is free, unless they fit in a result that is not written until later. The main function has one arena, and each thread one for its tasks.
 """
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass, replace
 
 from mlir import ir
@@ -20,6 +21,7 @@ from ngjit.ir.operations import body, emit, replace_op, update_signature, walk
 from ngjit.ir.scalar import Val, constant, select
 from ngjit.ir.types import BOOL, DYNAMIC, INT64, buffer_type, index_type, integer_type
 from ngjit.ir.view import buffer_size, item_bytes, load, on_stack, store
+from ngjit.passes.analysis.aliasing import is_result
 from ngjit.passes.analysis.liveness import Lifetime, Liveness, earlier_instances
 from ngjit.passes.analysis.work import most_cycles
 from ngjit.passes.outline_tasks import drivers
@@ -37,6 +39,7 @@ class _Temporary:
     lifetime: Lifetime
     holders: list[ir.Value]  # it needs a slot for each, and one more
     offset: int = 0
+    host: ir.Value | None = None  # a result that it lives in, before that is written
 
     @property
     def slot_bytes(self) -> int:
@@ -70,7 +73,11 @@ def _plan(function: ir.Operation, sites: int, shares: bool) -> tuple[int, int]:
         for op in allocations
         if liveness
     ]
-    size = _place([each for each in temporaries if _is_in_arena(each)], shares)
+    if liveness and shares:
+        _borrow_results(function, list(filter(_is_in_arena, temporaries)), liveness)
+    size = _place(
+        [each for each in temporaries if _is_in_arena(each) and each.host is None], shares
+    )
     arena = body(function).add_argument(buffer_type(integer_type(8), size), function.location)
     update_signature(function)
     for each in temporaries:
@@ -88,6 +95,26 @@ def _is_in_arena(temporary: _Temporary) -> bool:
     return buffer_size(temporary.op.result) != DYNAMIC and not is_small
 
 
+def _borrow_results(
+    function: ir.Operation, temporaries: list[_Temporary], liveness: Liveness
+) -> None:
+    for result in filter(is_result, body(function).arguments):
+        taken = [Lifetime((liveness.lifetime(result) or Lifetime(0, 0)).first, sys.maxsize)]
+        for each in sorted(temporaries, key=lambda each: (-each.end, -each.lifetime.last)):
+            buffer = each.op.result
+            fits = buffer.type.element_type == result.type.element_type and buffer_size(
+                buffer
+            ) <= buffer_size(result)
+            if (
+                fits
+                and each.host is None
+                and not each.holders
+                and not any(map(each.lifetime.meets, taken))
+            ):
+                each.host = result
+                taken.append(each.lifetime)
+
+
 def _place(temporaries: list[_Temporary], shares: bool) -> int:
     placed: list[_Temporary] = []
     for new in sorted(temporaries, key=lambda each: -each.end):
@@ -101,6 +128,9 @@ def _place(temporaries: list[_Temporary], shares: bool) -> int:
 
 def _buffer(temporary: _Temporary, function: ir.Operation, arena: ir.Value, site: int) -> ir.Value:
     type_, slots = temporary.op.result.type, len(temporary.holders) + 1
+
+    if temporary.host is not None:
+        return emit("ng.retype", [temporary.host], [type_]).result
 
     def in_slot(slot: Index) -> ir.Value:
         if type_.shape[0] == DYNAMIC:

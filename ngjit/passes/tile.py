@@ -29,9 +29,10 @@ from ngjit.passes.kernel.writer import write_kernel
 from ngjit.passes.settings import Settings
 from ngjit.passes.tiling.bands import Band, Layout
 from ngjit.passes.tiling.blocks import Blocks
+from ngjit.passes.tiling.joining import is_worth_joining
 from ngjit.passes.tiling.report import report_band, report_stored
 from ngjit.passes.tiling.shrink import Shrunk, cuts_of, relocated
-from ngjit.passes.tiling.sizes import Sizer, is_worth_joining
+from ngjit.passes.tiling.sizes import Sizer
 
 
 def tile(module: ir.Module, settings: Settings) -> None:
@@ -79,9 +80,10 @@ def _tile_block(block: ir.Block, settings: Settings) -> list[Step]:
 def _write_band(
     layout: Layout, private: list[ir.Value], may_share_out: bool, settings: Settings
 ) -> None:
-    number = report_band(layout.kernels, private, settings)
-    report, sizer = settings.findings.kernels[number], Sizer(layout, settings, may_share_out)
-    sizes, is_parallel = sizer.choose(), settings.options.parallel and sizer.wanted_count() > 1
+    number = report_band(layout.kernels, settings)
+    report, options = settings.findings.kernels[number], settings.options
+    sizer = Sizer(layout, settings, may_share_out and (options.parallel or options.tile))
+    sizes, is_parallel = sizer.choose(), options.parallel and sizer.wanted_count() > 1
     tiled = [(a, n) for a, n in zip(layout.axes, sizes, strict=True) if n < layout.size(a)]
     split = sizer.reduction_blocks(sizes)
     report.is_parallel |= not may_share_out or (is_parallel and bool(tiled or split))
@@ -91,7 +93,7 @@ def _write_band(
             write_kernel(parts.block(block))
         write_kernel(parts.combination())
         return
-    report.tiles += [size for _, size in tiled if settings.options.tile]
+    report.tiles += [size for _, size in tiled if options.tile]
     with ExitStack() as loops:
         spans: list[tuple[Index, Index]] = []
         for axis, size in tiled:

@@ -11,7 +11,7 @@ from ngjit.ir.affine import affine_load, affine_store
 from ngjit.ir.index import Index, emit_index, index_val
 from ngjit.ir.operations import emit
 from ngjit.ir.scalar import Val, constant, minimum, splat, typed_constant
-from ngjit.ir.types import BOOL, INT32, with_lanes
+from ngjit.ir.types import BOOL, INT8, INT16, INT32, dtype_of, with_lanes
 from ngjit.ir.vector import concatenated, picked, ramp, shuffle, transposed
 from ngjit.passes.schedule.vector_axis import MAX_SHUFFLED_STRIDE
 
@@ -28,10 +28,20 @@ class Lanes:
     def is_full(self) -> bool:
         return self.active == self.width
 
-    def mask(self) -> ir.Value:
+    def mask(self, is_hidden: bool = False) -> ir.Value:
         if self.is_full:
             return constant(True, BOOL, self.width).value
         count = minimum(index_val(self.active), self.width).cast("trunci", INT32)
+        if is_hidden:
+            count = Val(
+                emit(
+                    "llvm.inline_asm",
+                    [count.value],
+                    [count.value.type],
+                    asm_string="",
+                    constraints="=r,0",
+                ).result
+            )
         return (Val(ramp(self.width, bits=32)) < Val(splat(count.value, self.width))).value
 
     def _zeros(self, base: ir.Value) -> ir.Value:
@@ -87,7 +97,9 @@ class Lanes:
         elif count := self._short_count():
             affine_store(shuffle(value, value, range(count)), base, position)
         else:
-            emit("vector.maskedstore", [base, emit_index(position), self.mask(), value])
+            # LLVM 22 stores too many bytes if it sees that a narrowing store has one active lane.
+            may_narrow = dtype_of(value.type) in (INT8, INT16, INT32)
+            emit("vector.maskedstore", [base, emit_index(position), self.mask(may_narrow), value])
 
     def store_interleaved(
         self, values: Sequence[ir.Value], base: ir.Value, position: Index

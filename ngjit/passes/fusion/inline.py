@@ -16,7 +16,7 @@ from ngjit.ir.view import item_bytes
 from ngjit.passes.analysis.aliasing import is_visible, origins
 from ngjit.passes.analysis.dependence import Touch, may_overlap
 from ngjit.passes.analysis.steps import Step, kernel_touches, touch
-from ngjit.passes.fusion.locate import locate, pieces, reshaped_like
+from ngjit.passes.fusion.locate import at_address, locate, pieces, reshaped_like
 from ngjit.passes.fusion.merge import MAX_BODY_COST
 from ngjit.passes.kernel.cost import cost
 from ngjit.passes.kernel.expr import LOAD, Access, Expr, in_new_axes, postorder, rewrite
@@ -165,6 +165,9 @@ class _Attempt:
 
     def _inlined(self, kernel: Kernel, place: int) -> Kernel | None:
         values, lines, added = {}, list(kernel.lines), 0
+        indices = postorder(each for load in self._loads(kernel) for each in load.operands)
+        if any(each.name == LOAD and each.payload.base == self.base for each in indices):
+            return None  # it is indexed by itself
         for load in self._loads(kernel):
             source = self._last_source(kernel, load, place)
             value = source and _recomputed(source, kernel, load)
@@ -180,12 +183,12 @@ class _Attempt:
         return replace(new, lines=tuple(dict.fromkeys(lines)))
 
     def _last_source(self, kernel: Kernel, load: Expr, place: int) -> Source | None:
-        read = touch(kernel, load.payload, False)
+        read = Touch(self.base, False) if load.operands else touch(kernel, load.payload, False)
         for source in reversed(self.sources):
             if source.place < place and may_overlap(
                 touch(source.kernel, source.access, True), read
             ):
-                return None if load.operands else source
+                return source
         return None
 
     def _can_recompute(self, source: Source, value: Expr, kernel: Kernel, place: int) -> bool:
@@ -224,6 +227,8 @@ def _recomputed(source: Source, kernel: Kernel, load: Expr) -> Expr | None:
     assert source.value
     alone = Kernel(source.kernel.extents, (Store(source.access, source.value),)).coalesced()
     (access, value) = alone.stores[0]
+    if load.operands:
+        return at_address(alone, load, kernel.rank)
     axes = locate(load.payload.at, kernel.extents, access.at, alone.extents)
     return None if axes is None else rewrite([value], in_new_axes(axes, kernel.rank))[value]
 

@@ -2,12 +2,26 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Sequence
 
 from ngjit.ir.index import Index, at_most, constant_part, linear, terms_of
+from ngjit.ir.types import integer_type
+from ngjit.ir.view import buffer_size, dense_strides
 from ngjit.passes.analysis.dependence import reach, spans_of
-from ngjit.passes.kernel.expr import Affine
+from ngjit.passes.kernel.expr import (
+    LOAD,
+    POSITION,
+    Access,
+    Affine,
+    Expr,
+    binary,
+    load,
+    number,
+    position,
+    rewrite,
+)
 from ngjit.passes.kernel.kernel import Kernel
 
 
@@ -58,6 +72,40 @@ def _step(start: int, stride: int, strides: Sequence[int], nearest: bool) -> lis
 def _is_within(axis: Affine, extents: Sequence[Index], limit: Index) -> bool:
     low, high = reach(axis.offset, spans_of(axis.strides, extents))
     return at_most(0, low) and at_most(high, limit - 1)
+
+
+def at_address(producer: Kernel, gather: Expr, rank: int) -> Expr | None:
+    """The value that the producer's one store left where a gather looks, if it filled the buffer."""
+    ((access, value),), word = producer.stores, integer_type(64)
+    order = producer.memory_order(range(producer.rank))
+    is_dense = access.at == Affine(0, dense_strides(producer.sizes, order))
+    if (
+        not is_dense
+        or producer.extents != producer.sizes
+        or producer.size() != buffer_size(access.base)
+    ):
+        return None
+    address = binary("arith.addi", position(gather.payload.at), gather.operands[0])
+    coordinates = [
+        binary(
+            "arith.remui", binary("arith.divui", address, number(stride, word)), number(size, word)
+        )
+        for stride, size in zip(access.at.strides, producer.sizes, strict=True)
+    ]
+
+    def moved(old: Expr) -> Expr:
+        if old.name not in (LOAD, POSITION):
+            return old
+        at = old.payload.at if old.name == LOAD else old.payload
+        terms = [binary("arith.muli", coordinates[a], number(at.strides[a], word)) for a in at.axes]
+        start = Affine.fixed(at.offset, rank)
+        terms += old.operands if old.name == LOAD else [position(start)]
+        total = functools.reduce(
+            functools.partial(binary, "arith.addi"), terms or [number(0, word)]
+        )
+        return load(Access(old.payload.base, start), total) if old.name == LOAD else total
+
+    return rewrite([value], moved)[value]
 
 
 def reshaped_like(kernel: Kernel, loaded: Affine, stored: Affine) -> Kernel:

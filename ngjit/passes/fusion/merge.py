@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
+from mlir import ir
+
 from ngjit.passes.analysis.grouping import Group, Use, gather, uses_of
 from ngjit.passes.analysis.steps import Step
 from ngjit.passes.kernel.cost import cost
@@ -62,8 +66,36 @@ class Nest(Group):
         return True
 
 
-def merge_kernels(steps: list[Step], joins_siblings: bool) -> list[Step]:
-    nests = gather(steps, Nest, Nest.absorb, joins_siblings)
+def merge_chains(steps: list[Step]) -> list[Step]:
+    """Merge producers with their consumers, but for updates of an array that is read at shifts.
+
+    Such a write would keep the shifted copies from being inlined into what comes before it.
+    """
+    accesses = {each.payload for step in steps if step.kernel for each in step.kernel.loads}
+    shifted = {base for base, count in Counter(each.base for each in accesses).items() if count > 1}
+    seen: set[ir.Value] = set()
+    updates = set()
+    for step in steps:
+        if any(
+            each.is_write and each.base in shifted and each.base in seen for each in step.touches
+        ):
+            updates.add(step)
+        seen.update(each.base for each in step.touches if not each.is_write)
+
+    def absorb(earlier: Nest, later: Nest) -> bool:
+        return updates.isdisjoint((earlier.members[-1], later.members[-1])) and earlier.absorb(
+            later
+        )
+
+    return _merged(steps, gather(steps, Nest, absorb, joins_siblings=False))
+
+
+def merge_all(steps: list[Step]) -> list[Step]:
+    """Merge whatever can be, kernels that only read the same array included."""
+    return _merged(steps, gather(steps, Nest, Nest.absorb, joins_siblings=True))
+
+
+def _merged(steps: list[Step], nests: dict[Step, Nest]) -> list[Step]:
     return [
         step.replaced(nests[step].kernel())
         if step.kernel and len(nests[step].members) > 1

@@ -61,36 +61,38 @@ def interleaved_axis(kernel: Kernel, access: Access, axis: int) -> int | None:
 
 def _cost_along(kernel: Kernel, axis: int, lanes: int, packable: Packable) -> float:
     active = min(lanes, kernel.sizes[axis])
-    vectors = kernel.size() // kernel.sizes[axis] * -(-kernel.sizes[axis] // lanes)
+    fraction = -(-kernel.sizes[axis] // lanes) / kernel.sizes[axis]
+    vectors = kernel.size() * fraction
+
+    def runs(node: Expr) -> float:
+        """How often it is evaluated, if it is hoisted as far as it can be."""
+        return kernel.size(node.axes) * (fraction if axis in node.axes else 1)
 
     def moving(stride: int) -> float:
-        return (
-            1
-            if stride == 1
-            else 2 * abs(stride)
-            if abs(stride) <= MAX_SHUFFLED_STRIDE
-            else 2 * active
-        )
+        is_near = abs(stride) <= MAX_SHUFFLED_STRIDE
+        return 1 if stride == 1 else 2 * (abs(stride) if is_near else active)
 
     def loading(load: Expr) -> float:
-        if any(axis in each.axes for each in load.operands):
-            return 2 * active
         if axis not in load.axes:
-            return 0.5 if load in kernel.shared_loads else 0
-        plain = moving(load.payload.at.strides[axis])
+            return vectors / 2 if load in kernel.shared_loads else runs(load)
+        is_gather = any(axis in each.axes for each in load.operands)
+        each = 2 * active if is_gather else moving(load.payload.at.strides[axis])
         if transposed_axis(kernel, load, axis) is not None:
-            plain = TRANSPOSE_COST
+            each = TRANSPOSE_COST
         times = reuse(kernel, load) * packable.get(load, 0)
         if times >= MIN_PACKING_REUSE and times * kernel.size(load.axes) >= MIN_PACKED_LOADS:
-            return min(plain, 1 + plain / times)
-        return plain
+            each = min(each, 1 + each / times)
+        is_unrolled = any(kernel.size(load.axes) * rows >= kernel.size() for rows in short)
+        return each * (runs(load) if is_unrolled else vectors)
 
-    computing = cost(each for each in kernel.nodes if each.operands and axis in each.axes)
-    folding = sum(combiner_cost(fold.combiner) for fold in kernel.folds)
-    storing = sum(moving(store.access.at.strides[axis]) for store in kernel.stores)
-    total = vectors * (computing + folding + storing + sum(map(loading, kernel.loads)))
+    interleaved = (interleaved_axis(kernel, store.access, axis) for store in kernel.stores)
+    short = [kernel.sizes[each] for each in interleaved if each is not None]
+    total = sum(cost([each]) * runs(each) for each in kernel.nodes if each.operands)
+    total += sum(map(loading, kernel.loads))
+    total += vectors * sum(combiner_cost(fold.combiner) for fold in kernel.folds)
+    total += vectors * sum(moving(store.access.at.strides[axis]) for store in kernel.stores)
     if axis in kernel.reduced:
         merging = sum(combiner_cost(fold.merger) + len(fold.accesses) for fold in kernel.folds)
         return total + kernel.size(kernel.parallel) * merging * active.bit_length()
     totals = sum(moving(each.at.strides[axis]) for fold in kernel.folds for each in fold.accesses)
-    return total + vectors // kernel.size(kernel.reduced) * totals
+    return total + vectors / kernel.size(kernel.reduced) * totals

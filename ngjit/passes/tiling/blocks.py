@@ -18,12 +18,16 @@ from ngjit.target import Target
 
 # Each block's totals are stored and read again, which must be little beside folding its items.
 MIN_ITEMS_PER_TOTAL = 64
+MIN_OPERANDS_PER_TOTAL = 16  # in a product, which reads each of them many times
 
 
 def block_size(kernel: Kernel, wanted: int, target: Target) -> tuple[int, int] | None:
     """The reduced axis to cut, and the length of its blocks."""
     order = sorted(kernel.reduced) if kernel.is_ordered else kernel.memory_order(kernel.reduced)
     count = min(wanted, kernel.size(kernel.reduced) // MIN_ITEMS_PER_TOTAL)
+    operands = sum(kernel.size(each.axes) for each in kernel.loads)
+    if kernel.is_contraction:
+        count = min(count, operands // (MIN_OPERANDS_PER_TOTAL * kernel.size(kernel.parallel)))
     if count < 2:
         return None
     long_enough = [axis for axis in order if kernel.sizes[axis] >= count and not kernel.is_ordered]

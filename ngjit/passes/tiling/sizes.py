@@ -23,9 +23,9 @@ MIN_TILE_CYCLES = MIN_PARALLEL_CYCLES // 4
 MIN_RUN_BYTES = 512
 # With fewer rows to a tile, a product spends over a few percent of its time on fetching panels.
 MIN_PANEL_ROWS, MIN_PACKED_PANEL_ROWS = 24, 240
-# Kernels that take turns on a tile do best if it is a small part of the cache: the first one's
-# wait for memory then overlaps with the last one's arithmetic.
-CACHE_SHARE_OF_TILE = 16
+# Kernels that take turns on a tile do best if it is a small part of the first cache: the first
+# one's wait for memory then overlaps with the last one's arithmetic.
+CACHE_SHARE_OF_TILE = 4
 
 _blocks: dict[Kernel, Block] = memo_table()
 
@@ -104,11 +104,11 @@ class Sizer:
         return sizes
 
     def reduction_blocks(self, sizes: Sequence[int]) -> tuple[int, int] | None:
-        """An axis and a length, if threads should share a lone reduction's items, not its results."""
+        """An axis and a length, if threads should share the items of a lone reduction."""
         kernel, *others = self.layout.kernels
         if others or not kernel.reduced:
             return None
-        is_short_of_tiles = self.count(sizes) * (8 if self.products else 2) <= self.wanted_count()
+        is_short_of_tiles = self.count(sizes) * 2 <= self.wanted_count()
         # Cutting the rows of a sum down the columns keeps each thread's memory in one piece.
         is_outermost = kernel.memory_order(range(kernel.rank))[0] in kernel.reduced
         has_many_rows = kernel.size(kernel.reduced) >= MIN_ITEMS_PER_TOTAL * WANTED_TILES // 8
@@ -130,8 +130,9 @@ class Sizer:
             return 0
         if self.products or any(map(self._transposes, kernels)):
             return cache // 2
-        fits = self.footprint(self.whole) <= cache // 4
-        return cache // CACHE_SHARE_OF_TILE if len(kernels) > 1 and not fits else 0
+        inner = self.settings.inner_cache_bytes
+        is_cached = self.footprint(self.whole) <= 2 * inner
+        return inner // CACHE_SHARE_OF_TILE if len(kernels) > 1 and not is_cached else 0
 
     def _transposes(self, kernel: Kernel) -> bool:
         axis = self._block(kernel).vector_axis
@@ -161,23 +162,3 @@ class Sizer:
 
 def _rounded_up(size: int, granule: int) -> int:
     return -(-size // granule) * granule
-
-
-def is_worth_joining(earlier: Layout, later: Layout, both: Layout, settings: Settings) -> bool:
-    """Joining must leave tiles that fit the cache, and enough of them to keep threads busy."""
-    sizer = Sizer(both, settings)
-    keeps_axes = len(both.axes) == len(earlier.axes) == len(later.axes)
-    if keeps_axes and len(sizer.products) < 2 and not any(k.is_contraction for k in later.kernels):
-        return True
-    for product in (kernel for kernel in later.kernels if kernel.is_contraction):
-        # Between square products, keeping every packed operand costs more than the rows save.
-        smaller, *_, larger = sorted(
-            product.size(each.axes) for each in product.loads if each.axes & product.reduced
-        )
-        if larger < 2 * smaller:
-            return False
-    smallest = sizer.smallest()
-    apart = [Sizer(each, settings) for each in (earlier, later)]
-    possible = max(min(each.count(each.smallest()), each.wanted_count()) for each in apart)
-    fits = sizer.footprint(smallest) <= settings.cache_bytes * 3 // 4
-    return fits and sizer.count(smallest) * 4 >= possible
