@@ -3,8 +3,9 @@
     %a = memref.alloc() ... last use of %a        %a = memref.view %arena[0]
     %b = memref.alloc()                      =>   %b = memref.view %arena[0]
 
-Buffers share bytes if their lifetimes do not meet. The largest are placed first, each at the
-lowest offset that is free, unless they fit in a result that is not written until later. The main function has one arena, and each thread one for its tasks.
+Buffers share bytes if their lifetimes do not meet. One that fits in a result, and is dead before
+that is written, lives there. Of the rest the largest are placed first, each at the lowest offset
+that is free. The main function has one arena, and each thread one for its tasks.
 """
 
 from __future__ import annotations

@@ -15,6 +15,7 @@ from mlir import ir
 from ngjit.ir.view import item_bytes
 from ngjit.passes.analysis.aliasing import is_visible, origins
 from ngjit.passes.analysis.dependence import Touch, may_overlap
+from ngjit.passes.analysis.grouping import Use
 from ngjit.passes.analysis.steps import Step, kernel_touches, touch
 from ngjit.passes.fusion.locate import at_address, locate, pieces, reshaped_like
 from ngjit.passes.fusion.merge import MAX_BODY_COST
@@ -171,7 +172,9 @@ class _Attempt:
         for load in self._loads(kernel):
             source = self._last_source(kernel, load, place)
             value = source and _recomputed(source, kernel, load)
-            if not source or not value or not self._can_recompute(source, value, kernel, place):
+            if not source or not value:
+                return None
+            if not self._can_recompute(source, _reads(source, value, kernel, load), kernel, place):
                 return None
             values[load] = value
             lines[:0] = source.kernel.lines
@@ -191,23 +194,22 @@ class _Attempt:
                 return source
         return None
 
-    def _can_recompute(self, source: Source, value: Expr, kernel: Kernel, place: int) -> bool:
-        """Do its loads still find what they did, and does the reader write none of that early?"""
+    def _can_recompute(self, source: Source, reads: list[Use], kernel: Kernel, place: int) -> bool:
+        """Do the reads still find what they did, and does the kernel write none of that early?"""
+        siblings = self.block.places[place] if len(self.block.places[place]) > 1 else []
+        others = [each for step in siblings for each in step.touches if each.is_write]
         stores = {store.access for store in kernel.stores}
-        for load in postorder([value]):
-            if load.name != LOAD:
-                continue
-            access = load.payload
-            read = Touch(access.base, False) if load.operands else touch(kernel, access, False)
-            if access.base == self.base or not self.block.is_unchanged(read, source.place, place):
+        for read, access, _ in reads:
+            unless_same_item = [
+                each for each in kernel.written if each != access or each not in stores
+            ]
+            writes = others + [touch(kernel, each, True) for each in unless_same_item]
+            if (
+                read.base == self.base
+                or not self.block.is_unchanged(read, source.place, place)
+                or any(may_overlap(each, read) for each in writes)
+            ):
                 return False
-            for step in self.block.places[place] if len(self.block.places[place]) > 1 else ():
-                if any(each.is_write and may_overlap(each, read) for each in step.touches):
-                    return False
-            for written in kernel.written:
-                is_same_item = written == access and written in stores and not load.operands
-                if not is_same_item and may_overlap(touch(kernel, written, True), read):
-                    return False
         return True
 
     def is_worthwhile(self) -> bool:
@@ -231,6 +233,18 @@ def _recomputed(source: Source, kernel: Kernel, load: Expr) -> Expr | None:
         return at_address(alone, load, kernel.rank)
     axes = locate(load.payload.at, kernel.extents, access.at, alone.extents)
     return None if axes is None else rewrite([value], in_new_axes(axes, kernel.rank))[value]
+
+
+def _reads(source: Source, value: Expr, kernel: Kernel, load: Expr) -> list[Use]:
+    """What `value`, recomputed for the load, reads on the source's behalf."""
+    assert source.value
+    return [
+        Use(Touch(each.payload.base, False), None, kernel)
+        if each.operands or load.operands
+        else Use(touch(kernel, each.payload, False), each.payload, kernel)
+        for each in postorder([source.value if load.operands else value])
+        if each.name == LOAD
+    ]
 
 
 def _evaluations(kernel: Kernel, load: Expr) -> int:

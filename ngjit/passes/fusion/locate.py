@@ -75,7 +75,7 @@ def _is_within(axis: Affine, extents: Sequence[Index], limit: Index) -> bool:
 
 
 def at_address(producer: Kernel, gather: Expr, rank: int) -> Expr | None:
-    """The value that the producer's one store left where a gather looks, if it filled the buffer."""
+    """What the producer's one store left where a gather looks, if it filled the buffer."""
     ((access, value),), word = producer.stores, integer_type(64)
     order = producer.memory_order(range(producer.rank))
     is_dense = access.at == Affine(0, dense_strides(producer.sizes, order))
