@@ -64,7 +64,7 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     if is_user_function(type(function).__call__):
         method = attributes.class_attribute(type(function), "__call__")
         return call(method, function, *args, **kwargs)
-    if isinstance(function, RunTimeObject):
+    if issubclass(type(function), RunTimeObject):
         return function(*args, **kwargs)
     return _call_library(function, args, kwargs)
 

@@ -13,6 +13,7 @@ from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import current_graph, is_tracing
 from ngjit.trace.input_arrays import possible_buffers
 from ngjit.trace.inputs import current_inputs, is_same_object
+from ngjit.trace.operands import contains_traced
 from ngjit.trace.registry import apply_rule
 from ngjit.trace.scalar import TracedScalar
 from ngjit.trace.traced import Traced
@@ -77,12 +78,6 @@ def _is_plain(value: Any) -> bool:
     return _are_numbers(value if type(value) is tuple else [value])
 
 
-def _has_traced(*values: Any) -> bool:
-    return any(
-        _has_traced(*each) if type(each) is tuple else isinstance(each, Traced) for each in values
-    )
-
-
 def _is_in(item: Any, container: Any) -> Any:
     if isinstance(container, TracedArray):
         return _truth((container == item).any())
@@ -90,12 +85,14 @@ def _is_in(item: Any, container: Any) -> Any:
     if (
         isinstance(container, range)
         and is_whole
-        and _has_traced(item, container.start, container.stop)
+        and contains_traced((item, container.start, container.stop))
     ):
         return _is_in_range(apply_rule(int, item) if isinstance(item, Traced) else item, container)
     is_listed = type(container) in (tuple, list, set, frozenset)
     if not (
-        is_listed and _has_traced(item, *container) and all(map(_is_plain, (item, *container)))
+        is_listed
+        and contains_traced((item, *container))
+        and all(map(_is_plain, (item, *container)))
     ):
         return item in container
     matches = (
@@ -126,7 +123,7 @@ def _is_in_range(number: Any, values: Any) -> Any:
 def compare_tuples(relation: Any, left: Any, right: Any) -> Any:
     """The first items that differ decide, and failing those the lengths."""
     are_tuples = type(left) is tuple and type(right) is tuple
-    if not (are_tuples and _has_traced(left, right) and _are_numbers(left + right)):
+    if not (are_tuples and contains_traced((left, right)) and _are_numbers(left + right)):
         return relation(left, right)
     holds = relation(len(left), len(right))
     for first, second in reversed(list(zip(left, right, strict=False))):

@@ -124,9 +124,12 @@ def user_location() -> ir.Location:
     graph = current_graph()
     graph.operation_count += 1
     if graph.operation_count > MAX_TRACED_OPERATIONS:
+        remedy = "Compile the part that repeats, and call that from plain Python."
+        if graph.inputs.without_source:
+            remedy = "Without source, loops are unrolled: define the function in a file."
         raise UnsupportedError(
             f"This function is too large to compile: over {MAX_TRACED_OPERATIONS:,} operations.",
-            "Compile the part that repeats, and call that from plain Python.",
+            remedy,
         )
     line = user_line()
     return location([line] if line else [])

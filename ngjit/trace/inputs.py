@@ -325,8 +325,9 @@ class Inputs:
 
 def _is_immutable(value: Any) -> bool:
     """By Python's convention: it is compared and hashed by its value."""
+    compares = any("__eq__" in vars(base) for base in type(value).__mro__[:-1])
     try:
-        return type(value).__eq__ is not object.__eq__ and hash(value) != object.__hash__(value)
+        return compares and hash(value) != object.__hash__(value)
     except TypeError:
         return False
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import types
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,7 +21,6 @@ from ngjit.ir.index import (
     greatest,
     index_val,
     lower_bound,
-    product,
     upper_bound,
     values_in,
 )
@@ -29,7 +28,6 @@ from ngjit.ir.operations import emit, producer
 from ngjit.ir.scalar import Val, constant, select
 from ngjit.ir.types import (
     INT64,
-    DType,
     buffer_type,
     dtype_of,
     index_type,
@@ -55,11 +53,18 @@ from ngjit.trace.input_arrays import InputArray, possible_buffers
 from ngjit.trace.inputs import Inputs
 from ngjit.trace.primitives import assign
 from ngjit.trace.registry import COPY_OUT, FUNCTIONS
+from ngjit.trace.result_views import (
+    as_memmap,
+    chosen_array,
+    compacted,
+    either,
+    view_of,
+    view_within,
+)
 from ngjit.trace.scalar import TracedScalar, as_python_int
 from ngjit.trace.shapes import kept_order
 from ngjit.trace.storage import MAX_RESERVED_ITEMS, new_array
 
-Array = np.ndarray[Any, Any]
 _UNBOUNDED = "The largest shape of a returned array"
 
 
@@ -87,63 +92,6 @@ def scalar_result(scalar: Any) -> Result:
     return result
 
 
-def view_of(dtype: DType, writeable: bool, base: Array, offset: int, *layout: int) -> Array:
-    """At run time: a view that starts `offset` bytes after `base`, with a shape and strides."""
-    shape, strides = layout[: len(layout) // 2], layout[len(layout) // 2 :]
-    writeable = writeable and base.flags.writeable
-    owner = base if base.base is None else base.base
-    if type(owner) is np.ndarray and owner.flags.forc and writeable <= owner.flags.writeable:
-        start = base.ctypes.data + offset - owner.ctypes.data
-        return view_within(dtype, writeable, owner, start, *layout)
-    interface = {
-        "data": (base.ctypes.data + offset, not writeable),
-        "shape": shape,
-        "strides": strides,
-        "typestr": f"|V{dtype.itemsize}",
-        "version": 3,
-    }
-    return np.asarray(types.SimpleNamespace(__array_interface__=interface, base=base)).view(dtype)
-
-
-def view_within(dtype: DType, writeable: bool, base: Array, offset: int, *layout: int) -> Array:
-    """`view_of`, much faster, for a contiguous base that holds the whole view."""
-    shape, strides = layout[: len(layout) // 2], layout[len(layout) // 2 :]
-    if 0 in shape:
-        return base.reshape(-1, order="A")[:0].view(np.uint8).view(dtype).reshape(shape)
-    view = np.ndarray(shape, dtype, base, offset, strides)
-    if not writeable:
-        view.flags.writeable = False
-    return view
-
-
-def _as_memmap(view: Array, base: Array) -> Array:
-    mapped = view.view(np.memmap)
-    mapped.__array_finalize__(base)
-    return mapped
-
-
-def _compacted(view: Array) -> Array:
-    return view.copy(order="K")
-
-
-def _chosen(dtype: DType, starts: Sequence[int], choice: int, *parts: Any) -> Any:
-    """The copy, or the view of whichever known array control flow chose. See `_copy_out`."""
-    if choice == 0:
-        return parts[0]
-    base, (offset, *layout) = parts[choice], parts[1 + len(starts) :]
-    view = view_of(dtype, True, base, offset - starts[choice - 1], *layout)
-    return base if _layout(view) == _layout(base) else view
-
-
-def _layout(array: Array) -> tuple[Any, ...]:
-    steps = [step for step, extent in zip(array.strides, array.shape, strict=True) if extent > 1]
-    return array.ctypes.data, array.dtype, array.shape, steps
-
-
-def _either(is_first: bool, first: Any, second: Any) -> Any:
-    return first if is_first else second
-
-
 def _indices(array: TracedArray, start: Index = 0) -> list[Index]:
     return [array.offset - start, *array.extents, *array.steps]
 
@@ -165,7 +113,7 @@ def _input_view(array: TracedArray, members: Sequence[InputArray]) -> Result:
     is_within = len(members) == 1 and member.real.flags.forc and member.real.size > 0
     base = object_result(member.source)
     view = _view_result(array, base, member.traced.offset, is_within)
-    return Rebuilt(_as_memmap, (view, base)) if type(member.real) is np.memmap else view
+    return Rebuilt(as_memmap, (view, base)) if type(member.real) is np.memmap else view
 
 
 def _fills(array: TracedArray, byte_count: int) -> bool:
@@ -264,7 +212,7 @@ class ArrayResults:
         results = [base if view is whole else _view_result(view, base, 0, True) for view in views]
         is_padded = not all(isinstance(extent, int) for extent in views[0].extents)
         if len(views) == 1 and is_padded and views[0].writeable:
-            return [Rebuilt(_compacted, (results[0],))]
+            return [Rebuilt(compacted, (results[0],))]
         return results
 
     def _copy_out(self, buffer: Buffer, views: Sequence[TracedArray]) -> list[Result]:
@@ -274,19 +222,21 @@ class ArrayResults:
         choice = constant(0, INT64)
         for position, twin in enumerate(twins, 1):
             choice = select(_address(buffer).equals(_address(twin)), choice.like(position), choice)
-        copies = _fresh_like(views)
-        with when(choice.equals(0)) if twins else contextlib.nullcontext():
-            for view, copy in zip(views, copies, strict=True):
-                assign(_without_repeats(copy, copy), _without_repeats(view, copy))
-        home = copies[0].buffer
-        results = self._hand_over(home, copies)
-        _replace(home.value, self._allocations.pop(home.value))  # its block may yet be erased
+        results: list[Result] = [Constant(None)] * len(views)
+        if not twins or any(not each.may_be and each not in twins for each in possible):
+            copies = _fresh_like(views)
+            with when(choice.equals(0)) if twins else contextlib.nullcontext():
+                for view, copy in zip(views, copies, strict=True):
+                    assign(_without_repeats(copy, copy), _without_repeats(view, copy))
+            home = copies[0].buffer
+            results = self._hand_over(home, copies)
+            _replace(home.value, self._allocations.pop(home.value))  # its block may yet be erased
         if twins:
             bases, starts = zip(*map(self._base_of, twins), strict=True)
             chosen = scalar_result(TracedScalar(choice, is_python=True))
             results = [
                 Rebuilt(
-                    functools.partial(_chosen, view.dtype, starts),
+                    functools.partial(chosen_array, view.dtype, starts),
                     (chosen, result, *bases, *_index_results(_indices(view))),
                 )
                 for view, result in zip(views, results, strict=True)
@@ -309,7 +259,7 @@ class ArrayResults:
                 for ours, theirs in zip(_indices(view), _indices(other), strict=True):
                     is_same &= index_val(ours).equals(index_val(theirs))
                 flag = scalar_result(TracedScalar(is_same, is_python=True))
-                result = Rebuilt(_either, (flag, earlier, result))
+                result = Rebuilt(either, (flag, earlier, result))
         self._copied.append((view, result))
         return result
 
@@ -318,15 +268,15 @@ def _fresh_like(views: Sequence[TracedArray]) -> list[TracedArray]:
     """Arrays in one new buffer of constant size, which overlap as these views do."""
     first = views[0]
     if len(views) == 1:
-        for extent in first.extents:
-            if product(map(upper_bound, first.extents)) > MAX_RESERVED_ITEMS:
+        if math.prod(map(upper_bound, first.extents)) > MAX_RESERVED_ITEMS:
+            for extent in first.extents:
                 constant_index(extent, _UNBOUNDED)
         copy = new_array(first.extents, first.dtype, kept_order([first], first.ndim))
         return [copy.restrided(writeable=first.writeable)]
     size = max(upper_bound(_end(view)) for view in views)
     if size > MAX_RESERVED_ITEMS * first.itemsize:
         size = max(constant_index(_end(view), _UNBOUNDED) for view in views)
-    home = new_array([max(ceil_div(size, first.itemsize), 0)], first.dtype).buffer
+    home = new_array([greatest(ceil_div(size, first.itemsize), 0)], first.dtype).buffer
     return [view.restrided(buffer=home) for view in views]
 
 

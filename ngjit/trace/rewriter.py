@@ -22,6 +22,7 @@ from ngjit.trace.control.syntax import lower_control_flow
 from ngjit.trace.nodes import (
     HOOK_PREFIX,
     HOOKS_NAME,
+    Node,
     Scope,
     Transformer,
     bound_name,
@@ -108,9 +109,11 @@ def _call_hook(name: str, place: ast.AST, *operands: ast.expr) -> ast.Call:
     return _at(ast.Call(_hook(name, place), list(operands), []), place)
 
 
-def _at(node: Any, model: Any) -> Any:
+def _at(node: Node, model: Any) -> Node:
     """`placed`, but with the whole range of `model`, which tracebacks underline."""
-    placed(node, model).end_lineno, node.end_col_offset = model.end_lineno, model.end_col_offset
+    vars(placed(node, model)).update(
+        end_lineno=model.end_lineno, end_col_offset=model.end_col_offset
+    )
     return node
 
 

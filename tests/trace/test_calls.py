@@ -177,3 +177,13 @@ def test_limits(monkeypatch):
 def test_einops_runs_as_it_is():
     einops = pytest.importorskip("einops")
     check(lambda x: einops.rearrange(x * 2, "(a b) -> b a", a=2), X)
+
+
+def test_an_array_of_constant_integers_can_be_a_shape():
+    def f(x):
+        shape = np.array(x.shape) + 2
+        padded = np.zeros(np.ceil(shape * 1.5).astype(int))
+        padded[: shape[0] - 2] = x
+        return padded, shape, "abcdefg"[np.prod(shape)]
+
+    check(f, X)

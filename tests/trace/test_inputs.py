@@ -209,3 +209,9 @@ def test_errstate():
         f(X, "raise")
     with np.errstate(all="raise"), pytest.raises(UnsupportedError, match="errstate"):
         ngjit(lambda a: a + 1)(X)
+
+
+def test_identity_of_numbers():
+    f = ngjit(lambda fill: (fill is np.nan, fill in [np.nan], (fill > 0) is not False))
+    for fill in (np.nan, 1.0, float("nan"), np.nan):
+        agrees(f, fill)

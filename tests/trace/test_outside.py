@@ -1,11 +1,15 @@
 """Nothing that is read from outside goes stale, and no write to the outside is dropped."""
 
 import collections
+import contextvars
 import copy
 import dataclasses
+import functools
+import os
 import queue
 import sys
 import types
+import weakref
 
 import numpy as np
 import pytest
@@ -216,3 +220,58 @@ def test_state_that_cannot_be_followed_is_refused():
         with pytest.raises(UnsupportedError, match=reason):
             ngjit(function)(X)
     assert jobs.empty()
+
+
+def test_look_ups_are_repeated_at_each_call(monkeypatch):
+    @functools.cache
+    def kernel(n):
+        return np.ones(n) * RATE
+
+    variable, settings = contextvars.ContextVar("gain", default=1.0), Optimiser()
+    reference = weakref.ref(settings)
+
+    def f(x):
+        gain = variable.get() + reference().steps + float(os.getenv("NGJIT_TEST_GAIN", "0"))
+        return x * kernel(len(x)) + gain
+
+    f = ngjit(f)
+    for change in (
+        lambda: None,
+        lambda: kernel(5).fill(3),
+        kernel.cache_clear,
+        lambda: variable.set(2.0),
+        lambda: setattr(settings, "steps", 4),
+        lambda: monkeypatch.setenv("NGJIT_TEST_GAIN", "7"),
+    ):
+        change()
+        agrees(f, X)
+
+
+def test_changes_before_a_run_time_exception_stay_made():
+    def f(state, x, i):
+        state["calls"] += 1
+        state["log"].append(x * 2)
+        first = x[i]
+        state["view"], state["first"] = x[1:], first
+        state["log"][-1][0] = first
+        np.linalg.inv(np.diag(x[:2]) * i)
+        state["calls"] += 100
+
+    for i, error in [(9, IndexError), (0, np.linalg.LinAlgError), (1, None)]:
+        check(f, {"calls": 0, "log": []}, X + 1, i, raises=error)
+
+
+class Options(dict):
+    __getattr__, __setattr__ = dict.__getitem__, dict.__setitem__
+
+
+def test_a_dict_whose_keys_are_attributes():
+    @ngjit
+    def f(options, x):
+        options.calls += 1
+        return x * options.rate
+
+    options = Options(calls=0, rate=2.0)
+    assert_same(
+        [f(options, X), f(options, X), dict(options)], [X * 2, X * 2, {"calls": 2, "rate": 2.0}]
+    )

@@ -156,3 +156,32 @@ def test_results_that_cannot_leave():
     ]:
         with pytest.raises(UnsupportedError, match=reason):
             ngjit(function)(X)
+
+
+def test_views_have_their_argument_s_flags_and_base():
+    frozen, tail = X.copy(), ngjit(lambda a: a[1:])
+    frozen.flags.writeable = False
+    assert [tail(each).flags.writeable for each in (frozen, X, frozen)] == [False, True, False]
+    assert tail(X[::2]).base is X
+
+
+def test_text_is_real_or_refused():
+    check(lambda x, k: (f"{k!r} {k:.2f} {x.shape}", str([k])), X, 1.5)
+    for function in (str, lambda x: repr(x[0]), lambda x: f"{x}"):
+        with pytest.raises(UnsupportedError, match="text"):
+            ngjit(lambda x, show: show(x))(X, function)
+
+
+def test_a_value_that_escapes_its_trace():
+    def fail(x):
+        doubled = x * 2
+        return eval("doubled") + doubled
+
+    with pytest.raises(UnsupportedError) as caught:
+        ngjit(fail)(X)
+    frames = [frame for frame, _ in traceback.walk_tb(caught.tb)]
+    escaped = frames[-1].f_locals["doubled"]  # as a debugger would find it
+    assert "traced" in repr(escaped)
+    for use in (np.asarray, np.sum, lambda a: a + 1, lambda a: a[0], ngjit(lambda a: a + 1)):
+        with pytest.raises(UnsupportedError, match="outside that trace"):
+            use(escaped)

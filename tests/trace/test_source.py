@@ -133,3 +133,28 @@ def test_command_line_and_standard_input(how):
     command = [sys.executable, how, text]
     done = subprocess.run(command, input=text, capture_output=True, text=True, timeout=120)
     assert done.stdout == "[2. 2.]\n", done.stderr
+
+
+def test_definitions_that_a_guess_at_their_lines_would_cut(tmp_path):
+    text = '''
+import functools
+
+@functools.partial(lambda f: f)
+@(lambda f: f)
+def decorated(x):
+    note = """
+flush left"""
+    return x + len(note) if x[0] > 0 else x
+
+if True:
+    class Outer:
+        __gain = 3
+        def method(self, x):
+# a comment
+            return x * self.__gain if x[0] > 0 else x
+else:
+    pass
+'''
+    module = imported(tmp_path / "awkward.py", text)
+    check(module.decorated, X)
+    check(module.Outer().method, X)

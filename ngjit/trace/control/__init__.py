@@ -6,13 +6,13 @@ does what Python does; one that is given a traced value traces the code inside a
 
 from types import SimpleNamespace
 
-from ngjit.trace.control import branches, exceptions, folds, loops, messages, variables
+from ngjit.trace.control import branches, exceptions, folds, handlers, loops, messages, variables
 
 _FUNCTIONS = (
     *(branches.branch, branches.choose, branches.both, branches.either, branches.chain),
     *(branches.as_bool, branches.negate, loops.for_loop, loops.while_loop, folds.fold),
     *(variables.read, variables.bind, variables.Unbound),
-    *(exceptions.exception_class, exceptions.handled, exceptions.managed, exceptions.Cleanup),
+    *(exceptions.exception_class, handlers.handled, handlers.managed, handlers.Cleanup),
     *(messages.join_text, messages.format_text, messages.text_function, messages.printer),
     *(AssertionError, BaseException),
 )

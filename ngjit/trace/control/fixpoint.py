@@ -73,7 +73,7 @@ def compile_loop(loop: Loop, may_peel: bool) -> bool:
     unread = [each for each in state.entry if each.name in overwritten and state.is_own(each)]
     start = ChainMap(dict.fromkeys(unread, IRRELEVANT), state.entry)
     current_graph().checkpoints.take()  # any loop may be interrupted
-    forms = _forms_from_last_time(loop, start)
+    forms = guessed = _forms_from_last_time(loop, start)
     for _ in range(MAX_ATTEMPTS):
         attempt = _Attempt(loop, state, start, forms)
         wider = attempt.trace()
@@ -90,8 +90,8 @@ def compile_loop(loop: Loop, may_peel: bool) -> bool:
             return True
         is_blurred = any(attempt.is_blurred(*pair) for pair in wider.items())
         attempt.erase()
-        if current_graph().carried_scalars.pop(loop.site, None) and forms:  # start afresh
-            forms = {}
+        if any(wider[each] != form for each, form in guessed.items()):  # start from the constants
+            forms = guessed = {}
             continue
         if may_peel and is_blurred:
             return False

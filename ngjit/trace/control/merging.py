@@ -26,6 +26,7 @@ from ngjit.trace.control.variables import (
     read,
 )
 from ngjit.trace.graph import current_graph
+from ngjit.trace.inputs import is_named_tuple
 
 Forms = Mapping[Variable, Form]
 ABSENT = Fixed(IRRELEVANT)
@@ -133,7 +134,7 @@ def _tree_form(tree: Any, items: dict[Any, Any], region: Region, meeting: Meetin
 
 def _contents(value: Any) -> dict[Any, Any] | None:
     kind = type(value)
-    if kind in (tuple, list) or (issubclass(kind, tuple) and hasattr(kind, "_fields")):
+    if kind in (tuple, list) or is_named_tuple(value):
         return dict(enumerate(value))
     if kind is dict:
         return dict(value)

@@ -198,3 +198,16 @@ def test_a_new_step_count_compiles_nothing():
     for steps in (0, 1, 50):
         compiled(uniform(9, 21), steps)
     assert compiled.cache_info().currsize == 1
+
+
+@pytest.mark.parametrize("case", [*EXACT[:5], *WITH_SUMS[:2]], ids=lambda case: case[0].__name__)
+def test_bounds_prove_the_checks(case):
+    text = ngjit(case[0]).lower(*case[1:]).ir("traced")
+    assert "ng.index" not in text
+    assert text.count("ng.check") == (case[0] is mandelbrot)  # `limit` may not fit an int32
+
+
+def test_lu_stops_at_a_singular_column():
+    singular = uniform(5, 5)
+    singular[:, 2] = 0
+    check(lu, singular, raises=ValueError)

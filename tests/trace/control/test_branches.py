@@ -226,3 +226,72 @@ def test_a_change_through_a_chosen_container_is_never_lost():
     with pytest.raises(UnsupportedError, match="one of several list objects"):
         ngjit(choose)(X, 0)
     check(on_argument, 1)
+
+
+def test_a_comparison_with_an_argument_is_guarded_and_not_its_value():
+    def scale(x, k, n):
+        total = 0
+        for _ in range(n - 1):
+            total = total + x
+        return total, (x * k if k > 0.5 else None)
+
+    compiled = ngjit(scale)
+    for k, n in [(1.0, 2), (2.0, 5), (0.6, 9), (0.5, 3), (np.nan, 4), (-1.0, 1), (0.0, -3)]:
+        assert_same(compiled(X, k, n), scale(X, k, n))
+    assert compiled.cache_info().misses == 3
+
+
+def test_membership_tuples_and_match():
+    def tests(n, i, j):
+        k = n[i]
+        match k:
+            case 0:
+                kind = 1
+            case 1 | 2 if j > 0:
+                kind = 2
+            case _:
+                kind = 3
+        return (
+            [kind, k in (1, j), k not in {0, 2}, k in range(5, j, -2), j in n],
+            [(i, j) == (1, 2), (i, j) in [(0, 0), (2, -1)], (j, i) < (2, 3), bool((k,) >= (1, j))],
+            max((item, at) for at, item in enumerate(n)),
+        )
+
+    n = np.array([2, 0, 1, 3, 5, 5, 4])
+    agrees(tests, *((n, i, j) for i in range(5) for j in (-1, 0, 2, 7)))
+
+
+def test_no_single_result_is_named():
+    def find(x):
+        for i in range(len(x)):
+            if x[i] < 0:
+                return i
+        return None
+
+    with pytest.raises(UnsupportedError, match="The result has no single type"):
+        ngjit(find)(X)
+
+
+def test_a_refusal_does_not_outlive_its_arguments():
+    def floor(x, least):
+        return x if x[0] > 0 else least
+
+    compiled = ngjit(floor)
+    with pytest.raises(UnsupportedError):
+        compiled(X, None)
+    assert compiled(X, X + 1) is X
+
+
+def test_the_identity_of_what_was_chosen_is_never_guessed():
+    def alternate(a, b, steps):
+        current = a
+        for _ in range(steps):
+            current += 1
+            current = b if current is a else a
+
+    def on_data(a, b):
+        return (a if a[0] > 0 else b) is a
+
+    check(alternate, X, X * 2, 4)
+    with pytest.raises(UnsupportedError, match="no single identity"):
+        ngjit(on_data)(X, X * 2)

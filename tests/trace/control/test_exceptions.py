@@ -1,4 +1,5 @@
 import contextlib
+import traceback
 
 import numpy as np
 import pytest
@@ -109,8 +110,9 @@ def test_a_handler_that_would_be_missed_is_refused():
             x[0] = 1
 
     for function, words in ((guarded, "except"), (suppressed, "except"), (cleaned, "finally")):
-        with pytest.raises(UnsupportedError, match=words):
+        with pytest.raises(UnsupportedError, match=words) as caught:
             ngjit(function)(X.copy(), 9)
+        assert caught.value.where.file == __file__
 
 
 def test_handlers_that_cannot_match_or_run_at_trace_time():
@@ -128,3 +130,46 @@ def test_handlers_that_cannot_match_or_run_at_trace_time():
 
     check(guarded, X, 1)
     check(guarded, X, 9, raises=IndexError)
+
+
+def test_arrays_causes_exits_and_the_line_come_through():
+    def refuse(x, how):
+        doubled = x * 2
+        if x[how] > 2.75:
+            raise ValueError(f"{doubled} and {x[0] * 1j}", doubled) from KeyError("why")
+        if x[how] < 0:
+            raise SystemExit(3)
+        return x[how + 5]
+
+    compiled = ngjit(refuse)
+    for how, line in enumerate(["raise ValueError(f", "raise SystemExit", "return x[how + 5]"]):
+        with pytest.raises(BaseException) as expected:
+            refuse(X, how)
+        with pytest.raises(expected.type) as actual:
+            compiled(X, how)
+        assert repr([actual.value, actual.value.__cause__]) == repr(
+            [expected.value, expected.value.__cause__]
+        )
+        assert line in "".join(traceback.format_tb(actual.tb))
+
+
+class Forgiving:
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *details):
+        return True
+
+
+def test_a_context_manager_neither_misses_a_failure_nor_swallows_the_tracer():
+    def managed(x, i):
+        with Forgiving():
+            x[i] = 0
+
+    def specialised(x, axis):
+        with Forgiving():
+            return x.sum(axis)
+
+    with pytest.raises(UnsupportedError, match="context manager"):
+        ngjit(managed)(X.copy(), 9)
+    check(specialised, X, 0)

@@ -1,6 +1,6 @@
 """Random programs of loops, branches and jumps agree with plain Python.
 
-`make fuzz-loops` runs many more; LOOP_PROGRAMS is how many.
+`make fuzz-loops` runs many more; LOOP_PROGRAMS is how many, and FIRST_LOOP_PROGRAM the first seed.
 """
 
 import linecache
@@ -14,7 +14,7 @@ from oracle import assert_same, outcome
 from ngjit import ngjit
 
 SIZE = 7
-INTEGERS, FLOATS, VECTORS = ("m", "n"), ("s", "t"), ("u", "v", "x")
+INTEGERS, FLOATS, VECTORS = ("m", "n", "o['k']"), ("s", "t", "o['r'][0]"), ("u", "v", "x", "o['w']")
 RESULT = "m, n, s, t, u + 0, v + 0"
 
 
@@ -37,6 +37,7 @@ class Writer:
             lambda: str(self.random.randint(-2, 5)),
             lambda: f"({self.integer()} {self.pick('+', '-', '*')} {self.integer()}) % 9",
             lambda: f"int(ids[{self.index()}])",
+            lambda: f"(3, 0, 6, 1, 2, 5, 4)[ids[{self.index()}]]",
         )
 
     def index(self):
@@ -61,6 +62,8 @@ class Writer:
             lambda: f"{self.integer()} {self.pick('<', '==', '!=')} {self.integer()}",
             lambda: f"0 < {self.integer()} <= {self.integer()}",
             lambda: f"({self.integer()}) % 2",
+            lambda: f"{self.integer()} in (1, {self.integer()})",
+            lambda: f"({self.integer()}, {self.real()}) < ({self.integer()}, 0.0)",
             lambda: f"(not {self.condition()})",
             lambda: f"({self.condition()} {self.pick('and', 'or')} {self.condition()})",
         )
@@ -81,7 +84,9 @@ class Writer:
             lambda: f"{target}[{cut}:] = {self.vector()}[{cut}:] + 1",
             lambda: f"{target}[1:] = {self.vector()}[:-1]",
             lambda: f"{self.pick('u', 'v')} = {self.vector()}",
-            self.pick("u, v = v, u", "s, t = t, s", "m, n = n, m"),
+            self.pick(
+                "u, v = v, u", "s, t = t, s", "m, n = n, m", "o['w'], o['z'] = o['z'], o['w']"
+            ),
         )
 
     def jump(self):
@@ -127,14 +132,15 @@ class Writer:
         return [f"    {line}" for line in lines]
 
     def program(self):
-        start = ["def program(x, v, a, ids, n):", "    m, s, t, u = 1, x[0], x[1], x * 2"]
+        start = ["def program(x, v, a, ids, n, o):", "    m, s, t, u = 1, x[0], x[1], x * 2"]
         return "\n".join([*start, *self.block(0), f"    return {RESULT}", ""])
 
 
 def arguments(seed):
     rng = np.random.default_rng(seed)
     arrays = [rng.uniform(-1, 1, shape) for shape in (SIZE, SIZE, (SIZE, SIZE))]
-    return [*arrays, rng.integers(0, SIZE, SIZE), int(rng.integers(0, SIZE))]
+    state = {"k": 2, "r": [arrays[0][0]], "w": -arrays[0], "z": -arrays[1]}
+    return [*arrays, rng.integers(0, SIZE, SIZE), int(rng.integers(0, SIZE)), state]
 
 
 def load(seed):
@@ -145,7 +151,10 @@ def load(seed):
     return namespace["program"]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("LOOP_PROGRAMS", 25))))
+FIRST = int(os.environ.get("FIRST_LOOP_PROGRAM", 0))
+
+
+@pytest.mark.parametrize("seed", range(FIRST, FIRST + int(os.environ.get("LOOP_PROGRAMS", 30))))
 def test_generated_program(seed):
     program = load(seed)
     compiled = ngjit(program)

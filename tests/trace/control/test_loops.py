@@ -1,4 +1,5 @@
 import itertools
+import linecache
 
 import numpy as np
 import pytest
@@ -51,13 +52,15 @@ def iterators(x, a):
         out[5, i] = 1
     for row in a:
         row *= 2
+    for item in np.nditer(a.T[::-1]):
+        out[5, 0] = out[5, 0] / 2 + item
     return out
 
 
 def test_iterators():
     check(iterators, X, A)
     text = traced(iterators, X, A)
-    assert (text.count("scf.for"), text.count("scf.while")) == (9, 1)
+    assert (text.count("scf.for"), text.count("scf.while")) == (11, 1)
 
 
 def test_iterators_work_outside_loops_too():
@@ -325,3 +328,105 @@ def test_containers_and_maybe_unbound_variables_are_carried():
     check(descend, X, 3)
     check(descend, -X, 3, raises=UnboundLocalError)
     assert "scf.for" in traced(descend, X, 3)
+
+
+def test_counters_need_no_overflow_check_and_other_sums_keep_it():
+    def counters(x, n):
+        hits = weight = 0
+        for i in range(len(x)):
+            weight -= 1000 * i
+            while hits < n and x[hits] > i:
+                hits += 2
+        return hits, weight
+
+    def doubling(n):
+        total = 1
+        for _ in range(n):
+            total += total
+        return total
+
+    def striding(n):
+        total = 0
+        for _ in range(n):
+            total += 2**61
+        return total
+
+    assert "ng.check" not in traced(counters, X, 5)
+    check(counters, X, 5)
+    for function, largest in ((doubling, 62), (striding, 3)):
+        compiled = check(function, largest)
+        with pytest.raises(OverflowError):
+            compiled(largest + 1)
+
+
+def test_lists_of_numbers_are_tables():
+    def walk(moves, weights):
+        x, y, cost = 0, 0.0, 0.0
+        for i in range(1000):
+            dx, dy = ((0, 1), (1, 0), (0, -1), (-1, 0.5))[moves[i % 7]]
+            x, y, cost = x + dx, y + dy, cost + weights[i % 2] * b"ab"[-(i % 2)]
+        return x, y, cost
+
+    moves = np.array([0, 3, 1, 1, -2, 3, 0])
+    assert "scf.for" in traced(walk, moves, [0.5, 2.0])
+    check(walk, moves, [0.5, 2.0])
+    check(walk, moves + 1, [0.5, 2.0], raises=IndexError)
+
+
+def test_a_table_gives_way_to_a_constant():
+    def extremes(a, n):
+        total = 0.0
+        for i in range(n):
+            total += a.sum(axis=(1, 0)[i]).max()
+        return total
+
+    check(extremes, A, 2)
+
+
+def bumped(x):
+    x += 1
+    return x
+
+
+def test_an_array_of_a_comprehension_is_a_loop():
+    def tabulate(x):
+        return (
+            np.array([[p - q for q in x] for p in x]),
+            np.asarray([bumped(x[i : i + 3] * 2) for i in range(len(x) - 2)]),
+            np.array([(item, i) for i, item in enumerate(x)]),
+            max([item * item for item in x]),
+        )
+
+    def unrolled(x):
+        return (
+            np.array([bumped(x) for _ in range(17)]),
+            np.array([3**k % 7 for k in range(50)]),
+            np.array([i if i == 0 else x[i] for i in range(17)]),
+        )
+
+    x = np.arange(200.0) % 7
+    check(tabulate, x)
+    assert len(traced(tabulate, x).splitlines()) < 400
+    check(unrolled, x[:17])
+
+
+def test_deep_nests_trace_in_polynomial_time(monkeypatch):
+    depth, file = 12, "<deep nest>"
+    headers = [f"{' ' * at}for i{at} in range(2):\n" for at in range(1, depth + 1)]
+    last = f"{' ' * depth} n += (lambda a, b: a > b)(x[i3], i9)\n"  # MAX_CALLS counts its traces
+    lines = ["def nest(x):\n", " n = 0\n", *headers, last, " return n"]
+    monkeypatch.setitem(linecache.cache, file, (0, None, lines, file))
+    monkeypatch.setattr("ngjit.trace.functions.MAX_CALLS", 200)
+    exec(compile("".join(lines), file, "exec"), namespace := {})
+    assert ngjit(namespace["nest"])(X) == 2**depth // 2
+
+
+def test_an_unrolled_loop_that_traces_nothing_has_a_limit(monkeypatch):
+    def collect():
+        items = []
+        for i in range(10**12):
+            items.append(i)
+
+    monkeypatch.setattr("ngjit.trace.control.loops.MAX_UNROLLED_ITERATIONS", 1000)
+    with pytest.raises(UnsupportedError, match="passed 1,000 iterations"):
+        ngjit(collect)()
