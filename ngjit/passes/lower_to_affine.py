@@ -15,9 +15,9 @@ from typing import Any
 from mlir import ir
 
 from ngjit.abi import MAIN_FUNCTION
-from ngjit.ir.operations import all_blocks, attribute, call, children, find_function, location, walk
+from ngjit.ir.operations import attribute, call, find_function, location, walk
 from ngjit.ir.view import store
-from ngjit.passes.analysis.steps import erase_steps, read_steps
+from ngjit.passes.analysis.steps import erase_steps, kernel_steps
 from ngjit.passes.analysis.work import CYCLES_ATTRIBUTE, LOOPS
 from ngjit.passes.emit.outline import Interface, define_kernel
 from ngjit.passes.kernel.cost import cycles
@@ -37,15 +37,12 @@ def lower_to_affine(module: ir.Module, settings: Settings) -> None:
     settings.findings.has_scalar_loops = any(
         not walk(loop, "linalg.generic") for loop in walk(main, *LOOPS)
     )
-    for block in all_blocks(main):
-        if not any(op.name == "linalg.generic" for op in children(block)):
-            continue
-        steps = [step for step in read_steps(block) if step.kernel]
-        for step in steps:
-            assert step.kernel
-            with ir.InsertionPoint(step.op), location(step.kernel.lines):
-                _lower(step.kernel.coalesced(), module, functions, settings)
-        erase_steps(steps)
+    steps = kernel_steps(main)
+    for step in steps:
+        assert step.kernel
+        with ir.InsertionPoint(step.op), location(step.kernel.lines):
+            _lower(step.kernel.coalesced(), module, functions, settings)
+    erase_steps(steps)
 
 
 def _lower(

@@ -53,12 +53,19 @@ def outline_tasks(module: ir.Module, settings: Settings) -> None:
         for op in walk(find_function(module, MAIN_FUNCTION), "scf.for")
         if PARALLEL_ATTRIBUTE in op.attributes and not is_in_parallel_loop(op.parent)
     ]
-    for number, op in enumerate(loops):
+    names: dict[str, str] = {}  # of the tasks, by their text, since equal layers make equal ones
+    for op in loops:
         with op.location:
-            _outline(op, f"task_{number}", module)
+            launch, task = _outline(op, module)
+        text, name = task.get_asm(use_local_scope=True, assume_verified=True), f"task_{len(names)}"
+        if names.setdefault(text, name) == name:
+            task.attributes["sym_name"] = attribute(name)
+        else:
+            task.erase()
+        launch.attributes["task"] = symbol(names[text])
 
 
-def _outline(op: ir.Operation, name: str, module: ir.Module) -> None:
+def _outline(op: ir.Operation, module: ir.Module) -> tuple[ir.Operation, ir.Operation]:
     cycles, word = most_cycles(op), integer_type(64)
     new = _counting_from_zero(op)
     with ir.InsertionPoint.at_block_begin(body(new)):
@@ -68,9 +75,9 @@ def _outline(op: ir.Operation, name: str, module: ir.Module) -> None:
     new.operands[1] = zero
     captures = [each for each in captured_values(new) if each not in (zero, one)]
     with ir.InsertionPoint(new):
-        launch = emit("ng.parallel", [total, *map(wrap, captures)], task=symbol(name))
+        launch = emit("ng.parallel", [total, *map(wrap, captures)])
     launch.attributes[CYCLES_ATTRIBUTE] = attribute(cycles)
-    task = function(module, name, [*(each.type for each in captures), word, word])
+    task = function(module, "task", [*(each.type for each in captures), word, word])
     task.attributes[TASK_ATTRIBUTE] = unit()
     *parameters, begin, end = body(task).arguments
     with ir.InsertionPoint(body(task)):
@@ -78,6 +85,7 @@ def _outline(op: ir.Operation, name: str, module: ir.Module) -> None:
         move_into_place([new])
         emit("func.return")
     replace_uses(new, dict(zip(captures, parameters, strict=True)))
+    return launch, task
 
 
 def _counting_from_zero(op: ir.Operation) -> ir.Operation:

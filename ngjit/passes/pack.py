@@ -14,12 +14,12 @@ from collections import defaultdict
 
 from mlir import ir
 
-from ngjit.abi import MAIN_FUNCTION, SCRATCH_ALIGNMENT
+from ngjit.abi import SCRATCH_ALIGNMENT
 from ngjit.ir.index import Index, at_most, upper_bound, values_in
-from ngjit.ir.operations import all_blocks, children, find_function, is_inside
+from ngjit.ir.operations import is_inside
 from ngjit.ir.view import allocate, item_bytes
 from ngjit.passes.analysis.aliasing import may_alias
-from ngjit.passes.analysis.steps import Step, commit, read_steps
+from ngjit.passes.analysis.steps import Step, commit, kernel_steps
 from ngjit.passes.analysis.work import PARALLEL_ATTRIBUTE, TILE_ATTRIBUTE, most_trips, trip_count
 from ngjit.passes.kernel.expr import Access, Affine, Expr, load
 from ngjit.passes.kernel.kernel import Kernel, Store
@@ -36,12 +36,9 @@ MAX_PACKED_BYTES = 1 << 28
 
 
 def pack(module: ir.Module, settings: Settings) -> None:
-    if not settings.options.tile:
-        return
-    for block in all_blocks(find_function(module, MAIN_FUNCTION)):
-        if any(op.name == "linalg.generic" for op in children(block)):
-            old = list(read_steps(block))
-            commit(old, [_packed(step, settings) for step in old])
+    if settings.options.tile:
+        old = kernel_steps(module.operation)
+        commit(old, [_packed(step, settings) for step in old])
 
 
 def _packed(step: Step, settings: Settings) -> Step:

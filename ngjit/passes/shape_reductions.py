@@ -13,7 +13,7 @@ from dataclasses import replace
 from mlir import ir
 
 from ngjit.ir.view import temporary
-from ngjit.passes.analysis.steps import commit, reductions
+from ngjit.passes.analysis.steps import commit, kernel_steps
 from ngjit.passes.kernel.expr import LOAD, Access, Affine, Expr, load, node
 from ngjit.passes.kernel.fold import Fold
 from ngjit.passes.kernel.kernel import Kernel, Store
@@ -28,7 +28,7 @@ _ACCUMULATOR_VECTORS = 4
 
 
 def shape_reductions(module: ir.Module, settings: Settings) -> None:
-    old, new = reductions(module), []
+    old, new = kernel_steps(module.operation, only_reductions=True), []
     for step in old:
         kernel = step.kernel
         assert kernel

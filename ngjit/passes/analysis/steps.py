@@ -173,13 +173,13 @@ def local_buffers(block: ir.Block) -> set[ir.Value]:
     return allocations.difference(*map(origins, passed_on))
 
 
-def reductions(module: ir.Module) -> list[Step]:
-    """The kernels that fold, without the cost of reading the others."""
+def kernel_steps(root: ir.Operation, only_reductions: bool = False) -> list[Step]:
+    """Every kernel in `root`, in order."""
     steps, fills = [], []
-    for op in walk(module.operation, "linalg.fill", "linalg.generic"):
+    for op in walk(root, "linalg.fill", "linalg.generic"):
         if op.name == "linalg.fill":
             fills.append(op)
-        elif fills:
+        elif fills or not only_reductions:
             steps.append(Step(op, read_kernel(op, _starts(fills)), fills))
             fills = []
     return steps
