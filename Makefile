@@ -64,3 +64,7 @@ check-package: setup
 .PHONY: fuzz-loops
 fuzz-loops: setup
 	LOOP_PROGRAMS=2000 $(BIN)/pytest --quiet --numprocesses auto tests/trace/control/test_generated.py
+
+.PHONY: fuzz
+fuzz: setup
+	PYTHONPATH=tests $(BIN)/python -m fuzz.campaign $(FUZZ_OPTIONS)
