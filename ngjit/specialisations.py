@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import logging
-import warnings
-from collections import Counter
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ngjit.abi import Executable
-from ngjit.errors import UnsupportedError, user_line
+from ngjit.errors import UnsupportedError
 from ngjit.interrupts import safe_interrupts
 from ngjit.ir.context import compile_lock, ir_session
+from ngjit.notices import Notices
 from ngjit.options import Options, flag_variable
 from ngjit.passes.pipeline import run_pipeline
 from ngjit.rules import trace_call
@@ -30,10 +28,7 @@ from ngjit.tracebacks import shorten_traceback
 Arguments = tuple[Any, ...]
 
 MAX_PROGRAMS = 128  # for each function; a call that fits none has tried them all in microseconds
-RECOMPILATIONS_BEFORE_WARNING = 32  # seconds of compiling, and more variants than are usual
 MAX_ATTEMPTS = 3  # another thread may change a global between tracing and running
-
-logger = logging.getLogger("ngjit")
 
 
 class CacheInfo(NamedTuple):
@@ -57,8 +52,7 @@ class Specialisations(ProgramCache):
             self.programs.clear()
             self.hits[0] = self.misses = self.disk_hits = 0
             self.history = History()
-            self._changes: Counter[str] = Counter()
-            self._has_warned_of_changes = False
+            self._notices = Notices(self.name)
             self._unsupported_calls: set[Hashable] = set()
 
     def info(self) -> CacheInfo:
@@ -83,7 +77,7 @@ class Specialisations(ProgramCache):
             if result is not self:
                 return result
         else:
-            reason = self._why_not(runtime, program, args, kwargs) or "an input"
+            reason = self._why_not(runtime, args, kwargs) or "an input"
             unstable = UnsupportedError(
                 f"{self.name} reads something that changes each time it is read: {reason}.",
                 "Read it outside the compiled function and pass the value as an argument.",
@@ -101,11 +95,7 @@ class Specialisations(ProgramCache):
                 if self.failing_check(runtime, program, args, kwargs) is None:
                     self.hits[0] += 1
                     return program
-            reason = self.programs and self._why_not(runtime, self.programs[0], args, kwargs)
-            if reason:
-                self._note_recompilation(reason)
-            else:
-                logger.info("compiling %s", self.name)
+            self._notices.compiling(self._why_not(runtime, args, kwargs))
             program = self._compile(runtime, args, kwargs)
             self.misses += 1
             self.programs.insert(0, program)
@@ -133,35 +123,19 @@ class Specialisations(ProgramCache):
                     disk_cache.store(key, executable)
             return load_program(executable, traced.signature, runtime)
 
-    def _why_not(
-        self, runtime: Runtime, program: Program, args: Arguments, kwargs: dict[str, Any]
-    ) -> Reason | None:
-        check = self.failing_check(runtime, program, args, kwargs)
-        return None if check is None else describe(check, (*args, *kwargs.values()))
-
-    def _note_recompilation(self, reason: Reason) -> None:
-        logger.info("compiling %s again: %s", self.name, reason)
-        if self._has_warned_of_changes:
-            return
-        self._changes[reason.subject] += 1
-        if self._changes[reason.subject] >= RECOMPILATIONS_BEFORE_WARNING:
-            self._has_warned_of_changes = True
-            _warn(
-                f"{self.name} has been compiled {self.misses} times because {reason.subject} keeps "
-                f"changing (now {reason}). Each shape, dtype and layout is compiled separately: "
-                "pad arrays to a few sizes, or slice them inside the function."
-            )
+    def _why_not(self, runtime: Runtime, args: Arguments, kwargs: dict[str, Any]) -> Reason | None:
+        """What keeps the call from the program that was used last."""
+        for program in self.programs[:1]:
+            if check := self.failing_check(runtime, program, args, kwargs):
+                return describe(check, (*args, *kwargs.values()))
+        return None
 
     def _fall_back(self, error: UnsupportedError, args: Arguments, kwargs: dict[str, Any]) -> None:
         with compile_lock:
-            is_first = not self._unsupported_calls
             if len(self._unsupported_calls) >= MAX_PROGRAMS:
                 self._unsupported_calls.pop()
             self._unsupported_calls.add(_kind_of_call(args, kwargs))
-        logger.info("running %s as plain NumPy: %s", self.name, error.reason)
-        if is_first:
-            place = f" ({error.where.file}, line {error.where.line})" if error.where else ""
-            _warn(f"{self.name} runs as plain NumPy: {error.reason}{place}")
+            self._notices.falling_back(error)
 
 
 def _text_of(module: Any) -> str:
@@ -178,8 +152,3 @@ def _kind_of_call(args: Arguments, kwargs: dict[str, Any]) -> Hashable:
         return value if type(value) in (str, bool) else type(value)
 
     return *map(kind, args), *((name, kind(value)) for name, value in kwargs.items())
-
-
-def _warn(message: str) -> None:
-    file, line = user_line() or (__file__, 0)
-    warnings.warn_explicit(message, RuntimeWarning, file, line)

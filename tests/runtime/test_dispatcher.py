@@ -12,8 +12,9 @@ import numpy as np
 import pytest
 from runtime.processes import mapped_bytes, needs_proc, run_python
 
-from ngjit import UnsupportedError, ngjit, specialisations
+from ngjit import UnsupportedError, ngjit, notices, specialisations
 from ngjit.errors import is_library_file
+from ngjit.rules import trace_call
 from ngjit.runtime import disk_cache
 
 X = np.arange(6.0)
@@ -156,7 +157,7 @@ def test_no_argument_outlives_the_call_that_compiled():
 
 
 def test_recompiling_warns_once_and_names_the_argument(monkeypatch):
-    monkeypatch.setattr(specialisations, "RECOMPILATIONS_BEFORE_WARNING", 2)
+    monkeypatch.setattr(notices, "RECOMPILATIONS_BEFORE_WARNING", 2)
     f = ngjit(lambda fixed, growing: fixed[0] * growing)
     with pytest.warns(RuntimeWarning, match=r"because growing keeps changing.*shape") as warned:
         for size in range(1, 6):
@@ -258,6 +259,23 @@ def test_fallback_is_not_for_the_users_own_errors():
             ngjit(mismatched, fallback=True)(X)
         with pytest.raises(IndexError):
             ngjit(out_of_range, fallback=True)(X)
+
+
+@pytest.mark.parametrize("changes", [1, 3])
+def test_a_variable_that_changes_between_tracing_and_running(monkeypatch, changes):
+    def trace_then_change(*arguments):
+        nonlocal step
+        traced = trace_call(*arguments)
+        step = next(steps, step)
+        return traced
+
+    step, steps = np.sign, iter([np.negative, np.square, np.floor][:changes])
+    monkeypatch.setattr(specialisations, "trace_call", trace_then_change)
+    f = ngjit(lambda x: step(x))
+    if changes == specialisations.MAX_ATTEMPTS:
+        with pytest.raises(UnsupportedError, match="changes each time it is read: step is another"):
+            f(X)
+    np.testing.assert_array_equal(f(X), np.floor(X) if changes > 1 else -X)
 
 
 def test_a_partial_compiles():
