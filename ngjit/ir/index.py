@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from mlir import ir
 
-from ngjit.ir.context import remembered
+from ngjit.ir.context import memo_table, remembered
 from ngjit.ir.operations import ancestors, definer, emit, producer
 from ngjit.ir.scalar import Val, constant_of, typed_constant
 from ngjit.ir.types import INT64, index_type, integer_type
@@ -264,18 +264,13 @@ def index_of(value: ir.Value) -> Index:
     """Read an i64 or index value as a sum. A value that may have wrapped around is an atom."""
     op = producer(value)
     name = op.name.removeprefix("arith.") if op is not None else ""
-    if op is None or name not in _READABLE or _is_far_from_atoms(value):
+    if op is None or name not in _READABLE or _depth(value) >= MAX_READ_DEPTH:
         return atom(value)
     if name == "constant":
         return int(op.attributes["value"].value)
     operands = [index_of(operand) for operand in op.operands]
     if name == "index_cast":
         return operands[0]
-    if name == "affine.min":
-        first, second = (
-            _read_affine(side, operands) for side in op.attributes["map"].value.results
-        )
-        return least(first, second)
     left, right = operands
     if name in ("minsi", "maxsi"):
         return least(left, right) if name == "minsi" else greatest(left, right)
@@ -289,31 +284,33 @@ def index_of(value: ir.Value) -> Index:
 
 
 _READABLE = {
-    *("constant", "index_cast", "addi", "subi", "muli", "minsi", "maxsi", "floordivsi", "shrsi"),
-    "affine.min",
+    "constant",
+    "index_cast",
+    "addi",
+    "subi",
+    "muli",
+    "minsi",
+    "maxsi",
+    "floordivsi",
+    "shrsi",
 }
 # An unrolled loop makes chains of thousands of additions; reading stops well within the stack.
 MAX_READ_DEPTH = 24
+_depths: dict[ir.Value, int] = memo_table()
 
 
-def _is_far_from_atoms(value: ir.Value) -> bool:
-    frontier = {value}
-    for _ in range(MAX_READ_DEPTH):
-        ops = [op for op in map(producer, frontier) if op is not None]
-        readable = [op for op in ops if op.name.removeprefix("arith.") in _READABLE]
-        frontier = {operand for op in readable for operand in op.operands}
-        if not frontier:
-            return False
-    return True
-
-
-def _read_affine(expression: ir.AffineExpr, symbols: list[Index]) -> Index:
-    if isinstance(expression, ir.AffineConstantExpr):
-        return int(expression.value)
-    if isinstance(expression, ir.AffineSymbolExpr):
-        return symbols[int(expression.position)]
-    left, right = _read_affine(expression.lhs, symbols), _read_affine(expression.rhs, symbols)
-    return left + right if isinstance(expression, ir.AffineAddExpr) else left * right
+def _depth(value: ir.Value) -> int:
+    """The longest chain of readable operations that ends in the value."""
+    pending = [value]
+    while value not in _depths:
+        op = producer(pending[-1])
+        is_readable = op is not None and op.name.removeprefix("arith.") in _READABLE
+        operands = list(op.operands) if op is not None and is_readable else []
+        if unknown := [each for each in operands if each not in _depths]:
+            pending += unknown
+        else:
+            _depths[pending.pop()] = max((_depths[each] + 1 for each in operands), default=0)
+    return _depths[value]
 
 
 def no_signed_wrap() -> ir.Attribute:

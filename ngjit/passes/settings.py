@@ -10,6 +10,13 @@ from ngjit.options import Options
 from ngjit.target import Target
 
 
+@dataclass(frozen=True)
+class BufferReport:
+    number: int  # a parameter's position, or a count among the temporaries
+    is_temporary: bool
+    size: int | None  # in bytes; None: known at run time
+
+
 @dataclass
 class KernelReport:
     """One pass over memory: a loop nest, or several that share their outer tiles."""
@@ -20,6 +27,8 @@ class KernelReport:
     vector_width: int = 1
     is_parallel: bool = False
     packs_operands: bool = False
+    reads: set[BufferReport] = field(default_factory=set)
+    writes: set[BufferReport] = field(default_factory=set)
 
 
 @dataclass
@@ -31,6 +40,7 @@ class Findings:
     """What the traced program allocates, results aside, with each loop counted once."""
     needs: Needs = field(default_factory=Needs)
     has_scalar_loops: bool = False
+    temporaries_seen: int = 0
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,7 @@ def _tile_block(block: ir.Block, settings: Settings) -> list[Step]:
 def _write_band(
     layout: Layout, private: list[ir.Value], may_share_out: bool, settings: Settings
 ) -> None:
-    number = report_band(layout.kernels, settings)
+    number = report_band(layout.kernels, private, settings)
     report, options = settings.findings.kernels[number], settings.options
     sizer = Sizer(layout, settings, may_share_out and (options.parallel or options.tile))
     sizes, is_parallel = sizer.choose(), options.parallel and sizer.wanted_count() > 1

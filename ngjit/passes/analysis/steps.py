@@ -35,7 +35,7 @@ _VIEWS = ("memref.reinterpret_cast", "memref.cast", "memref.alloc", "ng.retype",
 
 def is_pure(op: ir.Operation) -> bool:
     """Can it be dropped if its results are unused?"""
-    return op.name.startswith(("arith.", "math.", "affine.min", "ub.")) or op.name in _VIEWS
+    return op.name.startswith(("arith.", "math.", "ub.")) or op.name in _VIEWS
 
 
 def touch(kernel: Kernel, access: Access, is_write: bool) -> Touch:

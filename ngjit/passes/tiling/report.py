@@ -7,9 +7,10 @@ from mlir import ir
 from ngjit.passes.analysis.steps import Step
 from ngjit.passes.kernel.kernel import Kernel
 from ngjit.passes.settings import KernelReport, Settings
+from ngjit.passes.tiling.traffic import note_traffic
 
 
-def report_band(kernels: list[Kernel], settings: Settings) -> int:
+def report_band(kernels: list[Kernel], private: list[ir.Value], settings: Settings) -> int:
     """The band's number. One that only serves the band before it counts as part of that."""
     reports = settings.findings.kernels
     own = [kernel for kernel in kernels if not kernel.role]
@@ -17,6 +18,8 @@ def report_band(kernels: list[Kernel], settings: Settings) -> int:
         lines = list(dict.fromkeys(line for kernel in kernels for line in kernel.lines))
         shapes = [tuple(e if isinstance(e, int) else None for e in k.extents) for k in own]
         reports.append(KernelReport(lines, shapes))
+    for kernel in kernels:
+        note_traffic(kernel, private, reports[-1], settings.findings)
     return len(reports) - 1
 
 
