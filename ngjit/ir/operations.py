@@ -38,7 +38,8 @@ def emit(
 ) -> ir.Operation:
     """Create an operation at the current insertion point."""
     converted = {key: attribute(value) for key, value in attributes.items()}
-    return ir.Operation.create(name, types, operands, converted, regions=regions).operation
+    # The bindings borrow each operand, so a lazy sequence such as `op.results` must be held here.
+    return ir.Operation.create(name, types, list(operands), converted, regions=regions).operation
 
 
 def unit() -> ir.Attribute:
