@@ -7,8 +7,8 @@ from mlir import ir
 from ngjit.ir.control import branch
 from ngjit.ir.index import Index, emit_index
 from ngjit.ir.operations import emit
-from ngjit.ir.scalar import Val, constant, typed_constant
-from ngjit.ir.types import BOOL, scalar_type, with_lanes
+from ngjit.ir.scalar import Val, constant, splat, typed_constant
+from ngjit.ir.types import BOOL, INT32, scalar_type, with_lanes
 from ngjit.ir.vector import ramp
 
 Mask = Val | None
@@ -31,6 +31,13 @@ def any_lane(flags: Val) -> Val:
 
 def _flags(mask: Mask, lanes: int) -> ir.Value:
     return (constant(True, BOOL, lanes) if mask is None else mask).value
+
+
+def _hidden(flags: Val) -> Val:
+    """LLVM 22 stores too many bytes if it sees that a narrowing store has one active lane."""
+    one = constant(1, INT32).value
+    unknown = emit("llvm.inline_asm", [one], [one.type], asm_string="", constraints="=r,0").result
+    return flags & Val(splat(Val(unknown).differs(0).value, flags.lanes))
 
 
 def load_lanes(
@@ -57,7 +64,9 @@ def store_lanes(
         return []
 
     def partial() -> list[ir.Value]:
-        emit("vector.maskedstore", [*place, _flags(mask, value.lanes), value.value])
+        flags = Val(_flags(mask, value.lanes))
+        flags = _hidden(flags) if value.dtype.kind != "f" and value.dtype.itemsize < 8 else flags
+        emit("vector.maskedstore", [*place, flags.value, value.value])
         return []
 
     if offsets is not None:
