@@ -40,6 +40,7 @@ from ngjit.passes.lower_to_abi import lower_to_abi
 from ngjit.passes.lower_to_affine import lower_to_affine
 from ngjit.passes.lower_to_llvm import lower_to_llvm
 from ngjit.passes.map_to_generic import map_to_generic
+from ngjit.passes.orient_operands import orient_operands
 from ngjit.passes.outline_tasks import outline_tasks
 from ngjit.passes.pack import pack
 from ngjit.passes.plan_arena import plan_arena
@@ -78,6 +79,7 @@ PASSES: dict[str, Pass] = {
     "transposed": pack_strided,
     "shared": share_loops,  # before tiling, which gives no threads to a kernel in such a loop
     "carried": carry_stored_values,
+    "oriented": orient_operands,
     "tiled": tile,
     "packed": pack,  # after tiling, so that a copy is only as large as a tile needs
     "reported": report_loops,

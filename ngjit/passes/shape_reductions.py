@@ -14,9 +14,9 @@ from mlir import ir
 
 from ngjit.ir.view import temporary
 from ngjit.passes.analysis.steps import commit, kernel_steps
-from ngjit.passes.kernel.expr import LOAD, Access, Affine, Expr, load, node
+from ngjit.passes.kernel.expr import LOAD, Expr, load, node
 from ngjit.passes.kernel.fold import Fold
-from ngjit.passes.kernel.kernel import Kernel, Store
+from ngjit.passes.kernel.kernel import Kernel, Store, access_along
 from ngjit.passes.settings import Settings
 
 MAX_UNROLLED_ITEMS = 9  # a 3 x 3 window
@@ -85,12 +85,10 @@ def _widened(kernel: Kernel) -> list[Kernel]:
     def wide(value: Expr) -> tuple[Expr]:
         return (node("arith.extf", [value], ir.F64Type.get()),)
 
-    parallel, folds, stores = kernel.parallel, [], []
-    order = [parallel.index(axis) for axis in kernel.memory_order(parallel)]
+    parallel, folds, stores = kernel.memory_order(kernel.parallel), [], []
     for fold in kernel.folds:
-        room = temporary(ir.F64Type.get(), [kernel.extents[axis] for axis in parallel], order)
-        strides = dict(zip(parallel, room.strides, strict=True))
-        total = Access(room.base, Affine(0, tuple(strides.get(a, 0) for a in range(kernel.rank))))
+        room = temporary(ir.F64Type.get(), [kernel.extents[axis] for axis in parallel])
+        total = access_along(room, parallel, kernel.rank)
         folds.append(Fold(fold.combiner, (total,), wide(*fold.initials), wide(*fold.items)))
         stores.append(
             Store(fold.accesses[0], node("arith.truncf", [load(total)], ir.F32Type.get()))

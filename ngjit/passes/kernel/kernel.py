@@ -209,5 +209,11 @@ class Kernel:
         return sorted(axes, key=cmp_to_key(compare))
 
 
+def access_along(view: View, axes: Sequence[int], rank: int) -> Access:
+    """The view in a nest of `rank` loops, in which its own axes are `axes`."""
+    strides = dict(zip(axes, view.strides, strict=True))
+    return Access(view.base, Affine(view.offset, tuple(strides.get(at, 0) for at in range(rank))))
+
+
 def access_of(view: View) -> Access:
     return Access(view.base, Affine(view.offset, view.strides))

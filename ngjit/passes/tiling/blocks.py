@@ -12,7 +12,7 @@ from ngjit.ir.index import Index, ceil_div, least
 from ngjit.ir.view import temporary
 from ngjit.passes.kernel.expr import Access, Affine, load
 from ngjit.passes.kernel.fold import Fold
-from ngjit.passes.kernel.kernel import Kernel
+from ngjit.passes.kernel.kernel import Kernel, access_along
 from ngjit.passes.schedule.registers import register_block
 from ngjit.target import Target
 
@@ -49,10 +49,7 @@ class Blocks:
 
     def _room(self, total: Access) -> Access:
         room = temporary(total.base.type.element_type, self.extents)
-        strides = dict(zip(self.axes, room.strides, strict=True))
-        return Access(
-            room.base, Affine(0, tuple(strides.get(at, 0) for at in range(self.kernel.rank)))
-        )
+        return access_along(room, self.axes, self.kernel.rank)
 
     def block(self, number: Index) -> Kernel:
         def slot(partial: Access) -> Access:
