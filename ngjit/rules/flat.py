@@ -40,6 +40,8 @@ def _unravelled(flat: Any, shape: Sequence[Index]) -> tuple[Any, ...]:
 def unravel_index(indices: Any, shape: Any, order: Any = "C") -> tuple[Any, ...]:
     flat, extents = as_array(indices), as_shape(shape)
     require_cast(flat.dtype, INT64, "same_kind")
+    if flat.ndim and not extents:
+        raise ValueError("multiple indices are not supported for 0d arrays")
     axes, wide = plain_order(order, len(extents)), copy_of(flat, INT64, range(flat.ndim))
     is_inside = (wide >= 0) & (wide < as_python_int(product(extents)))
     require(is_inside, lambda: ValueError("index is out of bounds for an array of this shape"))
@@ -87,13 +89,12 @@ class FlatIterator(CountedIterator):
             return
         array.prepare_write("underlying array")
         line, values = flat_view(array), source_for(value, array.dtype)
+        count = product(values.extents)
+        if lower_bound(count) < 1 and not constant_index(count, "The number of values"):
+            return
         flat = counting([product(array.extents)], 0, INT64)[key]
         if values.ndim:
-            items = flat_items(values)
-            length = items.extents[0]
-            if lower_bound(length) < 1 and not constant_index(length, "The number of values"):
-                return
-            values = _cycled(items, flat.extents)
+            values = _cycled(flat_items(values), flat.extents)
         if line is None:
             array[_unravelled(flat, array.extents)] = as_array(values)
         else:

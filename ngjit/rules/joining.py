@@ -14,11 +14,12 @@ from ngjit.ir.dialect import wrap
 from ngjit.ir.index import Index, at_most
 from ngjit.ir.operations import emit
 from ngjit.ir.types import DType
-from ngjit.rules.layout import Axes, as_sequence, as_shape, remainder, step_order
+from ngjit.rules.host import call_on_host
+from ngjit.rules.layout import Axes, as_sequence, as_shape, order_like, remainder, step_order
 from ngjit.rules.packing import source_for
 from ngjit.rules.promotion import promoted, weak_type
 from ngjit.rules.reshaping import flat_items, reshape, reshaped_copy
-from ngjit.rules.subscripts import narrowed, with_axis
+from ngjit.rules.subscripts import is_integer, narrowed, position_on, with_axis
 from ngjit.rules.ufuncs import output_of_shape, require_cast
 from ngjit.rules.views import atleast_3d, with_rank
 from ngjit.trace.array import TracedArray
@@ -190,6 +191,19 @@ def block(arrays: Any) -> TracedArray:
 @rule(np.append)
 def append(arr: Any, values: Any, axis: Any = None) -> TracedArray:
     return concatenate([as_array(arr), as_array(values)], axis)
+
+
+@rule(np.delete)
+def delete(arr: Any, obj: Any, axis: Any = None) -> Any:
+    if not is_integer(obj):
+        return call_on_host(np.delete, as_array(arr), obj, axis)
+    array = flat_items(arr) if axis is None else as_array(arr)
+    axis = normalize_axis_index(0 if axis is None else axis, array.ndim)
+    position, length = position_on(array, axis, obj), array.extents[axis]
+    after = narrowed(array, axis, position + 1, length - position - 1)
+    shape = [extent - (at == axis) for at, extent in enumerate(array.extents)]
+    pieces = [narrowed(array, axis, 0, position), after]
+    return join(pieces, axis, shape, array.dtype, order_like(array, "A"))
 
 
 @rule(np.roll)

@@ -78,7 +78,8 @@ def take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "r
 
 def _along_axis(arr: Any, indices: Any, axis: Any) -> Lookup:
     """The subscript that has `indices` on one axis, and each item's own position on the others."""
-    (array, axis), picks = _array_and_axis(arr, axis), as_array(indices)
+    array, picks = flat_items(arr) if axis is None else as_array(arr), as_array(indices)
+    axis = normalize_axis_index(0 if axis is None else operator.index(axis), array.ndim)
     if picks.dtype.kind not in "iu":
         raise IndexError("`indices` must be an integer array")
     if picks.ndim != array.ndim:

@@ -37,6 +37,15 @@ def test_roll_and_tile(layout):
     check_fresh(f, lambda: (LAYOUTS[layout](numbered(3, 4)), -5))
 
 
+def test_delete():
+    def f(a, k):
+        minors = sum(np.delete(np.delete(a, 0, 0), j, 1) for j in range(4))
+        others = np.delete(a, [0, 2], 1), np.delete(a[:0], [], 0)
+        return minors, np.delete(a.T, k, 0), np.delete(a, k), others
+
+    check(f, numbered(3, 4), -2)
+
+
 @pytest.mark.parametrize("mode", ["constant", "edge", "wrap", "reflect", "symmetric"])
 def test_padding_of_any_width(mode):
     def f(a, n):
@@ -65,6 +74,7 @@ def test_padding_with_constants_and_on_the_host():
         (lambda a: np.concatenate([a, a], out=a), ValueError),
         (lambda a: np.stack([a, a[1:]]), ValueError),
         (lambda a: np.block([[a], a]), ValueError),
+        (lambda a: np.delete(a, 3, 0), IndexError),
         (lambda a: np.pad(a, -1), ValueError),
         (lambda a: np.pad(a, 1.5), TypeError),
         (lambda a: np.pad(a[:0], 1, "edge"), ValueError),

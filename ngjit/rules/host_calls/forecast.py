@@ -236,7 +236,7 @@ class _Reading:
         """A bound lets later arrays of this extent have constant strides."""
         arrays = self.request.arrays
         if catalog.is_no_longer_than_input(self.request.function):
-            items = sum(upper_bound(product(array.extents)) for array in arrays)
+            items = sum(upper_bound(product(greatest(n, 1) for n in a.extents)) for a in arrays)
             return Found(min(items + len(self.request.leaves), INT64_MAX))
         longest = (max((n for a in t.arrays for n in a.shape), default=0) for t in self.trials)
         fits = all(length <= most for length, most in zip(lengths, longest, strict=True))
