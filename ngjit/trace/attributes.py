@@ -67,11 +67,7 @@ def get_attribute(owner: Any, name: str, reader: Reader | None = None) -> Any:
     elif isinstance(owner, type):
         value = class_attribute(owner, name, reader)
     elif isinstance(owner, types.ModuleType):
-        is_fixed = package_of(owner) in _UNCHANGING_PACKAGES or name not in vars(owner)
-        place = global_place(vars(owner), name)
-        if is_fixed and not place.is_written and hasattr(owner, name):
-            return getattr(owner, name)
-        value = place.read(reader)
+        value = _module_attribute(owner, name, reader)
     else:
         value = _instance_attribute(owner, name, reader)
     if value is MISSING:
@@ -79,6 +75,16 @@ def get_attribute(owner: Any, name: str, reader: Reader | None = None) -> Any:
         subject = repr(subject) if subject else f"{type(owner).__name__!r} object"
         raise AttributeError(f"{subject} has no attribute {name!r}")
     return value
+
+
+def _module_attribute(module: types.ModuleType, name: str, reader: Reader | None) -> Any:
+    place = global_place(vars(module), name)
+    if place.is_written:
+        return place.read()
+    if package_of(module) in _UNCHANGING_PACKAGES or hasattr(types.ModuleType, name):
+        return getattr(module, name, MISSING)
+    # The module's `__getattr__` may serve what is not among its globals.
+    return (place if name in vars(module) else Place(module, held(module), name)).read(reader)
 
 
 def _traced_attribute(value: Traced, name: str) -> Any:

@@ -19,7 +19,8 @@ COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 def children(node: ast.AST) -> list[Any]:
     """`ast.iter_child_nodes` without contexts and operators, in a third of the time."""
     found: list[Any] = []
-    for value in vars(node).values():
+    for name in node._fields:
+        value = getattr(node, name, None)
         if type(value) is list:
             found += [each for each in value if isinstance(each, ast.AST)]
         elif type(value) is not int and isinstance(value, ast.AST) and value._fields:

@@ -275,3 +275,11 @@ def test_a_dict_whose_keys_are_attributes():
     assert_same(
         [f(options, X), f(options, X), dict(options)], [X * 2, X * 2, {"calls": 2, "rate": 2.0}]
     )
+
+
+def test_what_a_module_serves_through_getattr_stays_fresh():
+    served, settings = types.SimpleNamespace(rate=1.0), types.ModuleType("settings")
+    settings.__getattr__ = functools.partial(getattr, served)
+    f = ngjit(lambda x: x * settings.rate)
+    for served.rate in (1.0, 2.0):
+        agrees(f, X)

@@ -1,5 +1,6 @@
 """Source is used only if it is the running code's; without it, whole-array code still compiles."""
 
+import ast
 import importlib.util
 import linecache
 import subprocess
@@ -11,6 +12,7 @@ import pytest
 from oracle import assert_same, check
 
 from ngjit import UnsupportedError, ngjit
+from ngjit.trace.nodes import children
 from ngjit.trace.source import find_definition
 
 X = np.arange(1.0, 5.0)
@@ -158,3 +160,10 @@ else:
     module = imported(tmp_path / "awkward.py", text)
     check(module.decorated, X)
     check(module.Outer().method, X)
+
+
+def test_syntax_that_a_debugger_has_annotated(monkeypatch):
+    """IPython's tracebacks set `parent` on nodes, and all trees share their operators."""
+    comparison = ast.parse("a > b").body[0].value
+    monkeypatch.setattr(comparison.ops[0], "parent", comparison, raising=False)
+    assert children(comparison.ops[0]) == []
