@@ -101,7 +101,10 @@ def test_comparisons_are_exact():
 
 
 def test_bools_are_ints():
-    agree(lambda p, q: (p + q, p & q, p ^ 1, -p, p * 2.5, p < q, max(p, q)), *[[False, True]] * 2)
+    def operations(p, q):
+        return p + q, p & q, p ^ 1, -p, p * 2.5, p < q, max(p, q)
+
+    agree(lambda a, b: operations(a > 0, b > 0), [0, 1], [0, 1])  # a bool argument is a constant
 
 
 def test_complex_operators():
