@@ -48,8 +48,6 @@ def formula(op: ir.Operation, type_: ir.Type) -> Formula:
     read = _unsigned if name in _UNSIGNED else _signed
     if name in _AS_IN_C:
         return lambda *operands: operator(_AS_IN_C[name], *operands)
-    if name in _WRAPPING and isinstance(op.result.type, ir.IndexType) and _cannot_wrap(op):
-        return lambda a, b: operator(_WRAPPING[name], a, b)
     if name in _WRAPPING:
         return lambda a, b: _narrowed(operator(_WRAPPING[name], _wide(a), _wide(b)), type_)
     if name in _DIVISIONS:
@@ -68,10 +66,6 @@ def formula(op: ir.Operation, type_: ir.Type) -> Formula:
         function = _LIBM_NAMES[name] + ("f" if type_.width == 32 else "")
         return lambda *operands: call(function, operands, type_)[0]
     raise NotImplementedError(f"{op.name} has no form in C")
-
-
-def _cannot_wrap(op: ir.Operation) -> bool:
-    return "nsw" in str(op.attributes["overflowFlags"])
 
 
 def _constant(number: int, type_: ir.Type) -> ir.Value:

@@ -37,7 +37,9 @@ def _unsigned(number: Val) -> Val:
 
 
 def _long_product(op: ir.Operation, left: Val, right: Val) -> list[Val]:
-    """The low and the high word of a signed product, from the products of half words."""
+    """The low and the high word of a product, from the products of half words."""
+    if op.name == "arith.mului_extended":
+        left, right = _unsigned(left), _unsigned(right)
     half = 4 * left.dtype.itemsize
     mask = (1 << half) - 1
     left_high, left_low = left >> half, left & mask
@@ -60,5 +62,6 @@ def _count_ones(op: ir.Operation, number: Val) -> list[Val]:
 _EXPANSIONS: dict[str, Callable[..., list[Val]]] = {
     "ng.index": _position,
     "arith.mulsi_extended": _long_product,
+    "arith.mului_extended": _long_product,
     "math.ctpop": _count_ones,
 }

@@ -28,8 +28,9 @@ def results(i, j, x, y):
     flags = [x.compare(predicate, y) for predicate in range(16)]
     flags += [a.compare(predicate, b) for predicate in range(10) for a, b in [(i, j), (p, q)]]
     flags += [p + q, p * q, p - q]
-    product = emit("arith.mulsi_extended", [i.value, j.value], [i.value.type] * 2).results
-    words = [*map(Val, product), p.cast("extsi", INT64), operation("math.ctpop", i)]
+    words = [p.cast("extsi", INT64), operation("math.ctpop", i)]
+    for name in ("arith.mulsi_extended", "arith.mului_extended"):
+        words += map(Val, emit(name, [i.value, j.value], [i.value.type] * 2).results)
     return [each.value for each in (*words, *(flag.cast("extui", UINT64) for flag in flags))]
 
 
