@@ -65,6 +65,10 @@ check-package: setup
 fuzz-loops: setup
 	LOOP_PROGRAMS=2000 $(BIN)/pytest --quiet --numprocesses auto tests/trace/control/test_generated.py
 
+.PHONY: fuzz-nests
+fuzz-nests: setup
+	NESTS=2000 $(BIN)/pytest --quiet --numprocesses auto tests/passes/loops/test_random_nests.py
+
 .PHONY: fuzz
 fuzz: setup
 	PYTHONPATH=tests $(BIN)/python -m fuzz.campaign $(FUZZ_OPTIONS)

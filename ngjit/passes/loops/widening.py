@@ -42,6 +42,15 @@ from ngjit.passes.loops.masked_memory import (
 )
 from ngjit.target import Target
 
+# In a vector an index is an i64.
+_INDEX_CASTS = {"arith.index_cast": "arith.extsi", "arith.index_castui": "arith.extui"}
+
+
+def _resized(vector: ir.Value, type_: ir.Type, extension: str) -> ir.Value:
+    old, new = vector.type.element_type.width, type_.element_type.width
+    name = extension if old < new else "arith.trunci"
+    return vector if old == new else emit(name, [vector], [type_]).result
+
 
 def _both(mask: Mask, flags: Val) -> Val:
     """A select, since the flag of a lane that is left out may be poison."""
@@ -140,8 +149,8 @@ class Widener:
 
     def _arithmetic(self, op: ir.Operation, mask: Mask) -> Values:
         operands = [self._vector(each).value for each in op.operands]
-        if op.name == "arith.index_cast":
-            return operands
+        if op.name in _INDEX_CASTS:
+            return [_resized(operands[0], self._type(op.result), _INDEX_CASTS[op.name])]
         if may_trap(op) and mask is not None:
             operands[1] = select(mask, Val(operands[1]), 1).value
         kept = {"predicate": op.attributes["predicate"]} if "predicate" in op.attributes else {}
