@@ -17,7 +17,7 @@ from types import FrameType
 from ngjit.ir.context import compile_lock
 
 EXIT_WAIT_SECONDS = 10  # nearly any compilation; a trace stuck in the user's code never ends
-_FRAGILE_METHODS = ("__enter__", "__exit__", "__del__")
+_FRAGILE_METHODS = ("__enter__", "__exit__", "enter_context", "__del__")
 _FINALIZER = weakref.finalize.__call__.__code__
 
 
