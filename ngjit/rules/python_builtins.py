@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ngjit import ops
 from ngjit.ir.casts import parts, select_number
 from ngjit.ir.control import Values, fold
 from ngjit.ir.index import index_val
@@ -28,7 +29,7 @@ from ngjit.rules.python_numbers import (
 )
 from ngjit.trace.array import TracedArray
 from ngjit.trace.comparisons import compare_tuples
-from ngjit.trace.registry import FUNCTIONS, MAKES_ARRAYS, NO_RULE, apply_rule, rule
+from ngjit.trace.registry import MAKES_ARRAYS, apply_rule, rule
 from ngjit.trace.scalar import TracedScalar
 from ngjit.trace.traced import Traced
 
@@ -155,7 +156,7 @@ MAKES_ARRAYS.update((any, all))
 def python_pow(base: Any, exp: Any, mod: Any = None) -> Any:
     if mod is None:
         return apply_operator(operator.pow, base, exp)
-    return FUNCTIONS[NO_RULE](pow, base, exp, mod)
+    return apply_rule(ops.host_call, pow, base, exp, mod, like=0)
 
 
 @rule(round)
@@ -171,7 +172,9 @@ def python_round(number: Any, ndigits: Any = None) -> Any:
     if python_type(number) is not float and ndigits >= 0:
         return +number
     if ndigits not in EXACT_POWERS_OF_TEN:
-        return FUNCTIONS[NO_RULE](round, number, ndigits)
+        return apply_rule(
+            ops.host_call, round, number, ndigits, like=round(stand_in(number), ndigits)
+        )
     return python_scalar(_round_to_decimals(number_of(number, FLOAT64), float(10**ndigits)))
 
 

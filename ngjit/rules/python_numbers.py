@@ -32,12 +32,14 @@ from ngjit.rules.formulas import complex_functions, complexes, integers, reals
 from ngjit.rules.formulas.integers import unsigned
 from ngjit.rules.formulas.table import ROWS
 from ngjit.rules.promotion import bounds, cast, require_within
+from ngjit.trace.constants import NeedsConstant
 from ngjit.trace.graph import check, current_graph, user_location
 from ngjit.trace.primitives import item_of
 from ngjit.trace.scalar import PYTHON_DTYPES, TracedScalar
 from ngjit.trace.traced import Traced
 
 EXACT_IN_FLOAT = 1 << 53  # every int up to this magnitude is a float
+MAX_UNROLLED_EXPONENTS = 128  # from 2**-64 to 2**64
 COMPARISONS = {
     operator.lt: np.less,
     operator.le: np.less_equal,
@@ -213,8 +215,12 @@ def _true_divide(a: Val, b: Val) -> Val:
 
 def _integer_power(base: Val, exponent: Val) -> Val:
     low, high = bounds(exponent)
-    if high < 0:
+    # A counter that passes zero, as in `2**-i` or `10**(i - 3)`, gives both ints and floats.
+    is_counter = low < 0 <= high and high - low <= MAX_UNROLLED_EXPONENTS
+    if low < 0 and (high <= 0 or (base.known == -1 and fits_int64(2 * low))):
         return _float_power(_to_float(base), _to_float(exponent))
+    if is_counter and not (need := NeedsConstant([exponent.value], "This exponent")).reads_data:
+        raise need
     if low < 0:
         _require_supported(
             exponent >= 0,

@@ -18,7 +18,18 @@ from ngjit.ir.casts import Number, convert_to_real, from_memory, from_parts, par
 from ngjit.ir.index import Index, dot, is_multiple, lower_bound, product
 from ngjit.ir.operations import emit
 from ngjit.ir.scalar import Val
-from ngjit.ir.types import DYNAMIC, UINT8, DType, buffer_type, dtype_of, memory_type, real_dtype
+from ngjit.ir.types import (
+    DYNAMIC,
+    INT64,
+    UINT8,
+    DType,
+    buffer_type,
+    dtype_of,
+    index_type,
+    integer_type,
+    memory_type,
+    real_dtype,
+)
 from ngjit.ir.view import View, buffer_size, load, store
 from ngjit.trace.constants import constant_index
 from ngjit.trace.scalar import TracedScalar, as_python_int
@@ -46,6 +57,11 @@ class Buffer:
         if size != DYNAMIC:
             size = size * dtype_of(self.value.type).itemsize // dtype_of(element).itemsize
         return emit("ng.retype", [self.value], [buffer_type(element, size)]).result
+
+    def address(self) -> Val:
+        """By which the program can tell which buffer control flow chose."""
+        address = emit("memref.extract_aligned_pointer_as_index", [self.value], [index_type()])
+        return Val(emit("arith.index_cast", [address.result], [integer_type(64)]).result, INT64)
 
     def may_overlap(self, other: Buffer) -> bool:
         return self is other or bool(self.may_be or other.may_be)

@@ -16,7 +16,7 @@ from ngjit.signature import Compiled, Source
 from ngjit.trace import attributes, intercepted, protocols, rereads
 from ngjit.trace.effects import is_impure, owner_of
 from ngjit.trace.functions import call_user_function
-from ngjit.trace.graph import current_graph, is_tracing
+from ngjit.trace.graph import is_tracing
 from ngjit.trace.inputs import MAX_NESTING, current_inputs, held, is_named_tuple
 from ngjit.trace.provenance import (
     claim_package,
@@ -29,7 +29,6 @@ from ngjit.trace.proxies import Instance, proxy_for, real_of, special_methods, u
 from ngjit.trace.registry import ANY_UFUNC, FUNCTIONS, MAKES_ARRAYS, NO_RULE
 from ngjit.trace.traced import RunTimeObject, Traced
 
-MAX_CONSTANT_ITEMS = 64  # of an array that may be a shape: NumPy allows no more axes
 _NUMERIC_PACKAGES = ("numpy", "scipy", "math", "cmath")
 _UFUNC_METHODS = ("reduce", "accumulate", "reduceat", "outer", "at")
 _CONSUME_ITERATORS = (max, min, sum, math.fsum, math.prod)
@@ -134,9 +133,7 @@ def _call_library(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
         args = (list(args[0]), *args[1:])  # to see whether its items are traced
     package = package_of(function if owner is None else owner)
     is_traced = "key" in kwargs or _holds_traced((args, kwargs))
-    prefers_constants = current_graph().lessons.prefers_constants
-    runs_now = prefers_constants and not is_traced and function in (np.array, np.asarray)
-    if not runs_now and (rule := _rule_for(function, package, is_traced)):
+    if rule := _rule_for(function, package, is_traced):
         return rule(*args, **kwargs)
     if package == "ngjit":
         return function(*args, **kwargs)
@@ -144,17 +141,7 @@ def _call_library(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
         _refuse_outside_state(owner, f"Calling {type(owner).__name__}.{name}")
     args = tuple(_lend(value, function) for value in args)
     kwargs = {name: _lend(value, function) for name, value in kwargs.items()}
-    result = function(*args, **kwargs)
-    if prefers_constants and _may_stay_constant(result, args):
-        return result
-    return _with_traced_arrays(result)
-
-
-def _may_stay_constant(result: Any, args: tuple[Any, ...]) -> bool:
-    """Is it an array such as `np.array(x.shape)`, or one made from that?"""
-    if type(result) is not np.ndarray or result.size > MAX_CONSTANT_ITEMS:
-        return False
-    return result.dtype.kind in "iu" or any(type(each) is np.ndarray for each in args)
+    return _with_traced_arrays(function(*args, **kwargs))
 
 
 def _rule_for(function: Any, package: str, is_traced: bool) -> Callable[..., Any] | None:

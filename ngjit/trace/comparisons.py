@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import operator
 from typing import Any
 
 import numpy as np
 
-from ngjit.signature import Satisfies
+from ngjit.ir.index import lower_bound, product
+from ngjit.signature import Disjoint, Satisfies
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import current_graph, is_tracing
 from ngjit.trace.input_arrays import possible_buffers
@@ -43,20 +45,34 @@ def _is(left: Any, right: Any) -> Any:
     for scalar, other in ((left, right), (right, left)):
         if isinstance(scalar, TracedScalar) and scalar.real_type is type(other):
             return _truth(scalar == other) if scalar.dtype.kind == "b" else _is_input(scalar, other)
-    if left is not right and left.__class__ is right.__class__:
-        _refuse_merged(left, right)
-    return is_same_object(left, right)
+    merged = current_graph().merged
+    # What a loop or a branch chose is a new object, which stands for one of several.
+    conflicts = [merged[id(each)][1] for each in (left, right) if id(each) in merged]
+    if not conflicts or left is right or left.__class__ is not right.__class__:
+        return is_same_object(left, right)
+    if not isinstance(left, TracedArray):
+        conflicts[0].resolve()
+    current_graph().final_checks.append(lambda: _require_own_buffers(left, right, conflicts[0]))
+    return TracedScalar(left.buffer.address().equals(right.buffer.address()), is_python=True)
 
 
-def _refuse_merged(left: Any, right: Any) -> None:
-    """What a loop or a branch chose is a new object, which has lost its identity."""
-    if isinstance(left, TracedArray):
-        ours, theirs = (possible_buffers(each.buffer) for each in (left, right))
-        if not (set(ours) & set(theirs) or (len(ours) > 1 and len(theirs) > 1)):
-            return
-    for each in (left, right):
-        if merged := current_graph().merged.get(id(each)):
-            merged[1].resolve()
+def _require_own_buffers(left: TracedArray, right: TracedArray, conflict: Any) -> None:
+    """An address tells arrays apart if no two that may be compared share a buffer, or lack one."""
+    graph = current_graph()
+    buffers = {*possible_buffers(left.buffer), *possible_buffers(right.buffer)}
+    arrays = graph.passed_on | {id(left): left, id(right): right}
+    plain = [each for key, each in arrays.items() if key not in graph.merged]
+    held = [each for array in plain for each in possible_buffers(array.buffer) if each in buffers]
+    if (
+        len(held) > len(set(held))
+        or min(lower_bound(product(x.extents)) for x in (left, right)) < 1
+    ):
+        conflict.resolve()
+    inputs = [each for each in graph.inputs.arrays if each.traced.buffer in buffers]
+    for first, second in itertools.combinations(inputs, 2):
+        if np.may_share_memory(first.real, second.real):
+            conflict.resolve()
+        graph.guards.append(Disjoint(first.source, second.source))
 
 
 def _is_input(scalar: TracedScalar, number: Any) -> bool:

@@ -45,11 +45,13 @@ class Graph:
         self.failures: list[Failure] = []
         self.host_calls: list[AnyHostCall] = []
         self.operation_count = 0
+        self.has_tables = False  # see `ngjit.trace.tables`
         self.final_checks: list[Callable[[], None]] = []  # each may raise, once all is traced
         self.scalar_inputs: dict[Source, Any] = {}  # what the scalar parameters are in this call
         self.seen_after_failure: set[int] = set()  # positions of parameters
         self.carried_scalars: dict[Any, dict[str, Any]] = {}  # by loop, as they last settled
         self.merged: dict[int, tuple[Any, Any]] = {}  # by identity, each with a `Conflict` on it
+        self.passed_on: dict[int, Any] = {}  # the arrays that were merged into those, by identity
         self.sum_checks: set[int] = set()  # the failures that guard a sum of ints against overflow
         # Told of each buffer that is about to be written, by rules that rely on its contents.
         self.write_watchers: list[Callable[[Any], None]] = []

@@ -31,8 +31,8 @@ class History:
 class Lessons:
     """What one attempt at a trace leaves for the next. Other arguments start afresh."""
 
-    prefers_constants: bool = False
-    """The last resort: small arrays of constant integers stay NumPy's, and lists are no tables."""
+    avoids_tables: bool = False
+    """A constant may have been lost by reading a list as an array, so only data may index one."""
     specialised: set[Source] = field(default_factory=set)
     """Scalar inputs that are needed as constants, so each value is a signature of its own."""
     shared_spans: list[Span] = field(default_factory=list)

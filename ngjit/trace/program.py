@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -44,22 +43,7 @@ def trace_call(
     """Trace until an attempt has all that it needs to know. Call this inside an `ir_session`."""
     if not {"raise", "call"}.isdisjoint(np.geterr().values()):
         raise floating_point_error()
-    try:
-        return _trace(function, args, kwargs, history, Lessons())
-    except NeedsConstant as request:
-        error = request.error.with_traceback(request.__traceback__)
-    with contextlib.suppress(NeedsConstant, Exception):
-        return _trace(function, args, kwargs, history, Lessons(prefers_constants=True))
-    raise error
-
-
-def _trace(
-    function: Callable[..., Any],
-    args: tuple[Any, ...],
-    kwargs: dict[str, Any],
-    history: History,
-    lessons: Lessons,
-) -> TracedProgram:
+    lessons = Lessons()
     while True:
         attempt = _Attempt(Graph(history, lessons))
         try:
@@ -67,8 +51,7 @@ def _trace(
         except Retrace:
             pass
         except NeedsConstant as request:
-            if not attempt.learn_from(request):
-                raise
+            attempt.learn_from(request)
         except RecursionError:
             raise nesting_error() from None
         finally:
@@ -85,22 +68,25 @@ class _Attempt:
         self.written: set[Buffer] = set()
         graph.write_watchers.append(self.written.add)
 
-    def learn_from(self, request: NeedsConstant) -> bool:
-        """Make the next attempt know the requested value, if any can."""
+    def learn_from(self, request: NeedsConstant) -> None:
+        """Make the next attempt know the requested value, or say why none can."""
         lessons, error = self.graph.lessons, request.error
         if unroll_origin(request, lessons):
-            return True
+            return
         if not request.reads_data and not request.sources <= lessons.specialised:
             lessons.specialised |= request.sources
-            return True
+            return
+        if self.graph.has_tables and not lessons.avoids_tables:
+            lessons.avoids_tables = True
+            return
         if error.where and error.where.file in self.inputs.without_source:
-            request.error = UnsupportedError(
+            error = UnsupportedError(
                 f"{error.reason} A branch or a loop on data needs the function's source, which is "
                 "not available or no longer matches the running code.",
                 "Define the function in a file or a notebook cell, and reload it after editing.",
                 error.where,
             )
-        return False
+        raise error.with_traceback(request.__traceback__) from None
 
     def program(
         self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]

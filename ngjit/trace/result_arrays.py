@@ -24,13 +24,12 @@ from ngjit.ir.index import (
     upper_bound,
     values_in,
 )
-from ngjit.ir.operations import emit, producer
-from ngjit.ir.scalar import Val, constant, select
+from ngjit.ir.operations import producer
+from ngjit.ir.scalar import constant, select
 from ngjit.ir.types import (
     INT64,
     buffer_type,
     dtype_of,
-    index_type,
     integer_type,
     memory_type,
 )
@@ -158,12 +157,6 @@ def _replace(allocation: ir.Value, parameter: ir.Value) -> None:
     forget_ir()
 
 
-def _address(buffer: Buffer) -> Val:
-    name = "memref.extract_aligned_pointer_as_index"
-    address = emit(name, [buffer.value], [index_type()]).result
-    return Val(emit("arith.index_cast", [address], [integer_type(64)]).result, INT64)
-
-
 class ArrayResults:
     """Arrays that share a buffer are returned together, so that they still share memory."""
 
@@ -221,7 +214,7 @@ class ArrayResults:
         twins = [each for each in (*self.members, *self._bases) if each in possible]
         choice = constant(0, INT64)
         for position, twin in enumerate(twins, 1):
-            choice = select(_address(buffer).equals(_address(twin)), choice.like(position), choice)
+            choice = select(buffer.address().equals(twin.address()), choice.like(position), choice)
         results: list[Result] = [Constant(None)] * len(views)
         if not twins or any(not each.may_be and each not in twins for each in possible):
             copies = _fresh_like(views)
@@ -255,7 +248,7 @@ class ArrayResults:
         for other, earlier in self._copied:
             is_alike = (other.dtype, other.ndim) == (view.dtype, view.ndim)
             if is_alike and other.buffer is not view.buffer and view.buffer.may_be:
-                is_same = _address(view.buffer).equals(_address(other.buffer))
+                is_same = view.buffer.address().equals(other.buffer.address())
                 for ours, theirs in zip(_indices(view), _indices(other), strict=True):
                     is_same &= index_val(ours).equals(index_val(theirs))
                 flag = scalar_result(TracedScalar(is_same, is_python=True))

@@ -31,6 +31,7 @@ def item_of(container: Any, key: Any) -> Any:
     index, name = as_index(key), type(container).__name__
     if not _should_stay_unknown(index):
         return container[key]
+    current_graph().has_tables = True
     with user_location():
         error = f"{name} index out of range".removeprefix("bytes ")
         position = checked_position(index, len(container), lambda *_: IndexError(error))
@@ -39,7 +40,7 @@ def item_of(container: Any, key: Any) -> Any:
 
 def _should_stay_unknown(index: Index) -> bool:
     need = NeedsConstant(values_in(index), "This index")
-    if need.reads_data or current_graph().lessons.prefers_constants:
+    if need.reads_data or current_graph().lessons.avoids_tables:
         return need.reads_data
     return any(
         op.name == "scf.while"

@@ -138,6 +138,7 @@ class ArrayForm(Form):
             writeable=self.writeable or other.writeable,
             write_conflict=write_conflict,
             may_be_fresh=self.may_be_fresh or other.may_be_fresh,
+            original=self.original if self.original is other.original else None,
         )
 
     def blurs(self, start: Form, is_accumulator: bool) -> bool:
@@ -157,6 +158,7 @@ def _indices_of(array: TracedArray) -> list[Index]:
 
 def array_form(array: TracedArray, region: Region, meeting: Meeting) -> ArrayForm:
     size, buffer = real_dtype(array.dtype).itemsize, array.buffer
+    current_graph().passed_on[id(array)] = array
 
     def index_form(index: Index, is_extent: bool) -> _IndexForm:
         fixed = index if all(map(region.outlasts, values_in(index))) else None

@@ -191,8 +191,6 @@ def _progress(value: Any) -> Any:
         return None
     if kind is itertools.count:
         return repr(value)
-    if kind is np.ndarray:
-        return value.tobytes()
     if hasattr(kind, "gi_frame"):
         return value.gi_frame and value.gi_frame.f_lasti
     return operator.length_hint(value) if hasattr(kind, "__length_hint__") else None

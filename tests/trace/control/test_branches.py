@@ -289,9 +289,16 @@ def test_the_identity_of_what_was_chosen_is_never_guessed():
             current += 1
             current = b if current is a else a
 
-    def on_data(a, b):
-        return (a if a[0] > 0 else b) is a
+    def of_views(a, b):
+        return (a if a[0] > 0 else a[:]) is a
 
-    check(alternate, X, X * 2, 4)
-    with pytest.raises(UnsupportedError, match="no single identity"):
-        ngjit(on_data)(X, X * 2)
+    def of_lists(a, b):
+        first, second = [a], [b]
+        return (first if a[0] > 0 else second) is first
+
+    compiled = check(alternate, X, X * 2, 4)
+    compiled(X.copy(), X * 2, 7)
+    assert compiled.cache_info().misses == 1
+    for function in (of_views, of_lists):
+        with pytest.raises(UnsupportedError, match="no single identity"):
+            ngjit(function)(X, X * 2)

@@ -430,3 +430,17 @@ def test_an_unrolled_loop_that_traces_nothing_has_a_limit(monkeypatch):
     monkeypatch.setattr("ngjit.trace.control.loops.MAX_UNROLLED_ITERATIONS", 1000)
     with pytest.raises(UnsupportedError, match="passed 1,000 iterations"):
         ngjit(collect)()
+
+
+def test_powers_of_a_counter():
+    def series(x):
+        total = 0.0
+        for i in range(len(x)):
+            total += (
+                x[i] * 2**-i + (-1) ** (i - 1) + pow(i, 10**6, 2**61 - 1) % 5 + round(i * 37, -1)
+            )
+        for exponent in range(-2, 3):
+            total += 10**exponent
+        return total
+
+    check(series, X, ulps=4)
