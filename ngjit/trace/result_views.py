@@ -32,8 +32,10 @@ def view_of(dtype: DType, writeable: bool, base: Array, offset: int, *layout: in
 
 
 def view_within(dtype: DType, writeable: bool, base: Array, offset: int, *layout: int) -> Array:
-    """`view_of`, much faster, for a contiguous base that holds the whole view."""
+    """`view_of`, much faster, for a gapless base that holds the whole view."""
     shape, strides = layout[: len(layout) // 2], layout[len(layout) // 2 :]
+    if not base.flags.forc:  # NumPy takes no other order for a buffer
+        base = base.ravel("K")
     if 0 in shape:
         return base.reshape(-1, order="A")[:0].view(np.uint8).view(dtype).reshape(shape)
     view = np.ndarray(shape, dtype, base, offset, strides)

@@ -185,3 +185,13 @@ def test_a_value_that_escapes_its_trace():
     for use in (np.asarray, np.sum, lambda a: a + 1, lambda a: a[0], ngjit(lambda a: a + 1)):
         with pytest.raises(UnsupportedError, match="outside that trace"):
             use(escaped)
+
+
+def test_a_view_of_a_result_in_neither_c_nor_fortran_order():
+    def f(x):
+        y = x + 1
+        return y, y[1:], y[:0]
+
+    permuted = np.arange(60.0).reshape(3, 4, 5).transpose(1, 2, 0)
+    whole, part, _ = check(f, permuted)(permuted)
+    assert part.base is whole
