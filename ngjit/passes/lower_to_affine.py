@@ -10,11 +10,14 @@ func.func @kernel_0(%c, %a)
 from __future__ import annotations
 
 from collections.abc import Hashable
+from contextlib import ExitStack
 from typing import Any
 
 from mlir import ir
 
 from ngjit.abi import MAIN_FUNCTION
+from ngjit.ir.control import when
+from ngjit.ir.index import index_val
 from ngjit.ir.operations import attribute, call, find_function, location, walk
 from ngjit.ir.view import store
 from ngjit.passes.analysis.steps import erase_steps, kernel_steps
@@ -56,7 +59,11 @@ def _lower(
     if key not in functions:
         name, is_brief = f"kernel_{len(functions)}", duration <= MAX_INLINED_CYCLES
         functions[key] = define_kernel(module, name, interface, schedule, settings.target, is_brief)
-    call(functions[key], interface.arguments()).attributes[CYCLES_ATTRIBUTE] = attribute(duration)
+    with ExitStack() as guards:
+        for axis in sorted(kernel.guarding_axes - kernel.reduced):
+            guards.enter_context(when(index_val(kernel.extents[axis]) > 0))
+        launch = call(functions[key], interface.arguments())
+    launch.attributes[CYCLES_ATTRIBUTE] = attribute(duration)
     settings.findings.has_scalar_loops |= schedule.block.vector_axis is None
     _report(kernel, schedule, settings)
 

@@ -70,6 +70,7 @@ def _outline(op: ir.Operation, module: ir.Module) -> tuple[ir.Operation, ir.Oper
     new = _counting_from_zero(op)
     with ir.InsertionPoint.at_block_begin(body(new)):
         _recompute_inside(new)
+    _capture_halves_as_bits(new)
 
     total, zero, one = new.operands[1], new.operands[0], new.operands[2]
     new.operands[1] = zero
@@ -110,6 +111,16 @@ def _counting_from_zero(op: ir.Operation) -> ir.Operation:
     op.erase()
     forget_ir()
     return definer(next(iter(number.terms)))
+
+
+def _capture_halves_as_bits(op: ir.Operation) -> None:
+    """A task's words have no 16-bit floats, which a hoisted conversion can leave outside it."""
+    for value in captured_values(op):
+        if isinstance(value.type, ir.F16Type | ir.BF16Type):
+            with ir.InsertionPoint(op):
+                bits = emit("arith.bitcast", [value], [integer_type(16)]).result
+            with ir.InsertionPoint.at_block_begin(body(op)):
+                replace_uses(op, {value: emit("arith.bitcast", [bits], [value.type]).result})
 
 
 def _recompute_inside(op: ir.Operation) -> None:

@@ -61,4 +61,6 @@ def isreal(x: Any) -> Any:
 
 @rule(np.iscomplex)
 def iscomplex(x: Any) -> Any:
-    return imag(as_array(x)) != 0
+    array = as_array(x)
+    order = "K" if array.dtype.kind == "c" else "C"  # for real numbers NumPy calls `zeros`
+    return call_ufunc(np.not_equal, imag(array), 0, order=order)

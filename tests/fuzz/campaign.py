@@ -6,15 +6,13 @@ import sys
 from collections import Counter
 
 import hypothesis
-
 from fuzz.generator import programs
 from fuzz.reduction import reduced
 from fuzz.worker import Worker
 
 
 def for_each_program(count, seed, visit):
-    """Visit `count` different programs, the same ones for the same seed."""
-    seen = set()
+    """Visit `count` programs, the same ones for the same seed."""
 
     @hypothesis.seed(seed)
     @hypothesis.settings(
@@ -26,9 +24,6 @@ def for_each_program(count, seed, visit):
     )
     @hypothesis.given(programs())
     def run(program):
-        identity = hash((program.setup, program.steps))
-        hypothesis.assume(identity not in seen)
-        seen.add(identity)
         visit(program)
 
     run()

@@ -2,17 +2,17 @@
 
 import dataclasses
 import platform
-from collections import defaultdict
+from collections import Counter, defaultdict
 from random import Random
 
 import numpy as np
-from hypothesis import strategies as st
-
 from fuzz import holes
 from fuzz.operations import OPERATIONS
 from fuzz.program import WITNESS_SUFFIX, Program, Step, names_in
 from fuzz.replay import Replay, UnspecifiedError
 from fuzz.scope import DTYPES, Loop, Scope, Theme, kind_of
+from hypothesis import strategies as st
+
 from ngjit.target import named_target
 
 MIN_OPERATIONS, MAX_OPERATIONS = 3, 15
@@ -59,12 +59,13 @@ SWITCHES = ("parallel", "fuse", "inplace", "tile")
 
 @st.composite
 def programs(draw):
-    random = Random(draw(st.binary(min_size=8, max_size=8)))
+    count, options = draw(st.integers(MIN_OPERATIONS, MAX_OPERATIONS)), draw(OPTIONS)
+    # Every draw seeds the writer, so that Hypothesis's small mutations give new programs.
+    random = Random(repr((draw(st.binary(min_size=8, max_size=8)), count, options)))
     writer = Writer(random, random.choice(STYLES))
-    count = draw(st.integers(MIN_OPERATIONS, MAX_OPERATIONS))
-    while writer.program().operation_count < count and not writer.has_raised:
-        writer.add_any(count - writer.program().operation_count)
-    options = draw(OPTIONS) | {name: False for name in SWITCHES if random.random() < 0.06}
+    while (room := count - writer.program().operation_count) and not writer.has_raised:
+        writer.add_any(room)
+    options = options | {name: False for name in SWITCHES if random.random() < 0.06}
     if writer.style == "fastmath":
         options["fastmath"] = True
     return dataclasses.replace(
@@ -76,13 +77,18 @@ def tour(seed):
     """Programs that together hold every operation."""
     random = Random(seed)
     pending = random.sample(OPERATIONS, len(OPERATIONS))
+    failures = Counter()
     while pending:
+        assert max(failures.values(), default=0) < ATTEMPTS, (
+            f"NumPy rejects {failures.most_common(1)}"
+        )
         writer, unplaced = Writer(random, "rules", may_raise=False), []
         while pending and len(writer.steps) < MAX_OPERATIONS:
             operation = pending.pop()
             if not writer.add(operation):
                 unplaced.append(operation)
         pending += unplaced
+        failures.update(unplaced)
         yield writer.finish()
 
 

@@ -9,7 +9,6 @@ import re
 from functools import cached_property
 
 import numpy as np
-
 from fuzz.scope import DTYPES, kind_of
 
 KINDS = "biufc"
@@ -215,6 +214,13 @@ class Holes:
     ids = cached_property(lambda self: self.scope.indices([self.extent], self.shape[self.axis]))
     bins = cached_property(lambda self: self.scope.indices(self.shape, self.extent, 0))
     ids_along = cached_property(lambda self: self.scope.indices(self.shape, self.shape[self.axis]))
+
+    places = cached_property(lambda self: self.scope.indices([self.count], self.shape[0]))
+
+    @cached_property
+    def prefix(self):
+        """A run-time length along the first axis."""
+        return self.scope.define(self.random.randint(0, self.shape[0]), "n")
 
     @cached_property
     def risky_place(self):

@@ -6,12 +6,12 @@ import warnings
 from unittest import mock
 
 import numpy as np
-from oracle import _axis_order
-
-import ngjit
 from fuzz.program import assigned_name, is_buffer
 from fuzz.replay import GLOBALS, Replay, UnspecifiedError
 from fuzz.tolerances import is_inexact, widened
+from oracle import _axis_order
+
+import ngjit
 
 FILE_NAME = "<generated program>"
 THREADS = (3, 1)  # of the two calls; an odd count splits work unevenly

@@ -44,8 +44,8 @@ def with_methods(family, names, arguments="", **settings):
 
 def assignment(family, target, *values, requires="True", **settings):
     for value in values:
-        castable = f"{requires} and castable({value}, $a.dtype)".removeprefix("True and ")
-        add(family, f"{target} = {value}", writes="$a", requires=castable, **settings)
+        needs = f"{requires} and assignable({target}, {value})".removeprefix("True and ")
+        add(family, f"{target} = {value}", writes="$a", requires=needs, **settings)
 
 
 SUMMED, AVERAGED = "summed($each)", "summed($each, divides=True)"
@@ -137,6 +137,7 @@ add("ufunc", "np.NAME.outer($a, $u)", names="add multiply less", kinds=REAL, ran
 # Other elementwise functions
 
 with_methods("pointwise", "clip", ", {$b;$b;None}, $c", kinds=REAL, tolerance=EITHER_ZERO)
+add("pointwise", "np._core.umath.clip($a, $b, $c)", tolerance=EITHER_ZERO)
 with_methods("pointwise", "round", "{;, 1;, 2;, -1}", kinds=ORDERED, ranks=ANY_RANK)
 add("pointwise", "np.NAME($a)", names="around fix isposinf isneginf", kinds=ORDERED)
 add("pointwise", "np.NAME($a)", names="real imag isreal iscomplex nan_to_num", ranks=ANY_RANK)
@@ -157,13 +158,21 @@ add(
 )
 add("pointwise", "$a.astype(bfloat16).astype(np.float32)", kinds="f")
 add("pointwise", "($a.astype(bfloat16) {+;*;/} $same.astype(bfloat16)).astype('f4')", kinds="f")
-for _name in "bool int8 int16 int32 int64 longlong uint8 uint16 uint32 uint64 ulonglong".split():
-    add("scalar", f"np.{_name}($a)", ranks=(0, 1), requires=f"castable($a, np.{_name})")
+add("scalar", "bfloat16($item).astype('f4')", kinds="f")
+_INTEGER_TYPES = "bool int8 int16 int32 int64 longlong uint8 uint16 uint32 uint64 ulonglong"
+add(
+    "scalar",
+    "np.NAME($a)",
+    names=_INTEGER_TYPES,
+    ranks=(0, 1),
+    requires="castable($a, $value.dtype)",
+)
 add("scalar", "np.NAME($a)", names="float16 float32 float64 complex64 complex128", ranks=(0, 1))
 
 # Views and copies
 
 add("view", "$a[$key]", "$a[$key]", "$a[$key]", "$a.T", "$a.transpose($permutation)")
+add("shape", "$a[:$prefix] + $same[:$prefix]", "$a[$prefix:].sum(0)", kinds=INTEGER, is_final=True)
 add("view", "$a.reshape($reshaped)", "$a.ravel()", "$a.copy()", "np.flip($a, $axes)")
 add("view", "np.broadcast_to($b, $shape)", "np.roll($a, $offset, $axis)")
 add("view", "np.concatenate([$a, $longer], $axis)", "np.pad($a, $pads)")
@@ -209,6 +218,9 @@ add(
 )
 with_methods("shape", "repeat", ", $count{;, $axis}")
 
+add("shape", "np.delete($a, {0;-1;[0, -1];np.s_[::2]}, $axis)", "np.{r_;c_}[$a, $same]")
+add("shape", "$result = $a.copy()\n$result.shape = $reshaped")
+
 # Creation
 
 add("creation", "np.NAME($shape{;, $dtype;, order='F'})", names="zeros ones")
@@ -227,6 +239,8 @@ add("creation", "np.meshgrid($u, $w{;, indexing='ij';, sparse=True})[{0;1}]")
 add("creation", "np.NAME[:$extent, $offset:5][{0;1}]", names="mgrid ogrid")
 add("creation", "np.NAME_indices_from($square)[{0;1}]", names="diag tril triu")
 add("creation", "np.fromfunction(lambda p, q: p * 3 - q, ($extent, $count))")
+
+add("creation", "np.fromiter((p + p for p in $few), $few.dtype)")
 
 # Reductions and scans
 
@@ -304,7 +318,8 @@ add("product", "$a @ $matrix", "$a @ $matrix", "$a @ $row", "np.einsum($einsum)"
 add("product", "$column @ $a", "$a.mT @ $peer", ranks=(2, 3), tolerance=SUMMED)
 add("product", "$a @ $matrix + $bias", ranks=(2, 3), tolerance=SUMMED)
 add("contraction", "np.NAME($a, $matrix)", names="matmul linalg.matmul", tolerance=SUMMED)
-with_methods("contraction", "dot", ", {$matrix;$row;$scalar}", ranks=(1, 2), tolerance=SUMMED)
+with_methods("contraction", "dot", ", {$matrix;$row}", ranks=(1, 2), tolerance=SUMMED)
+add("contraction", "np.dot($a, $scalar)", tolerance=AVERAGED)  # BLAS may lose the sign of a zero
 add(
     "contraction",
     "np.NAME($a, {$same;$row})",
@@ -315,7 +330,13 @@ add(
 add(
     "contraction", "np.matvec($a, $row)", "np.vecmat($column, $a)", ranks=MATRICES, tolerance=SUMMED
 )
-add("contraction", "np.vdot($a, $same)", "np.einsum($einsum{;, optimize=True})", tolerance=SUMMED)
+add("contraction", "np.vdot($a, $same)", tolerance=SUMMED)
+add(
+    "contraction",
+    "np.einsum($einsum, optimize=True)",
+    requires="one_dtype($all)",
+    tolerance=AVERAGED,
+)
 add("contraction", "np.NAME($u, $w)", names="outer linalg.outer", on_complex=SUMMED)
 add("contraction", "np.NAME($tensordot)", names="tensordot linalg.tensordot", tolerance=SUMMED)
 add("contraction", "np.linalg.multi_dot([$a, $square, $matrix])", ranks=(2,), tolerance=SUMMED)
@@ -343,7 +364,7 @@ add(
     "np.take_along_axis($a, $ids_along, $axis)",
     "np.unravel_index($bins, ($extent, 2))[0]",
 )
-add("gather", "$a[np.ix_([0, -1], [-1, 0, 0])]", ranks=MATRICES)
+add("gather", "$a[np.ix_($places, [-1, 0, 0])]", ranks=MATRICES)
 add("gather", "$a[$mask].sum()", tolerance="summed(lambda each: each($a)[$mask].sum())")
 add("gather", "$a[{$mask;$row_mask}]", "$a[$mask] + 1", "np.where($mask)[0]", is_final=True)
 add("gather", "np.NAME($a)", "$a.nonzero()", names="nonzero argwhere flatnonzero", is_final=True)
@@ -393,7 +414,7 @@ add("scatter", _AT, names="maximum bitwise_or", kinds="biu", writes="$a")
 _STORING = {"writes": "$a", "requires": "castable($scalar, $a.dtype)"}
 add("scatter", "$a.fill($scalar)", "np.put_along_axis($a, $ids_along, $scalar, $axis)", **_STORING)
 add("scatter", "np.fill_diagonal($a, $scalar)", ranks=(2,), **_STORING)
-add("scatter", "np.copyto($a, $b{;, where=$mask})", writes="$a", requires="apart($a, $mask)")
+add("scatter", "np.copyto($a, $b{;, where=$mask})", writes="$a", requires="apart($a, $mask, $b)")
 add("scatter", "np.putmask($a, $mask, $same)", writes="$a", requires="apart($a, $mask, $same)")
 add("scatter", "$a.NAME[...] = $same.real", names="real imag", kinds="c", writes="$a")
 add(
@@ -433,10 +454,22 @@ add(
     is_final=True,
 )
 add("metadata", "$a.NAME", names="shape size nbytes device flags.c_contiguous", is_final=True)
-add("metadata", "len($a)", "np.broadcast_shapes($a.shape, np.shape($b))", is_final=True)
+add("metadata", "len($a)", "np.broadcast_shapes($a[:$prefix].shape, (1,))", is_final=True)
 add("metadata", "np.result_type($a, $b).name", "np.can_cast($a, $dtype)", is_final=True)
-add("metadata", "np.common_type($a)(1)", "np.finfo($a.dtype).eps", kinds="f")
-add("metadata", "np.iinfo($a.dtype).min", kinds=INTEGER)
+add("metadata", "np.common_type($a)(1)", "np.finfo($item).eps", kinds="f")
+add("metadata", "np.iinfo($item).min", kinds=INTEGER)
+
+add(
+    "metadata",
+    "np.issubdtype($item, np.floating)",
+    "np.promote_types($item, 'f4').name",
+    is_final=True,
+)
+_REJECTED = "try:\n    $result = np.isdtype($item, 'bool')\nexcept TypeError:\n    $result = None"
+add("metadata", _REJECTED, is_final=True)
+add("metadata", "$a.__array_namespace__().negative($a)", "$a.to_device('cpu')")
+
+add("metadata", "$item.NAME", names="shape size", is_final=True)
 
 # Python numbers
 
@@ -450,7 +483,7 @@ add("scalar", "NAME($int, $int2)", names="min max math.gcd math.lcm")
 add("scalar", "NAME($float, $float2)", names="min max math.fmod math.isclose")
 add("scalar", "math.copysign($float, $float2)", requires="no_nan($float2)")
 add("scalar", "round($float)", "$float.is_integer()", "math.ldexp($float, $offset)", "pow($int, 2)")
-add("scalar", "$int.NAME()", "math.isqrt(abs($int))", names="bit_length bit_count")
+add("scalar", "$int.NAME()", "math.isqrt($int)", names="bit_length bit_count")
 add("scalar", "math.NAME($float)", names="floor ceil trunc sqrt fabs isnan isinf isfinite")
 add("scalar", "math.NAME($float)[{0;1}]", names="modf frexp")
 _ANALYTIC = "sqrt exp log log10 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"
@@ -471,6 +504,8 @@ for _header, _statement in {
     "j in range(1, len($a))": "$result[j] += $result[j - 1]",
     "j, p in enumerate($a)": "$result[-1 - j] += p",
     "p, q in zip($a, $same)": "$result[0] -= p + q",
+    "p in np.nditer($a.copy())": "$result[0] += p",
+    "j in range($prefix)": "$result[j] -= $a[-1 - j]",
     "p in reversed($a)": "$result[-1] = p - $result[-1]",
     "at in np.ndindex($a.shape)": "$result[at] += $same[at]",
     "at, p in np.ndenumerate($a)": "$result[at] -= p + p",

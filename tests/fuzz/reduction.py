@@ -6,7 +6,6 @@ Hypothesis's own shrinking changes what later draws mean; deleting statements do
 import dataclasses
 
 import numpy as np
-
 from fuzz.program import assigned_name
 from fuzz.replay import Replay
 

@@ -10,9 +10,9 @@ import warnings
 import ml_dtypes
 import numpy as np
 import scipy.special
+from fuzz import data, tolerances
 from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
-from fuzz import data, tolerances
 from ngjit import ops
 
 GLOBALS = {

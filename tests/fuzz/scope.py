@@ -7,7 +7,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-
 from fuzz.replay import Replay, UnspecifiedError
 
 GUARD_ITEMS = 17  # around each argument, to catch a vector that is stored past the end

@@ -18,3 +18,20 @@ def test_integers_become_float16_without_conversion_instructions(monkeypatch):
 
 def test_arange_of_a_complex_dtype():
     check(lambda: np.arange(2, 5, 0.3, dtype=np.complex64))
+
+
+def test_a_float16_scalar_reaches_the_threads():
+    check(lambda x, scale: x * scale + x, whole((2, 24002), "f2"), 2.0)
+
+
+@pytest.mark.parametrize("shift", [2, 3])
+def test_an_empty_slice_past_the_end_is_not_read(shift):
+    def rolled(x, shift):
+        totals = x.sum(0, keepdims=True)
+        return np.roll(totals, shift)[0, 0], totals[0, shift : shift + 1].sum()
+
+    check(rolled, whole((2, 2), "?"), shift)
+
+
+def test_iscomplex_of_real_numbers_is_in_c_order():
+    check(lambda x: (np.iscomplex(x), np.iscomplex(x * 1j)), whole((3, 4)).T)

@@ -110,7 +110,9 @@ def summed(expression, divides=False):
         underflow = max(_smallest_normal(each) for each in operands)
         scale = widened(scale) + underflow * largest(*operands) * (len(operands) > 2)
     roundings = np.abs(widened(terms)) + COMPLEX_PRODUCT_ROUNDINGS * len(operands)
-    return Tolerance(roundings, np.abs(widened(scale)), whole_terms=whole_terms)
+    # Two of three operands may be combined in their own precision.
+    coarsest = max(operands, key=_smallest_normal) if len(operands) > 2 else None
+    return Tolerance(roundings, np.abs(widened(scale)), coarsest, whole_terms=whole_terms)
 
 
 def multiplied(expression, operand):
@@ -180,6 +182,21 @@ def castable(value, dtype):
     return bool(np.all((real >= limits.min) & (real < limits.max)))
 
 
+def one_dtype(*values):
+    """NumPy's optimised einsum wraps each partial result to the dtype of its own operands."""
+    return len({np.asarray(value).dtype for value in values}) == 1
+
+
 def apart(target, *values):
     """NumPy guards only some of its writes against overlap with what they read."""
     return not any(np.may_share_memory(target, value) for value in values)
+
+
+def assignable(target, value):
+    """NumPy copies a vector that overlaps its target only if they run in opposite directions."""
+    if not isinstance(value, np.ndarray) or np.ndim(target) != 1 or apart(target, value):
+        return castable(value, target.dtype)
+    return (
+        target.strides == value.strides[-1:]
+        or np.dot(target.strides, value.strides[-1:] or [0]) < 0
+    )

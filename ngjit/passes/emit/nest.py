@@ -40,7 +40,8 @@ class Nest:
 
     def _level(self, depth: int, point: Point, tiles: Tiles, totals: Values) -> Values:
         kernel = self.kernel
-        point.compute(kernel.nodes)
+        if kernel.guarding_axes & kernel.reduced <= point.at.keys():  # the caller guards the others
+            point.compute(kernel.nodes)
         if depth != self.first_reduction or not kernel.folds:
             return self._loops(depth, point, tiles, totals)
         resumed = [start for axis, (start, _) in tiles.items() if axis in kernel.reduced]

@@ -9,7 +9,7 @@ from functools import cached_property, cmp_to_key
 from typing import NamedTuple
 
 from ngjit.errors import SourceLine
-from ngjit.ir.index import Index, upper_bound
+from ngjit.ir.index import Index, lower_bound, upper_bound
 from ngjit.ir.view import View
 from ngjit.passes.kernel.expr import (
     LOAD,
@@ -105,6 +105,21 @@ class Kernel:
     @cached_property
     def loads(self) -> list[Expr]:
         return [each for each in self.nodes if each.name == LOAD]
+
+    @cached_property
+    def guarding_axes(self) -> frozenset[int]:
+        """The axes that may be empty, and out of whose loops some load must therefore not move.
+
+        An empty `a[k:k + 1]` has no stride, and may start past the end of its buffer.
+        """
+        return frozenset(
+            axis
+            for axis, extent in enumerate(self.extents)
+            for each in self.loads
+            if lower_bound(extent) < 1
+            and axis not in each.axes
+            and not isinstance(each.payload.at.offset, int)
+        )
 
     @property
     def written(self) -> list[Access]:

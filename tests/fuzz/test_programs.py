@@ -1,0 +1,86 @@
+"""Generated programs agree with NumPy. `make fuzz` runs many more."""
+
+import dataclasses
+import functools
+from unittest import mock
+
+import ml_dtypes
+import numpy as np
+import pytest
+from fuzz.campaign import for_each_program, report
+from fuzz.generator import tour
+from fuzz.judge import function_of
+from fuzz.program import Program
+from fuzz.replay import Replay
+from fuzz.worker import Worker
+
+from ngjit.ir.context import ir_session
+from ngjit.rules import trace_call, ufuncs
+from ngjit.rules.formulas.table import ROWS, SCIPY_SPECIAL_ROWS
+from ngjit.trace import registry
+from ngjit.trace.history import History
+
+SEED = 0
+RANDOM_PROGRAMS = 30
+# The rest are results of inexact operations that NumPy's did not predict, such as 2.9999 for 3.
+LEAST_SHARE_COMPARED = 0.9
+
+
+@pytest.fixture(scope="module")
+def worker():
+    with Worker() as running:
+        yield running
+
+
+@functools.cache
+def toured():
+    return list(tour(SEED))
+
+
+def require_agreement(worker, programs):
+    compared = 0
+    for program in programs:
+        verdict = worker.judge(program)
+        if verdict.fault:
+            pytest.fail(report(worker, program, verdict), pytrace=False)
+        compared += not verdict.is_unspecified
+    assert compared >= LEAST_SHARE_COMPARED * len(programs)
+
+
+def test_every_operation_agrees_with_numpy(worker):
+    unoptimised = {"opt_level": 0}  # which only LLVM heeds, and halves the time
+    require_agreement(worker, [dataclasses.replace(each, options=unoptimised) for each in toured()])
+
+
+def test_random_programs_agree_with_numpy(worker):
+    programs = []
+    for_each_program(RANDOM_PROGRAMS, SEED, programs.append)
+    assert len(programs) == RANDOM_PROGRAMS
+    require_agreement(worker, programs)
+
+
+def test_the_operations_reach_every_rule(monkeypatch):
+    """A new rule needs a template in `operations.py`."""
+    spies = {}
+    for table in (registry.FUNCTIONS, registry.METHODS, registry.PROPERTIES):
+        for key, rule in table.items():
+            spies[key, id(table)] = mock.Mock(wraps=rule)
+            monkeypatch.setitem(table, key, spies[key, id(table)])
+    monkeypatch.setattr(ufuncs, "call_row", mock.Mock(wraps=ufuncs.call_row))
+    for program in toured():
+        arguments = map(Replay(program.setup).variables.get, program.parameters)
+        with ir_session(), np.errstate(all="ignore"):
+            trace_call(function_of(program), tuple(arguments), {}, History())
+    # One rule under several keys; which are there depends on when ml_dtypes was imported.
+    alike = [np.generic, *(each for each in vars(ml_dtypes).values() if isinstance(each, type))]
+    assert any(spy.called for (key, _), spy in spies.items() if key in alike)
+    unreached = [key for (key, _), spy in spies.items() if not spy.called and key not in alike]
+    assert not unreached, f"No template reaches {unreached}"
+    rows = {call.args[0].__name__ for call in ufuncs.call_row.call_args_list}
+    assert rows >= {*(ufunc.__name__ for ufunc in ROWS), *SCIPY_SPECIAL_ROWS}
+
+
+def test_an_abort_is_a_failure(worker):
+    verdict = worker.judge(Program(("x = __import__('os').abort()",), ()))
+    assert verdict.fault.startswith("abort")
+    assert "Aborted" in verdict.details
