@@ -18,14 +18,17 @@ from ngjit.passes.expand_math import expand_math
 from ngjit.passes.fuse import fuse
 from ngjit.passes.insert_polls import insert_polls
 from ngjit.passes.loops.bound_trips import bound_trips
+from ngjit.passes.loops.carry_best import carry_best
 from ngjit.passes.loops.carry_stored_values import carry_stored_values
 from ngjit.passes.loops.choose_lanes import choose_lanes
 from ngjit.passes.loops.close_counters import close_counters
 from ngjit.passes.loops.convert_branches import convert_branches
 from ngjit.passes.loops.forward_loads import forward_loads
 from ngjit.passes.loops.hoist_invariants import hoist_invariants
+from ngjit.passes.loops.ignore_breaks import ignore_breaks
 from ngjit.passes.loops.interleave_rows import interleave_rows
 from ngjit.passes.loops.pack_strided import pack_strided
+from ngjit.passes.loops.peel_edges import peel_edges
 from ngjit.passes.loops.promote_to_registers import promote_to_registers
 from ngjit.passes.loops.raise_to_kernels import raise_to_kernels
 from ngjit.passes.loops.remove_checks import remove_checks
@@ -59,15 +62,19 @@ PASSES: dict[str, Pass] = {
     "canonical": canonicalize,
     "linalg": lower_ng,
     "generic": map_to_generic,
-    # The user's scalar loops. The first four make more of them plain to the prover.
+    # The user's scalar loops. The first five make more of them plain to the prover.
     "unrolled": unroll_short_loops,
     "forwarded": forward_loads,
     "hoisted": hoist_invariants,
     "counted": close_counters,
+    "breaks": ignore_breaks,
     "proved": remove_checks,
     "versioned": version_loops,
+    "peeled": peel_edges,
     "selects": convert_branches,  # after the proofs, which read the branches
+    "exits": ignore_breaks,  # again, for the branches that are now selects
     "promoted": promote_to_registers,
+    "searches": carry_best,
     "interleaved": interleave_rows,
     "raised": raise_to_kernels,
     "split": split_recurrences,

@@ -30,6 +30,7 @@ from ngjit.passes.loops.editing import (
     has_moderate_bounds,
     is_arithmetic,
     may_fail,
+    may_trap,
     outermost_loops,
 )
 from ngjit.passes.loops.pack_strided import packing_of
@@ -46,10 +47,14 @@ MIN_GAIN = 1.25
 CARRIED_LATENCY = 8
 # Lanes that have left a loop idle until the last one has.
 IDLE_FACTOR = 1.6
+# An operation that runs lane by lane pays in full for idle lanes, which may be nearly all.
+IDLE_RISK = 4
 # Testing and combining masks, at each divergent branch or turn.
 MASK_COST = 4
 # For each lane, of an access that is not one contiguous move.
 LANE_COST = 2
+# A multiplication and a few shifts.
+CONSTANT_DIVISION_COST = 4
 # Independent registers hide the latency of a carried value. In a divergent loop, more lanes also
 # idle more.
 REGISTERS_IF_UNIFORM, REGISTERS_IF_DIVERGENT = 4, 2
@@ -83,8 +88,7 @@ def can_vectorise(loop: ir.Operation) -> bool:
 def _has_vector_form(op: ir.Operation) -> bool:
     if op.name in _STRUCTURE:
         values = (*op.operands, *op.results)
-        are_scalars = not any(isinstance(each.type, ir.MemRefType) for each in values)
-        return are_scalars and FALLBACK_ATTRIBUTE not in op.attributes
+        return not any(isinstance(each.type, ir.MemRefType) for each in values)
     return op.name in (*ACCESSES, *CHECKS) or is_arithmetic(op)
 
 
@@ -141,7 +145,7 @@ def _cheapest(op: ir.Operation, target: Target) -> Choice:
 def _scalar_cost(op: ir.Operation) -> float:
     is_address = len(op.results) == 1 and isinstance(op.result.type, ir.IndexType)
     if op.name in DIVISIONS:
-        return DIVISION_COST
+        return DIVISION_COST if may_trap(op) else CONSTANT_DIVISION_COST
     return 0 if is_address else operation_cost(op.name)
 
 
@@ -191,6 +195,8 @@ class _Plan:
 
     def _cost(self, op: ir.Operation, is_masked: bool) -> float:
         """For one register's lanes."""
+        if FALLBACK_ATTRIBUTE in op.attributes:
+            return 0
         if op.name in CONTROL_FLOW:
             diverges = self.divergence.diverges(op)
             turn = sum(self._cost(each, is_masked or diverges) for each in _inside(op))
@@ -205,9 +211,10 @@ class _Plan:
             stride = self.divergence.stride(op)
             is_packed = stride not in (None, 1) and len(op.results) and packing_of(op, self.loop)
             is_one_move = (stride == 1 or is_packed) and can_move
-            return 1 if is_one_move else LANE_COST * self.width
+            has_gather = item_bytes(op.operands[-2]) >= 4
+            return 1 if is_one_move else LANE_COST * self.width * (1 if has_gather else 2)
         if op.name in (*DIVISIONS, "arith.remf", "arith.mulsi_extended", "arith.mului_extended"):
-            return (_scalar_cost(op) + LANE_COST) * self.width
+            return (_scalar_cost(op) + LANE_COST) * self.width * (IDLE_RISK if is_masked else 1)
         if operation_cost(op.name) == DIVISION_COST:  # the divider takes 16 bytes at a time
             return DIVISION_COST * self.target.vector_bytes / 16
         return MASK_COST if op.name in CHECKS else operation_cost(op.name)

@@ -25,7 +25,7 @@ from ngjit.passes.loops.analysis.atoms import is_known_at
 from ngjit.passes.loops.analysis.conditions import ARITHMETIC, fitting, within
 from ngjit.passes.loops.analysis.prover import prover
 
-# On the copy of a loop that keeps its checks. It runs when one may fail, so it is left as it is.
+# On a copy of a loop for its rare cases, such as a check that may fail. It is left as it is.
 FALLBACK_ATTRIBUTE = "ng.fallback"
 # The pool multiplies a number of iterations by that of a ticket, which has 16 bits.
 MAX_BOUND = 1 << 44

@@ -47,7 +47,7 @@ def total(place: int, type_: ir.Type) -> Expr:
     return node(TOTAL, (), type_, place)
 
 
-def _is_item(value: Expr) -> bool:
+def is_item(value: Expr) -> bool:
     return not any(each.name == TOTAL for each in expr.postorder([value]))
 
 
@@ -63,11 +63,11 @@ def _item_of(update: Expr, own: Expr, combiner: str, depth: int = MAX_UPDATES) -
     """The item for which the update is `combiner(own, item)`."""
     if update is own or not depth:
         return _identity(combiner, own.type) if update is own else None
-    if update.name == "arith.select" and _is_item(update.operands[0]):
+    if update.name == "arith.select" and is_item(update.operands[0]):
         left, right = (_item_of(each, own, combiner, depth // 2) for each in update.operands[1:])
         return left and right and _select(update.operands[0], left, right)
     if update.name == combiner:
-        left, right = update.operands[:: -1 if _is_item(update.operands[0]) else 1]
+        left, right = update.operands[:: -1 if is_item(update.operands[0]) else 1]
     elif (update.name, combiner) == ("arith.subi", "arith.addi"):
         left, right = (
             update.operands[0],
@@ -76,8 +76,8 @@ def _item_of(update: Expr, own: Expr, combiner: str, depth: int = MAX_UPDATES) -
     else:
         return None
     if left is own:
-        return right if _is_item(right) else None
-    earlier = _item_of(left, own, combiner, depth - 1) if _is_item(right) else None
+        return right if is_item(right) else None
+    earlier = _item_of(left, own, combiner, depth - 1) if is_item(right) else None
     return earlier and binary(combiner, earlier, right)
 
 
@@ -95,7 +95,7 @@ def _search_of(update: Expr, own: Expr) -> Search | None:
     wins, item, _ = update.operands
     is_comparison = wins.name in ("arith.cmpi", "arith.cmpf")
     extreme = is_comparison and _STRICT_EXTREMES.get((wins.name, wins.payload[0][1].value))
-    if not extreme or set(wins.operands) != {item, own} or not _is_item(item):
+    if not extreme or set(wins.operands) != {item, own} or not is_item(item):
         return None
     if wins.operands[0] is own:
         extreme = f"arith.{_OPPOSITE[extreme[6:9]]}{extreme[9:]}"

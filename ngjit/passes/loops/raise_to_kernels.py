@@ -4,7 +4,7 @@
         for j in range(m):             =>      b[2 * i + 1, j] = a[2 * i, j] + a[2 * i + 2, j]
             b[i, j] = a[i - 1, j] + a[i + 1, j]
 
-A nest that only folds values is raised if every order gives the same bits; see `folds.py`.
+A nest that carries values is raised if every order gives the same bits; see `folds.py`.
 A float sum is not, and stays for `choose_lanes`, which keeps its order.
 """
 
@@ -47,7 +47,7 @@ from ngjit.passes.loops.analysis.divergence import ACCESSES
 from ngjit.passes.loops.analysis.duration import is_brief
 from ngjit.passes.loops.analysis.prover import prover
 from ngjit.passes.loops.editing import inner_loops, is_arithmetic, outermost_loops
-from ngjit.passes.loops.folds import Folds, read_folds, total
+from ngjit.passes.loops.folds import Folds, is_item, read_folds, total
 from ngjit.passes.settings import Settings
 
 # A smaller kernel does not repay its call, and would keep the loop around it from the vectors.
@@ -85,7 +85,7 @@ def read_nest(outer: ir.Operation) -> Nest | None:
     ops = [op for each in loops for op in children(body(each))[:-1] if op.name != "scf.for"]
     accesses = [own_references(op)[0] for op in ops if op.name in ACCESSES]
     writes = [each for each in accesses if each.is_write]
-    if bool(writes) == bool(len(outer.results)) or not _reads_come_first(accesses, loops[-1]):
+    if not (writes or len(outer.results)) or not _reads_come_first(accesses, loops[-1]):
         return None
     if any(_affine(each, loops) is None for each in writes):
         return None
@@ -94,9 +94,10 @@ def read_nest(outer: ir.Operation) -> Nest | None:
     reader = _read_body(loops, ops)
     stores = tuple(Store(_affine(each, loops), reader[each.op.operands[0]]) for each in writes)  # type: ignore[arg-type]
     kernel = Kernel(tuple(map(_extent, loops)), stores, lines=tuple(source_lines(outer.location)))
-    if writes:
-        moves = all(len(each.access.at.axes) == len(loops) for each in stores)
-        return Nest(loops, kernel, None) if moves else None
+    if not all(len(at.axes) == len(loops) and is_item(value) for (_, at), value in stores):
+        return None
+    if not len(outer.results):
+        return Nest(loops, kernel, None)
     folds = read_folds([reader[each] for each in terminator(body(loops[-1])).operands], len(loops))
     return None if folds is None else Nest(loops, kernel, folds)
 

@@ -14,7 +14,7 @@ from mlir import ir
 
 from ngjit.ir.context import forget_ir
 from ngjit.ir.index import Index, atom, index_of, index_val, is_negative, no_signed_wrap
-from ngjit.ir.operations import blocks, children, walk
+from ngjit.ir.operations import blocks, children, emit, walk
 from ngjit.passes.analysis.steps import erase
 from ngjit.passes.loops.analysis.conditions import (
     ARITHMETIC,
@@ -22,6 +22,7 @@ from ngjit.passes.loops.analysis.conditions import (
     entry_facts,
     exact_result,
     fitting,
+    floor_remainder,
     implied,
     is_word,
     within,
@@ -49,9 +50,25 @@ def remove_checks_in(loop: ir.Operation) -> None:
     if walk(loop, *CHECKS):
         _visit(loop, prover().facts_at(loop), {}, needless)
         erase(needless)
+    _drop_sign_corrections(loop)
     if needless:  # loads that waited for their checks may now merge and move
         forward_in(loop)
         hoist_in(loop)
+
+
+def _drop_sign_corrections(loop: ir.Operation) -> None:
+    """Python's `%` is the machine's where neither side is negative."""
+    corrected = []
+    for op in walk(loop, "arith.select"):
+        a, b = floor_remainder(op.result) or (None, None)
+        if a is not None and prover().proves(
+            [-index_of(a), 1 - index_of(b)], prover().facts_at(op)
+        ):
+            with ir.InsertionPoint(op), op.location:
+                op.result.replace_all_uses_with(emit("arith.remui", [a, b], [a.type]).result)
+            corrected.append(op)
+    if corrected:
+        erase(corrected)
 
 
 def _mark_exact(loop: ir.Operation) -> bool:

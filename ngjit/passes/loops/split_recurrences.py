@@ -79,7 +79,7 @@ def _split_outermost(loop: ir.Operation, around: tuple[ir.Operation, ...]) -> No
 
 def separable_parts(loop: ir.Operation) -> Parts | None:
     """The work reads only what the loop never writes, and uses no value that it carries."""
-    if loop.name != "scf.for" or not has_moderate_bounds(loop):
+    if loop.name != "scf.for" or not _is_countable(loop):
         return None
     if walk(loop, "ng.host_call", "linalg.generic", "memref.alloc"):
         return None
@@ -95,6 +95,12 @@ def separable_parts(loop: ir.Operation) -> Parts | None:
     if not (chain or len(loop.results)) or not _fails_alike(work, chain, written):
         return None
     return _with_handed_values(loop, work, chain)
+
+
+def _is_countable(loop: ir.Operation) -> bool:
+    start, _, step = map(index_of, list(loop.operands)[:3])
+    counts_up = step == 1 and prover().proves([-start], prover().facts_at(loop))
+    return counts_up or has_moderate_bounds(loop)
 
 
 def _fails_alike(
@@ -167,4 +173,4 @@ def _emit(loop: ir.Operation, parts: Parts) -> Values:
         return fold(length, carried, link)
 
     initial = list(loop.operands)[3:]
-    return strip(0, initial) if most <= STRIP else fold(ceil_div(count, STRIP), initial, strip)
+    return strip(0, initial) if most <= STRIP else fold(count // STRIP + 1, initial, strip)

@@ -18,7 +18,7 @@ from ngjit.passes.settings import Settings
 # The axes of a point, the channels of a pixel, one side of a small stencil, the bits of a byte.
 MAX_TRIPS = 8
 # Of the unrolled loop. Each costs about a tenth of a millisecond to compile.
-MAX_OPERATIONS = 160
+MAX_OPERATIONS = 240
 
 
 def unroll_short_loops(module: ir.Module, settings: Settings) -> None:

@@ -35,6 +35,10 @@ class NestWriter:
             *[f"{near} - 1", f"{near} + 1"] * 2,
             f"{extent - 1} - {near}",
             f"({near} + k) % {extent}",
+            f"({near} {self.pick('+ 2', '- 2')}) % {extent}",
+            f"min({near} + 3, {extent - 1})",
+            f"max({near} - 2, 0)",
+            f"({near} + {self.pick('1', 'k')}) % {'m' if extent == COLUMNS else 'n'}",
             f"{near} // 2",
             f"ids[{near}]",
         )
@@ -77,6 +81,7 @@ class NestWriter:
             lambda: f"{self.integer(0)} {self.pick('<', '>=', '==', '!=')} {self.integer()}",
             lambda: f"{self.condition()} {self.pick('and', 'or')} {self.condition()}",
             lambda: f"{self.item('x')} > 0",
+            f"{self.pick(self.rows[-1], self.columns[-1])} {self.pick('> 2', '== 1', '< m - 2')}",
         )
 
     def store(self):
@@ -91,6 +96,7 @@ class NestWriter:
             [f"c += {self.integer()}"],
             [f"if {self.condition()}:", "    c += 1"],
             [f"if {item} {self.pick('<', '>', '>=')} s:", f"    s = {item}", f"    c = {counter}"],
+            [f"if x[{counter}] > x[c]:", f"    c = {counter}"],
             [f"c = max(c, {self.integer()})"],
             [f"y[c % {COLUMNS}] = {item}", "c += 2"],
         )
@@ -117,7 +123,8 @@ class NestWriter:
         lines = [f"{value} = {self.real(0)}", f"{turns} = 0", f"while {goes_on}:"]
         step = [f"{value} = {value} * {value} + {self.real(1)}", f"{turns} += 1"]
         step += self.pick([], [], self.store, lambda: [f"if {self.condition()}:", "    break"])
-        self.floats += [value, f"({value} + {turns})"]
+        step = step[::-1] if len(step) == 3 else self.pick(step, step[2:] + step[:2])
+        self.floats += self.pick([value], [f"({value} + {turns})"], [f"(x[0] + {turns})"])
         return lines + indented(step)
 
     def counted(self, write_body):

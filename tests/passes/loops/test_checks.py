@@ -51,12 +51,11 @@ def norm(x, ids):
         x[i] = math.sqrt(x[i] * x[i] + abs(x[i + 1]) + 1e-3)
 
 
-def counts_turns(x, ids):
-    turns = 0
-    while x[0] < 5:
-        x[0] += 1
-        turns += int(ids[0]) % 4
-    return turns
+def halves(x, ids):
+    j = 0
+    while j < 80:
+        x[j // 2] += 1
+        j += 3
 
 
 def name_of(function):
@@ -65,7 +64,7 @@ def name_of(function):
 
 @pytest.mark.parametrize(
     "function",
-    [guarded, not_the_first, periodic, compaction, insertion_sort, norm, counts_turns],
+    [guarded, not_the_first, periodic, compaction, insertion_sort, norm, halves],
     ids=name_of,
 )
 def test_proved_checks_go(function):

@@ -6,6 +6,7 @@ from oracle import assert_same, check
 from passes.loops.stages import after, integers, loops_of, of_each_loop, uniform
 
 import ngjit
+from ngjit.passes.loops.carry_best import reloaded_best
 from ngjit.passes.loops.raise_to_kernels import read_nest
 
 
@@ -157,3 +158,42 @@ def test_a_fold_that_may_run_for_hours_stays_a_loop_that_polls():
         return bits
 
     assert loops_left(mix, 10) == 1
+
+
+def test_a_nest_may_store_and_fold():
+    def relax(u, new):
+        change = 0.0
+        for i in range(1, len(u) - 1):
+            for j in range(1, u.shape[1] - 1):
+                new[i, j] = 0.25 * (u[i + 1, j] + u[i - 1, j] + u[i, j + 1] + u[i, j - 1])
+                change = max(change, abs(new[i, j] - u[i, j]))
+        return change
+
+    assert loops_left(relax, uniform((19, 43)), uniform((19, 43))) == 0
+    check(relax, uniform((19, 43)), uniform((19, 43)))
+
+
+def test_a_search_for_a_pivot_is_raised_unless_it_changes_its_items():
+    def pivots(a):
+        found = np.zeros(len(a), np.int64)
+        for k in range(len(a)):
+            p = k
+            for j in range(k + 1, len(a)):
+                if abs(a[k, j]) > abs(a[k, p]):
+                    p = j
+            found[k] = p
+        return found
+
+    def fading(x):
+        p = 0
+        for j in range(1, 50):
+            if x[j] > x[p]:
+                p = j
+            x[p] *= 0.9
+        return p
+
+    a = uniform((50, 50), low=-1).round(1)
+    a[3, 3] = a[4, 9] = np.nan
+    assert loops_left(pivots, a) == 1
+    check(pivots, a)
+    assert of_each_loop("promoted", lambda op: reloaded_best(op, 0), fading, a[0]) == [None]

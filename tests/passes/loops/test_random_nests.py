@@ -19,6 +19,7 @@ EAGER = {
     "choose_lanes.MIN_GAIN": 0,
     "interleave_rows.MIN_TRIPS": 4,
     "pack_strided.MIN_REUSE": 2,
+    "peel_edges.MIN_TRIPS_PER_PEELED": 2,
     "raise_to_kernels.MIN_POINTS": 4,
     "share_loops.MIN_PARALLEL_CYCLES": 40,
     "split_recurrences.MIN_TRIPS": 4,

@@ -4,13 +4,15 @@ import math
 
 import numpy as np
 import pytest
-from oracle import check
+from oracle import assert_same, check
 from passes.loops.stages import after, count, integers, loops_of, of_each_loop, uniform
 
 from ngjit.ir.operations import walk
 from ngjit.passes.analysis.work import most_trips
 from ngjit.passes.loops.convert_branches import can_run_both_sides
+from ngjit.passes.loops.ignore_breaks import dead_at_exit
 from ngjit.passes.loops.interleave_rows import ROWS, can_interleave
+from ngjit.passes.loops.peel_edges import edges_of
 from ngjit.passes.loops.promote_to_registers import promotable_accesses
 
 
@@ -255,3 +257,54 @@ def test_a_while_with_a_counter_is_bounded_and_one_without_is_not():
 
     bounded, endless = of_each_loop("bounded", most_trips, search, uniform(30))
     assert bounded == 30 and endless > 1 << 60
+
+
+def test_edges_are_peeled_so_that_the_rest_is_a_plain_stencil():
+    def stencil(x, y, n):
+        total = 0.0
+        for j in range(n):
+            y[j] = x[(j + 1) % n] + x[max(j - 2, 0)]
+            if j > 0:
+                total += x[j - 1]
+        return total
+
+    x = uniform(70)
+    assert count("peeled", "arith.remsi arith.remui arith.maxsi scf.if", stencil, x, x + 1, 9) == 0
+    compiled = check(stencil, x, x + 1, 70)
+    for n in range(-1, 6):
+        ours, theirs = x + 1, x + 1
+        assert compiled(x, ours, n) == stencil(x, theirs, n)
+        assert_same(ours, theirs)
+
+
+def test_a_test_in_the_middle_of_the_range_is_no_edge():
+    def halves(x):
+        for j in range(70):
+            if j < 35:
+                x[j] += x[j + 35]
+
+    assert of_each_loop("versioned", edges_of, halves, uniform(70)) == [(0, 0)]
+
+
+def test_a_break_hides_no_counter_unless_it_is_read_afterwards():
+    def is_prime(k):
+        d = 2
+        while d < 1000 and d * d <= k:
+            if k % d == 0:
+                return False
+            d += 1
+        return True
+
+    def least_factor(k):
+        d = 2
+        while d < 1000:
+            if k % d == 0:
+                break
+            d += 1
+        return d
+
+    assert count("exits", "ng.check", is_prime, 91) == 0
+    assert of_each_loop("hoisted", lambda op: list(dead_at_exit(op)), least_factor, 91) == [[]]
+    for function in (is_prime, least_factor):
+        compiled = check(function, 91)
+        assert [compiled(k) for k in range(-5, 60)] == [function(k) for k in range(-5, 60)]

@@ -21,8 +21,11 @@ if "+avx2" in named_target("host").features.split(","):
 
 @pytest.fixture(params=RUNNABLE)
 def on_every_width(request, monkeypatch):
-    """With vectors wherever they are legal, whether or not they pay."""
     monkeypatch.setenv("NGJIT_CPU", request.param)
+
+
+@pytest.fixture
+def whether_or_not_it_pays(monkeypatch):
     monkeypatch.setattr("ngjit.passes.loops.choose_lanes.MIN_GAIN", 0)
 
 
@@ -84,6 +87,7 @@ def test_items_that_are_gathered_often_are_packed():
     check(distances, uniform((37, 9)))
 
 
+@pytest.mark.usefixtures("whether_or_not_it_pays")
 def test_lanes_that_are_left_out_neither_divide_nor_load_nor_store(on_every_width):
     def careful(x, ids, out):
         for i in range(len(ids)):
@@ -100,6 +104,7 @@ def test_lanes_that_are_left_out_neither_divide_nor_load_nor_store(on_every_widt
     check(careful, uniform(49), ids, uniform(49))
 
 
+@pytest.mark.usefixtures("whether_or_not_it_pays")
 def test_a_failing_lane_raises_after_exactly_the_writes_before_it(on_every_width):
     def roots(x, ids, out):
         for i in range(len(x)):
@@ -120,6 +125,7 @@ def test_a_failing_lane_raises_after_exactly_the_writes_before_it(on_every_width
         assert_same(ours, theirs)
 
 
+@pytest.mark.usefixtures("whether_or_not_it_pays")
 def test_narrow_items_are_read_and_written_within_bounds():
     def digits(small, table, out):
         for i in range(33):

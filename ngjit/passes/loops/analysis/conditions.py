@@ -93,19 +93,13 @@ def inequalities(sign: str, difference: Index) -> list[Index]:
     return [excess if sign.endswith("=") else excess + 1]
 
 
-def implied(flag: ir.Value, truth: bool = True, depth: int = MAX_CONDITION_DEPTH) -> list[Index]:
-    """What follows from the flag being `truth`."""
-    op, compared = producer(flag), comparison(flag, truth)
-    if not depth:
-        return []
-    if op is None:
-        return _implied_by_carried(flag) if truth and definer(flag).name == "scf.while" else []
-    if compared and is_word(compared[1]):
-        difference = index_of(compared[1]) - index_of(compared[2])
-        if compared[0] != "!=":
-            return inequalities(compared[0], difference)
-        return [side + 1 for side in (difference, -difference) if upper_bound(side) <= 0]
-    parts: list[tuple[ir.Value, bool]] = []
+def outcomes(
+    flag: ir.Value, truth: bool, depth: int = MAX_CONDITION_DEPTH
+) -> list[tuple[ir.Value, bool]]:
+    """The flag with this truth, and the flags whose truth follows from that."""
+    op, parts = producer(flag), []
+    if op is None or not depth:
+        return [(flag, truth)]
     if op.name == ("arith.andi" if truth else "arith.ori"):
         parts = [(each, truth) for each in op.operands]
     elif op.name == "arith.xori" and constant_of(op.operands[1]):
@@ -115,7 +109,24 @@ def implied(flag: ir.Value, truth: bool = True, depth: int = MAX_CONDITION_DEPTH
         possible = [(side, taken) for side, taken in sides if not _is_constant(side, not truth)]
         if len(possible) == 1:
             parts = [(op.operands[0], possible[0][1]), (possible[0][0], truth)]
-    return [fact for part in parts for fact in implied(*part, depth - 1)]
+    return [(flag, truth), *(each for part in parts for each in outcomes(*part, depth - 1))]
+
+
+def implied(flag: ir.Value, truth: bool = True) -> list[Index]:
+    """What follows from the flag being `truth`."""
+    return [fact for each in outcomes(flag, truth) for fact in _implied_directly(*each)]
+
+
+def _implied_directly(flag: ir.Value, truth: bool) -> list[Index]:
+    if producer(flag) is None:
+        return _implied_by_carried(flag) if truth and definer(flag).name == "scf.while" else []
+    compared = comparison(flag, truth)
+    if compared is None or not is_word(compared[1]):
+        return []
+    difference = index_of(compared[1]) - index_of(compared[2])
+    if compared[0] != "!=":
+        return inequalities(compared[0], difference)
+    return [side + 1 for side in (difference, -difference) if upper_bound(side) <= 0]
 
 
 def _is_constant(flag: ir.Value, truth: bool) -> bool:
@@ -135,7 +146,8 @@ def _implied_by_carried(flag: ir.Value) -> list[Index]:
         if is_word(argument)
     ]
     at_entry, found = implied(loop.operands[at]), []
-    for rest in implied(yielded[at]):
+    computed = [each for each in outcomes(yielded[at], True) if producer(each[0]) is not None]
+    for rest in (fact for each in computed for fact in _implied_directly(*each)):
         general: Index = 0
         first: Index = 0
         for argument, initial, following in carried:
@@ -156,6 +168,48 @@ def entry_facts(block: ir.Block) -> list[Index]:
     op = block.owner.operation
     if op.name == "scf.if":
         return implied(op.operands[0], block == body(op))
+    if op.name == "scf.for":
+        return [index_of(op.operands[0]) + 1 - index_of(op.operands[1])]
     if op.name == "scf.while" and block != body(op):
         return implied(terminator(body(op)).operands[0])
     return []
+
+
+def floor_remainder(value: ir.Value) -> tuple[ir.Value, ir.Value] | None:
+    """`(a, b)`, if the value is Python's `a % b` as the rules spell it for a run-time `b`."""
+
+    def operands(of: ir.Value, name: str) -> list[ir.Value]:
+        op = producer(of)
+        return list(op.operands) if op is not None and op.name == f"arith.{name}" else []
+
+    match operands(value, "select"):
+        case [is_off, moved, rest] if is_word(value) and operands(moved, "addi")[:1] == [rest]:
+            b, tests = operands(moved, "addi")[1], list(map(comparison, operands(is_off, "andi")))
+        case _:
+            return None
+    match tests, operands(rest, "remsi"):
+        case [("!=", tested, zero), ("<", signs, other_zero)], [a, divisor] if (
+            tested == rest
+            and constant_of(zero) == constant_of(other_zero) == 0
+            and operands(signs, "xori") == [rest, b]
+            and _is_itself_if_positive(divisor, b)
+        ):
+            return a, b
+    return None
+
+
+def _is_itself_if_positive(divisor: ir.Value, b: ir.Value) -> bool:
+    """The divisors that trap, 0 and -1, are replaced: `select(unsigned(b + 1) <= 1, 1, b)`."""
+    op = producer(divisor)
+    if divisor == b or op is None or op.name != "arith.select" or op.operands[2] != b:
+        return bool(divisor == b)
+    test = producer(op.operands[0])
+    if test is None or test.name != "arith.cmpi" or constant_of(test.operands[1]) != 1:
+        return False
+    successor = producer(test.operands[0])
+    return (
+        test.attributes["predicate"].value == PREDICATES["<="][1]
+        and successor is not None
+        and successor.name == "arith.addi"
+        and exact_result(successor) == index_of(b) + 1
+    )

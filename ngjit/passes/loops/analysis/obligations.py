@@ -55,7 +55,7 @@ def _ways_to_compare(sign: str, left: ir.Value, right: ir.Value) -> list[Goals]:
     if not is_word(left):
         return []
     difference = index_of(left) - index_of(right)
-    return [inequalities(each, difference) for each in (("<", ">") if sign == "!=" else (sign,))]
+    return [inequalities(each, difference) for each in ((">", "<") if sign == "!=" else (sign,))]
 
 
 def _tested_for_overflow(left: ir.Value, right: ir.Value) -> Index | None:

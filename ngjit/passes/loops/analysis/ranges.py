@@ -27,6 +27,7 @@ from ngjit.passes.loops.analysis.conditions import (
     Facts,
     exact_result,
     fitting,
+    floor_remainder,
     implied,
     within,
 )
@@ -83,6 +84,8 @@ def _limits_of_value(value: ir.Value, prover: Prover) -> Iterator[Index]:
     elif op.name in ARITHMETIC:
         if prover.proves(fitting(exact := exact_result(op)), facts):
             yield from within(me, exact, exact)
+    elif (divided := floor_remainder(value)) and prover.lower(index_of(divided[1]), facts) > 0:
+        yield from within(me, 0, index_of(divided[1]) - 1)
     elif op.name in ("arith.select", "scf.if"):
         yield from within(me, *_either_side(value, prover))
     elif op.name == "scf.while" and value.owner != body(op):
