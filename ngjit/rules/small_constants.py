@@ -18,6 +18,7 @@ import numpy as np
 from mlir import ir
 
 from ngjit.ir.casts import parts
+from ngjit.ir.index import dot
 from ngjit.ir.types import dtype_of
 from ngjit.ir.view import buffer_size
 from ngjit.rules.host_calls.catalog import is_library_function
@@ -59,7 +60,11 @@ class _Memory:
         elif isinstance(leaf, TracedScalar):
             if all(part.known is not None for part in parts(leaf.number)):
                 return leaf.constant("This number")
-        elif isinstance(leaf, _PLAIN) or (type(leaf) is np.ndarray and leaf.size <= MAX_ITEMS):
+        elif (
+            isinstance(leaf, _PLAIN)
+            or (type(leaf) is np.ndarray and leaf.size <= MAX_ITEMS)
+            or type(leaf) in (np.ufunc, type(np.sort))
+        ):
             return leaf
         raise _UnknownError
 
@@ -68,9 +73,11 @@ class _Memory:
         if isinstance(traced, TracedScalar):
             return real if traced.dtype.kind in "biu" and type(real) is traced.real_type else traced
         base = traced.buffer.value
-        data = bytearray(traced.size * traced.itemsize)
-        if len(data) == buffer_size(base) * dtype_of(base.type).itemsize > 0:
-            _over(data, traced)[...] = real
+        size = buffer_size(base) * dtype_of(base.type).itemsize
+        # Only an array that has each item of its buffer once tells all that the buffer holds.
+        is_whole = size == traced.size * traced.itemsize and _has_no_repeats(traced)
+        if is_whole and traced.buffer not in self.contents:
+            _over(data := bytearray(size), traced)[...] = real
             self.contents[traced.buffer] = ir.InsertionPoint.current.block, data
         return traced
 
@@ -93,6 +100,11 @@ def if_known(value: Any) -> Any:
 
 def _over(data: bytearray, array: Any) -> np.ndarray[Any, Any]:
     return np.ndarray(array.extents, array.dtype, data, array.offset, array.steps)
+
+
+def _has_no_repeats(array: Any) -> bool:
+    offsets = {dot(position, array.steps) for position in np.ndindex(array.extents)}
+    return bool(len(offsets) == array.size)
 
 
 def _is_small(value: Any) -> bool:
@@ -120,8 +132,9 @@ def _remembering(implementation: Any, plain: Callable[..., Any] | None) -> Calla
         if plain is None or not (has_arrays and all(map(_is_small, found))):
             return result
         try:
+            args, kwargs = map_leaves(memory.real_value, (args, kwargs))
             with warnings.catch_warnings(action="ignore"):
-                real = iter(leaves(plain(memory.real_value, *args, **kwargs)))
+                real = iter(leaves(plain(*args, **kwargs)))
         except Exception:  # not known; or an error, which the compiled code will raise
             return result
         return map_leaves(lambda traced: memory.learn(traced, next(real)), result)
@@ -129,28 +142,25 @@ def _remembering(implementation: Any, plain: Callable[..., Any] | None) -> Calla
     return apply
 
 
-def _call(function: Any, real_value: Any, /, *args: Any, **kwargs: Any) -> Any:
-    if is_impure(function) or function in _UNDEFINED_ITEMS:
+def _call_method(name: str, owner: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return getattr(owner, name)(*args, **kwargs)
+
+
+def _call_if_pure(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if is_impure(function):
         raise _UnknownError
-    args, kwargs = map_leaves(real_value, (args, kwargs))
     return function(*args, **kwargs)
 
 
-def _call_method(name: str, real_value: Any, owner: Any, /, *args: Any, **kwargs: Any) -> Any:
-    return _call(getattr(real_value(owner), name), real_value, *args, **kwargs)
-
-
-def _plain_form(key: Any) -> Callable[..., Any] | None:
+def _plain_form(key: Any) -> Any:
+    """What the rule under this key stands for, if NumPy can repeat it."""
     if key == ANY_UFUNC:
-        return lambda real_value, ufunc, method, *args, **kwargs: _call(
-            getattr(ufunc, method), real_value, *args, **kwargs
-        )
+        return lambda ufunc, method, *args, **kwargs: _call_method(method, ufunc, *args, **kwargs)
     if key == NO_RULE:
-        return lambda real_value, function, *args, **kwargs: _call(
-            function, real_value, *args, **kwargs
-        )
+        return _call_if_pure
     is_operator = key in (abs, min, max, sum) or key in vars(operator).values()
-    return functools.partial(_call, key) if is_operator or is_library_function(key) else None
+    is_pure = is_library_function(key) and not is_impure(key) and key not in _UNDEFINED_ITEMS
+    return key if is_operator or is_pure else None
 
 
 def remember_in_all_rules() -> None:

@@ -146,6 +146,14 @@ def test_small_arrays_of_constants_can_be_shapes_and_axes():
     check(f, numbered(2, 4, 6))
 
 
+def test_a_view_that_repeats_items_tells_nothing_of_the_others():
+    def f(a):
+        small = np.array([5, 6, 7, 8])
+        return np.broadcast_to(small[:1], 4)[3], small[3], a.sum(np.argsort(small)[1])
+
+    check(f, numbered(2, 3))
+
+
 def test_a_write_ends_what_is_known_of_a_small_array():
     def f(n, other):
         stored, viewed, looped, chosen = (np.array([1, 2]) for _ in range(4))
