@@ -121,7 +121,7 @@ class BoundDispatcher(functools.partial[Any]):
         return MethodType(self.__func__.py_func, self.__self__)
 
     __wrapped__ = py_func
-    __doc__ = property(lambda self: self.func.__doc__)  # type: ignore[assignment]
+    __doc__ = property(lambda self: self.func.__doc__)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.func, name)

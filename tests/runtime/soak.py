@@ -6,6 +6,7 @@ import random
 
 import numpy as np
 import pytest
+from mlir import ir
 from runtime.guard_pages import check_against_guard_pages
 from runtime.kernels import KERNELS, LAYOUTS, matrices
 from runtime.processes import interrupted_after, resident_bytes
@@ -79,8 +80,9 @@ def test_ctrl_c_at_random_moments_of_compiling_and_running():
     delays = random.Random(0)
     for _ in range(300):
         f = ngjit(heat, cache=False)
-        with interrupted_after(delays.uniform(0.001, 0.6) * delays.random()):
+        with interrupted_after(0.001 + 0.3 * delays.random() ** 2):
             f(np.ones(200_001), 1 << 60)
+        assert ir.Context.current is None
     ours, theirs = np.arange(200_001.0) ** 2, np.arange(200_001.0) ** 2
     f(ours, 3), heat(theirs, 3)
     np.testing.assert_array_equal(ours, theirs)

@@ -8,6 +8,7 @@ import time
 
 import numpy as np
 import pytest
+from mlir import ir
 from runtime.processes import in_child, interrupted_after, mapped_bytes, needs_proc
 
 from ngjit import UnsupportedError, ngjit
@@ -18,8 +19,12 @@ X = np.arange(4.0)
 HUGE = 1 << 46  # items; 64-bit systems have fewer addresses than that for a process
 
 
+def assert_compiler_is_idle():
+    assert not is_tracing() and not compile_lock._is_owned() and ir.Context.current is None
+
+
 def assert_compiler_works():
-    assert not is_tracing() and not compile_lock._is_owned()
+    assert_compiler_is_idle()
     assert ngjit(lambda x: x.sum(), cache=False)(X) == 6
 
 
@@ -169,7 +174,7 @@ def looping(x):
     for item in x:
         if item > 1:
             total += np.exp(x).sum()
-    return total
+    return np.sin(x) + total
 
 
 class Interrupter:
@@ -195,20 +200,26 @@ class Interrupter:
             assert signal.signal(signal.SIGINT, usual) is signal.default_int_handler
 
 
-@pytest.mark.parametrize("names", [(), ("__exit__",)], ids=["anywhere", "leaving a with block"])
+@pytest.mark.parametrize(
+    "names",
+    [(), ("__exit__",), ("_push_cm_exit",)],
+    ids=["anywhere", "leaving a with block", "entering an ExitStack"],
+)
 def test_ctrl_c_at_any_point_of_a_compilation_leaves_the_compiler_whole(names):
+    x = np.linspace(0, 1.0001, 100_000)  # enough for tiles
+
     def interrupt_often():
-        ngjit(looping, cache=False)(X)  # later compilations find the same memos
+        ngjit(looping, cache=False)(x)  # later compilations find the same memos
         with Interrupter(names, 0).installed() as counted:
-            ngjit(looping, cache=False)(X)
+            ngjit(looping, cache=False)(x)
         for share in np.geomspace(0.02, 0.9, 10):
             f, interrupter = (
                 ngjit(looping, cache=False),
                 Interrupter(names, int(share * counted.calls) + 1),
             )
             with pytest.raises(KeyboardInterrupt), interrupter.installed():
-                f(X)
-            assert not is_tracing() and not compile_lock._is_owned()
-        assert f(X) == pytest.approx(looping(X))
+                f(x)
+            assert_compiler_is_idle()
+        np.testing.assert_allclose(f(x), looping(x))
 
     in_child(interrupt_often)

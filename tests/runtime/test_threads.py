@@ -85,6 +85,7 @@ def test_results_have_the_same_bits_on_any_number_of_threads(threads):
         threads(count)
         results.append([each.tobytes() for each in (*f(x, v), *g(x, 5))])
     assert results[0] == results[1] == results[2]
+    assert any(kernel.is_parallel for kernel in g.explain(x, 5).kernels)
 
 
 def workers_after_a_large_call(expected):
