@@ -32,8 +32,8 @@ IN_LOOPS = {"ring": 6, "arithmetic": 2, "reduction": 2, "product": 1}
 WEIGHTS = {
     "rules": {family: len(members) ** 0.6 for family, members in FAMILIES.items()} | {"loop": 2},
     "fusion": OPTIMISER | {"shape": 2, "contraction": 1, "gather": 1, "scatter": 1, "branch": 1},
-    "loops": OPTIMISER | {"loop": 24, "branch": 3},
-    "large": OPTIMISER | {"loop": 1},
+    "loops": OPTIMISER | {"loop": 20, "nest": 20, "branch": 3},
+    "large": OPTIMISER | {"loop": 1, "nest": 2},
     "fastmath": {"ring": 8, "view": 4, "product": 2, "write": 2, "stencil": 2},
 }
 STYLES = ["rules"] * 7 + ["fusion"] * 7 + ["loops"] * 3 + ["large"] * 2 + ["fastmath"]

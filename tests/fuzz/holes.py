@@ -9,6 +9,7 @@ import re
 from functools import cached_property
 
 import numpy as np
+from fuzz.nests import NestWriter
 from fuzz.scope import DTYPES, kind_of
 
 KINDS = "biufc"
@@ -242,6 +243,8 @@ class Holes:
     left = cached_property(lambda self: self._stencil())
     right = cached_property(lambda self: self._stencil())
     above = cached_property(lambda self: self._stencil())
+
+    nest = cached_property(lambda self: NestWriter(self.scope, plain(self.a), self.result).text())
 
     # Contractions
 

@@ -218,7 +218,8 @@ add(
 )
 with_methods("shape", "repeat", ", $count{;, $axis}")
 
-add("shape", "np.delete($a, {0;-1;[0, -1];np.s_[::2]}, $axis)", "np.{r_;c_}[$a, $same]")
+add("shape", "np.delete($a, {0;-1}, $axis)", "np.{r_;c_}[$a, $same]")
+add("shape", "np.delete($a, {[0, -1];np.s_[::2]}, $axis)", is_final=True)  # its shape is data
 add("shape", "$result = $a.copy()\n$result.shape = $reshaped")
 
 # Creation
@@ -498,6 +499,7 @@ add("scalar", "cmath.rect($float, $float2)", "$complex {*;/} ($float + 1j)", tol
 
 # Python loops over arrays
 
+add("nest", "$nest", kinds="iuff", ranks=(1, 2, 3), writes="$a")
 add("iteration", "NAME($a)", "NAME(p > 1 for p in $a)", names="any all", kinds=REAL, ranks=(1,))
 add("iteration", "NAME($a)", names="sum min max math.prod", kinds=INTEGER, ranks=(1,))
 for _header, _statement in {
