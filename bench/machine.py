@@ -13,8 +13,8 @@ from ngjit import get_num_threads
 from ngjit.runtime import codegen
 from ngjit.target import named_target
 
-TRIALS = 3
-TRIAL_SECONDS = 0.03
+TRIALS = 10  # many and short, so that one of them escapes the noise
+TRIAL_SECONDS = 0.015
 CHAINS = 12  # independent sums: more than FMA latency times ports, and within 16 registers
 STEPS_PER_CALL = 200_000  # about half a millisecond
 

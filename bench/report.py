@@ -1,6 +1,7 @@
 """The race's results, and the tables made of them."""
 
 from dataclasses import dataclass
+from math import inf
 from statistics import geometric_mean, median
 
 from bench.engines import ENGINES
@@ -113,5 +114,8 @@ def _remarks(rows):
         for engine in ("ngjit", row.best_peer)
         if row.seconds(engine) and median(row.results[engine].turns) > NOISY * row.seconds(engine)
     ]
+    noisy += [
+        f"{row.name} (limit)" for row in rows if row.limit_seconds > (row.seconds("ngjit") or inf)
+    ]
     if noisy:
-        yield f"Noisy, so worth more `--turns`: {', '.join(noisy)}."
+        yield f"Noisy, so worth another run or more `--turns`: {', '.join(noisy)}."
