@@ -27,6 +27,7 @@ from ngjit.trace.provenance import (
 )
 from ngjit.trace.proxies import Instance, proxy_for, real_of, special_methods, unexposed
 from ngjit.trace.registry import ANY_UFUNC, FUNCTIONS, MAKES_ARRAYS, NO_RULE
+from ngjit.trace.storage import constant_array
 from ngjit.trace.traced import RunTimeObject, Traced
 
 _NUMERIC_PACKAGES = ("numpy", "scipy", "math", "cmath")
@@ -180,14 +181,14 @@ def _lend(value: Any, borrower: Any) -> Any:
 
 
 def _with_traced_arrays(result: Any) -> Any:
-    """Arrays that a library made at trace time become fresh, writable arrays of each call."""
+    """Arrays that a library made at trace time become fresh at each call, unless read-only."""
     if type(result) in (tuple, list) or is_named_tuple(result):
         if not any(issubclass(type(item), np.ndarray) for item in result):
             return result
         items = list(map(_with_traced_arrays, result))
         return items if type(result) is list else tuple.__new__(type(result), items)
     if issubclass(type(result), np.ndarray) and is_supported(result.dtype):
-        return FUNCTIONS[np.array](result)
+        return FUNCTIONS[np.array](result) if result.flags.writeable else constant_array(result)
     return result
 
 

@@ -41,8 +41,8 @@ def new_array(
             room[axis] = max(upper_bound(shape[axis]), 0)
     steps: list[Index] = [0] * len(shape)
     step: Index = dtype.itemsize
-    for axis in inner_first:
-        steps[axis], step = step, step * (1 if room[axis] == 0 else room[axis])
+    for axis in () if 0 in room else inner_first:  # NumPy gives an empty array no strides
+        steps[axis], step = step, step * room[axis]
     size = product(room) * (dtype.itemsize // real_dtype(dtype).itemsize)
     if isinstance(size, int) and size * dtype.itemsize > MAX_ARRAY_BYTES:
         raise MemoryError(f"Unable to allocate an array with shape {shape} and data type {dtype}")
@@ -78,8 +78,12 @@ def constant_array(array: np.ndarray[Any, Any]) -> TracedArray:
         raise UnsupportedError(
             f"{type(array).__name__} has a meaning of its own; it is no ndarray."
         )
-    snapshot = np.array(array, require_supported(array.dtype), order="K")
+    # A broadcast axis stays one: it takes no memory, and has no say in the order of a result.
+    distinct = array[(*(slice(None if step else 1) for step in array.strides), ...)]
+    snapshot = np.array(distinct, require_supported(array.dtype), order="K")
     snapshot.flags.writeable = False
+    if snapshot.shape != array.shape:
+        snapshot = np.broadcast_to(snapshot, array.shape)
     source = Held(id(snapshot), snapshot, "a constant")
     current_graph().guards.append(array_guard(snapshot, source, None))
     return parameter_array(snapshot, source)

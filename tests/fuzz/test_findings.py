@@ -35,3 +35,12 @@ def test_an_empty_slice_past_the_end_is_not_read(shift):
 
 def test_iscomplex_of_real_numbers_is_in_c_order():
     check(lambda x: (np.iscomplex(x), np.iscomplex(x * 1j)), whole((3, 4)).T)
+
+
+def test_a_broadcast_constant_has_no_say_in_memory_order():
+    check(lambda x: x + np.broadcast_to(2.0, (3, 4)), whole((4, 3)).T)
+    check(lambda: (np.broadcast_to(2.0, (3, 4)), np.broadcast_to([1, 2], (3, 2))[1:]))
+
+
+def test_an_empty_temporary_has_no_memory_order():
+    check(lambda x: (x[:0] > 0).sum(0), whole((2, 3, 4)).T)
