@@ -54,6 +54,12 @@ def repeat_while(
     return list(op.results)
 
 
+def rarely(condition: Val) -> Val:
+    """The condition, with a hint to LLVM that it is seldom true."""
+    operands = [condition.value, condition.like(False).value]
+    return Val(emit("llvm.intr.expect", operands, [condition.value.type]).result)
+
+
 @contextmanager
 def when(condition: Val) -> Iterator[None]:
     """`if condition:` with no results."""

@@ -12,7 +12,7 @@ from __future__ import annotations
 from mlir import ir
 
 from ngjit.ir.context import forget_ir
-from ngjit.ir.control import Values, fold, when
+from ngjit.ir.control import Values, fold, rarely, when
 from ngjit.ir.index import Linear, atom, index_val
 from ngjit.ir.operations import blocks, body, children, emit, move_into_place
 from ngjit.ir.scalar import Val, constant, constant_of, maximum, minimum
@@ -64,7 +64,7 @@ def _unpolled_cycles(op: ir.Operation, long_loops: list[tuple[ir.Operation, int,
 def _spend(budget: ir.Value, cycles: Val) -> None:
     left = Val(load(budget, 0)) - cycles
     store(left.value, budget, 0)
-    with when(left < 0):
+    with when(rarely(left < 0)):
         store(constant(CYCLES_BETWEEN_POLLS, INT64).value, budget, 0)
         emit("ng.poll")
 

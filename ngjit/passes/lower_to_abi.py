@@ -17,7 +17,7 @@ from mlir import ir
 
 from ngjit import abi
 from ngjit.ir.context import forget_ir
-from ngjit.ir.control import when
+from ngjit.ir.control import branch, rarely, when
 from ngjit.ir.dialect import unwrap
 from ngjit.ir.index import atom, index_val
 from ngjit.ir.operations import (
@@ -48,8 +48,8 @@ from ngjit.ir.pointers import (
     stack_room,
     store_words,
 )
-from ngjit.ir.scalar import Val, constant, maximum, select
-from ngjit.ir.types import BOOL, INT32, INT64, UINT64, integer_type
+from ngjit.ir.scalar import Val, constant, maximum
+from ngjit.ir.types import INT32, INT64, UINT64, integer_type
 from ngjit.ir.view import buffer_size, item_bytes
 from ngjit.passes.outline_tasks import drivers
 from ngjit.passes.settings import Settings
@@ -127,8 +127,7 @@ class _Driver:
         return emit("func.call", arguments, [result], callee=symbol(name)).result
 
     def _fail_if(self, fails: Val, status: Val, words: Sequence[ir.Value] = ()) -> None:
-        rarely = constant(False, BOOL).value
-        with when(Val(emit("llvm.intr.expect", [fails.value, rarely], [rarely.type]).result)):
+        with when(rarely(fails)):
             store_words(words, self.frame)
             emit("ng.fail", [status.value])
 
@@ -149,11 +148,18 @@ class _Driver:
 
     def _index(self, op: ir.Operation) -> list[ir.Value]:
         index, extent = map(Val, op.operands)
-        position = select(index < 0, index + extent, index)
-        is_outside = position.bitcast(UINT64) >= extent.bitcast(UINT64)
-        failure = constant(integer_attribute(op, "failure"), INT32)
-        self._fail_if(is_outside, failure, list(op.operands))
-        return [position.value]
+
+        def is_outside(position: Val) -> Val:
+            return position.bitcast(UINT64) >= extent.bitcast(UINT64)
+
+        def wrapped() -> list[ir.Value]:
+            failure = constant(integer_attribute(op, "failure"), INT32)
+            self._fail_if(is_outside(position := index + extent), failure, list(op.operands))
+            return [position.value]
+
+        # A branch, so that the usual index waits for nothing.
+        is_unusual = rarely(is_outside(index))
+        return list(branch(is_unusual, [op.result.type], wrapped, lambda: [index.value]))
 
     def _host_call(self, op: ir.Operation) -> list[ir.Value]:
         words = self._packed(list(op.operands), len(op.results))

@@ -34,6 +34,7 @@ from ngjit.passes.loops.raise_to_kernels import raise_to_kernels
 from ngjit.passes.loops.remove_checks import remove_checks
 from ngjit.passes.loops.report_loops import report_loops
 from ngjit.passes.loops.share_loops import share_loops
+from ngjit.passes.loops.shift_for_division import shift_for_division
 from ngjit.passes.loops.split_recurrences import split_recurrences
 from ngjit.passes.loops.unroll_short_loops import unroll_short_loops
 from ngjit.passes.loops.vectorise import vectorise
@@ -98,6 +99,7 @@ PASSES: dict[str, Pass] = {
     "tasks": outline_tasks,
     "polls": insert_polls,
     "arena": plan_arena,  # after the tasks, whose temporaries belong to a thread
+    "shifts": shift_for_division,
     "abi": lower_to_abi,
     "llvm": lower_to_llvm,
 }

@@ -24,8 +24,8 @@ from ngjit.ir.view import item_bytes
 from ngjit.passes.analysis.work import PARALLEL_ATTRIBUTE
 from ngjit.passes.loops.analysis.divergence import ACCESSES
 from ngjit.passes.loops.analysis.duration import LANES_ATTRIBUTE
-from ngjit.passes.loops.choose_lanes import has_masked_moves
 from ngjit.passes.loops.editing import FALLBACK_ATTRIBUTE, may_fail
+from ngjit.passes.loops.lane_costs import has_masked_moves
 from ngjit.passes.loops.widening import Widener
 from ngjit.passes.settings import Settings
 from ngjit.target import Target

@@ -308,3 +308,14 @@ def test_a_break_hides_no_counter_unless_it_is_read_afterwards():
     for function in (is_prime, least_factor):
         compiled = check(function, 91)
         assert [compiled(k) for k in range(-5, 60)] == [function(k) for k in range(-5, 60)]
+
+
+def test_a_floor_division_by_a_power_of_two_is_a_shift():
+    def halve(n):
+        total = 0
+        for i in range(-n, n):
+            total = total // 4 + i // 2 + i // 3
+        return total
+
+    assert count("shifts", "arith.floordivsi", halve, 9) == 1
+    check(halve, 9)
