@@ -14,11 +14,11 @@ from mlir import ir
 from ngjit.ir.context import forget_ir
 from ngjit.ir.control import Values, fold, rarely, when
 from ngjit.ir.index import Linear, atom, index_val
-from ngjit.ir.operations import blocks, body, children, emit, move_into_place
+from ngjit.ir.operations import ancestors, blocks, body, children, emit, move_into_place
 from ngjit.ir.scalar import Val, constant, constant_of, maximum, minimum
 from ngjit.ir.types import INT64, UINT64, integer_type
 from ngjit.ir.view import load, on_stack, store
-from ngjit.passes.analysis.work import LOOPS, most_trips, own_cycles
+from ngjit.passes.analysis.work import LOOPS, most_trips, own_cycles, trip_count
 from ngjit.passes.outline_tasks import drivers
 from ngjit.passes.settings import Settings
 
@@ -26,6 +26,9 @@ from ngjit.passes.settings import Settings
 MAX_UNPOLLED_CYCLES = 1 << 26
 # Often enough even if every operation misses the cache, and too rare to measure.
 CYCLES_BETWEEN_POLLS = 1 << 20
+# An inner loop of varying length that may take longer pays for the turns that it makes. Charging
+# its worst case would poll at every row of a sparse matrix.
+MAX_PREPAID_CYCLES = 1 << 16
 
 
 def insert_polls(module: ir.Module, settings: Settings) -> None:
@@ -39,7 +42,10 @@ def insert_polls(module: ir.Module, settings: Settings) -> None:
             store(constant(CYCLES_BETWEEN_POLLS, INT64).value, budget, 0)
         for op, cycles, is_innermost in long_loops:
             is_cheap = cycles < CYCLES_BETWEEN_POLLS // 2
-            if is_innermost and is_cheap and op.name == "scf.for":
+            if most_trips(op) * cycles <= MAX_UNPOLLED_CYCLES and trip_count(op) is not None:
+                with ir.InsertionPoint(op):
+                    _spend(budget, index_val(trip_count(op) or 0) * cycles)
+            elif is_innermost and is_cheap and op.name == "scf.for":
                 _poll_between_strips(op, cycles, budget)
             else:  # after a `while`'s test, which LLVM can then merge with the turn before
                 with ir.InsertionPoint.at_block_begin(blocks(op)[-1]):
@@ -54,7 +60,10 @@ def _unpolled_cycles(op: ir.Operation, long_loops: list[tuple[ir.Operation, int,
     cycles = max(sum(_unpolled_cycles(each, long_loops) for each in inner), len(inner) and 1)
     if op.name not in LOOPS:
         return own_cycles(op) + cycles
-    if most_trips(op) * cycles <= MAX_UNPOLLED_CYCLES:
+    varies = not isinstance(trip_count(op), int) and any(
+        e.name in LOOPS for e in ancestors(op.parent)
+    )
+    if most_trips(op) * cycles <= (MAX_PREPAID_CYCLES if varies else MAX_UNPOLLED_CYCLES):
         return most_trips(op) * cycles
     is_innermost = known == len(long_loops) and not any(each.name in LOOPS for each in inner)
     long_loops.append((op, min(cycles, MAX_UNPOLLED_CYCLES), is_innermost))

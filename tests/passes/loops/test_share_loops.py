@@ -9,7 +9,9 @@ from passes.loops.stages import after, integers, loops_of, shared, uniform
 
 import ngjit
 from ngjit.ir.operations import walk
-from ngjit.passes.analysis.work import PARALLEL_ATTRIBUTE
+from ngjit.ir.scalar import constant_of
+from ngjit.passes.analysis.work import PARALLEL_ATTRIBUTE, TRIPS_ATTRIBUTE
+from ngjit.passes.insert_polls import MAX_PREPAID_CYCLES
 
 
 @pytest.fixture
@@ -97,3 +99,13 @@ def test_a_run_time_range_is_cut_into_pieces_when_it_is_known(set_threads):
         ours, theirs = a.copy(), a.copy()
         compiled(ours, *bounds), smooth_some(theirs, *bounds)
         assert_same(ours, theirs)
+
+
+def test_a_row_of_a_sparse_matrix_is_charged_for_its_own_length_before_a_poll():
+    arguments = uniform(900_000), integers(900_000, 50), np.arange(0, 20001, 4), uniform(50)
+    with after("polls", sparse_product, *arguments, parallel=False) as main:
+        rows, *inner = loops_of(main)
+        (items,) = (op for op in inner if TRIPS_ATTRIBUTE in op.attributes)
+        charges = [constant_of(op.operands[1]) for op in walk(rows, "arith.subi")]
+        assert not walk(items, "ng.poll")
+        assert all(each is None or each < MAX_PREPAID_CYCLES for each in charges)
