@@ -27,7 +27,6 @@ from ngjit.trace.provenance import (
 )
 from ngjit.trace.proxies import Instance, proxy_for, real_of, special_methods, unexposed
 from ngjit.trace.registry import ANY_UFUNC, FUNCTIONS, MAKES_ARRAYS, NO_RULE
-from ngjit.trace.storage import constant_array
 from ngjit.trace.traced import RunTimeObject, Traced
 
 _NUMERIC_PACKAGES = ("numpy", "scipy", "math", "cmath")
@@ -181,14 +180,18 @@ def _lend(value: Any, borrower: Any) -> Any:
 
 
 def _with_traced_arrays(result: Any) -> Any:
-    """Arrays that a library made at trace time become fresh at each call, unless read-only."""
+    """Arrays that a library made at trace time become fresh arrays of each call."""
     if type(result) in (tuple, list) or is_named_tuple(result):
         if not any(issubclass(type(item), np.ndarray) for item in result):
             return result
         items = list(map(_with_traced_arrays, result))
         return items if type(result) is list else tuple.__new__(type(result), items)
     if issubclass(type(result), np.ndarray) and is_supported(result.dtype):
-        return FUNCTIONS[np.array](result) if result.flags.writeable else constant_array(result)
+        if result.flags.writeable:
+            return FUNCTIONS[np.array](result)
+        # Broadcast axes stay so: they take no memory, and have no say in a result's order.
+        distinct = result[(*(slice(None if step else 1) for step in result.strides), ...)]
+        return FUNCTIONS[np.broadcast_to](FUNCTIONS[np.array](distinct), result.shape)
     return result
 
 

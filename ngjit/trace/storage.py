@@ -78,12 +78,8 @@ def constant_array(array: np.ndarray[Any, Any]) -> TracedArray:
         raise UnsupportedError(
             f"{type(array).__name__} has a meaning of its own; it is no ndarray."
         )
-    # A broadcast axis stays one: it takes no memory, and has no say in the order of a result.
-    distinct = array[(*(slice(None if step else 1) for step in array.strides), ...)]
-    snapshot = np.array(distinct, require_supported(array.dtype), order="K")
+    snapshot = np.array(array, require_supported(array.dtype), order="K")
     snapshot.flags.writeable = False
-    if snapshot.shape != array.shape:
-        snapshot = np.broadcast_to(snapshot, array.shape)
     source = Held(id(snapshot), snapshot, "a constant")
     current_graph().guards.append(array_guard(snapshot, source, None))
     return parameter_array(snapshot, source)

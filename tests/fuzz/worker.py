@@ -1,6 +1,7 @@
 """Check programs in another process, so that an abort or a hang is one more failure."""
 
 import faulthandler
+import gc
 import multiprocessing
 import os
 import re
@@ -67,6 +68,7 @@ def _serve(pipe, log):
     with open(log, "w") as file:
         os.dup2(file.fileno(), 2)
     faulthandler.enable(all_threads=False)
+    gc.freeze()  # so that no collection searches the imported modules
     while True:
         program = pipe.recv()
         try:
