@@ -6,6 +6,7 @@ from mlir import ir
 
 from ngjit.abi import MAIN_FUNCTION
 from ngjit.ir.operations import emit, find_function, replace_op, run_stock_passes, walk
+from ngjit.ir.scalar import Val, operation
 from ngjit.ir.types import DYNAMIC, index_type, integer_type
 from ngjit.ir.view import buffer_size, item_bytes
 from ngjit.passes.settings import Settings
@@ -42,4 +43,12 @@ def _cast_through_int64(op: ir.Operation) -> None:
 
 
 def lower_affine(module: ir.Module, settings: Settings) -> None:
+    # MLIR 22 hoists a remainder past the check of its divisor, though not a quotient. LLVM folds
+    # this form back.
+    for op in walk(module.operation, "arith.remsi", "arith.remui"):
+        (dividend, divisor), quotient = map(Val, op.operands), op.name.replace("rem", "div")
+        if divisor.known in (None, 0, -1):
+            with ir.InsertionPoint(op), op.location:
+                rest = dividend - operation(quotient, dividend, divisor) * divisor
+            replace_op(op, [rest.value])
     run_stock_passes(module, "lower-affine", "symbol-dce", "loop-invariant-code-motion", "cse")

@@ -71,6 +71,15 @@ def test_a_division_is_not_hoisted_past_its_guard():
     check(divide, integers(30, 9), 0)
 
 
+def test_a_remainder_is_not_hoisted_out_of_a_loop_that_never_runs():
+    def wrap(ids, n):
+        for i in range(n):
+            ids[i] += 4 % n + 9 % (n & 7)
+
+    check(wrap, integers(30, 9), 0)
+    check(wrap, integers(30, 9), 8, raises=ZeroDivisionError)
+
+
 def test_a_counter_that_steps_alike_is_not_carried():
     def flatten(a):
         out, k = np.zeros(2 * a.size + 1), 1
