@@ -7,11 +7,13 @@ for k in range(n):                       total = c[i, j]
 
 from __future__ import annotations
 
+from itertools import takewhile
+
 from mlir import ir
 
 from ngjit.ir.context import forget_ir
 from ngjit.ir.index import Index
-from ngjit.ir.operations import ancestors, blocks, children, replace_op
+from ngjit.ir.operations import ancestors, blocks, children, replace_op, unit
 from ngjit.ir.view import load, store
 from ngjit.passes.analysis.aliasing import is_visible
 from ngjit.passes.loops.analysis.accesses import Reference, meets_any, references
@@ -30,6 +32,8 @@ from ngjit.passes.settings import Settings
 
 # Of one loop. Each takes a register, and a rebuilding of the loop.
 MAX_PROMOTED = 12
+# A mark, not a set: the hash of an operation changes with its operands.
+_AFFECTED = "ng.promoting"
 
 
 def promote_to_registers(module: ir.Module, settings: Settings) -> None:
@@ -73,27 +77,28 @@ def _may_be_written_late(write: Reference, loop: ir.Operation) -> bool:
 def _promote(loop: ir.Operation, accesses: list[Reference]) -> ir.Operation:
     buffer = accesses[0].base
     position: Index = accesses[0].position or 0
-    affected = {op for each in accesses for op in ancestors(each.op)}
+    for each in accesses:
+        for op in (*takewhile(lambda op: op != loop, ancestors(each.op)), loop):
+            op.attributes[_AFFECTED] = unit()
     with ir.InsertionPoint(loop), loop.location:
         initial = load(buffer, position)
-    loop = _carry_through(loop, initial, affected)
+    loop = _carry_through(loop, initial)
     with ir.InsertionPoint.after(loop), loop.location:
         store(loop.results[-1], buffer, position)
     return loop
 
 
-def _carry_through(op: ir.Operation, held: ir.Value, affected: set[ir.Operation]) -> ir.Operation:
+def _carry_through(op: ir.Operation, held: ir.Value) -> ir.Operation:
     """The loop or branch with one more result: what the item holds after it."""
     is_branch = op.name == "scf.if"
-    affected.remove(op)
+    del op.attributes[_AFFECTED]
     op = with_more_results(op, [held.type], [] if is_branch else [held])
     for block in blocks(op):
         current = held if is_branch else block.arguments[-1]
-        for inner in [each for each in children(block) if each in affected]:
+        for inner in [each for each in children(block) if _AFFECTED in each.attributes]:
             if len(inner.regions):
-                current = _carry_through(inner, current, affected).results[-1]
+                current = _carry_through(inner, current).results[-1]
                 continue
-            affected.remove(inner)
             if inner.name == "memref.store":
                 current = inner.operands[0]
             replace_op(inner, [current] * len(inner.results))

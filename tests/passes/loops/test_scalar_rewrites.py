@@ -198,6 +198,22 @@ def test_an_item_stays_in_a_register_only_if_nothing_can_tell(function, is_promo
         check(function, *arguments, ulps=8)
 
 
+def test_a_promoted_item_may_be_stored_as_it_was_loaded():
+    def keep(x):
+        y = x * 2
+        for i in range(20):
+            old = y[0]
+            if math.sqrt(x[i]) > 0.5:
+                y[0] = math.sqrt(x[i] + 1)
+                if math.sqrt(y[0] - 1) > 0.5:
+                    y[0] = old
+            y[0] += 1
+        return y
+
+    assert count("promoted", "memref.store", keep, uniform(20)) == 0
+    check(keep, uniform(20))
+
+
 def five_points(a):
     for i in range(1, 22):
         for j in range(1, 22):
