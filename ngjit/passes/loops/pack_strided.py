@@ -16,7 +16,7 @@ from mlir import ir
 
 from ngjit.ir.control import loop as counted_loop
 from ngjit.ir.index import Index, atom, dot, greatest, index_of, least, terms_of
-from ngjit.ir.operations import ancestors, body, walk
+from ngjit.ir.operations import ancestors, body, definer, unit, walk
 from ngjit.ir.view import allocate, dense_strides, item_bytes, load, store
 from ngjit.passes.analysis.aliasing import may_alias
 from ngjit.passes.analysis.steps import erase
@@ -29,9 +29,11 @@ from ngjit.passes.loops.analysis.prover import least_items, prover
 from ngjit.passes.loops.editing import innermost_first, outermost_loops
 from ngjit.passes.settings import Settings
 
-# The copy is scalar and on one thread, so each item must be read this many times.
+# The copy is scalar, so each item must be read this many times.
 MIN_REUSE = 16
 CACHE_LINE_BYTES = 64
+# On the loop that makes the copy, and on the vector loop that reads it.
+PACKING_ATTRIBUTE, PACKED_ATTRIBUTE = "ng.packing", "ng.packed"
 
 
 class Axis(NamedTuple):
@@ -55,14 +57,18 @@ def pack_strided(module: ir.Module, settings: Settings) -> None:
         op for op in innermost_first(outermost_loops(module)) if LANES_ATTRIBUTE in op.attributes
     ]
     groups: dict[tuple[object, ...], list[tuple[ir.Operation, Packing]]] = {}
+    packed = []
     for loop in loops:
         divergence = Divergence(loop)
         for op in walk(loop, "memref.load"):
             if divergence.stride(op) not in (None, 0, 1) and (packing := packing_of(op, loop)):
                 key = (packing.before, *(axis[:4] for axis in packing.axes))
                 groups.setdefault(key, []).append((op, packing))
+                packed.append(loop)
     for group in groups.values():
         _pack(group)
+    for loop in packed:
+        loop.attributes[PACKED_ATTRIBUTE] = unit()
     erase(op for group in groups.values() for op, _ in group)
 
 
@@ -134,6 +140,7 @@ def _pack(group: list[tuple[ir.Operation, Packing]]) -> None:
             copies.append((allocate(op.result.type, size), strides))
         with ExitStack() as nest:
             places = [nest.enter_context(counted_loop(axis.extent)) for axis in axes]
+            definer(next(iter(places[0].terms))).attributes[PACKING_ATTRIBUTE] = unit()
             for (op, packing), (copy, strides) in zip(group, copies, strict=True):
                 steps = [
                     (place + axis.start) * axis.stride

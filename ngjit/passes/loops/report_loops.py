@@ -10,6 +10,7 @@ from ngjit.ir.operations import source_lines, walk
 from ngjit.passes.analysis.work import PARALLEL_ATTRIBUTE, is_in_parallel_loop, trip_count
 from ngjit.passes.loops.analysis.duration import LANES_ATTRIBUTE, lanes_of_loop
 from ngjit.passes.loops.editing import inner_loops, innermost_first, outermost_loops
+from ngjit.passes.loops.pack_strided import PACKED_ATTRIBUTE, PACKING_ATTRIBUTE
 from ngjit.passes.settings import KernelReport, Settings
 
 
@@ -26,8 +27,11 @@ def _reports(loops: Iterable[ir.Operation]) -> list[KernelReport]:
             reports += _reports(inner_loops(loop))
             continue
         nest = innermost_first([loop])[::-1]
+        if any(PACKING_ATTRIBUTE in op.attributes for op in nest):
+            continue
         lines = list(dict.fromkeys(line for op in nest for line in source_lines(op.location)))
         shape = tuple(n if isinstance(n, int) else None for n in map(trip_count, nest))
         width, is_parallel = max(map(lanes_of_loop, nest)), is_in_parallel_loop(loop)
-        reports.append(KernelReport(lines, [shape], [], width, is_parallel))
+        packs = any(PACKED_ATTRIBUTE in op.attributes for op in nest)
+        reports.append(KernelReport(lines, [shape], [], width, is_parallel, packs))
     return reports

@@ -84,7 +84,8 @@ def test_items_that_are_gathered_often_are_packed():
 
     with after("vectors", distances, uniform((37, 9))) as main:
         assert walk(main, "vector.maskedload") and not walk(main, "vector.gather")
-    check(distances, uniform((37, 9)))
+    compiled = check(distances, uniform((37, 9)))
+    assert compiled.explain(uniform((900, 40))).kernels[-1].packs_operands
 
 
 @pytest.mark.usefixtures("whether_or_not_it_pays")
