@@ -6,11 +6,11 @@ import dataclasses
 
 import llvmlite.binding as llvm
 import llvmlite.ir as lir
-from mlir.dialects.llvm import translate_module_to_llvmir
 
 from ngjit import abi
 from ngjit.export.interface import MAX_STACK_SCRATCH_BYTES, Embedded, Export, Parameter, Role
 from ngjit.ir.operations import body, find_function
+from ngjit.ir.translate import llvm_ir_of
 from ngjit.ir.types import FLOAT32, FLOAT64
 from ngjit.options import Options
 from ngjit.passes.pipeline import PASSES, run_passes
@@ -28,7 +28,7 @@ def object_file(export: Export, options: Options, target: Target) -> bytes:
     passes = {stage: run for stage, run in PASSES.items() if stage != "polls"}
     done = run_passes(export.module, options, target, passes)
     entry = _Entry(export, done.needs, word_count)
-    linked = _linked(translate_module_to_llvmir(export.module.operation), str(entry.module))
+    linked = _linked(llvm_ir_of(export.module), str(entry.module))
     return codegen.object_code(linked, target, options.opt_level, done.has_scalar_loops)
 
 

@@ -1,10 +1,11 @@
-"""Making and reading operations, in fewer words than the bindings take."""
+"""Making and reading operations, in fewer words than the bindings take.
+
+An operation hashes by its contents, so a set of them is only good until one of them is changed.
+"""
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import repeat
 from typing import Any
 
 from mlir import ir
@@ -13,6 +14,8 @@ from mlir.passmanager import PassManager
 from ngjit.errors import SourceLine
 from ngjit.ir.context import forget_ir
 from ngjit.ir.types import integer_type
+
+_ADVANCE = ir.WalkResult.ADVANCE
 
 
 def attribute(value: Any) -> ir.Attribute:
@@ -78,10 +81,15 @@ def terminator(block: ir.Block) -> ir.Operation:
 
 def walk(root: ir.Operation, *names: str) -> list[ir.Operation]:
     """`root` and the operations inside it, innermost first; with `names`, only those."""
-    # The bindings would turn Ctrl-C in a Python callback into an error, so this one runs no Python.
-    found: dict[ir.Operation, ir.WalkResult] = defaultdict(repeat(ir.WalkResult.ADVANCE).__next__)
-    root.walk(found.__getitem__)
-    return [op for op in found if op.name in names] if names else list(found)
+    found = []
+
+    def visit(op: ir.Operation) -> ir.WalkResult:
+        if not names or op.name in names:
+            found.append(op)
+        return _ADVANCE
+
+    root.walk(visit)
+    return found
 
 
 def all_blocks(root: ir.Operation) -> list[ir.Block]:

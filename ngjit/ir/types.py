@@ -30,7 +30,8 @@ def kind(dtype: DType) -> str:
 
 
 def is_supported(dtype: DType) -> bool:
-    return kind(dtype) in "biufc" and dtype.char not in "gG"
+    is_numpys = dtype.type.__module__ == "numpy"
+    return is_half(dtype) or (is_numpys and dtype.kind in "biufc" and dtype.char not in "gG")
 
 
 def real_dtype(dtype: DType) -> DType:

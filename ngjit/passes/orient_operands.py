@@ -13,7 +13,7 @@ from __future__ import annotations
 from mlir import ir
 
 from ngjit.ir.view import item_bytes, temporary
-from ngjit.passes.analysis.steps import commit, kernel_steps
+from ngjit.passes.analysis.steps import Step, commit, kernel_steps
 from ngjit.passes.kernel.expr import Expr, load
 from ngjit.passes.kernel.kernel import Kernel, Store, access_along
 from ngjit.passes.schedule.registers import Block, register_block
@@ -27,7 +27,8 @@ MIN_PANELS = 4
 def orient_operands(module: ir.Module, settings: Settings) -> None:
     if not settings.options.tile:
         return
-    old, new = kernel_steps(module.operation, only_reductions=True), []
+    old = kernel_steps(module.operation, only_reductions=True)
+    new: list[Step] = []
     for step in old:
         assert step.kernel
         with ir.InsertionPoint(step.op):

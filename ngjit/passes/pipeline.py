@@ -8,11 +8,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from mlir import ir
-from mlir._mlir_libs._mlirDialectsLLVM import translate_module_to_llvmir
 
 from ngjit.errors import CompilerError, UnsupportedError
 from ngjit.ir.context import forget_ir
 from ngjit.ir.dialect import verify_shapes
+from ngjit.ir.translate import llvm_ir_of
 from ngjit.options import Options, flag_variable
 from ngjit.passes.expand_math import expand_math
 from ngjit.passes.fuse import fuse
@@ -117,7 +117,7 @@ def run_pipeline(
 ) -> Compilation:
     """Lower a traced module, in place, to LLVM IR."""
     compilation = run_passes(module, options, target, PASSES, keep_ir)
-    compilation.llvm_ir = translate_module_to_llvmir(module.operation)
+    compilation.llvm_ir = llvm_ir_of(module)
     return compilation
 
 

@@ -13,13 +13,18 @@ from ngjit.passes.settings import Settings
 
 
 def canonicalize(module: ir.Module, settings: Settings) -> None:
-    """Fold constants and drop what is unused. It would reorder a fused fold, so it runs first."""
+    """Fold constants and drop what is unused."""
     main = find_function(module, MAIN_FUNCTION)
     for op in walk(main, "memref.alloc", "ng.retype"):
         if op.name == "memref.alloc" and buffer_size(op.result) != DYNAMIC:
             settings.findings.numpy_bytes += buffer_size(op.result) * item_bytes(op.result)
         while op.name == "ng.retype" and op.parent.name.startswith("linalg."):
             op.move_before(op.parent)  # a body holds scalars only
+    fold_constants(module)
+
+
+def fold_constants(module: ir.Module) -> None:
+    """This would reorder the operands of a fused fold, so it may run only before fusion."""
     run_stock_passes(module, "canonicalize", "cse")
     for op in walk(module.operation, "arith.index_cast", "arith.index_castui"):
         _cast_through_int64(op)

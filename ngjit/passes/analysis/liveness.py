@@ -41,7 +41,8 @@ class Liveness:
         for block in blocks(op):
             for inner in children(block):
                 last = self._number(inner, last + 1)
-        self.spans[op] = Lifetime(first, last)
+        if op.name != "arith.constant":  # equal ones would all hash alike
+            self.spans[op] = Lifetime(first, last)
         return last
 
     def lifetime(self, buffer: ir.Value) -> Lifetime | None:

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 
 from mlir import ir
 
+from ngjit.abi import SCRATCH_ALIGNMENT
 from ngjit.ir.affine import affine_load, affine_store
 from ngjit.ir.index import Index, emit_index, index_val
 from ngjit.ir.operations import emit
-from ngjit.ir.scalar import Val, constant, minimum, splat, typed_constant
-from ngjit.ir.types import BOOL, INT8, INT16, INT32, dtype_of, with_lanes
+from ngjit.ir.scalar import Val, constant, minimum, number_attribute, splat, typed_constant
+from ngjit.ir.types import BOOL, INT8, INT16, INT32, dtype_of, integer_type, with_lanes
 from ngjit.ir.vector import concatenated, picked, ramp, shuffle, transposed
+from ngjit.ir.view import item_bytes
 from ngjit.passes.schedule.vector_axis import MAX_SHUFFLED_STRIDE
 
 
@@ -74,6 +76,19 @@ class Lanes:
         places = [at * stride - lowest for at in range(width)]
         picks = [(place // width, place - starts[place // width]) for place in places]
         return parts[0] if stride == 1 else picked(parts, picks)
+
+    def prefetch(self, base: ir.Value, position: Index, is_write: bool) -> None:
+        """It may lie beyond the buffer, since a prefetch cannot fail."""
+        into_first_cache = number_attribute(3, integer_type(32))
+        for start in range(0, self.width, SCRATCH_ALIGNMENT // item_bytes(base)):
+            operands = [base, emit_index(position + start)]
+            emit(
+                "memref.prefetch",
+                operands,
+                isWrite=is_write,
+                localityHint=into_first_cache,
+                isDataCache=True,
+            )
 
     def gather(self, base: ir.Value, position: Index, offsets: ir.Value) -> ir.Value:
         operands = [base, emit_index(position), offsets, self.mask(), self._zeros(base)]

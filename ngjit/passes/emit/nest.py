@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 from ngjit.ir.affine import affine_for
@@ -109,6 +110,10 @@ class Nest:
 
     def _body(self, point: Point, totals: Values) -> Values:
         stores = self.kernel.stores
+        if point.lanes and point.lanes.is_full:
+            for (place, ahead), row in product(self.schedule.prefetches, range(point.rows)):
+                base, at = self.kernel.accesses[place]
+                point.lanes.prefetch(base, point.address(at, row) + ahead, place < len(stores))
         point.store(
             (access, row, point.value(value, row))
             for row in range(point.rows)

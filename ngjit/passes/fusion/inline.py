@@ -132,7 +132,8 @@ class _Attempt:
     """The inlining of one temporary, and what it would cost."""
 
     def __init__(self, block: _Block, base: ir.Value, sources: list[Source]) -> None:
-        self.block, self.base, self.sources = block, base, sources
+        self.block, self.base = block, base
+        self.sources: list[Source] = sources
         self.items = sum(source.kernel.size() for source in sources)
         self.has_failed = any(source.value is None for source in sources)
         self.added_cost = 0

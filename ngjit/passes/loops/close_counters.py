@@ -13,10 +13,11 @@ from mlir import ir
 
 from ngjit.ir.context import forget_ir
 from ngjit.ir.index import atom, greatest, index_of, index_val
-from ngjit.ir.operations import body, run_stock_passes, terminator
+from ngjit.ir.operations import body, terminator
 from ngjit.passes.loops.analysis.conditions import is_word
 from ngjit.passes.loops.editing import has_moderate_bounds, innermost_first, outermost_loops
 from ngjit.passes.settings import Settings
+from ngjit.passes.tidy import fold_constants
 
 # With moderate bounds, such steps add up without overflow.
 MAX_STEP = 1 << 17
@@ -31,7 +32,7 @@ def close_counters(module: ir.Module, settings: Settings) -> None:
                 _close(loop, place, step)
                 has_changed = True
     if has_changed:
-        run_stock_passes(module, "canonicalize")  # drops the values that are now only passed on
+        fold_constants(module)  # drops the values that are now only passed on
 
 
 def constant_step(loop: ir.Operation, place: int) -> int | None:

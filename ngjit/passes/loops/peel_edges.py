@@ -14,7 +14,7 @@ from mlir import ir
 
 from ngjit.ir.context import forget_ir
 from ngjit.ir.index import Index, atom, greatest, index_of, index_val, least, terms_of
-from ngjit.ir.operations import body, run_stock_passes, unit, walk
+from ngjit.ir.operations import body, unit, walk
 from ngjit.ir.scalar import constant_of, typed_constant
 from ngjit.passes.analysis.steps import erase
 from ngjit.passes.loops.analysis.conditions import floor_remainder, is_word, within
@@ -28,6 +28,7 @@ from ngjit.passes.loops.editing import (
     outermost_loops,
 )
 from ngjit.passes.settings import Settings
+from ngjit.passes.tidy import fold_constants
 
 # The reach of a stencil. The edges stay scalar, so they must also be a small part of the loop.
 MAX_PEELED = 8
@@ -49,7 +50,7 @@ Shortcut = tuple[Goals, ir.Value | int]
 
 def peel_edges(module: ir.Module, settings: Settings) -> None:
     if _peel_all(outermost_loops(module)):
-        run_stock_passes(module, "canonicalize", "cse")
+        fold_constants(module)
 
 
 def _peel_all(loops: list[ir.Operation]) -> bool:

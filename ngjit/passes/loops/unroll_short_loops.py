@@ -9,11 +9,12 @@ from __future__ import annotations
 
 from mlir import ir
 
-from ngjit.ir.operations import body, children, clone_into_place, replace_op, run_stock_passes, walk
+from ngjit.ir.operations import body, children, clone_into_place, replace_op, walk
 from ngjit.ir.scalar import constant_of, typed_constant
 from ngjit.passes.analysis.work import LOOPS
 from ngjit.passes.loops.editing import inner_loops, innermost_first, outermost_loops
 from ngjit.passes.settings import Settings
+from ngjit.passes.tidy import fold_constants
 
 # The axes of a point, the channels of a pixel, one side of a small stencil, the bits of a byte.
 MAX_TRIPS = 8
@@ -29,7 +30,7 @@ def unroll_short_loops(module: ir.Module, settings: Settings) -> None:
                 _unroll(loop)
                 has_changed = True
     if has_changed:
-        run_stock_passes(module, "canonicalize", "cse")
+        fold_constants(module)
 
 
 def _counter_values(loop: ir.Operation) -> range | None:

@@ -8,6 +8,7 @@ from ngjit.ir.index import only_remainder
 from ngjit.ir.view import item_bytes
 from ngjit.passes.kernel.cost import point_cost, widest_item
 from ngjit.passes.kernel.kernel import Kernel
+from ngjit.passes.schedule.prefetch import Prefetch, prefetches_of
 from ngjit.passes.schedule.registers import Block, register_block
 from ngjit.passes.schedule.vector_axis import transposed_axis
 from ngjit.passes.settings import Settings
@@ -31,6 +32,7 @@ class Schedule(NamedTuple):
     block: Block
     lanes: int  # of one register
     remainders: tuple[int | None, ...]  # what whole blocks may leave of each axis, if known
+    prefetches: tuple[Prefetch, ...]
 
 
 def schedule_of(kernel: Kernel, settings: Settings) -> Schedule:
@@ -42,12 +44,15 @@ def schedule_of(kernel: Kernel, settings: Settings) -> Schedule:
         reduced = sorted(kernel.memory_order(reduced), key=lambda axis: axis == block.vector_axis)
     loops = list(map(Loop, parallel))
     if settings.options.tile and block.vector_axis in parallel:
-        if not kernel.folds:
+        if kernel.role == "pack" and block.row_axis is not None:
+            loops[-2:] = loops[:-3:-1]  # along the source's rows, which come from further away
+        elif not kernel.folds:
             loops = _square_tiles(kernel, block, settings) + loops
         elif kernel.is_contraction:
             loops = _panels(kernel, block, parallel, reduced, settings)
         elif reduced:
             loops = _sweeps(kernel, block, parallel, reduced[0], settings)
+    prefetches = prefetches_of(kernel, block, settings)
     lanes = min(settings.target.lanes(widest_item(kernel)), block.width)
     remainders = [
         only_remainder(extent, block.step(at)) for at, extent in enumerate(kernel.extents)
@@ -55,7 +60,7 @@ def schedule_of(kernel: Kernel, settings: Settings) -> Schedule:
     if block.vector_axis in parallel and point_cost(kernel) > MAX_WIDE_TAIL_COST:
         left = remainders[block.vector_axis]
         remainders[block.vector_axis] = None if left and left > lanes else left
-    return Schedule((*loops, *map(Loop, reduced)), block, lanes, tuple(remainders))
+    return Schedule((*loops, *map(Loop, reduced)), block, lanes, tuple(remainders), prefetches)
 
 
 def _square_tiles(kernel: Kernel, block: Block, settings: Settings) -> list[Loop]:

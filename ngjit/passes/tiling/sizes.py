@@ -22,7 +22,9 @@ MIN_TILE_CYCLES = MIN_PARALLEL_CYCLES // 4
 # Shorter runs of consecutive items waste cache lines, and outrun the prefetcher.
 MIN_RUN_BYTES = 512
 # With fewer rows to a tile, a product spends over a few percent of its time on fetching panels.
-MIN_PANEL_ROWS, MIN_PACKED_PANEL_ROWS = 24, 240
+MIN_PANEL_ROWS = 24
+# A panel that each tile packs anew wants the greater number of rows, if that leaves enough tiles.
+PACKED_PANEL_ROWS, MIN_PRODUCT_TILES = (96, 480), 16
 # Kernels that take turns on a tile do best if it is a small part of the first cache: the first
 # one's wait for memory then overlaps with the last one's arithmetic.
 CACHE_SHARE_OF_TILE = 4
@@ -155,7 +157,9 @@ class Sizer:
             return
         sizes[columns] = least[columns]
         if (at := places.get(block.row_axis)) is not None:
-            parts = max(1, self.whole[at] // MIN_PACKED_PANEL_ROWS)
+            most, fewest = (max(1, self.whole[at] // each) for each in PACKED_PANEL_ROWS)
+            others = self.count([size if n in (columns, at) else 1 for n, size in enumerate(sizes)])
+            parts = min(most, max(fewest, -(-MIN_PRODUCT_TILES // others)))
             even = _rounded_up(-(-self.whole[at] // parts), self.granule(self.layout.axes[at]))
             least[at] = min(self.whole[at], even)
 
