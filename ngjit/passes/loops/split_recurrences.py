@@ -50,6 +50,8 @@ STRIP = 1 << 15
 MIN_TRIPS = 32
 # The work must outweigh storing and loading its results: about one call of a math function.
 MIN_WORK_CYCLES = FUNCTION_COST / OPERATIONS_PER_CYCLE
+# A check is a branch or two for each item, and in vectors one for all the lanes.
+CHECK_CYCLES = 4
 MAX_HANDED_VALUES = 4
 
 
@@ -139,6 +141,7 @@ def _is_cheaper_to_repeat(op: ir.Operation) -> bool:
 
 def _is_worth_splitting(loop: ir.Operation, parts: Parts) -> bool:
     saved = sum(most_cycles(op) for op in parts.work if op not in parts.chain)
+    saved += CHECK_CYCLES * sum(op.name == "ng.check" for op in parts.work)
     is_long = prover().most_trips(loop) >= MIN_TRIPS
     return is_long and 0 < len(parts.handed) <= MAX_HANDED_VALUES and saved >= MIN_WORK_CYCLES
 
