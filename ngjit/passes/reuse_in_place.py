@@ -57,7 +57,8 @@ def _homes(steps: list[Step], block: ir.Block) -> dict[ir.Value, ir.Value]:
                 chains[base] = [*chains.pop(source, []), source]
     for base in chains:
         if not is_result(base):  # it is now needed earlier
-            ir.InsertionPoint.at_block_begin(block).insert(base.owner.detach_from_parent())
+            allocation = base.owner.detach_from_parent()  # first, as it may begin the block
+            ir.InsertionPoint.at_block_begin(block).insert(allocation)
     return {each: base for base, chain in chains.items() for each in chain}
 
 

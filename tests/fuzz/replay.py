@@ -1,5 +1,6 @@
 """The oracle: a program run by NumPy, one step at a time."""
 
+import ast
 import cmath
 import functools
 import itertools
@@ -33,9 +34,26 @@ class UnspecifiedError(Exception):
     """Nothing promises what this program gives."""
 
 
+class _NameTemporaries(ast.NodeTransformer):
+    """NumPy would overwrite a large nameless operand, and the result would have its order."""
+
+    def visit_BinOp(self, node):
+        self.generic_visit(node)
+        for side in ("left", "right"):
+            if isinstance(operand := getattr(node, side), ast.BinOp | ast.UnaryOp | ast.Call):
+                name = ast.Name(
+                    f"_{side}{operand.col_offset}_{operand.end_col_offset}", ast.Store()
+                )
+                setattr(node, side, ast.NamedExpr(name, operand))
+        return node
+
+
 @functools.lru_cache(maxsize=1024)
 def _compiled(text, mode):
-    return compile(text, "<step>", mode)
+    if mode == "eval":
+        return compile(text, "<step>", mode)
+    tree = _NameTemporaries().visit(ast.parse(text))
+    return compile(ast.fix_missing_locations(tree), "<step>", mode)
 
 
 class Replay:

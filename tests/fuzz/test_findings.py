@@ -1,11 +1,14 @@
 """Faults that generated programs found, each in its smallest form."""
 
+import itertools
 import platform
 
 import numpy as np
 import pytest
-from oracle import check
+from oracle import check, check_fresh
 from samples import whole
+
+from ngjit import ops
 
 only_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="runs x86 code")
 
@@ -44,3 +47,28 @@ def test_a_broadcast_constant_has_no_say_in_memory_order():
 
 def test_an_empty_temporary_has_no_memory_order():
     check(lambda x: (x[:0] > 0).sum(0), whole((2, 3, 4)).T)
+
+
+@only_x86
+def test_a_tail_of_one_selected_item(monkeypatch):
+    def add_reversed(table, keys, x, y):
+        found = table.searchsorted(keys)
+        x += ops.relu(y)[::-1]
+        return found
+
+    monkeypatch.setenv("NGJIT_CPU", "sse")
+    check(add_reversed, np.arange(9), whole(9), whole(9), whole(9))
+
+
+def test_a_reused_buffer_that_begins_its_block():
+    def add_first_row(x):
+        y = x.copy()
+        for j in itertools.count():
+            if j >= len(x):
+                break
+            y[j] += x[0]
+
+    def misaligned():
+        return [np.zeros(361, np.uint8)[1:].view(np.float32).reshape(2, 45)]
+
+    check_fresh(add_first_row, misaligned, fuse=False)

@@ -13,7 +13,7 @@ from ngjit.ir.index import Index, emit_index, index_val
 from ngjit.ir.operations import emit
 from ngjit.ir.scalar import Val, constant, minimum, number_attribute, splat, typed_constant
 from ngjit.ir.types import BOOL, INT8, INT16, INT32, dtype_of, integer_type, with_lanes
-from ngjit.ir.vector import concatenated, picked, ramp, shuffle, transposed
+from ngjit.ir.vector import concatenated, lane, picked, ramp, shuffle, transposed
 from ngjit.ir.view import item_bytes
 from ngjit.passes.schedule.vector_axis import MAX_SHUFFLED_STRIDE
 
@@ -109,6 +109,8 @@ class Lanes:
         elif stride != 1:
             offsets = ramp(self.width, stride)
             emit("vector.scatter", [base, emit_index(position), offsets, self.mask(), value])
+        elif self._short_count() == 1:  # LLVM 22 aborts on a shuffle of selects to one lane
+            affine_store(lane(value, 0), base, position)
         elif count := self._short_count():
             affine_store(shuffle(value, value, range(count)), base, position)
         else:
