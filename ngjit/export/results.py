@@ -16,6 +16,7 @@ from ngjit.ir.index import INT64_MAX, INT64_MIN, Index, index_val, product, uppe
 from ngjit.ir.operations import producer
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import INT64, DType, buffer_type, is_supported, memory_type, real_dtype
+from ngjit.ir.view import MAX_RESERVED_ITEMS
 from ngjit.signature import NewArray, ScalarValue
 from ngjit.trace.array import Buffer, TracedArray
 from ngjit.trace.constants import NeedsConstant
@@ -25,7 +26,7 @@ from ngjit.trace.primitives import Value, assign
 from ngjit.trace.provenance import is_record
 from ngjit.trace.proxies import real_of
 from ngjit.trace.scalar import PYTHON_DTYPES, TracedScalar
-from ngjit.trace.storage import MAX_ARRAY_BYTES, MAX_RESERVED_ITEMS, constant_array
+from ngjit.trace.storage import MAX_ARRAY_BYTES, constant_array
 
 _NOT_DATA = (type(None), str, bytes, type, np.dtype)
 

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from mlir import ir
 
-from ngjit.ir.index import Index, emit_index, index_of, product, upper_bound
+from ngjit.ir.index import Index, emit_index, index_of, upper_bound
 from ngjit.ir.operations import emit, integers_attribute, producer, segments
 from ngjit.ir.types import DYNAMIC, buffer_type
+
+# An array of run-time shape gets room for its largest shape, which keeps its strides constant,
+# unless that is more items than this. Pages that are never touched cost nothing.
+MAX_RESERVED_ITEMS = 1 << 27
 
 
 @dataclass(frozen=True)
@@ -113,10 +118,17 @@ def dense_strides(shape: Sequence[int], order: Sequence[int] | None = None) -> t
     return tuple(strides)
 
 
-def temporary(element: ir.Type, shape: Sequence[Index], order: Sequence[int] | None = None) -> View:
-    """A view of a new buffer, with room for the largest shape that `shape` can be."""
+def temporary(element: ir.Type, shape: Sequence[Index]) -> View:
+    """A view of a new buffer, with room for the largest shape that `shape` can be.
+
+    If that is too much, the longest axis goes outermost, and the buffer is sized at run time.
+    """
     room = [max(upper_bound(extent), 0) for extent in shape]
-    return View(allocate(element, product(room)), 0, tuple(shape), dense_strides(room, order))
+    if math.prod(room) <= MAX_RESERVED_ITEMS:
+        return View(allocate(element, math.prod(room)), 0, tuple(shape), dense_strides(room))
+    order = sorted(range(len(shape)), key=lambda axis: axis != room.index(max(room)))
+    strides = dense_strides(room, order)
+    return View(allocate(element, shape[order[0]] * strides[order[0]]), 0, tuple(shape), strides)
 
 
 def load(base: ir.Value, position: Index) -> ir.Value:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 import time
 from collections.abc import Callable
@@ -12,8 +13,11 @@ from mlir import ir
 from ngjit.errors import CompilerError, UnsupportedError
 from ngjit.ir.context import forget_ir
 from ngjit.ir.dialect import verify_shapes
+from ngjit.ir.operations import walk
 from ngjit.ir.translate import llvm_ir_of
 from ngjit.options import Options, flag_variable
+from ngjit.passes import loops
+from ngjit.passes.analysis.work import LOOPS
 from ngjit.passes.expand_math import expand_math
 from ngjit.passes.fuse import fuse
 from ngjit.passes.insert_polls import insert_polls
@@ -130,7 +134,10 @@ def run_passes(
 ) -> Compilation:
     compilation, prints = Compilation(), flag_variable("NGJIT_PRINT_IR")
     settings = Settings(options, target, compilation)
+    has_loops = functools.cache(lambda: bool(walk(module.operation, *LOOPS, "scf.if")))
     for stage, run in passes.items():
+        if run.__module__.startswith(loops.__name__) and not has_loops():
+            continue  # asked once, before tiling makes loops of our own
         started = time.perf_counter()
         try:
             run(module, settings)

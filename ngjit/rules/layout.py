@@ -21,13 +21,14 @@ from ngjit.ir.index import (
 )
 from ngjit.ir.scalar import select
 from ngjit.ir.types import DType
+from ngjit.ir.view import MAX_RESERVED_ITEMS
 from ngjit.rules.small_constants import if_known
 from ngjit.trace.array import TracedArray
 from ngjit.trace.constants import NeedsConstant, constant_index
 from ngjit.trace.graph import check
 from ngjit.trace.scalar import as_index
 from ngjit.trace.shapes import kept_order, typical
-from ngjit.trace.storage import MAX_RESERVED_ITEMS, new_array
+from ngjit.trace.storage import new_array
 
 Axes = Sequence[int]
 

@@ -33,7 +33,7 @@ from ngjit.ir.types import (
     integer_type,
     memory_type,
 )
-from ngjit.ir.view import buffer_size, dense_strides, store
+from ngjit.ir.view import MAX_RESERVED_ITEMS, buffer_size, dense_strides, store
 from ngjit.signature import (
     ArrayData,
     Constant,
@@ -62,7 +62,7 @@ from ngjit.trace.result_views import (
 )
 from ngjit.trace.scalar import TracedScalar, as_python_int
 from ngjit.trace.shapes import kept_order
-from ngjit.trace.storage import MAX_RESERVED_ITEMS, new_array
+from ngjit.trace.storage import new_array
 
 _UNBOUNDED = "The largest shape of a returned array"
 

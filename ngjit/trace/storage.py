@@ -11,14 +11,11 @@ from numpy.lib.array_utils import byte_bounds
 from ngjit.errors import UnsupportedError
 from ngjit.ir.index import Index, product, upper_bound
 from ngjit.ir.types import UINT8, DType, buffer_type, is_supported, memory_type, real_dtype
-from ngjit.ir.view import allocate
+from ngjit.ir.view import MAX_RESERVED_ITEMS, allocate
 from ngjit.signature import ArrayData, Held, IsArray, Source
 from ngjit.trace.array import Buffer, TracedArray
 from ngjit.trace.graph import current_graph
 
-# An array of run-time shape gets room for its largest shape, which keeps its strides constant,
-# unless that is more items than this. Pages that are never touched cost nothing.
-MAX_RESERVED_ITEMS = 1 << 27
 MAX_ARRAY_BYTES = 1 << 56  # more than any machine can address
 
 

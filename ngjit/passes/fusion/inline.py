@@ -132,8 +132,7 @@ class _Attempt:
     """The inlining of one temporary, and what it would cost."""
 
     def __init__(self, block: _Block, base: ir.Value, sources: list[Source]) -> None:
-        self.block, self.base = block, base
-        self.sources: list[Source] = sources
+        self.block, self.base, self.sources = block, base, sources
         self.items = sum(source.kernel.size() for source in sources)
         self.has_failed = any(source.value is None for source in sources)
         self.added_cost = 0
@@ -188,12 +187,12 @@ class _Attempt:
 
     def _last_source(self, kernel: Kernel, load: Expr, place: int) -> Source | None:
         read = Touch(self.base, False) if load.operands else touch(kernel, load.payload, False)
-        for source in reversed(self.sources):
-            if source.place < place and may_overlap(
-                touch(source.kernel, source.access, True), read
-            ):
-                return source
-        return None
+        earlier = [
+            source
+            for source in self.sources
+            if source.place < place and may_overlap(touch(source.kernel, source.access, True), read)
+        ]
+        return earlier[-1] if earlier else None
 
     def _can_recompute(self, source: Source, reads: list[Use], kernel: Kernel, place: int) -> bool:
         """Do the reads still find what they did, and does the kernel write none of that early?"""

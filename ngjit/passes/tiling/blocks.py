@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ngjit.ir.index import Index, ceil_div, least
+from ngjit.ir.index import Index, ceil_div, least, upper_bound
 from ngjit.ir.view import temporary
 from ngjit.passes.kernel.expr import Access, Affine, load
 from ngjit.passes.kernel.fold import Fold
@@ -28,7 +28,8 @@ def block_size(kernel: Kernel, wanted: int, target: Target) -> tuple[int, int] |
     operands = sum(kernel.size(each.axes) for each in kernel.loads)
     if kernel.is_contraction:
         count = min(count, operands // (MIN_OPERANDS_PER_TOTAL * kernel.size(kernel.parallel)))
-    if count < 2:
+    is_bounded = all(upper_bound(kernel.extents[at]) == kernel.sizes[at] for at in kernel.parallel)
+    if count < 2 or not is_bounded:
         return None
     long_enough = [axis for axis in order if kernel.sizes[axis] >= count and not kernel.is_ordered]
     axis = (long_enough or order)[0]

@@ -1,0 +1,52 @@
+"""The runner, and what the whole pipeline makes of the benchmark's programs."""
+
+import numpy as np
+import pytest
+from passes.structure import compiled, scratch
+
+import ngjit
+from bench.workloads import ARRAY
+from ngjit.ir.operations import walk
+from ngjit.passes import pipeline
+
+MIB = 1 << 20
+
+
+def test_the_stages_are_in_order():
+    stages = list(compiled(np.negative, np.ones(9)).stages)
+    assert [each for each in stages if each in ("traced", "generic", "affine", "llvm")] == [
+        "traced",
+        "generic",
+        "affine",
+        "llvm",
+    ]
+
+
+def test_a_pass_that_breaks_the_ir_is_named(monkeypatch):
+    def drop_terminator(module, settings):
+        walk(module.operation, "func.return")[0].erase()
+
+    monkeypatch.setitem(pipeline.PASSES, "fused", drop_terminator)
+    with pytest.raises(ngjit.CompilerError) as caught:
+        ngjit.ngjit(lambda x: x + 1, cache=False)(np.ones(9))
+    assert caught.value.stage == "fused" and "linalg.generic" in caught.value.ir
+
+
+@pytest.mark.parametrize(
+    ("name", "most_kernels", "most_scratch"),
+    [
+        *((name, 1, 0) for name in ("quadratic", "black_scholes", "haversine", "gelu", "sobel")),
+        *(
+            (name, 1, 0)
+            for name in ("softmax", "layer_norm", "symmetrize", "max_pool", "adam_step")
+        ),
+        *((name, 1, MIB) for name in ("nearest_centroid", "nbody_acceleration", "mlp")),
+        ("embedding_bag", 2, MIB),  # one checks the indices
+        ("matmul_f32", 1, MIB),
+        ("attention", 1, 2 * MIB),  # its scores are 12 MiB
+    ],
+)
+def test_workloads_keep_their_fusion(name, most_kernels, most_scratch):
+    workload = ARRAY[name]()
+    assert len(compiled(workload.function, *workload.arguments).kernels) <= most_kernels
+    assert scratch(workload.function, *workload.arguments) <= most_scratch

@@ -1,0 +1,110 @@
+"""The vector axis, the register block, and the code for each kind of stride and tail."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+from oracle import check
+from passes.structure import TARGET, compiled, names, schedules
+from samples import numbered, whole
+
+from ngjit.target import named_target
+
+
+def vector_extent(program, *arguments):
+    ((sizes, schedule),) = schedules(program, *arguments, parallel=False, tile=False)
+    return sizes[schedule.block.vector_axis]
+
+
+def test_vectors_run_along_memory_in_either_order():
+    for x in (whole((30, 70)), whole((70, 30)).T):
+        assert vector_extent(lambda x: x.max(axis=0), x) == (70 if x.flags.c_contiguous else 30)
+
+
+def test_vectors_run_across_a_short_inner_axis():
+    def unit(x):
+        return x / np.sqrt((x * x).sum(axis=1, keepdims=True) + 1)
+
+    x = whole((203, 3), "f4")
+    assert vector_extent(unit, x) == 203
+    assert "vector.shuffle" in names("affine", unit, x)
+    check(unit, x)
+
+
+@pytest.mark.parametrize(
+    ("cpu", "rows", "width"), [("sse", 6, 8), ("avx2", 6, 16), ("avx512", 6, 64)]
+)
+def test_a_product_fills_the_registers(cpu, rows, width):
+    target = dataclasses.replace(named_target(cpu), l1_bytes=32 << 10, l2_bytes=1 << 20)
+    a = whole((512, 512), "f4")
+    ((_, schedule),) = schedules(lambda a: a @ a, a, target=target)
+    assert (schedule.block.rows, schedule.block.width) == (rows, width)
+
+
+def test_a_sum_has_several_accumulators():
+    ((_, schedule),) = schedules(lambda x: x.sum(), whole(1000))
+    assert schedule.block.width == 4 * TARGET.lanes(8)
+
+
+def test_only_a_reduction_is_contracted_to_fma():
+    a = whole(100)
+    assert "math.fma" in names("affine", lambda a: a @ a, a)
+    assert "math.fma" not in names("affine", lambda a: a * a + a, a)
+
+
+def test_math_is_expanded_inline():
+    a = whole(100)
+    assert "math.exp" in names("affine", np.exp, a)
+    assert "math.exp" not in names("math", np.exp, a)
+
+
+def test_equal_kernels_and_tasks_are_emitted_once():
+    def layers(x, w):
+        return np.tanh(np.tanh(np.tanh(x @ w) @ w) @ w)
+
+    def layer(x, w):
+        return np.tanh(x @ w)
+
+    x = whole((300, 300))
+    counts = [names("tasks", f, x, x.copy()).count("func.func") for f in (layers, layer)]
+    assert counts[0] == counts[1]
+
+
+def test_only_large_arrays_are_prefetched():
+    assert "memref.prefetch" in names("affine", lambda x: x + 1, whole(1 << 20))
+    assert "memref.prefetch" not in names("affine", lambda x: x + 1, whole(1 << 12))
+
+
+def test_only_a_long_loop_polls():
+    def repeat(x, steps):
+        for _ in range(steps):
+            x[0] = x[0] * 0.5 + 1
+
+    def briefly(x):
+        repeat(x, 100)
+
+    assert "ng.poll" in compiled(repeat, whole(4), 5).stages["polls"]
+    assert "ng.poll" not in compiled(briefly, whole(4)).stages["polls"]
+
+
+def every_stride(source, target):
+    for row, step in enumerate((1, -1, 2, -2, 3, 4, 7)):
+        count = len(source[::step])
+        target[2 * row, :count] = source[::step]
+        target[2 * row + 1, ::step] = source[:count]
+    return source[::-3].max(), source.argmin()
+
+
+@pytest.mark.parametrize("cpu", ["host", "sse"])
+@pytest.mark.parametrize(("length", "dtype"), [(17, "f8"), (131, "f4"), (201, "u1")])
+def test_strides_and_tails_touch_nothing_else(length, dtype, cpu, monkeypatch):
+    is_x86 = named_target("host").triple.startswith("x86")
+    monkeypatch.setenv("NGJIT_CPU", cpu if is_x86 else "host")
+    check(every_stride, numbered(length, dtype=dtype), np.zeros((14, length), dtype))
+
+
+def test_a_narrowing_store_of_one_lane_stores_one_item():
+    def narrow(a, out):
+        out[:81] = a.astype("u1")
+
+    check(narrow, np.full(81, 3), np.full(100, 165, "u1"))
