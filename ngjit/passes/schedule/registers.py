@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ngjit.passes.kernel.cost import cycles, point_cost, widest_item
+from ngjit.passes.kernel.cost import point_cost, widest_item
 from ngjit.passes.kernel.kernel import Kernel
 from ngjit.passes.schedule.vector_axis import (
     MAX_UNROLLED_EXTENT,
@@ -21,7 +21,8 @@ TOTALS_IN_FLIGHT = 4
 MAX_BLOCK_ROWS = 8
 # Unrolling stops at this many operations, beyond which it buys compile time and little else.
 MAX_UNROLLED_COST = 256
-MIN_UNROLLED_CYCLES = 16
+# A cheaper body waits only for memory, and LLVM may order two vectors' stores against the stream.
+MIN_UNROLLED_COST = 24
 _SPARE_REGISTERS = 2
 
 
@@ -55,8 +56,8 @@ def register_block(kernel: Kernel, target: Target, packable: Packable | None = N
                 lanes, room, MAX_BLOCK_ROWS, power_of_two_below(min(copies, kernel.sizes[across]))
             )
             return Block(axis, min(lanes, room), across, rows)
-    is_brief = cycles(kernel, target) < MIN_UNROLLED_CYCLES
-    return Block(axis, min(lanes * (1 if is_brief or copies == 1 else 2), room))
+    has_long_chains = copies > 1 and point_cost(kernel) >= MIN_UNROLLED_COST
+    return Block(axis, min(lanes * (2 if has_long_chains else 1), room))
 
 
 def _fold_block(kernel: Kernel, target: Target, axis: int, lanes: int, room: int) -> Block:

@@ -101,7 +101,7 @@ class Sizer:
             open_axes = [at for at, size in enumerate(sizes) if size > least[at]]
             if not open_axes:
                 break
-            at = max(open_axes, key=sizes.__getitem__) if is_square else open_axes[0]
+            at = max(open_axes, key=sizes.__getitem__ if is_square else self._is_batch)
             sizes[at] = max(least[at], self._evenly(at, sizes[at] // 2))
         return sizes
 
@@ -114,9 +114,20 @@ class Sizer:
         # Cutting the rows of a sum down the columns keeps each thread's memory in one piece.
         is_outermost = kernel.memory_order(range(kernel.rank))[0] in kernel.reduced
         has_many_rows = kernel.size(kernel.reduced) >= MIN_ITEMS_PER_TOTAL * WANTED_TILES // 8
-        if is_short_of_tiles or (is_outermost and has_many_rows and not self.products):
-            return block_size(kernel, self.wanted_count(), self.settings.target)
-        return None
+        if not is_short_of_tiles and (self.products or not (is_outermost and has_many_rows)):
+            return None
+        found = block_size(kernel, self.wanted_count(), self.settings.target)
+        are_fewer = (
+            found and self.products and kernel.sizes[found[0]] <= found[1] * self.count(sizes)
+        )
+        return None if are_fewer else found
+
+    def _is_batch(self, at: int) -> bool:
+        """Cutting an axis that every operand of the products has costs them no reuse."""
+        axis = self.layout.axes[at]
+        return all(
+            axis[kernel] in each.axes for kernel in self.products for each in kernel.shared_loads
+        )
 
     def _evenly(self, at: int, size: int) -> int:
         """At most `size`, and if possible a divisor, since equal tiles need no code for an edge."""
