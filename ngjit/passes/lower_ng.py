@@ -25,7 +25,7 @@ from ngjit.ir.operations import (
     walk,
 )
 from ngjit.ir.types import integer_type
-from ngjit.ir.view import View, dense_strides, read_view, temporary
+from ngjit.ir.view import View, read_view, temporary
 from ngjit.passes.analysis.steps import erase
 from ngjit.passes.kernel import expr
 from ngjit.passes.kernel.expr import Affine, Expr, binary, number
@@ -105,21 +105,25 @@ def _dot(op: ir.Operation, module: ir.Module) -> list[Kernel]:
     return [_sum_of_products(op, out, *sides)]
 
 
+def _flat_position(shape: Sequence[Index], first: int) -> Expr:
+    """The C-order position within the axes from `first` on."""
+    rank = len(shape)
+    steps = [product(shape[axis + 1 :]) if axis >= first else 0 for axis in range(rank)]
+    total = expr.position(Affine(0, tuple(step if isinstance(step, int) else 0 for step in steps)))
+    for axis, step in enumerate(steps):
+        if not isinstance(step, int):
+            factors = map(expr.position, (Affine.axis(axis, rank), Affine.fixed(step, rank)))
+            total = binary("arith.addi", total, binary("arith.muli", *factors))
+    return total
+
+
 def _arg_extreme(op: ir.Operation, module: ir.Module) -> list[Kernel]:
     source, out = map(read_view, op.operands)
     kept, type_ = len(out.shape), source.element
     extreme = op.name.removeprefix("ng.arg")
     suffix = "ui" if integer_attribute(op, "unsigned") else "si"
     name = f"arith.{extreme}{'imumf' if isinstance(type_, ir.FloatType) else suffix}"
-    place = number(0, integer_type(64))
-    for axis in range(kept, len(source.shape)):
-        step = expr.position(Affine.fixed(product(source.shape[axis + 1 :]), len(source.shape)))
-        here = expr.position(Affine.axis(axis, len(source.shape)))
-        place = binary("arith.addi", place, binary("arith.muli", here, step))
-    inner = source.shape[kept + 1 :]
-    if all(isinstance(extent, int) for extent in inner):
-        strides = (0,) * kept + dense_strides([1, *map(upper_bound, inner)])
-        place = expr.position(Affine(0, strides[: len(source.shape)]))
+    place = _flat_position(source.shape, kept)
     best = temporary(type_, out.shape)
     initials = [number(IDENTITIES[name](type_.width), type_), number(0, integer_type(64))]
     step_function = arg_extreme_function(module, name, type_)

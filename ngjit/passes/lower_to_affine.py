@@ -25,7 +25,7 @@ from ngjit.passes.analysis.work import CYCLES_ATTRIBUTE, LOOPS
 from ngjit.passes.emit.outline import Interface, define_kernel
 from ngjit.passes.kernel.cost import cycles
 from ngjit.passes.kernel.expr import Expr
-from ngjit.passes.kernel.kernel import Kernel
+from ngjit.passes.kernel.kernel import Kernel, Store
 from ngjit.passes.kernel.writer import emit_scalars
 from ngjit.passes.schedule.loops import Schedule, schedule_of
 from ngjit.passes.settings import Settings
@@ -71,7 +71,7 @@ def _lower(
 def _emit_single_point(kernel: Kernel) -> None:
     stores = list(kernel.stores)
     for fold in kernel.folds:
-        stores += zip(fold.accesses, fold.applied(fold.initials, fold.items), strict=True)  # type: ignore[arg-type]
+        stores += map(Store, fold.accesses, fold.applied(fold.initials, fold.items))
     values: dict[Expr, Any] = {}
     emit_scalars((value for _, value in stores), values)
     for access, value in stores:

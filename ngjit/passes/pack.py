@@ -32,7 +32,8 @@ from ngjit.passes.settings import Settings
 MIN_PANEL_REUSE = 48
 # Work between two parallel loops keeps them from being shared out as one.
 MIN_OUTER_TILES = 8
-MAX_PACKED_BYTES = 1 << 28
+MAX_PACKED_ITEMS = 1 << 25  # a larger copy would be a surprising amount of scratch
+MAX_UNPADDED_LINES = 4  # the widest register block, whose rows should be consecutive
 
 
 def pack(module: ir.Module, settings: Settings) -> None:
@@ -56,16 +57,12 @@ def _packed(step: Step, settings: Settings) -> Step:
             copies[place, each.axes].append(each)
     packed: dict[Expr, Expr] = {}
     for (place, axes), loads in copies.items():
-        assert block.vector_axis is not None
-        order = sorted(axes, key=lambda axis: (axis == block.vector_axis, axis in kernel.reduced))
-        order[:-1] = sorted(
-            kernel.memory_order(order[:-1]), key=lambda axis: axis in kernel.reduced
-        )
+        order = kernel.memory_order(axes)
+        order.sort(key=lambda axis: (axis == block.vector_axis, axis in kernel.reduced))
         with ir.InsertionPoint(place):
             stores = tuple(Store(_room(kernel, each, order), each) for each in loads)
-            write_kernel(
-                Kernel(kernel.extents, stores, lines=kernel.lines, role="pack").with_axes(order)
-            )
+            copy = Kernel(kernel.extents, stores, lines=kernel.lines, role="pack")
+            write_kernel(copy.with_axes(order))
         packed |= {value: load(access) for access, value in stores}
         settings.findings.kernels[kernel.report].packs_operands = True
     return step.replaced(kernel.rewritten(lambda old: packed.get(old, old))) if packed else step
@@ -78,7 +75,7 @@ def _wants_packing(kernel: Kernel, operand: Expr, block: Block, repeats: int) ->
     is_bounded = all(
         upper_bound(kernel.extents[axis]) <= kernel.sizes[axis] for axis in operand.axes
     )
-    if not is_bounded or items * times < MIN_PACKED_LOADS or items > MAX_PACKED_BYTES // 8:
+    if not is_bounded or items * times < MIN_PACKED_LOADS or items > MAX_PACKED_ITEMS:
         return False
     if operand.payload.at.strides[block.vector_axis] != 1:
         return times >= MIN_PACKING_REUSE
@@ -94,11 +91,8 @@ def _room(kernel: Kernel, operand: Expr, order: list[int]) -> Access:
         strides[axis], step = step, step * kernel.sizes[axis]
         if axis == order[-1] and step > line // 2:
             lines = -(-step // line)
-            step = line * (lines | 1 if lines > _MAX_UNPADDED_LINES else lines)
+            step = line * (lines | 1 if lines > MAX_UNPADDED_LINES else lines)
     return Access(allocate(operand.type, step), Affine(0, tuple(strides)))
-
-
-_MAX_UNPADDED_LINES = 4  # the widest register block, whose rows are then consecutive
 
 
 def _earliest_place(step: Step, kernel: Kernel, operand: Expr) -> tuple[ir.Operation, int]:

@@ -18,6 +18,7 @@ from ngjit.ir.translate import llvm_ir_of
 from ngjit.options import Options, flag_variable
 from ngjit.passes import loops
 from ngjit.passes.analysis.work import LOOPS
+from ngjit.passes.canonicalize import canonicalize
 from ngjit.passes.expand_math import expand_math
 from ngjit.passes.fuse import fuse
 from ngjit.passes.insert_polls import insert_polls
@@ -43,6 +44,7 @@ from ngjit.passes.loops.split_recurrences import split_recurrences
 from ngjit.passes.loops.unroll_short_loops import unroll_short_loops
 from ngjit.passes.loops.vectorise import vectorise
 from ngjit.passes.loops.version_loops import version_loops
+from ngjit.passes.lower_affine import lower_affine
 from ngjit.passes.lower_ng import lower_ng
 from ngjit.passes.lower_to_abi import lower_to_abi
 from ngjit.passes.lower_to_affine import lower_to_affine
@@ -55,7 +57,6 @@ from ngjit.passes.plan_arena import plan_arena
 from ngjit.passes.reuse_in_place import reuse_in_place
 from ngjit.passes.settings import Findings, Settings
 from ngjit.passes.shape_reductions import shape_reductions
-from ngjit.passes.tidy import canonicalize, lower_affine
 from ngjit.passes.tile import tile
 from ngjit.target import Target
 

@@ -70,7 +70,7 @@ class Fold(NamedTuple):
             return self.initials
         (initial,) = self.initials
         identity = number(IDENTITIES[self.combiner](initial.type.width), initial.type)
-        repeats = self.combiner[6:9] in ("max", "min", "and", "ori")
+        repeats = self.combiner.startswith(("arith.max", "arith.min", "arith.and", "arith.or"))
         is_zero_sum = self.combiner == "arith.addf" and initial is number(0.0, initial.type)
         return (initial if repeats or is_zero_sum else identity,)
 

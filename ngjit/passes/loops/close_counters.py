@@ -14,10 +14,10 @@ from mlir import ir
 from ngjit.ir.context import forget_ir
 from ngjit.ir.index import atom, greatest, index_of, index_val
 from ngjit.ir.operations import body, terminator
+from ngjit.passes.canonicalize import fold_constants
 from ngjit.passes.loops.analysis.conditions import is_word
 from ngjit.passes.loops.editing import has_moderate_bounds, innermost_first, outermost_loops
 from ngjit.passes.settings import Settings
-from ngjit.passes.tidy import fold_constants
 
 # With moderate bounds, such steps add up without overflow.
 MAX_STEP = 1 << 17

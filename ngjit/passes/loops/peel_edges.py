@@ -17,6 +17,7 @@ from ngjit.ir.index import Index, atom, greatest, index_of, index_val, least, te
 from ngjit.ir.operations import body, unit, walk
 from ngjit.ir.scalar import constant_of, typed_constant
 from ngjit.passes.analysis.steps import erase
+from ngjit.passes.canonicalize import fold_constants
 from ngjit.passes.loops.analysis.conditions import floor_remainder, is_word, within
 from ngjit.passes.loops.analysis.obligations import Goals, ways_to_be
 from ngjit.passes.loops.analysis.prover import prover
@@ -28,7 +29,6 @@ from ngjit.passes.loops.editing import (
     outermost_loops,
 )
 from ngjit.passes.settings import Settings
-from ngjit.passes.tidy import fold_constants
 
 # The reach of a stencil. The edges stay scalar, so they must also be a small part of the loop.
 MAX_PEELED = 8

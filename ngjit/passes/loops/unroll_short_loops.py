@@ -12,9 +12,9 @@ from mlir import ir
 from ngjit.ir.operations import body, children, clone_into_place, replace_op, walk
 from ngjit.ir.scalar import constant_of, typed_constant
 from ngjit.passes.analysis.work import LOOPS
+from ngjit.passes.canonicalize import fold_constants
 from ngjit.passes.loops.editing import inner_loops, innermost_first, outermost_loops
 from ngjit.passes.settings import Settings
-from ngjit.passes.tidy import fold_constants
 
 # The axes of a point, the channels of a pixel, one side of a small stencil, the bits of a byte.
 MAX_TRIPS = 8

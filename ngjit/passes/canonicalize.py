@@ -1,4 +1,7 @@
-"""MLIR's own clean-ups, and the two things that our kernels need besides."""
+"""Fold constants and drop what is unused, with MLIR's own patterns.
+
+%n = arith.addi %c2, %c3   =>   %n = arith.constant 5
+"""
 
 from __future__ import annotations
 
@@ -6,14 +9,12 @@ from mlir import ir
 
 from ngjit.abi import MAIN_FUNCTION
 from ngjit.ir.operations import emit, find_function, replace_op, run_stock_passes, walk
-from ngjit.ir.scalar import Val, operation
 from ngjit.ir.types import DYNAMIC, index_type, integer_type
 from ngjit.ir.view import buffer_size, item_bytes
 from ngjit.passes.settings import Settings
 
 
 def canonicalize(module: ir.Module, settings: Settings) -> None:
-    """Fold constants and drop what is unused."""
     main = find_function(module, MAIN_FUNCTION)
     for op in walk(main, "memref.alloc", "ng.retype"):
         if op.name == "memref.alloc" and buffer_size(op.result) != DYNAMIC:
@@ -45,15 +46,3 @@ def _cast_through_int64(op: ir.Operation) -> None:
         for name, type_ in zip(steps, (word, op.result.type), strict=True):
             source = source if source.type == type_ else emit(name, [source], [type_]).result
     replace_op(op, [source])
-
-
-def lower_affine(module: ir.Module, settings: Settings) -> None:
-    # MLIR 22 hoists a remainder past the check of its divisor, though not a quotient. LLVM folds
-    # this form back.
-    for op in walk(module.operation, "arith.remsi", "arith.remui"):
-        (dividend, divisor), quotient = map(Val, op.operands), op.name.replace("rem", "div")
-        if divisor.known in (None, 0, -1):
-            with ir.InsertionPoint(op), op.location:
-                rest = dividend - operation(quotient, dividend, divisor) * divisor
-            replace_op(op, [rest.value])
-    run_stock_passes(module, "lower-affine", "symbol-dce", "loop-invariant-code-motion", "cse")
