@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from oracle import check
-from passes.structure import compiled, kernels, names, temporaries
+from passes.structure import compiled, kernels, names, scratch, temporaries
 from samples import uniform, whole
 
 from bench import programs
@@ -110,3 +110,8 @@ def test_a_transpose_is_tiled_at_two_levels():
     assert len(kernel.tiles) == 4 and max(kernel.tiles[2:]) < min(kernel.tiles[:2])
     check(programs.symmetrize, a)
     check(lambda a: np.ascontiguousarray(a.T), whole((203, 517), "i2"))
+
+
+def test_long_attention_never_holds_all_its_scores():
+    q = np.zeros((2, 4096, 64), "f4")
+    assert scratch(programs.attention, q, q.copy(), q.copy()) < 4096 * 4096

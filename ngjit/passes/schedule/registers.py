@@ -90,6 +90,8 @@ def _fold_block(kernel: Kernel, target: Target, axis: int, lanes: int, room: int
     if kernel.sizes[row_axis] > MAX_UNROLLED_EXTENT:
         vectors = min(vectors, 2 if axis in kernel.reduced else target.vector_registers // 8)
     width = min(lanes * vectors, room)
+    if width - kernel.sizes[axis] >= lanes:  # a whole register would idle in every row
+        width //= 2
     vectors = max(1, width // lanes)
     free = target.vector_registers - vectors * len(shared) - _SPARE_REGISTERS
     rows = min(

@@ -9,6 +9,9 @@ from ngjit.passes.tiling.sizes import Sizer
 
 # Sharing tiles saves a pass over memory, which is not worth having most threads stand idle.
 MAX_LOSS_OF_TILES = 4
+# A tile that overflows the cache still pays if it spares a temporary many times its size, as the
+# scores of attention are. It then runs from the last-level cache, of which a core has about this.
+MIN_SAVING, MAX_UNCACHED_TILE_BYTES = 6, 8 << 20
 
 
 def is_worth_joining(earlier: Layout, later: Layout, both: Layout, settings: Settings) -> bool:
@@ -25,9 +28,17 @@ def is_worth_joining(earlier: Layout, later: Layout, both: Layout, settings: Set
     return (
         all(map(_is_tall, new_products))
         and _cuts_along_memory(both)
-        and sizer.footprint(smallest) <= settings.cache_bytes * 3 // 4
+        and _is_small_enough(sizer, smallest, settings)
         and sizer.count(smallest) * MAX_LOSS_OF_TILES >= possible
     )
+
+
+def _is_small_enough(sizer: Sizer, tile: list[int], settings: Settings) -> bool:
+    footprint = sizer.footprint(tile)
+    if footprint <= settings.cache_bytes * 3 // 4:
+        return True
+    is_far_less = footprint * MIN_SAVING <= sizer.footprint(sizer.whole)
+    return is_far_less and footprint <= MAX_UNCACHED_TILE_BYTES
 
 
 def _is_tall(product: Kernel) -> bool:

@@ -83,7 +83,12 @@ class Sizer:
     def _least(self, kernel: Kernel, axis: int) -> int:
         block = self._block(kernel)
         if kernel.is_contraction:
-            return MIN_PANEL_ROWS if axis == block.row_axis else 1
+            if axis != block.row_axis:
+                return 1
+            assert block.vector_axis is not None
+            panels = kernel.size(kernel.reduced | {block.vector_axis}) * widest_item(kernel)
+            is_cached = panels <= self.settings.cache_bytes // 4
+            return MIN_PANEL_ROWS if is_cached else PACKED_PANEL_ROWS[0]
         if self.products:
             return 1
         size = kernel.size()
