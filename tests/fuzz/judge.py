@@ -127,7 +127,7 @@ def _builtin_class(error):
 
 
 def _compare_values(actual, expected, name, signed_zeros):
-    _require_equal("type", type(actual), type(expected), name)
+    _require_equal("type", _type_of(actual), _type_of(expected), name)
     if isinstance(expected, tuple | list):
         _require_equal("length", len(actual), len(expected), name)
         for pair in zip(actual, expected, strict=True):
@@ -138,6 +138,11 @@ def _compare_values(actual, expected, name, signed_zeros):
         _require_none(_differences(actual, expected, signed_zeros), actual, expected, name)
     else:
         _require_equal("value", actual, expected, name)
+
+
+def _type_of(value):
+    """`np.longlong` counts as `np.int64`, whose dtype it has."""
+    return np.dtype(value.dtype.name).type if isinstance(value, np.integer) else type(value)
 
 
 def _compare_forms(actual, expected, name):

@@ -363,7 +363,7 @@ with_methods("gather", "take", ", $ids, $axis{;;, mode='clip';, mode='wrap'}")
 add(
     "gather",
     "np.take_along_axis($a, $ids_along, $axis)",
-    "np.unravel_index($bins, ($extent, 2))[0]",
+    "np.unravel_index($bins, ($extent, 2))[0].copy()",  # NumPy's are columns of one array
 )
 add("gather", "$a[np.ix_($places, [-1, 0, 0])]", ranks=MATRICES)
 add("gather", "$a[$mask].sum()", tolerance="summed(lambda each: each($a)[$mask].sum())")

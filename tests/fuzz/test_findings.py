@@ -72,3 +72,7 @@ def test_a_reused_buffer_that_begins_its_block():
         return [np.zeros(361, np.uint8)[1:].view(np.float32).reshape(2, 45)]
 
     check_fresh(add_first_row, misaligned, fuse=False)
+
+
+def test_a_host_result_of_several_unknown_extents_gets_only_its_own_room():
+    check(lambda x: np.delete(x, [0, -1], -1) + 1, whole((2, 2, 2, 60)))

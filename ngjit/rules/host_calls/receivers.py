@@ -133,11 +133,16 @@ class _Shape:
         return store
 
     def extents(self, results: Results) -> list[Index]:
+        # Each bound is one on all of the items, so room for several would be a power of that.
+        is_bounded = sum(isinstance(extent, Found) for extent in self.part.extents) == 1
+
         def settled(axis: int, extent: Extent) -> Index:
             if not isinstance(extent, Found):
                 return extent
             length = greatest(index_of(results[self.slots[axis]]), 0)
-            return length if extent.bound == INT64_MAX else least(length, extent.bound)
+            return (
+                least(length, extent.bound) if is_bounded and extent.bound < INT64_MAX else length
+            )
 
         return [settled(*pair) for pair in enumerate(self.part.extents)]
 
