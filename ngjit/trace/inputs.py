@@ -44,6 +44,7 @@ from ngjit.signature import (
     Satisfies,
     ScalarValue,
     Source,
+    path_of,
 )
 from ngjit.trace.graph import Graph, current_graph
 from ngjit.trace.input_arrays import InputArrays
@@ -92,10 +93,6 @@ def contents_of(container: Any) -> list[Any]:
 
 def is_named_tuple(value: Any) -> bool:
     return isinstance(value, tuple) and hasattr(value, "_fields")
-
-
-def _path(source: Source) -> list[Source]:
-    return [*_path(source.parent), source] if isinstance(source, Item | Attribute) else [source]
 
 
 def _is_number(value: Any) -> bool:
@@ -161,7 +158,7 @@ class Inputs:
                 value.ensure_live()
             return value
         if source not in self._lifted:
-            if len(self._lifted) >= MAX_INPUTS or len(_path(source)) > MAX_NESTING:
+            if len(self._lifted) >= MAX_INPUTS or len(path_of(source)) > MAX_NESTING:
                 raise UnsupportedError(
                     f"This function reads more than {MAX_INPUTS:,} objects, "
                     f"or objects nested more than {MAX_NESTING} deep.",
@@ -223,7 +220,7 @@ class Inputs:
 
     def _varies(self, value: Any, source: Source) -> bool:
         """Arguments vary. The rest, and an argument's integer attributes, must first be seen to."""
-        history, path = self.graph.history, _path(source)
+        history, path = self.graph.history, path_of(source)
         if source in self.graph.lessons.specialised:
             return False
         is_size = isinstance(value, int | np.integer) and Attribute in map(type, path)
@@ -278,7 +275,7 @@ class Inputs:
 
     def _function(self, function: types.FunctionType, source: Source) -> Any:
         """A closure that is passed in is known by its code, as each call may bring a new one."""
-        is_made_anew = "<" in function.__qualname__ and isinstance(_path(source)[0], Argument)
+        is_made_anew = "<" in function.__qualname__ and isinstance(path_of(source)[0], Argument)
         if not is_user_function(function):
             return self._constant(Is(source, function))
         if is_made_anew:
