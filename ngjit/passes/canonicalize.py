@@ -11,6 +11,7 @@ from ngjit.abi import MAIN_FUNCTION
 from ngjit.ir.operations import emit, find_function, replace_op, run_stock_passes, walk
 from ngjit.ir.types import DYNAMIC, index_type, integer_type
 from ngjit.ir.view import buffer_size, item_bytes
+from ngjit.passes.drop_empty_kernels import store_lone_fills
 from ngjit.passes.settings import Settings
 
 
@@ -29,6 +30,7 @@ def fold_constants(module: ir.Module) -> None:
     run_stock_passes(module, "canonicalize", "cse")
     for op in walk(module.operation, "arith.index_cast", "arith.index_castui"):
         _cast_through_int64(op)
+    store_lone_fills(module)  # MLIR erases a generic that it finds to be empty
 
 
 def _cast_through_int64(op: ir.Operation) -> None:

@@ -19,6 +19,7 @@ from ngjit.options import Options, flag_variable
 from ngjit.passes import loops
 from ngjit.passes.analysis.work import LOOPS
 from ngjit.passes.canonicalize import canonicalize
+from ngjit.passes.drop_empty_kernels import drop_empty_kernels
 from ngjit.passes.expand_math import expand_math
 from ngjit.passes.fuse import fuse
 from ngjit.passes.insert_polls import insert_polls
@@ -85,6 +86,7 @@ PASSES: dict[str, Pass] = {
     "raised": raise_to_kernels,
     "split": split_recurrences,
     # Kernels, the raised ones among them.
+    "nonempty": drop_empty_kernels,
     "reductions": shape_reductions,  # before fusion, which an unrolled reduction takes part in
     "fused": fuse,
     "in_place": reuse_in_place,  # before tiling, which then has fewer buffers to keep in cache
