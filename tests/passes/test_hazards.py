@@ -1,6 +1,7 @@
 """Cases at the edge of a legality test, where a mistake is a wrong answer or a fault."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from oracle import check
 from samples import whole
 
@@ -24,3 +25,15 @@ def test_kernels_that_a_forwarded_load_makes_empty_are_dropped():
         return out
 
     check(no_rows, whole((50, 40)), np.array([7]))
+
+
+def test_tiles_are_shared_by_the_real_bound_of_a_long_run_time_extent():
+    row = 1_100_000  # more than cost models assume of an extent
+
+    def update_then_read_ahead(a, out, lengths):
+        for n in lengths:
+            a[: 2 * row][:n] += 1
+            out[:n] = sliding_window_view(a, 2 * row)[::row, :n].max(axis=0)
+
+    a = np.resize(whole(1009, "i1"), 11 * row)
+    check(update_then_read_ahead, a, np.zeros(2 * row, "i1"), np.array([2 * row]))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ngjit.ir.index import Index
+from ngjit.ir.index import Index, upper_bound
 from ngjit.passes.analysis.dependence import Touch, meet_only_in_step, spans_of
 from ngjit.passes.analysis.grouping import Group, Use, uses_of
 from ngjit.passes.analysis.steps import Step
@@ -49,7 +49,7 @@ class Band(Group):
         free = list(later.layout.axes)
         for mine in self.layout.axes:
             for theirs in free:
-                both, steps = mine | theirs, self.layout.size(mine)
+                both, steps = mine | theirs, upper_bound(self.layout.extent(mine))
                 if (
                     self.layout.extent(mine) == later.layout.extent(theirs)
                     and any(_stride(old, both) == _stride(new, both) != 0 for old, new in related)
