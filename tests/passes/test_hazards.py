@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from oracle import check
+from runtime.guard_pages import check_against_guard_pages
 from samples import whole
 
 
@@ -37,3 +38,16 @@ def test_tiles_are_shared_by_the_real_bound_of_a_long_run_time_extent():
 
     a = np.resize(whole(1009, "i1"), 11 * row)
     check(update_then_read_ahead, a, np.zeros(2 * row, "i1"), np.array([2 * row]))
+
+
+def test_a_gather_at_a_repeated_index_stays_inside_its_empty_loop():
+    def repeat_item(a, out, lengths, index):
+        total = 0.0
+        for n in lengths:
+            head = out[:n]
+            head[:] = a[np.full(len(head), index[0])]
+            total += a[np.full(len(head), index[0])].sum()
+        return total
+
+    arguments = whole(200), np.zeros(60), np.array([0, 0]), np.array([1000])
+    check_against_guard_pages(repeat_item, *arguments)

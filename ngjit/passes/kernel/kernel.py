@@ -110,7 +110,8 @@ class Kernel:
     def guarding_axes(self) -> frozenset[int]:
         """The axes that may be empty, and out of whose loops some load must therefore not move.
 
-        An empty `a[k:k + 1]` has no stride, and may start past the end of its buffer.
+        An empty `a[k:k + 1]` has no stride, and may start past the end of its buffer. An empty
+        array of indices has passed its check, whatever value it repeats.
         """
         return frozenset(
             axis
@@ -118,7 +119,7 @@ class Kernel:
             for each in self.loads
             if lower_bound(extent) < 1
             and axis not in each.axes
-            and not isinstance(each.payload.at.offset, int)
+            and (each.operands or not isinstance(each.payload.at.offset, int))
         )
 
     @property
