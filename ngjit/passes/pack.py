@@ -15,10 +15,12 @@ from collections import defaultdict
 from mlir import ir
 
 from ngjit.abi import SCRATCH_ALIGNMENT
-from ngjit.ir.index import Index, at_most, upper_bound, values_in
+from ngjit.ir.index import Index, at_most, greatest, least, upper_bound, values_in
 from ngjit.ir.operations import is_inside
-from ngjit.ir.view import allocate, item_bytes
+from ngjit.ir.types import DYNAMIC
+from ngjit.ir.view import allocate, buffer_size, item_bytes
 from ngjit.passes.analysis.aliasing import may_alias
+from ngjit.passes.analysis.dependence import reach, spans_of
 from ngjit.passes.analysis.steps import Step, commit, kernel_steps
 from ngjit.passes.analysis.work import PARALLEL_ATTRIBUTE, TILE_ATTRIBUTE, most_trips, trip_count
 from ngjit.passes.kernel.expr import Access, Affine, Expr, load
@@ -60,10 +62,12 @@ def _packed(step: Step, settings: Settings) -> Step:
         order = kernel.memory_order(axes)
         order.sort(key=lambda axis: (axis == block.vector_axis, axis in kernel.reduced))
         with ir.InsertionPoint(place):
-            stores = tuple(Store(_room(kernel, each, order), each) for each in loads)
+            stores = tuple(
+                Store(_room(kernel, each, order), _within_buffer(kernel, each)) for each in loads
+            )
             copy = Kernel(kernel.extents, stores, lines=kernel.lines, role="pack")
             write_kernel(copy.with_axes(order))
-        packed |= {value: load(access) for access, value in stores}
+        packed |= {each: load(store.access) for each, store in zip(loads, stores, strict=True)}
         settings.findings.kernels[kernel.report].packs_operands = True
     return step.replaced(kernel.rewritten(lambda old: packed.get(old, old))) if packed else step
 
@@ -77,10 +81,28 @@ def _wants_packing(kernel: Kernel, operand: Expr, block: Block, repeats: int) ->
     )
     if not is_bounded or items * times < MIN_PACKED_LOADS or items > MAX_PACKED_ITEMS:
         return False
+    if _may_stray(operand) and kernel.guarding_axes - operand.axes:
+        return False
     if operand.payload.at.strides[block.vector_axis] != 1:
         return times >= MIN_PACKING_REUSE
     is_panel = kernel.is_contraction and operand in kernel.shared_loads
     return is_panel and block.vector_axis not in kernel.reduced and times >= MIN_PANEL_REUSE
+
+
+def _may_stray(operand: Expr) -> bool:
+    """Could it lie outside its buffer when the kernel has no points, with no size to clamp to?"""
+    base, at = operand.payload
+    return buffer_size(base) == DYNAMIC and not isinstance(at.offset, int)
+
+
+def _within_buffer(kernel: Kernel, operand: Expr) -> Expr:
+    """The copy is made even if the kernel has no points; it then reads any items that exist."""
+    base, at = operand.payload
+    if buffer_size(base) == DYNAMIC:
+        return operand
+    low, high = reach(0, spans_of(at.strides, kernel.extents))
+    offset = greatest(least(at.offset, buffer_size(base) - 1 - high), -low)
+    return load(Access(base, Affine(offset, at.strides)))
 
 
 def _room(kernel: Kernel, operand: Expr, order: list[int]) -> Access:
@@ -101,7 +123,7 @@ def _earliest_place(step: Step, kernel: Kernel, operand: Expr) -> tuple[ir.Opera
     indices: list[Index] = [at.offset, *(kernel.extents[axis] for axis in operand.axes)]
     needed = [base, *(value for index in indices for value in values_in(index))]
     best = place, times = (step.fills or [step.op])[0], 1
-    while (around := place.parent).name == "scf.for" and _is_invariant(base, needed, around):
+    while (around := place.parent).name == "scf.for" and _is_invariant(operand, needed, around):
         place, times = around, times * min(most_trips(around), MIN_PANEL_REUSE)
         outer = around.parent
         is_between = (
@@ -112,11 +134,12 @@ def _earliest_place(step: Step, kernel: Kernel, operand: Expr) -> tuple[ir.Opera
     return best
 
 
-def _is_invariant(base: ir.Value, needed: list[ir.Value], loop: ir.Operation) -> bool:
+def _is_invariant(operand: Expr, needed: list[ir.Value], loop: ir.Operation) -> bool:
     """A loop that may not run at all may also be guarding an access that is out of range."""
-    count, whole = trip_count(loop), Step(loop)
+    base, count, whole = operand.payload.base, trip_count(loop), Step(loop)
+    may_be_empty = TILE_ATTRIBUTE in loop.attributes and not _may_stray(operand)
     return (
-        (TILE_ATTRIBUTE in loop.attributes or (count is not None and at_most(1, count)))
+        (may_be_empty or (count is not None and at_most(1, count)))
         and not any(is_inside(value, loop) for value in needed)
         and not any(each.is_write and may_alias(each.base, base) for each in whole.touches)
         and not (TILE_ATTRIBUTE not in loop.attributes and whole.may_fail)

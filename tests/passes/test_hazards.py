@@ -51,3 +51,22 @@ def test_a_gather_at_a_repeated_index_stays_inside_its_empty_loop():
 
     arguments = whole(200), np.zeros(60), np.array([0, 0]), np.array([1000])
     check_against_guard_pages(repeat_item, *arguments)
+
+
+def test_packing_reads_nothing_beyond_an_empty_slice():
+    def one_too_many(a, b):
+        total = 0.0
+        for k in range(len(a) + 1):
+            total += (a[k : k + 1] @ b[k : k + 1].transpose(0, 2, 1)).sum()
+            total += (a[::-1][k : k + 1, None] * b[::-1][k : k + 1, :, None]).sum(3).max(initial=0)
+        return total
+
+    def no_batches(a, b):
+        total = 0.0
+        for k in range(len(a) + 1):
+            total += (b[: len(b) * (k < 2), :, None] * a[k : k + 1].mT[:, None]).sum(3).sum()
+        return total
+
+    a, b = whole((2, 100, 100)), whole((8, 100, 100), seed=1)
+    check_against_guard_pages(one_too_many, a, b[:2])
+    check_against_guard_pages(no_batches, a, b)
