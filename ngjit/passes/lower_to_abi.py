@@ -51,6 +51,7 @@ from ngjit.ir.pointers import (
 from ngjit.ir.scalar import Val, constant, maximum
 from ngjit.ir.types import INT32, INT64, UINT64, integer_type
 from ngjit.ir.view import buffer_size, item_bytes
+from ngjit.passes.analysis.aliasing import is_result
 from ngjit.passes.outline_tasks import drivers
 from ngjit.passes.settings import Settings
 
@@ -60,6 +61,7 @@ _MAX_RESERVED_ITEMS = 1 << 58
 
 def lower_to_abi(module: ir.Module, settings: Settings) -> None:
     main, *tasks = drivers(module)
+    unaliased = _unaliased_parameters(main)
     for op in functions(module):
         for argument in body(op).arguments:
             argument.set_type(bare_type(argument.type))
@@ -67,11 +69,21 @@ def lower_to_abi(module: ir.Module, settings: Settings) -> None:
     for op in (main, *tasks):
         _Driver(op, module).lower()
     main.attributes["sym_visibility"] = attribute("private")
-    mark_unaliased(main, [isinstance(each.type, ir.MemRefType) for each in body(main).arguments])
+    mark_unaliased(main, [*unaliased, True, False])  # then come the arena and the frame
     del _add_entry(module, main, abi.PROGRAM_SYMBOL, 0).attributes["sym_visibility"]
     for task in tasks:
         _add_entry(module, task, _entry_name(function_name(task)), 2)
     forget_ir()
+
+
+def _unaliased_parameters(main: ir.Operation) -> list[bool]:
+    """All but the arena. A host call may reach the caller's arrays by their own names."""
+    *parameters, _ = body(main).arguments
+    calls_host = bool(walk(main, "ng.host_call"))
+    return [
+        isinstance(each.type, ir.MemRefType) and (is_result(each) or not calls_host)
+        for each in parameters
+    ]
 
 
 def _entry_name(task: str) -> str:

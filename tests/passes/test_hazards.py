@@ -6,6 +6,8 @@ from oracle import check
 from runtime.guard_pages import check_against_guard_pages
 from samples import whole
 
+from ngjit import ngjit, ops
+
 
 def test_a_reduction_that_folding_finds_empty_keeps_its_initial_value():
     def empty_then_full(a, n):
@@ -70,3 +72,23 @@ def test_packing_reads_nothing_beyond_an_empty_slice():
     a, b = whole((2, 100, 100)), whole((8, 100, 100), seed=1)
     check_against_guard_pages(one_too_many, a, b[:2])
     check_against_guard_pages(no_batches, a, b)
+
+
+def test_a_host_call_may_read_and_write_an_argument_by_another_name():
+    shared = np.zeros(4)
+
+    def bump():
+        shared[0] += 1 + shared[1]
+
+    def around_calls(a):
+        total = 0.0
+        for i in range(20):
+            total += a[0]
+            a[1] = i
+            ops.host_call(bump)
+            total += 100 * a[0]
+        return total
+
+    expected = around_calls(shared), shared.tolist()
+    shared[:] = 0
+    assert (ngjit(around_calls)(shared), shared.tolist()) == expected

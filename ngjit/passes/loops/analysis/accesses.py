@@ -9,8 +9,8 @@ from mlir import ir
 
 from ngjit.ir.context import remembered
 from ngjit.ir.index import Index, atom, constant_part, index_of, linear, terms_of
-from ngjit.ir.operations import body, walk
-from ngjit.passes.analysis.aliasing import is_private, may_alias, origins
+from ngjit.ir.operations import ancestors, body, walk
+from ngjit.passes.analysis.aliasing import is_private, is_visible, may_alias, origins
 from ngjit.passes.analysis.dependence import Touch
 from ngjit.passes.analysis.steps import own_touches
 from ngjit.passes.loops.analysis.atoms import AnyOf, is_available, later
@@ -41,7 +41,15 @@ def _position(touch: Touch) -> Index | None:
 
 @remembered
 def own_references(op: ir.Operation) -> list[Reference]:
-    return [Reference(op, each.base, each.is_write, _position(each)) for each in own_touches(op)]
+    touches = [*own_touches(op), *(_callers_arrays(op) if op.name == "ng.host_call" else ())]
+    return [Reference(op, each.base, each.is_write, _position(each)) for each in touches]
+
+
+def _callers_arrays(op: ir.Operation) -> list[Touch]:
+    """Python code may read or write any of them, by a name of its own."""
+    function = next(each for each in ancestors(op) if each.name == "func.func")
+    buffers = [each for each in body(function).arguments if isinstance(each.type, ir.MemRefType)]
+    return [Touch(each, True) for each in buffers if is_visible(each)]
 
 
 def references(root: ir.Operation) -> list[Reference]:
