@@ -7,19 +7,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ngjit import error_state
 from ngjit.abi import Executable
 from ngjit.errors import UnsupportedError
 from ngjit.interrupts import safe_interrupts
 from ngjit.ir.context import compile_lock, ir_session
 from ngjit.notices import Notices
 from ngjit.options import Options, flag_variable
-from ngjit.passes.pipeline import run_pipeline
 from ngjit.rules import trace_call
 from ngjit.runtime import codegen, disk_cache
 from ngjit.runtime.library import Runtime, load_runtime
 from ngjit.runtime.program import Program, ProgramCache, load_program
 from ngjit.runtime.reasons import Reason, describe
-from ngjit.target import current_target
+from ngjit.target import Target, current_target
 from ngjit.trace import calls
 from ngjit.trace.graph import is_tracing
 from ngjit.trace.history import History
@@ -62,6 +62,11 @@ class Specialisations(ProgramCache):
         if is_tracing():
             return calls.call(self.function, *args, **kwargs)
         if self._unsupported_calls and _kind_of_call(args, kwargs) in self._unsupported_calls:
+            return self.function(*args, **kwargs)
+        if not error_state.is_harmless():
+            if not self.options.fallback:
+                raise error_state.refusal()
+            self._notices.falling_back(error_state.refusal())  # for this call, not for its kind
             return self.function(*args, **kwargs)
         runtime = load_runtime(self.options.cache)
         for _ in range(MAX_ATTEMPTS):
@@ -114,12 +119,8 @@ class Specialisations(ProgramCache):
             if executable:
                 self.disk_hits += 1
             else:
-                lowered = run_pipeline(traced.module, options, target)
-                code = codegen.object_code(
-                    lowered.llvm_ir, target, options.opt_level, lowered.has_scalar_loops
-                )
-                executable = Executable(code, lowered.needs)
-                if key:
+                executable = _translate(traced.module, options, target)
+                if key and disk_cache.source_is_as_imported():
                     disk_cache.store(key, executable)
             return load_program(executable, traced.signature, runtime)
 
@@ -136,6 +137,14 @@ class Specialisations(ProgramCache):
                 self._unsupported_calls.pop()
             self._unsupported_calls.add(_kind_of_call(args, kwargs))
             self._notices.falling_back(error)
+
+
+def _translate(module: Any, options: Options, target: Target) -> Executable:
+    from ngjit.passes.pipeline import run_pipeline  # a process with a warm cache never needs it
+
+    lowered = run_pipeline(module, options, target)
+    code = codegen.object_code(lowered.llvm_ir, target, options.opt_level, lowered.has_scalar_loops)
+    return Executable(code, lowered.needs)
 
 
 def _text_of(module: Any) -> str:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import hashlib
 import os
 import re
@@ -46,13 +47,20 @@ def _toolchain_digest() -> bytes:
     records = sorted(path.name for path in bindings.parent.glob("*mlir*.dist-info"))
     libraries = sorted((path.name, path.stat().st_size) for path in bindings.glob("_mlir_libs/*.*"))
     digest.update(repr((records, libraries)).encode())
-    package = Path(__file__).parent.parent
-    for source in sorted([*package.rglob("*.py"), *package.rglob("*.mlir")]):
-        digest.update(hashlib.sha256(source.read_bytes()).digest())
+    for place, _, names in sorted(os.walk(Path(__file__).parent.parent)):
+        for name in sorted(name for name in names if name.endswith((".py", ".mlir"))):
+            with open(os.path.join(place, name), "rb", buffering=0) as source:
+                digest.update(hashlib.sha256(source.read()).digest())
     return digest.digest()
 
 
 _TOOLCHAIN = _toolchain_digest()  # now, while the files are those that were imported
+
+
+@functools.cache
+def source_is_as_imported() -> bool:
+    """Ask once the passes are loaded: after an upgrade, they are not those that the keys name."""
+    return _toolchain_digest() == _TOOLCHAIN
 
 
 def key_of(*parts: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 from llvmlite import ir
 
-from ngjit import abi
+from ngjit import abi, error_state
 from ngjit.ir.context import compile_lock
 from ngjit.runtime import codegen, disk_cache, threads
 from ngjit.runtime.linker import Library
@@ -93,6 +93,10 @@ class Runtime:
             foreign.EXCEPTION: id(Exception),
             foreign.NDARRAY: id(np.ndarray),
             foreign.MISS_NAME: id(_forever(sys.intern("miss"))),
+            foreign.TRUE: id(True),
+            entry.ERROR_STATE: id(_forever(error_state.VARIABLE)),
+            entry.LAST_HARMLESS: id(_forever(error_state.last_harmless)),
+            entry.IS_HARMLESS: id(_forever(error_state.is_harmless)),
             entry.THREAD_COUNT: ctypes.addressof(_forever(threads.shared_count)),
             steps.MEMORY_HANDLER: handler,
             blocks.SHELF: self._shelf,

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ngjit import error_state
 from ngjit.errors import UnsupportedError
 from ngjit.trace import attributes
 from ngjit.trace.inputs import current_inputs
@@ -59,17 +60,8 @@ def _iterable(value: Any) -> bool:
 
 
 def _errstate(**modes: Any) -> Any:
-    if not {"raise", "call"}.isdisjoint(map(str, modes.values())):
-        raise floating_point_error()
+    error_state.require_harmless(modes.values())
     return np.errstate(**modes)
-
-
-def floating_point_error() -> UnsupportedError:
-    return UnsupportedError(
-        'np.errstate(...="raise") cannot be honoured: compiled code does not watch for '
-        "floating-point errors.",
-        "Test the result with np.isfinite instead.",
-    )
 
 
 def _refusal(reason: str) -> Callable[..., Any]:

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from mlir import ir
 
+from ngjit import error_state
 from ngjit.errors import UnsupportedError
 from ngjit.ir.context import forget_ir
 from ngjit.signature import Argument, Result, Signature
@@ -24,7 +24,6 @@ from ngjit.trace.graph import Graph
 from ngjit.trace.history import History, Lessons, Retrace
 from ngjit.trace.input_arrays import possible_buffers
 from ngjit.trace.inputs import Inputs
-from ngjit.trace.intercepted import floating_point_error
 from ngjit.trace.outside import changes
 from ngjit.trace.raising import last_users_line
 from ngjit.trace.result_arrays import ArrayResults
@@ -41,8 +40,7 @@ def trace_call(
     function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], history: History
 ) -> TracedProgram:
     """Trace until an attempt has all that it needs to know. Call this inside an `ir_session`."""
-    if not {"raise", "call"}.isdisjoint(np.geterr().values()):
-        raise floating_point_error()
+    error_state.require_harmless()
     lessons = Lessons()
     while True:
         attempt = _Attempt(Graph(history, lessons))

@@ -113,3 +113,25 @@ def test_sixteen_processes_fill_one_cache_and_some_die_writing(cache_folder):
     assert len(list(cache_folder.glob("*.ngjit"))) == 3 and len(disk_cache.entries()) == 3 + 4
     disk_cache.clear()
     assert not list(cache_folder.iterdir())
+
+
+def test_only_a_process_that_compiles_loads_the_passes(tmp_path):
+    script = """
+        import sys
+        import numpy as np
+        from ngjit import ngjit
+
+        ngjit(lambda x: x + 1)(np.ones(3))
+        print("ngjit.passes" in sys.modules)
+    """
+    settings = {"NGJIT_CACHE_DIR": str(tmp_path / "cache")}
+    assert [run_script(tmp_path, script, **settings).strip() for _ in range(2)] == ["True", "False"]
+
+
+def test_nothing_is_stored_if_ngjit_was_upgraded_before_the_passes_loaded(
+    cache_folder, monkeypatch
+):
+    monkeypatch.setattr(disk_cache, "_toolchain_digest", lambda: b"the next release")
+    unremembered = disk_cache.source_is_as_imported.__wrapped__
+    monkeypatch.setattr(disk_cache, "source_is_as_imported", unremembered)
+    assert disk_hits() == 0 and not cache_folder.exists()

@@ -211,6 +211,32 @@ def test_errstate():
         ngjit(lambda a: a + 1)(X)
 
 
+def test_errstate_around_a_function_that_is_already_compiled():
+    f = check(lambda a: a + 1, X)
+    for _ in range(2):
+        with np.errstate(over="raise"):
+            with pytest.raises(UnsupportedError, match="errstate"):
+                f(X)
+            with np.errstate(over="ignore"):
+                agrees(f, X)
+        agrees(f, X)
+    usual = np.seterr(invalid="raise")
+    try:
+        with pytest.raises(UnsupportedError, match="errstate"):
+            f(X)
+    finally:
+        np.seterr(**usual)
+    assert f.cache_info().misses == 1
+
+
+def test_fallback_honours_errstate_for_that_call_only():
+    f = ngjit(lambda a: 1 / a, fallback=True)
+    warning = pytest.warns(RuntimeWarning, match="errstate")
+    with warning, np.errstate(all="raise"), pytest.raises(FloatingPointError):
+        f(np.zeros(2))
+    assert np.isinf(f(np.zeros(2))).all() and f.cache_info().misses == 1
+
+
 def test_identity_of_numbers():
     f = ngjit(lambda fill: (fill is np.nan, fill in [np.nan], (fill > 0) is not False))
     for fill in (np.nan, 1.0, float("nan"), np.nan):

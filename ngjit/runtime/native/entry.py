@@ -28,6 +28,10 @@ from ngjit.runtime.native.services import release_gil, take_gil
 from ngjit.runtime.native.steps import ERROR, FAILED, MISS, PROCEED, step
 
 THREAD_COUNT = Imported("ngjit_thread_count")
+# The objects of `ngjit.error_state`.
+ERROR_STATE = Imported("ngjit_error_state")
+LAST_HARMLESS = Imported("ngjit_last_harmless")
+IS_HARMLESS = Imported("ngjit_is_harmless")
 # Objects and steps lie at multiples of 8, which leaves the low bits of an address for an outcome.
 _OUTCOME_MASK = WORD_BYTES - 1
 
@@ -143,12 +147,27 @@ def attempt(
 
 
 @native
+def check_error_state() -> Word:
+    """A miss under `np.errstate(...="raise")`. Python is asked only about a state that is new."""
+    found = stack(1)
+    leave_if(c.context_value(ERROR_STATE, 0, found) != 0, ERROR)
+    is_known = found[0] == c.List(LAST_HARMLESS.address).items[0]
+    c.decref(found[0])
+    leave_if(is_known, PROCEED)
+    verdict = c.vectorcall(IS_HARMLESS, 0, 0, 0)
+    leave_if(verdict == 0, ERROR)
+    c.decref(verdict)
+    return (verdict == c.TRUE.address).choose(PROCEED, MISS)
+
+
+@native
 def call_function(cache: Word, arguments: Word, positional: Word, keywords: Word) -> Word:
     """Run the first program whose guards hold, or else call `cache.miss`."""
     programs = c.List(Cache(cache).programs)
-    index = Variable(0)
+    state, index = check_error_state(), Variable(0)
+    leave_if(state == ERROR)
     # Guards and programs can let other threads run, and those may change the list.
-    with repeat(lambda: index.value < programs.size):
+    with repeat(lambda: (state == PROCEED) & (index.value < programs.size)):
         place = index.value
         program = programs.items[place]
         c.incref(program)
