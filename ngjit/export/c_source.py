@@ -12,6 +12,7 @@ from mlir import ir
 from ngjit import abi
 from ngjit.errors import CompilerError, UnsupportedError
 from ngjit.export import emitc, to_emitc
+from ngjit.export.bodies import HiddenBodies
 from ngjit.export.c_memory import Memory, mixes_types
 from ngjit.export.header import prototype
 from ngjit.export.interface import Embedded, Export, Interface, c_item_type
@@ -78,9 +79,10 @@ def c_source(export: Export, options: Options, target: Target) -> str:
     program = translator()
     _refuse_halves(export)
     stages = list(PASSES)[: list(PASSES).index(_LAST_SHARED_STAGE) + 1]
-    passes: dict[str, Pass] = {
-        stage: PASSES[stage] for stage in stages if stage not in _SKIPPED_STAGES
-    }
+    bodies = HiddenBodies()
+    passes: dict[str, Pass] = {"hidden": bodies.hide}
+    passes |= {stage: PASSES[stage] for stage in stages if stage not in _SKIPPED_STAGES}
+    passes["bodies"] = bodies.restore
     passes["simple"] = simplify
     passes["emitc"] = lambda module, settings: _to_emitc(module, settings, export.interface)
     scalar = dataclasses.replace(target, vector_bytes=0, has_fma=False)

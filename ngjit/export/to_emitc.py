@@ -78,7 +78,8 @@ def _acknowledge(values: Values) -> None:
 class _Function:
     """Each method translates one kind of operation, and gives the C values of its results.
 
-    The main function returns a status. One with several results takes a pointer for each.
+    The main function returns a status, as does a body that may fail. That body, like one with
+    several results, takes a pointer for each.
     """
 
     def __init__(self, op: ir.Operation, is_main: bool, memory: Memory) -> None:
@@ -86,19 +87,21 @@ class _Function:
         self._values: dict[ir.Value, ir.Value] = {}
         signature = op.attributes["function_type"].value
         inputs, results = list(map(c_type, signature.inputs)), list(map(c_type, signature.results))
-        extra = [emitc.pointer(each) for each in results] if len(results) > 1 else []
+        has_status = is_main or _may_fail(op)
+        has_pointers = has_status or len(results) > 1
+        extra = [emitc.pointer(each) for each in results] if has_pointers else []
         if is_main and walk(op, "ng.reserve"):
             extra = [emitc.pointer(emitc.named_type(BLOCK_TYPE))]
-        returned = [emitc.named_type("int")] if is_main else results if len(results) == 1 else []
+        returned = [emitc.named_type("int")] if has_status else [] if has_pointers else results
         block = emitc.function(c_function_name(op), inputs + extra, returned, "static")
         self._extra = list(block.arguments)[len(inputs) :]
         with ir.InsertionPoint(block):
             values = self._block(body(op), list(block.arguments)[: len(inputs)])
-            if len(values) > 1:
+            if values and has_pointers:
                 for pointer, value in zip(self._extra, values, strict=True):
                     Place.item(pointer, emitc.word(0), value.type).store(value)
-            ending = [emitc.literal("0", returned[0])] if is_main else values if returned else []
-            emit("emitc.return", ending)
+            success = [emitc.literal("0", returned[0])] if has_status else []
+            emit("emitc.return", success if has_pointers else values)
 
     def _block(self, block: ir.Block, arguments: Values = ()) -> list[ir.Value]:
         """Translate to the insertion point, and give the operands of the terminator."""
@@ -126,12 +129,15 @@ class _Function:
         return [self._memory.bitcast(value, op.result.type)]
 
     def _call(self, op: ir.Operation, *arguments: ir.Value) -> Values:
-        name = c_function_name(find_symbol(op, op.attributes["callee"].value))
-        types = [c_type(each.type) for each in op.results]
-        if len(types) <= 1:
+        callee = find_symbol(op, op.attributes["callee"].value)
+        name, types = c_function_name(callee), [c_type(each.type) for each in op.results]
+        status_types = [emitc.named_type("int")] if _may_fail(callee) else []
+        if len(types) <= 1 and not status_types:
             return emitc.call(name, arguments, *types)
         places = list(map(Place.variable, types))
-        emitc.call(name, [*arguments, *(place.address() for place in places)])
+        pointers = [place.address() for place in places]
+        for status in emitc.call(name, [*arguments, *pointers], *status_types):
+            emitc.statement("if ({}) return {};", status, status)
         return _load_all(places)
 
     def _for(self, op: ir.Operation, *operands: ir.Value) -> Values:
@@ -217,6 +223,10 @@ class _Function:
         "ng.check": _check,
         "ng.reserve": _reserve,
     }
+
+
+def _may_fail(function: ir.Operation) -> bool:
+    return bool(walk(function, "ng.check"))
 
 
 def _variables_holding(values: Values) -> list[Place]:

@@ -107,6 +107,41 @@ def test_user_defined_bodies_are_c_functions(tmp_path):
     assert "for (" not in mapped
 
 
+def test_bodies_that_loop_read_arrays_or_raise_are_c_functions_too(tmp_path):
+    def bodies(x, ids):
+        table = x * 2
+
+        def halvings(a):
+            count = np.int8(0)
+            while a > 0.03125:
+                a, count = a / 2, count + 1
+            return count
+
+        def looked_up(i):
+            if i == 77:
+                raise ValueError("reserved")
+            return table[i] > 1.375
+
+        def last_large(a, b):
+            while b > 1234.5:
+                b = b / 2
+            return b if b > 0.5 else a
+
+        found = ops.map(looked_up, ids)
+        for i in range(3):
+            table[ids[0]] += i
+            found ^= ops.map(looked_up, ids)
+        narrow = x.astype(np.float32)
+        return ops.map(halvings, x), found, ops.reduce(last_large, narrow, 0), table
+
+    calls = [(rng.random(20), np.array([3, -1, last])) for last in (5, 77, 20)]
+    _, c = check_exports(tmp_path, bodies, *calls)
+    functions = c.path.read_text().split("\nstatic ")
+    for constant in ("0.03125", "1.375", "1234.5"):
+        holders = [text.partition("(")[0] for text in functions if constant in text]
+        assert holders and all("ngjit_body_" in each for each in holders)
+
+
 def test_carried_and_swapped_arrays(tmp_path):
     def relax(u, tolerance, limit):
         old, new, steps = u.copy(), np.zeros_like(u), 0
