@@ -11,7 +11,7 @@ from ngjit.trace.inputs import current_inputs
 from ngjit.trace.outside import function_source
 
 MAX_CALL_DEPTH = 64  # each takes several Python frames, and Python allows a thousand
-MAX_CALLS = 200_000  # a second or two of tracing
+MAX_CALLS = 50_000  # a second or two of tracing
 
 
 def call_user_function(

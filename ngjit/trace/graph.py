@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from ngjit.trace.inputs import Inputs
 
 # Compiling more than this would take minutes. Unrolled loops have a lower limit of their own.
-MAX_TRACED_OPERATIONS = 50_000
+MAX_TRACED_OPERATIONS = 25_000
 
 _active = threading.local()
 
@@ -45,6 +45,7 @@ class Graph:
         self.failures: list[Failure] = []
         self.host_calls: list[AnyHostCall] = []
         self.operation_count = 0
+        self.unrolled_iterations = 0
         self.has_tables = False  # see `ngjit.trace.tables`
         self.final_checks: list[Callable[[], None]] = []  # each may raise, once all is traced
         self.scalar_inputs: dict[Source, Any] = {}  # what the scalar parameters are in this call

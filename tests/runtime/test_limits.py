@@ -59,9 +59,9 @@ def test_a_size_whose_bytes_overflow_is_refused(function):
         ngjit(function)(X, (1 << 61) + 8)
 
 
-def unrolled_for_ever(x):
+def unrolled_for_long(x):
     history = []
-    for step in range(10**12):
+    for step in range(10**5):
         history.append(x + step)
     return history
 
@@ -86,7 +86,7 @@ def first(items):
 @pytest.mark.parametrize(
     ("function", "argument", "words"),
     [
-        (unrolled_for_ever, X, "20,000"),
+        (unrolled_for_long, X, "20,000"),
         (recursing, X, "nested too deeply"),
         (branching, X, "too large to compile"),
         (first, nested(200), "nested more than 32 deep"),

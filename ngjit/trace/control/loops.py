@@ -22,7 +22,8 @@ from ngjit.trace.graph import current_graph, is_tracing
 # From the source: the dead variables, the overwritten ones and the accumulators; see `Loop`.
 Facts = tuple[Collection[str], Collection[str], Collection[str]]
 MAX_UNROLLED_OPERATIONS = 20_000  # several seconds of compiling
-MAX_UNROLLED_ITERATIONS = 1_000_000  # a second or two of tracing, even if they trace nothing
+MAX_UNROLLED_ITERATIONS = 100_000  # a second or two of tracing, even if they trace nothing
+TRIAL_ITERATIONS = 100  # of a loop that is known to be too long, in case an exception ends it
 MAX_PEELED_ITERATIONS = 2  # enough for `older, old = old, new` to start from None
 
 
@@ -126,7 +127,8 @@ def _unroll(
     is_shared: bool,
 ) -> None:
     """Once a `break` depends on run-time values, each later iteration is under a condition."""
-    budget = _Budget(site, f"Only Python can iterate over a {type(items).__name__}.")
+    is_too_long = type(items) is range and not stop and bool(items[MAX_UNROLLED_ITERATIONS:])
+    budget = _Budget(site, f"Only Python can iterate over a {type(items).__name__}.", is_too_long)
     with site.deciding("the number of iterations"):
         iterator = iter(items)
         item = next(iterator, _END)
@@ -151,26 +153,27 @@ _END = object()
 
 
 class _Budget:
-    """Counts the iterations of one unrolled loop, and the operations that they trace."""
+    """Counts the iterations of an unrolled loop and those inside it, and what they trace."""
 
-    def __init__(self, site: Site, default_reason: str) -> None:
-        self._site, self._default_reason, self._iterations = site, default_reason, 0
-        self._graph = current_graph() if is_tracing() else None
-        self._start = self._graph.operation_count if self._graph else 0
+    def __init__(self, site: Site, default_reason: str, is_too_long: bool = False) -> None:
+        self._site, self._default_reason, self._is_too_long = site, default_reason, is_too_long
+        graph = self._graph = current_graph() if is_tracing() else None
+        self._start = (graph.operation_count, graph.unrolled_iterations) if graph else (0, 0)
 
     def check(self) -> None:
-        self._iterations += 1
         if self._graph is None:
             return
-        if self._graph.operation_count - self._start > MAX_UNROLLED_OPERATIONS:
-            self._refuse(f"{MAX_UNROLLED_OPERATIONS:,} operations")
-        if self._iterations > MAX_UNROLLED_ITERATIONS:
-            self._refuse(f"{MAX_UNROLLED_ITERATIONS:,} iterations")
+        self._graph.unrolled_iterations += 1
+        if self._graph.operation_count - self._start[0] > MAX_UNROLLED_OPERATIONS:
+            self._refuse(f"passed {MAX_UNROLLED_OPERATIONS:,} operations")
+        iterations = self._graph.unrolled_iterations - self._start[1]
+        if iterations > (TRIAL_ITERATIONS if self._is_too_long else MAX_UNROLLED_ITERATIONS):
+            self._refuse(f"has over {MAX_UNROLLED_ITERATIONS:,} iterations")
 
-    def _refuse(self, limit: str) -> NoReturn:
+    def _refuse(self, excess: str) -> NoReturn:
         reason = self._site.obstacle or self._default_reason
         raise UnsupportedError(
-            f"The loop on line {self._site.line} had to be unrolled, and passed {limit}. {reason}",
+            f"The loop on line {self._site.line} had to be unrolled, and {excess}. {reason}",
             "Keep the data in arrays, so that the loop can stay a loop.",
             self._site.where,
         )

@@ -427,9 +427,36 @@ def test_an_unrolled_loop_that_traces_nothing_has_a_limit(monkeypatch):
         for i in range(10**12):
             items.append(i)
 
+    def nested():
+        items = []
+        for _ in range(900):
+            for j in range(900):
+                items.append(j)
+
     monkeypatch.setattr("ngjit.trace.control.loops.MAX_UNROLLED_ITERATIONS", 1000)
-    with pytest.raises(UnsupportedError, match="passed 1,000 iterations"):
-        ngjit(collect)()
+    for function in (collect, nested):
+        with pytest.raises(UnsupportedError, match="over 1,000 iterations"):
+            ngjit(function)()
+
+
+def test_a_range_that_is_too_long_to_unroll_is_refused_early_unless_it_may_break(monkeypatch):
+    def collect(x):
+        items = []
+        for i in range(10**30):
+            items.append(x + i)
+
+    def search(x):
+        items = []
+        for i in range(10**12):
+            items.append(i)
+            if len(items) > 500:
+                break
+        return x + len(items)
+
+    monkeypatch.setattr("ngjit.trace.control.loops.MAX_UNROLLED_OPERATIONS", 500)
+    with pytest.raises(UnsupportedError, match="over 100,000 iterations"):
+        ngjit(collect)(X)
+    check(search, X)
 
 
 def test_powers_of_a_counter():
