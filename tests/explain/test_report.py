@@ -149,3 +149,17 @@ def test_a_long_program_gets_a_picture_of_its_start():
 def test_sizes():
     sizes = [0, 1023, 1024, 3 << 19, 1 << 52]
     assert list(map(size_text, sizes)) == ["0 B", "1023 B", "1.0 KiB", "1.5 MiB", "4096.0 TiB"]
+
+
+def test_a_loop_stands_among_the_array_kernels_in_program_order():
+    def staged(x, out):
+        ordered = np.sort(np.exp(x))
+        for i in range(len(x)):
+            while out[i] < ordered[i]:
+                out[i] += 1
+        return np.sort(out) * 2
+
+    kernels = ngjit(staged).explain(np.ones(1 << 20), np.zeros(1 << 20)).kernels
+    first = staged.__code__.co_firstlineno
+    assert [min(each.line for each in kernel.lines) - first for kernel in kernels] == [1, 2, 5]
+    assert kernels[-1].vector_width > 1

@@ -6,8 +6,10 @@ from collections.abc import Iterable
 
 from mlir import ir
 
-from ngjit.ir.operations import source_lines, walk
-from ngjit.passes.analysis.work import PARALLEL_ATTRIBUTE, is_in_parallel_loop, trip_count
+from ngjit.abi import MAIN_FUNCTION
+from ngjit.ir.operations import attribute, find_function, integer_attribute, source_lines, walk
+from ngjit.passes.analysis.work import LOOPS, PARALLEL_ATTRIBUTE, is_in_parallel_loop, trip_count
+from ngjit.passes.kernel.reader import REPORT_ATTRIBUTE
 from ngjit.passes.loops.analysis.duration import LANES_ATTRIBUTE, lanes_of_loop
 from ngjit.passes.loops.editing import inner_loops, innermost_first, outermost_loops
 from ngjit.passes.loops.pack_strided import PACKED_ATTRIBUTE, PACKING_ATTRIBUTE
@@ -15,10 +17,27 @@ from ngjit.passes.settings import KernelReport, Settings
 
 
 def report_loops(module: ir.Module, settings: Settings) -> None:
-    settings.findings.kernels += _reports(outermost_loops(module))
+    """Each report goes among those of the kernels, in the order of the program."""
+    reports = settings.findings.kernels
+    loops = dict(_reports(outermost_loops(module)))
+    if not loops:
+        return
+    places, numbers = [(number, False) for number in range(len(reports))], []
+    latest = -1
+    for op in walk(find_function(module, MAIN_FUNCTION), "linalg.generic", *LOOPS):
+        if op in loops:
+            places.append((latest, True))
+            reports.append(loops[op])
+        elif REPORT_ATTRIBUTE in op.attributes:
+            latest = integer_attribute(op, REPORT_ATTRIBUTE)
+            numbers.append((op, latest))
+    order = sorted(range(len(reports)), key=places.__getitem__)
+    reports[:] = [reports[number] for number in order]
+    for op, number in numbers:
+        op.attributes[REPORT_ATTRIBUTE] = attribute(order.index(number))
 
 
-def _reports(loops: Iterable[ir.Operation]) -> list[KernelReport]:
+def _reports(loops: Iterable[ir.Operation]) -> list[tuple[ir.Operation, KernelReport]]:
     """Kernels have their own reports, which say whether a loop around them has the threads."""
     reports = []
     for loop in loops:
@@ -33,5 +52,5 @@ def _reports(loops: Iterable[ir.Operation]) -> list[KernelReport]:
         shape = tuple(n if isinstance(n, int) else None for n in map(trip_count, nest))
         width, is_parallel = max(map(lanes_of_loop, nest)), is_in_parallel_loop(loop)
         packs = any(PACKED_ATTRIBUTE in op.attributes for op in nest)
-        reports.append(KernelReport(lines, [shape], [], width, is_parallel, packs))
+        reports.append((loop, KernelReport(lines, [shape], [], width, is_parallel, packs)))
     return reports
