@@ -1,4 +1,4 @@
-"""Structured control flow, built from Python callbacks."""
+"""Structured control flow, built from Python callbacks, and what flows through it."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from mlir import ir
 
 from ngjit.ir.index import Index, Linear, atom, emit_index
-from ngjit.ir.operations import emit, new_block
+from ngjit.ir.operations import body, definer, emit, new_block, producer, terminator
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import integer_type
 
@@ -80,3 +80,24 @@ def branch(
         with ir.InsertionPoint(new_block(op, region=region)):
             emit("scf.yield", side())
     return list(op.results)
+
+
+def choices(value: ir.Value) -> list[ir.Value]:
+    """What flows into a value that control flow chooses; nothing for any other."""
+    op, is_result = definer(value), producer(value) is not None
+    at = value.result_number if is_result else value.arg_number
+
+    def yielded(region: int, position: int) -> ir.Value:
+        return terminator(body(op, region)).operands[position]
+
+    if op.name == "arith.select":
+        return list(op.operands)[1:]
+    if op.name == "scf.if":
+        return [yielded(0, at), yielded(1, at)]
+    if op.name == "scf.for" and (is_result or at):
+        at -= not is_result
+        return [op.operands[3 + at], yielded(0, at)]
+    if op.name == "scf.while":
+        is_tested = not is_result and value.owner == body(op)
+        return [op.operands[at], yielded(1, at)] if is_tested else [yielded(0, 1 + at)]
+    return []

@@ -11,7 +11,8 @@ from mlir import ir
 
 from ngjit.abi import RESULT_ATTRIBUTE
 from ngjit.ir.context import remembered
-from ngjit.ir.operations import ancestors, body, definer, is_inside, producer, terminator, users
+from ngjit.ir.control import choices
+from ngjit.ir.operations import ancestors, definer, is_inside, producer, users
 
 _SAME_MEMORY = ("memref.cast", "memref.reinterpret_cast", "ng.retype", "ng.operand")
 
@@ -21,27 +22,6 @@ def root(buffer: ir.Value) -> ir.Value:
     """The buffer beneath views and changes of type."""
     op = producer(buffer)
     return root(op.operands[0]) if op is not None and op.name in _SAME_MEMORY else buffer
-
-
-def choices(buffer: ir.Value) -> list[ir.Value]:
-    """What flows into a buffer that control flow chooses; nothing for any other."""
-    op, is_result = definer(buffer), producer(buffer) is not None
-    at = buffer.result_number if is_result else buffer.arg_number
-
-    def yielded(region: int, position: int) -> ir.Value:
-        return terminator(body(op, region)).operands[position]
-
-    if op.name == "arith.select":
-        return list(op.operands)[1:]
-    if op.name == "scf.if":
-        return [yielded(0, at), yielded(1, at)]
-    if op.name == "scf.for":
-        at -= not is_result
-        return [op.operands[3 + at], yielded(0, at)]
-    if op.name == "scf.while":
-        is_tested = not is_result and buffer.owner == body(op)
-        return [op.operands[at], yielded(1, at)] if is_tested else [yielded(0, 1 + at)]
-    return []
 
 
 @remembered

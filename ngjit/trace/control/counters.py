@@ -11,14 +11,12 @@ import math
 from mlir import ir
 
 from ngjit.ir.context import forget_ir
+from ngjit.ir.control import choices
 from ngjit.ir.index import INT64_MAX, index_of, lower_bound, upper_bound
 from ngjit.ir.operations import (
     ancestors,
-    body,
-    definer,
     integer_attribute,
     producer,
-    terminator,
     walk,
 )
 from ngjit.trace.graph import Graph
@@ -66,31 +64,12 @@ def _reach(value: ir.Value) -> float:
             step, total = sorted(op.operands, key=_magnitude)
             steps += _magnitude(step) * _executions(op)
             earlier = [total]
+        elif op is not None and op.name in ("arith.minsi", "arith.maxsi"):
+            earlier = list(op.operands)
         else:
-            earlier = _choices(each)
+            earlier = choices(each)
         if not earlier or steps > INT64_MAX:
             return math.inf
         pending += [source for source in dict.fromkeys(earlier) if source not in found]
         found.update(dict.fromkeys(earlier))
     return start + steps
-
-
-def _choices(value: ir.Value) -> list[ir.Value]:
-    """The values that this one is chosen from; nothing if it is computed."""
-    op, is_result = definer(value), producer(value) is not None
-    at = value.result_number if is_result else value.arg_number
-
-    def yielded(region: int, position: int) -> ir.Value:
-        return terminator(body(op, region)).operands[position]
-
-    if op.name in ("arith.select", "arith.minsi", "arith.maxsi"):
-        return list(op.operands)[-2:]
-    if op.name == "scf.if":
-        return [yielded(0, at), yielded(1, at)]
-    if op.name == "scf.for" and (is_result or at):
-        at -= not is_result
-        return [op.operands[3 + at], yielded(0, at)]
-    if op.name == "scf.while":
-        is_tested = not is_result and value.owner == body(op)
-        return [op.operands[at], yielded(1, at)] if is_tested else [yielded(0, 1 + at)]
-    return []

@@ -7,6 +7,7 @@ from typing import Any
 
 from mlir import ir
 
+from ngjit.ir.control import choices
 from ngjit.ir.index import (
     INT64_MAX,
     INT64_MIN,
@@ -21,7 +22,6 @@ from ngjit.ir.index import (
 from ngjit.ir.operations import body, definer, producer, terminator
 from ngjit.ir.scalar import PREDICATES, constant_of
 from ngjit.ir.types import index_type, integer_type
-from ngjit.passes.analysis.aliasing import choices
 from ngjit.passes.loops.analysis.atoms import is_known_at, leading
 
 # Each is one more way to bound an atom, and a proof may try them all.

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from mlir import ir
 
+from ngjit.ir.control import choices
 from ngjit.ir.index import Apply, Index, atom, greatest, index_of, is_induction_variable, terms_of
 from ngjit.ir.operations import body, definer, is_inside, producer
-from ngjit.passes.analysis.aliasing import choices
 
 if TYPE_CHECKING:
     from ngjit.passes.loops.analysis.prover import Prover

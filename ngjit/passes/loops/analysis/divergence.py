@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from mlir import ir
 
+from ngjit.ir.control import choices
 from ngjit.ir.index import atom, index_of, terms_of, values_in
 from ngjit.ir.operations import blocks, body, terminator, users, walk
-from ngjit.passes.analysis.aliasing import choices
 
 ACCESSES = ("memref.load", "memref.store")
 

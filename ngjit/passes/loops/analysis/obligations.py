@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from mlir import ir
 
+from ngjit.ir.control import choices
 from ngjit.ir.index import Index, index_of
 from ngjit.ir.operations import producer
 from ngjit.ir.scalar import PREDICATES, constant_of
-from ngjit.passes.analysis.aliasing import choices
 from ngjit.passes.loops.analysis.conditions import (
     ARITHMETIC,
     MAX_CONDITION_DEPTH,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from mlir import ir
 
+from ngjit.ir.control import choices
 from ngjit.ir.index import (
     INT64_MAX,
     INT64_MIN,
@@ -20,7 +21,6 @@ from ngjit.ir.index import (
     values_in,
 )
 from ngjit.ir.operations import body, definer, producer, terminator
-from ngjit.passes.analysis.aliasing import choices
 from ngjit.passes.loops.analysis.atoms import AnyOf, Later, later, rank
 from ngjit.passes.loops.analysis.conditions import (
     ARITHMETIC,
