@@ -50,10 +50,11 @@ class View:
 
     def emit(self) -> ir.Value:
         def static(index: Index) -> int:
-            return index if isinstance(index, int) else DYNAMIC
+            """An empty view may start before its buffer, which a memref type cannot say."""
+            return index if isinstance(index, int) and index >= 0 else DYNAMIC
 
         def dynamic(indices: Sequence[Index]) -> list[ir.Value]:
-            return [emit_index(index) for index in indices if not isinstance(index, int)]
+            return [emit_index(index) for index in indices if static(index) == DYNAMIC]
 
         shape = [static(extent) for extent in self.shape]
         layout = ir.StridedLayoutAttr.get(static(self.offset), list(self.strides))

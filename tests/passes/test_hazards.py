@@ -92,3 +92,15 @@ def test_a_host_call_may_read_and_write_an_argument_by_another_name():
     expected = around_calls(shared), shared.tolist()
     shared[:] = 0
     assert (ngjit(around_calls)(shared), shared.tolist()) == expected
+
+
+def test_an_empty_slice_may_start_at_a_constant_outside_its_buffer():
+    def beyond_both_ends(a, b, numbers):
+        total = 0.0
+        for _ in range(3):
+            numbers[0] = len(a)
+            k, rows = numbers[0], b[: numbers[1]]
+            total += (a[::-1][k : k + 1] * rows).sum() + (a[k : k + 1] * rows).sum()
+        return total
+
+    check_against_guard_pages(beyond_both_ends, whole((5, 3)), whole((30, 3)), np.array([7, 0]))

@@ -119,7 +119,7 @@ class Kernel:
             for each in self.loads
             if lower_bound(extent) < 1
             and axis not in each.axes
-            and (each.operands or not isinstance(each.payload.at.offset, int))
+            and (each.operands or each.payload.at.offset != 0)
         )
 
     @property
