@@ -160,6 +160,8 @@ def bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> TracedArray:
     dtype = np.bincount(unit_model(bins), None if amounts is None else unit_model(amounts)).dtype
     if amounts is not None:
         common_length(bins, amounts, "The weights and list don't have the same length.")
+        if bins.extents == (0,):  # NumPy then ignores the weights, and their dtype
+            amounts, dtype = None, INT64
     shortest = non_negative(settled_extent(as_index(minlength)), "'minlength' must not be negative")
     bins = bins.astype(INT64, copy=False)
     require(bins >= 0, lambda: ValueError("'list' argument must have no negative elements"))

@@ -76,3 +76,7 @@ def test_a_reused_buffer_that_begins_its_block():
 
 def test_a_host_result_of_several_unknown_extents_gets_only_its_own_room():
     check(lambda x: np.delete(x, [0, -1], -1) + 1, whole((2, 2, 2, 60)))
+
+
+def test_bincount_of_nothing_ignores_its_weights():
+    check(lambda bins, weights: np.bincount(bins, weights, 3), whole(0, "i8"), whole(0))

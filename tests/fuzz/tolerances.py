@@ -43,6 +43,7 @@ class Tolerance:
     computed_as: Any = None  # a value of the dtype that was computed in, if the result is wider
     keeps_zero_sign: bool = False
     whole_terms: bool = False
+    divisor: int = 1  # by which the result is smaller than its partial results
 
     def is_exact(self, expected):
         if not is_inexact(expected):
@@ -63,7 +64,7 @@ class Tolerance:
             if self.keeps_zero_sign:
                 agrees &= (ours != 0) | (theirs != 0) | (np.signbit(ours) == np.signbit(theirs))
         if self.scale is not None:  # a partial result may overflow in one order and not in another
-            agrees |= np.logical_not(scale + allowed < highest)
+            agrees |= np.logical_not((scale + allowed) * self.divisor < highest)
         return ~agrees
 
     def _limits(self, expected):
@@ -112,7 +113,8 @@ def summed(expression, divides=False):
     roundings = np.abs(widened(terms)) + COMPLEX_PRODUCT_ROUNDINGS * len(operands)
     # Two of three operands may be combined in their own precision.
     coarsest = max(operands, key=_smallest_normal) if len(operands) > 2 else None
-    return Tolerance(roundings, np.abs(widened(scale)), coarsest, whole_terms=whole_terms)
+    scale, divisor = np.abs(widened(scale)), terms if divides else 1
+    return Tolerance(roundings, scale, coarsest, whole_terms=whole_terms, divisor=divisor)
 
 
 def multiplied(expression, operand):
