@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import linecache
 import os
+import site
 import sys
+import sysconfig
 from types import FrameType
 from typing import NamedTuple
 
@@ -12,6 +15,7 @@ import numpy as np
 
 _LIBRARY_FOLDERS = (os.path.dirname(__file__) + os.sep, os.path.dirname(np.__file__) + os.sep)
 DEFAULT_REMEDY = "Move it out of the compiled function, or pass fallback=True to run as NumPy."
+decorated_packages: set[str] = set()  # their lines are the user's, even if they are installed
 
 
 class SourceLine(NamedTuple):
@@ -30,12 +34,27 @@ def is_library_file(file: str) -> bool:
     return file.startswith(_LIBRARY_FOLDERS)
 
 
+@functools.cache
+def installed_prefixes() -> tuple[str, ...]:
+    """How the files of Python itself and of installed packages begin."""
+    folders = [sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()]
+    return ("<frozen ", *(os.path.join(folder, "") for folder in folders))
+
+
 def user_line() -> SourceLine | None:
-    """The line that the innermost frame outside ngjit and NumPy is running."""
+    """The line that the user's innermost frame is running, or else another package's."""
     frame: FrameType | None = sys._getframe(1)
-    while frame is not None and frame.f_code.co_filename.startswith(_LIBRARY_FOLDERS):
+    borrowed = None
+    while frame is not None:
+        file = frame.f_code.co_filename
+        if not file.startswith(_LIBRARY_FOLDERS):
+            line = SourceLine(file, frame.f_lineno)
+            package = str(frame.f_globals.get("__name__")).partition(".")[0]
+            if package in decorated_packages or not file.startswith(installed_prefixes()):
+                return line
+            borrowed = borrowed or line
         frame = frame.f_back
-    return SourceLine(frame.f_code.co_filename, frame.f_lineno) if frame else None
+    return borrowed
 
 
 class UnsupportedError(Exception):

@@ -7,13 +7,11 @@ import collections
 import dataclasses
 import enum
 import functools
-import os
-import site
 import sys
-import sysconfig
 import types
 from typing import Any
 
+from ngjit.errors import decorated_packages, installed_prefixes
 from ngjit.trace.graph import current_graph
 
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8  # CPython's Py_TPFLAGS_*
@@ -26,12 +24,6 @@ _LIBRARY_RECORDS = (
     collections.UserDict,
     collections.ChainMap,
 )
-
-
-@functools.cache
-def _library_prefixes() -> tuple[str, ...]:
-    folders = [sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()]
-    return ("<frozen ", *(os.path.join(folder, "") for folder in folders))
 
 
 def package_of(thing: Any) -> str:
@@ -47,14 +39,15 @@ def _is_users(package: str, file: str) -> bool:
         return False
     if package in _ALWAYS_FOLLOWED:
         return True
-    return package in current_graph().history.packages or not file.startswith(_library_prefixes())
+    return package in current_graph().history.packages or not file.startswith(installed_prefixes())
 
 
 def claim_package(decorated: Any) -> None:
     """Count a decorated function's package as the user's."""
     while isinstance(decorated, functools.partial):
         decorated = decorated.func
-    current_graph().history.packages.add(package_of(decorated))
+    for packages in (current_graph().history.packages, decorated_packages):
+        packages.add(package_of(decorated))
 
 
 def is_user_function(function: Any) -> bool:

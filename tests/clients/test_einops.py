@@ -4,7 +4,7 @@ import pytest
 from einops import array_api, pack, rearrange, reduce, repeat, unpack
 from oracle import check
 
-from ngjit import ngjit
+from ngjit import UnsupportedError, ngjit
 
 IMAGES = np.random.default_rng(0).random((2, 4, 6, 3))
 
@@ -37,3 +37,11 @@ def test_a_write_through_a_rearranged_view_reaches_the_argument():
 def test_a_bad_pattern_raises_the_error_of_einops():
     with pytest.raises(einops.EinopsError):
         ngjit(lambda x: rearrange(x, "b (h 5) w c -> b h w c 5"))(IMAGES)
+
+
+def test_reports_and_errors_name_the_users_line_and_not_one_of_einops():
+    kernels = ngjit(lambda x: reduce(x, "b h w c -> c", "mean")).explain(IMAGES).kernels
+    assert {line.file for kernel in kernels for line in kernel.lines} == {__file__}
+    with pytest.raises(UnsupportedError) as caught:
+        ngjit(lambda x: rearrange(x, "b (h p) w c -> b h p w c", p=int(x.max()) + 2))(IMAGES)
+    assert caught.value.where.file == __file__
