@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -56,12 +57,16 @@ def for_loop(
     items: Any,
     body: Callable[[Any], None],
     facts: Facts,
-    stop_name: str,
+    stop_names: Sequence[str],
     is_named: bool,
 ) -> None:
-    """`stop_name` is the flag that `break` sets, if any. With `is_named`, `items` may be reused."""
+    """`stop_names` are the flags that every jump out of the loop sets, its own first.
+
+    With `is_named`, `items` may be reused.
+    """
     site, code = Site.of(position, body), Body([body], facts[0])
-    stop = next((each for each in variables_of(body) if each.name == stop_name), None)
+    flags = [each for each in variables_of(body) if each.name in stop_names]
+    stop = next((each for each in flags if each.name == stop_names[0]), None)
     is_shared = is_named and isinstance(items, Iterator)
     counted = counted_of(items) if is_tracing() and not is_shared else None
     if counted is None or site.obstacle is not None:
@@ -70,6 +75,9 @@ def for_loop(
     take_over(items)
     loop = Loop(site, code, body, None, stop, False, *facts[1:])
     _run_nest(loop if len(counted.axes) == 1 else replace(loop, overwritten=()), counted, ())
+    if isinstance(items, itertools.count):  # only a jump ends it
+        for flag in flags:
+            flag.value = True
 
 
 def _run_nest(loop: Loop, counted: Counted, counters: Sequence[Index]) -> None:

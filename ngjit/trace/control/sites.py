@@ -58,7 +58,8 @@ class Site(NamedTuple):
                 need.error = UnsupportedError(
                     f"{self.obstacle} That works only if {subject} is known when the function is "
                     "compiled, but it depends on the data.",
-                    "Keep one type and shape in each variable, and collect results in an array.",
+                    "Keep one type and shape in each variable, collect results in an array, "
+                    "and write recursion as a loop.",
                     self.where,
                 )
             raise

@@ -471,3 +471,28 @@ def test_powers_of_a_counter():
         return total
 
     check(series, X, ulps=4)
+
+
+def test_nothing_follows_an_endless_count():
+    def newton(x, tolerance):
+        for steps in itertools.count():
+            change = (x * x - 2) / (2 * x)
+            x = x - change
+            if np.abs(change).max() < tolerance:
+                return x, steps
+            if steps > 50:
+                raise RuntimeError("no convergence")
+
+    def first_large(x):
+        for start in range(2):
+            for i in itertools.count(start):
+                if x[i] > 8:
+                    return x[:2]
+                if x[i] < 0:
+                    break
+        return x[1:3]
+
+    check(newton, np.arange(1.0, 5.0), 1e-8)
+    check(newton, np.arange(1.0, 5.0), 0.0, raises=RuntimeError)
+    for last in (9.0, -1.0):
+        check(first_large, np.array([-1.0, 1, 2, last]))

@@ -75,7 +75,8 @@ class _Level:
 
 class JumpLowering:
     def __init__(self, function: ast.FunctionDef) -> None:
-        self.stop_flags: dict[ast.For, str] = {}
+        # For each loop: the flag that ends it, and then the others that every way out sets.
+        self.stop_flags: dict[ast.For, tuple[str, ...]] = {}
         self._function, self._locals = function, scope_of(function).locals
         self._levels = [_Level(_RETURNED, _RETURNED, bound_names(function.body))]
         self._loop_count = 0
@@ -167,7 +168,8 @@ class JumpLowering:
         if jumps <= {ast.Continue}:
             return [node, *self._block(orelse)]
         if isinstance(node, ast.For):
-            self.stop_flags[node] = stop
+            outer = set() if ast.Break in jumps else self._flags({ast.Return})
+            self.stop_flags[node] = (stop, *sorted(outer))
         else:
             node.test = placed(ast.BoolOp(ast.And(), [negated(load(stop)), node.test]), node)
         return [*assign([stop], False), node, *self._unless(stop, orelse)]

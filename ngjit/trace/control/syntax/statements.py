@@ -90,10 +90,12 @@ def _accumulators(loop: ast.For | ast.While) -> set[str]:
 
 
 class _StatementLowering:
-    def __init__(self, function: ast.FunctionDef, stop_flags: dict[ast.For, str]) -> None:
+    def __init__(
+        self, function: ast.FunctionDef, stop_flags: dict[ast.For, tuple[str, ...]]
+    ) -> None:
         self.locals, self._globals, self.nonlocals = scope_of(function)
         self._stop_flags = stop_flags
-        self._liveness = Liveness(function, stop_flags)
+        self._liveness = Liveness(function, {loop: flags[0] for loop, flags in stop_flags.items()})
         self._expressions = ExpressionLowering(self.locals)
         self._numbers = itertools.count()
 
@@ -168,13 +170,13 @@ class _StatementLowering:
             body, test = self._outline(node.body), self._expressions.condition(node.test)
             run = call_hook("while_loop", site_of(node), thunk(test), load(body.name), facts)  # type: ignore[arg-type]
             return [body, ast.Expr(run)]
-        stop = self._stop_flags.get(node, "")
+        flags = self._stop_flags.get(node, ("",))
         take_item = placed(ast.Assign([node.target], load(_ITEM)), node)
-        body = self._outline([take_item, *node.body], _ITEM, shares=stop)
+        body = self._outline([take_item, *node.body], _ITEM, shares=flags[0])
         is_named = isinstance(node.iter, ast.Name | ast.Attribute | ast.Subscript)
         is_named &= getattr(node.iter, "attr", None) != "flat"  # which is a new iterator each time
         items = self._expressions.visit(node.iter)
-        run = call_hook("for_loop", site_of(node), items, load(body.name), facts, stop, is_named)
+        run = call_hook("for_loop", site_of(node), items, load(body.name), facts, flags, is_named)
         return [body, ast.Expr(run)]
 
     def _try(self, node: ast.Try | ast.TryStar) -> list[ast.stmt]:
