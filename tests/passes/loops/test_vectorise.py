@@ -9,6 +9,7 @@ from oracle import assert_same, check, outcome
 from passes.loops.stages import TARGET, after, integers, lanes, loops_of, of_each_loop, uniform
 
 import ngjit
+from bench.programs import mandelbrot
 from ngjit.ir.operations import walk
 from ngjit.passes.loops.choose_lanes import can_vectorise
 from ngjit.passes.loops.split_recurrences import STRIP, separable_parts
@@ -29,32 +30,19 @@ def whether_or_not_it_pays(monkeypatch):
     monkeypatch.setattr("ngjit.passes.loops.choose_lanes.MIN_GAIN", 0)
 
 
-def escape_time(xs, ys, limit):
-    counts = np.zeros((len(ys), len(xs)), np.int32)
-    for row in range(len(ys)):
-        for column in range(len(xs)):
-            re = im = 0.0
-            n = 0
-            while n < limit and re * re + im * im <= 4.0:
-                re, im = re * re - im * im + xs[column], 2.0 * re * im + ys[row]
-                n += 1
-            counts[row, column] = n
-    return counts
-
-
 PLANE = np.linspace(-2, 0.6, 33), np.linspace(-1.2, 1.2, 11)
 
 
 def test_a_divergent_while_runs_under_masks(on_every_width):
-    compiled = check(escape_time, *PLANE, 30)
+    compiled = check(mandelbrot, *PLANE, 30)
     for limit in (0, 1, -5):
-        assert_same(compiled(*PLANE, limit), escape_time(*PLANE, limit))
+        assert_same(compiled(*PLANE, limit), mandelbrot(*PLANE, limit))
 
 
 def test_the_loop_along_the_rows_gets_the_lanes_unless_the_target_has_none():
-    assert lanes(escape_time, *PLANE, 30) == [1, 8, 1]
+    assert lanes(mandelbrot, *PLANE, 30) == [1, 8, 1]
     scalar = dataclasses.replace(TARGET, vector_bytes=0)
-    assert lanes(escape_time, *PLANE, 30, target=scalar) == [1, 1, 1]
+    assert lanes(mandelbrot, *PLANE, 30, target=scalar) == [1, 1, 1]
 
 
 def test_float_sums_keep_their_order_and_have_no_fma(on_every_width):

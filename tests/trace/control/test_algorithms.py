@@ -6,6 +6,15 @@ import numpy as np
 import pytest
 from oracle import check
 
+from bench.programs import (
+    conjugate_gradient,
+    edit_distance,
+    forward_substitution,
+    heat,
+    mandelbrot,
+    moving_average,
+    tridiagonal,
+)
 from ngjit import ngjit
 
 
@@ -15,80 +24,6 @@ def uniform(*shape):
 
 def positive_definite(n):
     return uniform(n, n) @ uniform(n, n).T + np.eye(n)
-
-
-def heat(u, steps):
-    for _ in range(steps):
-        around = u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2]
-        u[1:-1, 1:-1] += 0.2 * (around - 4 * u[1:-1, 1:-1])
-
-
-def tridiagonal(lower, diagonal, upper, rhs):
-    n = rhs.shape[0]
-    c, x = np.empty_like(rhs), np.empty_like(rhs)
-    c[0], x[0] = upper[0] / diagonal[0], rhs[0] / diagonal[0]
-    for i in range(1, n):
-        pivot = diagonal[i] - lower[i] * c[i - 1]
-        c[i] = upper[i] / pivot
-        x[i] = (rhs[i] - lower[i] * x[i - 1]) / pivot
-    for i in range(n - 2, -1, -1):
-        x[i] -= c[i] * x[i + 1]
-    return x
-
-
-def forward_substitution(lower, b):
-    x = np.zeros_like(b)
-    for i in range(b.shape[0]):
-        x[i] = (b[i] - lower[i, :i] @ x[:i]) / lower[i, i]
-    return x
-
-
-def conjugate_gradient(a, b, tolerance):
-    x, r, p = np.zeros_like(b), b.copy(), b.copy()
-    rr = r @ r
-    while rr > tolerance:
-        ap = a @ p
-        step = rr / (p @ ap)
-        x += step * p
-        r -= step * ap
-        previous, rr = rr, r @ r
-        p = r + rr / previous * p
-    return x
-
-
-def moving_average(x, alpha):
-    out = np.empty_like(x)
-    level = x[0]
-    for i in range(len(x)):
-        level = alpha * x[i] + (1 - alpha) * level
-        out[i] = level
-    return out
-
-
-def mandelbrot(xs, ys, limit):
-    counts = np.zeros((len(ys), len(xs)), np.int32)
-    for row in range(len(ys)):
-        for column in range(len(xs)):
-            re = im = 0.0
-            n = 0
-            while n < limit and re * re + im * im <= 4.0:
-                re, im = re * re - im * im + xs[column], 2.0 * re * im + ys[row]
-                n += 1
-            counts[row, column] = n
-    return counts
-
-
-def edit_distance(a, b):
-    cost = np.zeros((len(a) + 1, len(b) + 1), np.int64)
-    cost[0] = np.arange(len(b) + 1)
-    cost[:, 0] = np.arange(len(a) + 1)
-    for i in range(1, len(a) + 1):
-        for j in range(1, len(b) + 1):
-            if a[i - 1] == b[j - 1]:
-                cost[i, j] = cost[i - 1, j - 1]
-            else:
-                cost[i, j] = 1 + min(cost[i - 1, j], cost[i, j - 1], cost[i - 1, j - 1])
-    return cost[-1, -1]
 
 
 def lu(a):
