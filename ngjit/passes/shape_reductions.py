@@ -68,7 +68,8 @@ def _is_single_sum(fold: Fold) -> bool:
 
 
 def _loses_accuracy(kernel: Kernel, settings: Settings) -> bool:
-    if kernel.is_contraction or not all(map(_is_single_sum, kernel.folds)):
+    is_summed_by_panels = kernel.is_contraction and settings.options.tile
+    if is_summed_by_panels or not all(map(_is_single_sum, kernel.folds)):
         return False
     chain, items = kernel.size(kernel.reduced), kernel.folds[0].items
     contiguous = kernel.coalesced()

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from oracle import check
 from runtime.guard_pages import check_against_guard_pages
-from samples import whole
+from samples import uniform, whole
 
 from ngjit import ngjit, ops
 
@@ -104,3 +104,12 @@ def test_an_empty_slice_may_start_at_a_constant_outside_its_buffer():
         return total
 
     check_against_guard_pages(beyond_both_ends, whole((5, 3)), whole((30, 3)), np.array([7, 0]))
+
+
+def test_a_long_float32_product_is_accurate_without_tiles():
+    def gram(x):
+        return x.T @ x
+
+    x = uniform((400_000, 4), "f4")
+    actual = ngjit(gram, tile=False, parallel=False)(x)
+    np.testing.assert_allclose(actual, gram(x.astype("f8")), rtol=1e-6)
