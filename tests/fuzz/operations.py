@@ -320,7 +320,8 @@ add("product", "$column @ $a", "$a.mT @ $peer", ranks=(2, 3), tolerance=SUMMED)
 add("product", "$a @ $matrix + $bias", ranks=(2, 3), tolerance=SUMMED)
 add("contraction", "np.NAME($a, $matrix)", names="matmul linalg.matmul", tolerance=SUMMED)
 with_methods("contraction", "dot", ", {$matrix;$row}", ranks=(1, 2), tolerance=SUMMED)
-add("contraction", "np.dot($a, $scalar)", tolerance=AVERAGED)  # BLAS may lose the sign of a zero
+# BLAS may lose the sign of a zero here, and takes 0 * NaN for 0.
+add("contraction", "np.dot($a, $scalar)", tolerance=AVERAGED, requires="finite($all)")
 add(
     "contraction",
     "np.NAME($a, {$same;$row})",
