@@ -304,7 +304,7 @@ _SOFTMAX = "$result = np.exp($a - $a.max($axis, keepdims=True))\n"
 _SOFTMAX += "$result = $result / $result.sum($axis, keepdims=True)"
 add("fused", _SOFTMAX, kinds="f", **within("1.0", "$a.shape[$axis]", "finite($a)"))
 add("fused", "np.tanh($a * $b).sum($axis)", kinds="f", **within("$a.size", "$a.shape[$axis]"))
-add("fused", "np.exp(-$a * $a) * np.cos($same) + np.sin($a)", kinds="f", **within("2.0"))
+add("fused", "np.exp(-$a * $a) * np.cos($a[::-1]) + np.sin($a)", kinds="f", **within("2.0"))
 add("fused", "$a - $a.mean($axis, keepdims=True)", **within("2 * largest($a)", "$a.shape[$axis]"))
 add(
     "fused",
