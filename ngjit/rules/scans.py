@@ -22,6 +22,7 @@ from ngjit.rules.reducing import (
     unit_model,
     without_nans,
 )
+from ngjit.rules.reshaping import flat_items
 from ngjit.rules.subscripts import subarray
 from ngjit.trace.array import TracedArray
 from ngjit.trace.graph import user_location
@@ -91,7 +92,7 @@ def _register(ufunc: np.ufunc, function: Any, nan_function: Any, standard_name: 
     @rule(function, method=function.__name__)
     def running(a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Value:
         array = as_array(a)
-        array = array.ravel() if axis is None or not array.ndim else array
+        array = flat_items(array) if axis is None or not array.ndim else array
         return accumulate(ufunc, array, 0 if axis is None else operator.index(axis), dtype, out)
 
     @rule(nan_function)

@@ -94,10 +94,10 @@ class Replay:
     def adopt(self, step, seen):
         """Go on from the compiled program's bits."""
         subject = self.evaluate(step.subject)
-        if isinstance(subject, np.ndarray):
-            subject[...] = seen
-        else:
+        if not isinstance(subject, np.ndarray):
             self.variables[step.subject] = type(subject)(seen[()])
+        elif subject.flags.writeable:  # or it is a view, as einsum can give, and so exact
+            subject[...] = seen
 
     def _ask(self, question):
         try:

@@ -1,6 +1,7 @@
 """Faults that generated programs found, each in its smallest form."""
 
 import itertools
+import math
 import platform
 
 import numpy as np
@@ -80,3 +81,20 @@ def test_a_host_result_of_several_unknown_extents_gets_only_its_own_room():
 
 def test_bincount_of_nothing_ignores_its_weights():
     check(lambda bins, weights: np.bincount(bins, weights, 3), whole(0, "i8"), whole(0))
+
+
+def test_the_angle_of_constant_zeros():
+    def angles():
+        zeros = np.zeros(5)
+        pairs = itertools.product((zeros, -zeros), repeat=2)
+        return [np.arctan2(*pair) for pair in pairs], np.angle(zeros), math.atan2(zeros[0], 0.0)
+
+    check(angles)
+
+
+def test_a_flat_scan_of_a_run_time_shape_leaves_its_operand_writable():
+    def scans(x, count):
+        for i in range(1, count):
+            x[i, 0] = x[:i, :i].cumsum()[-1]
+
+    check(scans, whole((5, 5)), 5)

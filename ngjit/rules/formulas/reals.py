@@ -29,7 +29,12 @@ MAX_MULTIPLIED_EXPONENT = 64
 
 
 def math_operation(name: str) -> Callable[..., Val]:
-    return functools.partial(operation, f"math.{name}")
+    return _atan2 if name == "atan2" else functools.partial(operation, f"math.{name}")
+
+
+def _atan2(y: Val, x: Val) -> Val:
+    """MLIR folds two constant zeros to NaN. The angle of ±1 is that of the zero it replaces."""
+    return operation("math.atan2", y, select(x.equals(0) & y.equals(0), copysign(x.like(1), x), x))
 
 
 sqrt, floor, trunc, rint = map(math_operation, ("sqrt", "floor", "trunc", "roundeven"))
