@@ -22,7 +22,7 @@ def for_each_program(count, seed, visit):
         phases=[hypothesis.Phase.generate],
         suppress_health_check=list(hypothesis.HealthCheck),
     )
-    @hypothesis.given(programs())
+    @hypothesis.given(programs(seed))
     def run(program):
         visit(program)
 

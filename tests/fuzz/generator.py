@@ -58,10 +58,11 @@ SWITCHES = ("parallel", "fuse", "inplace", "tile")
 
 
 @st.composite
-def programs(draw):
+def programs(draw, salt):
+    """Hypothesis favours the same few values in every run; `salt` tells the runs apart."""
     count, options = draw(st.integers(MIN_OPERATIONS, MAX_OPERATIONS)), draw(OPTIONS)
     # Every draw seeds the writer, so that Hypothesis's small mutations give new programs.
-    random = Random(repr((draw(st.binary(min_size=8, max_size=8)), count, options)))
+    random = Random(repr((salt, draw(st.binary(min_size=8, max_size=8)), count, options)))
     writer = Writer(random, random.choice(STYLES))
     while (room := count - writer.program().operation_count) and not writer.has_raised:
         writer.add_any(room)

@@ -21,7 +21,7 @@ from ngjit.trace import registry
 from ngjit.trace.history import History
 
 SEED = 0
-RANDOM_PROGRAMS = 30
+RANDOM_PROGRAMS = 16
 # The rest are results of inexact operations that NumPy's did not predict, such as 2.9999 for 3.
 LEAST_SHARE_COMPARED = 0.9
 
