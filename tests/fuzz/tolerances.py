@@ -48,7 +48,9 @@ class Tolerance:
     def is_exact(self, expected):
         if not is_inexact(expected):
             return True
-        return self.whole_terms and np.all(self.scale * self._limits(expected)[0] < 1)
+        if not self.whole_terms or either_zero(expected):  # BLAS gives -0.0 on some of its paths
+            return False
+        return np.all(self.scale * self._limits(expected)[0] < 1)
 
     def violations(self, actual, expected):
         epsilon, tiniest, highest = self._limits(expected)
