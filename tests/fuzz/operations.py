@@ -315,7 +315,9 @@ add(
 
 # Contractions
 
-add("product", "$a @ $matrix", "$a @ $matrix", "$a @ $row", "np.einsum($einsum)", tolerance=SUMMED)
+add("product", "$a @ $matrix", "$a @ $matrix", "$a @ $row", tolerance=SUMMED)
+# An axis may be summed before the product, and inf * (0 + 1) is not inf * 0 + inf * 1.
+add("product", "np.einsum($einsum)", tolerance=SUMMED, requires="finite($all)")
 add("product", "$column @ $a", "$a.mT @ $peer", ranks=(2, 3), tolerance=SUMMED)
 add("product", "$a @ $matrix + $bias", ranks=(2, 3), tolerance=SUMMED)
 add("contraction", "np.NAME($a, $matrix)", names="matmul linalg.matmul", tolerance=SUMMED)
@@ -336,12 +338,18 @@ add("contraction", "np.vdot($a, $same)", tolerance=SUMMED)
 add(
     "contraction",
     "np.einsum($einsum, optimize=True)",
-    requires="one_dtype($all)",
+    requires="one_dtype($all) and finite($all)",
     tolerance=AVERAGED,
 )
 add("contraction", "np.NAME($u, $w)", names="outer linalg.outer", on_complex=SUMMED)
 add("contraction", "np.NAME($tensordot)", names="tensordot linalg.tensordot", tolerance=SUMMED)
-add("contraction", "np.linalg.multi_dot([$a, $square, $matrix])", ranks=(2,), tolerance=SUMMED)
+add(
+    "contraction",
+    "np.linalg.multi_dot([$a, $square, $matrix])",
+    ranks=(2,),
+    requires="finite($all)",
+    tolerance=SUMMED,
+)
 add(
     "contraction",
     "np.NAME($triples, $triple)",
