@@ -14,14 +14,14 @@ from ngjit.ir.context import remembered
 from ngjit.ir.control import choices
 from ngjit.ir.operations import ancestors, definer, is_inside, producer, users
 
-_SAME_MEMORY = ("memref.cast", "memref.reinterpret_cast", "ng.retype", "ng.operand")
+SAME_MEMORY = ("memref.cast", "memref.reinterpret_cast", "ng.retype", "ng.operand")
 
 
 @remembered
 def root(buffer: ir.Value) -> ir.Value:
     """The buffer beneath views and changes of type."""
     op = producer(buffer)
-    return root(op.operands[0]) if op is not None and op.name in _SAME_MEMORY else buffer
+    return root(op.operands[0]) if op is not None and op.name in SAME_MEMORY else buffer
 
 
 @remembered

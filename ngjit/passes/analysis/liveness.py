@@ -7,10 +7,8 @@ from typing import NamedTuple
 from mlir import ir
 
 from ngjit.ir.operations import ancestors, blocks, children, definer, users
-from ngjit.passes.analysis.aliasing import origins
+from ngjit.passes.analysis.aliasing import SAME_MEMORY, origins
 from ngjit.passes.analysis.work import LOOPS
-
-_RENAMING = ("memref.cast", "memref.reinterpret_cast", "ng.retype", "ng.operand")
 
 
 class Lifetime(NamedTuple):
@@ -21,9 +19,6 @@ class Lifetime(NamedTuple):
 
     def meets(self, other: Lifetime) -> bool:
         return self.first <= other.last and other.first <= self.last
-
-    def joined(self, other: Lifetime) -> Lifetime:
-        return Lifetime(min(self.first, other.first), max(self.last, other.last))
 
 
 class Liveness:
@@ -62,7 +57,7 @@ def _real_users(value: ir.Value) -> list[ir.Operation]:
     return [
         each
         for user in users(value)
-        for each in (_real_users(user.result) if user.name in _RENAMING else [user])
+        for each in (_real_users(user.result) if user.name in SAME_MEMORY else [user])
     ]
 
 

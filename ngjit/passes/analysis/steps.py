@@ -20,7 +20,7 @@ from ngjit.ir.operations import (
     walk,
 )
 from ngjit.ir.view import read_view
-from ngjit.passes.analysis.aliasing import origins
+from ngjit.passes.analysis.aliasing import SAME_MEMORY, origins
 from ngjit.passes.analysis.dependence import Touch, spans_of
 from ngjit.passes.kernel.expr import Access
 from ngjit.passes.kernel.kernel import Kernel
@@ -30,7 +30,7 @@ from ngjit.passes.kernel.writer import write_kernel
 FAILING = ("ng.check", "ng.index", "ng.host_call")
 _EFFECTS = (*FAILING, "memref.load", "memref.store", "linalg.generic")
 _CONTROL_FLOW = ("scf.for", "scf.while", "scf.if")
-_VIEWS = ("memref.reinterpret_cast", "memref.cast", "memref.alloc", "ng.retype", "ng.operand")
+_VIEWS = (*SAME_MEMORY, "memref.alloc")
 
 
 def is_pure(op: ir.Operation) -> bool:
