@@ -63,11 +63,11 @@ check-package: setup
 
 .PHONY: fuzz-loops
 fuzz-loops: setup
-	LOOP_PROGRAMS=2000 $(BIN)/pytest --quiet --numprocesses auto tests/trace/control/test_generated.py
+	LOOP_PROGRAMS=2000 $(BIN)/pytest --quiet --numprocesses auto tests/frontend/control/test_generated.py
 
 .PHONY: fuzz-nests
 fuzz-nests: setup
-	NESTS=2000 $(BIN)/pytest --quiet --numprocesses auto tests/passes/loops/test_random_nests.py
+	NESTS=2000 $(BIN)/pytest --quiet --numprocesses auto tests/passes/scalar/test_random_nests.py
 
 .PHONY: fuzz
 fuzz: setup

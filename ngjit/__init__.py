@@ -20,11 +20,11 @@ __all__ = [
 
 if TYPE_CHECKING:
     from ngjit import ops
-    from ngjit.dispatcher import ngjit
+    from ngjit.api.dispatcher import ngjit
     from ngjit.runtime.threads import get_num_threads, set_num_threads
 else:
     _HOMES = {
-        "ngjit": "ngjit.dispatcher",
+        "ngjit": "ngjit.api.dispatcher",
         "get_num_threads": "ngjit.runtime.threads",
         "set_num_threads": "ngjit.runtime.threads",
     }

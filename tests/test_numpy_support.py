@@ -4,7 +4,7 @@ import inspect
 
 import numpy as np
 
-from ngjit.trace.registry import FUNCTIONS
+from ngjit.frontend.recording.registry import FUNCTIONS
 from tools import numpy_support as tool
 
 

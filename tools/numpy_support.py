@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 import ngjit.rules  # noqa: F401  (fills the registry)
-from ngjit.rules.formulas.table import row_of
-from ngjit.rules.host_calls.catalog import refusal
-from ngjit.trace.intercepted import replacement_for
-from ngjit.trace.registry import FUNCTIONS, MAKES_ARRAYS, METHODS, PROPERTIES
-from ngjit.trace.traced import Traced
+from ngjit.frontend.calls.intercepted import replacement_for
+from ngjit.frontend.recording.registry import FUNCTIONS, MAKES_ARRAYS, METHODS, PROPERTIES
+from ngjit.frontend.values.traced import Traced
+from ngjit.rules.elementwise.formulas.table import row_of
+from ngjit.rules.host.catalog import refusal
 
 PAGE = Path(__file__).parent.parent / "docs" / "numpy-support.md"
 MARKER = "<!-- The rest is written by tools/numpy_support.py. -->\n"

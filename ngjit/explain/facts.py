@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from mlir import ir
 
-from ngjit import signature as sig
-from ngjit.abi import MAIN_FUNCTION
+from ngjit.contract import signature as sig
+from ngjit.contract.abi import MAIN_FUNCTION
 from ngjit.errors import SourceLine
 from ngjit.ir.operations import find_function, integer_attribute, source_lines, walk
 from ngjit.passes.settings import Findings
-from ngjit.runtime.reasons import source_name
+from ngjit.runtime.guards.reasons import source_name
 from ngjit.target import Target
 
 

@@ -13,20 +13,21 @@ from typing import Any
 import numpy as np
 from mlir import ir
 
-from ngjit import signature as sig
+from ngjit.contract import signature as sig
 from ngjit.export.interface import Embedded, Parameter, Role
 from ngjit.export.names import INTERNAL_PREFIX, Scope
+from ngjit.frontend.outside.input_arrays import InputArray, InputArrays, possible_buffers
+from ngjit.frontend.outside.inputs import Inputs
+from ngjit.frontend.recording.graph import Graph, check
+from ngjit.frontend.values.array import Buffer, TracedArray
+from ngjit.frontend.values.scalar import PYTHON_DTYPES
 from ngjit.ir.casts import number_constant, parts, to_memory, to_word
 from ngjit.ir.index import INT64_MAX, INT64_MIN
 from ngjit.ir.operations import body, users
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import DType, dtype_of, is_supported, memory_type, real_dtype
 from ngjit.ir.view import buffer_size, item_bytes
-from ngjit.runtime.reasons import source_name
-from ngjit.trace.array import Buffer, TracedArray
-from ngjit.trace.graph import Graph, check
-from ngjit.trace.input_arrays import InputArray, InputArrays, possible_buffers
-from ngjit.trace.scalar import PYTHON_DTYPES
+from ngjit.runtime.guards.reasons import source_name
 
 
 class OtherValueError(ValueError):
@@ -59,7 +60,7 @@ class Arguments:
     def __init__(self, graph: Graph, written: set[Buffer]) -> None:
         self._graph, self._values = graph, list(body(graph.main).arguments)
         changed = {each for buffer in written for each in possible_buffers(buffer)}
-        arrays: dict[Buffer, list[InputArray]] = graph.inputs.arrays.members
+        arrays: dict[Buffer, list[InputArray]] = graph.part(Inputs).arrays.members
         self._arrays = {buffer.value.arg_number: members[0] for buffer, members in arrays.items()}
         self._written = {
             buffer.value.arg_number for buffer in arrays if buffer.is_written or buffer in changed

@@ -12,10 +12,10 @@ from __future__ import annotations
 
 from mlir import ir
 
-from ngjit.abi import MAIN_FUNCTION
+from ngjit.contract.abi import MAIN_FUNCTION
 from ngjit.ir.casts import from_word, to_word
-from ngjit.ir.context import forget_ir
 from ngjit.ir.dialect import unwrap, wrap
+from ngjit.ir.editing import erase_op, move_into_place, replace_op
 from ngjit.ir.operations import (
     body,
     call,
@@ -24,13 +24,11 @@ from ngjit.ir.operations import (
     function_name,
     functions,
     integer_attribute,
-    move_into_place,
-    replace_op,
     walk,
 )
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import dtype_of, integer_type
-from ngjit.passes.scalar_bodies import is_straight_line
+from ngjit.passes.lower.scalar_bodies import is_straight_line
 from ngjit.passes.settings import Settings
 
 
@@ -58,7 +56,7 @@ class HiddenBodies:
         hidden = functions(self._store)
         names = set(map(function_name, hidden))
         for stand_in in [op for op in functions(module) if function_name(op) in names]:
-            stand_in.erase()
+            erase_op(stand_in)
         with ir.InsertionPoint(module.body):
             move_into_place(hidden)
         for op in walk(module.operation, "ng.host_call"):
@@ -68,5 +66,4 @@ class HiddenBodies:
                 words = [to_word(Val(item)) for item in items]
             replace_op(op, words)
         for op in walk(module.operation, "ng.operand"):
-            op.erase()
-        forget_ir()
+            erase_op(op)

@@ -9,7 +9,7 @@ import subprocess
 import numpy as np
 from mlir import ir
 
-from ngjit import abi
+from ngjit.contract import abi
 from ngjit.errors import CompilerError, UnsupportedError
 from ngjit.export import emitc, to_emitc
 from ngjit.export.bodies import HiddenBodies
@@ -18,10 +18,12 @@ from ngjit.export.header import prototype
 from ngjit.export.interface import Embedded, Export, Interface, c_item_type
 from ngjit.export.simplify import simplify
 from ngjit.export.to_emitc import BLOCK_TYPE, RESERVE_FUNCTION
+from ngjit.ir.editing import erase_op
 from ngjit.ir.operations import body, children, emit, find_function, source_lines, walk
 from ngjit.ir.types import is_half, real_dtype
 from ngjit.options import Options
-from ngjit.passes.pipeline import PASSES, Pass, run_passes
+from ngjit.passes.manager import Pass, run_passes
+from ngjit.passes.pipeline import PASSES
 from ngjit.passes.settings import Settings
 from ngjit.target import Target
 
@@ -80,11 +82,11 @@ def c_source(export: Export, options: Options, target: Target) -> str:
     _refuse_halves(export)
     stages = list(PASSES)[: list(PASSES).index(_LAST_SHARED_STAGE) + 1]
     bodies = HiddenBodies()
-    passes: dict[str, Pass] = {"hidden": bodies.hide}
+    passes = {"hide_bodies": Pass(bodies.hide)}
     passes |= {stage: PASSES[stage] for stage in stages if stage not in _SKIPPED_STAGES}
-    passes["bodies"] = bodies.restore
-    passes["simple"] = simplify
-    passes["emitc"] = lambda module, settings: _to_emitc(module, settings, export.interface)
+    passes["restore_bodies"] = Pass(bodies.restore)
+    passes["simplify"] = Pass(simplify)
+    passes["emitc"] = Pass(lambda module, settings: _to_emitc(module, settings, export.interface))
     scalar = dataclasses.replace(target, vector_bytes=0, has_fma=False)
     done = run_passes(export.module, dataclasses.replace(options, parallel=False), scalar, passes)
     parts = [
@@ -120,7 +122,7 @@ def _to_emitc(module: ir.Module, settings: Settings, interface: Interface) -> No
         to_emitc.translate(main, Memory(module, copies_items))
         _define_entry(interface, main, settings.findings.needs)
     for op in old:
-        op.erase()
+        erase_op(op)
     to_emitc.acknowledge_unused(module.operation)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import textwrap
 
-from ngjit.abi import OUT_OF_MEMORY
+from ngjit.contract.abi import OUT_OF_MEMORY
 from ngjit.export.interface import Interface, Parameter, Role, c_item_type
 from ngjit.export.names import INTERNAL_PREFIX
 from ngjit.ir.types import real_dtype

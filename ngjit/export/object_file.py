@@ -7,13 +7,14 @@ import dataclasses
 import llvmlite.binding as llvm
 import llvmlite.ir as lir
 
-from ngjit import abi
+from ngjit.contract import abi
 from ngjit.export.interface import MAX_STACK_SCRATCH_BYTES, Embedded, Export, Parameter, Role
 from ngjit.ir.operations import body, find_function
 from ngjit.ir.translate import llvm_ir_of
 from ngjit.ir.types import FLOAT32, FLOAT64
 from ngjit.options import Options
-from ngjit.passes.pipeline import PASSES, run_passes
+from ngjit.passes.manager import run_passes
+from ngjit.passes.pipeline import PASSES
 from ngjit.runtime import codegen
 from ngjit.target import Target
 

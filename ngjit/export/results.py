@@ -8,25 +8,25 @@ from typing import Any
 import numpy as np
 from mlir import ir
 
+from ngjit.contract.signature import NewArray, ScalarValue
 from ngjit.errors import UnsupportedError
 from ngjit.export.interface import Parameter, Role
+from ngjit.frontend.outside.inputs import MAX_NESTING, Inputs, held, is_named_tuple
+from ngjit.frontend.outside.provenance import is_record
+from ngjit.frontend.outside.proxies import real_of
+from ngjit.frontend.recording.constants import NeedsConstant
+from ngjit.frontend.recording.graph import Graph, check
+from ngjit.frontend.values.array import Buffer, TracedArray
+from ngjit.frontend.values.primitives import Value, assign
+from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar
+from ngjit.frontend.values.storage import MAX_ARRAY_BYTES, constant_array
 from ngjit.ir.casts import number_constant
-from ngjit.ir.context import forget_ir
+from ngjit.ir.editing import erase_op, replace_value
 from ngjit.ir.index import INT64_MAX, INT64_MIN, Index, index_val, product, upper_bound, values_in
 from ngjit.ir.operations import producer
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import INT64, DType, buffer_type, is_supported, memory_type, real_dtype
 from ngjit.ir.view import MAX_RESERVED_ITEMS
-from ngjit.signature import NewArray, ScalarValue
-from ngjit.trace.array import Buffer, TracedArray
-from ngjit.trace.constants import NeedsConstant
-from ngjit.trace.graph import Graph, check
-from ngjit.trace.inputs import MAX_NESTING, held, is_named_tuple
-from ngjit.trace.primitives import Value, assign
-from ngjit.trace.provenance import is_record
-from ngjit.trace.proxies import real_of
-from ngjit.trace.scalar import PYTHON_DTYPES, TracedScalar
-from ngjit.trace.storage import MAX_ARRAY_BYTES, constant_array
 
 _NOT_DATA = (type(None), str, bytes, type, np.dtype)
 
@@ -49,9 +49,8 @@ class Results:
             else:
                 self._write_with_shape(name, value)
         for allocation, parameter in self._handed_over.items():
-            allocation.replace_all_uses_with(parameter)
-            allocation.owner.erase()
-        forget_ir()
+            replace_value(allocation, parameter)
+            erase_op(allocation.owner)
 
     def _leaves(self, name: str, value: Any, depth: int) -> Iterator[tuple[str, Value]]:
         if isinstance(value, TracedArray | TracedScalar):
@@ -74,7 +73,9 @@ class Results:
                 return list(zip(value._fields, value, strict=True))
             if isinstance(value, tuple | list):
                 return list(enumerate(value))
-            if self._graph.inputs.origin(value):  # such as `self`, which the caller already has
+            if self._graph.part(Inputs).origin(
+                value
+            ):  # such as `self`, which the caller already has
                 return []
             if is_record(type(real_of(value))):
                 state: Any = object.__getstate__(real_of(value))

@@ -11,7 +11,8 @@ from collections.abc import Callable
 import numpy as np
 from mlir import ir
 
-from ngjit.ir.operations import emit, integer_attribute, replace_op, run_stock_passes, walk
+from ngjit.ir.editing import replace_op, run_stock_passes
+from ngjit.ir.operations import emit, integer_attribute, walk
 from ngjit.ir.scalar import Val, select
 from ngjit.ir.types import UINT64
 from ngjit.passes.settings import Settings

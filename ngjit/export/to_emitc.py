@@ -14,7 +14,7 @@ from typing import ClassVar
 
 from mlir import ir
 
-from ngjit import abi
+from ngjit.contract import abi
 from ngjit.export import emitc
 from ngjit.export.c_arithmetic import formula
 from ngjit.export.c_memory import Memory

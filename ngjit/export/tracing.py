@@ -12,26 +12,27 @@ from typing import Any
 
 from mlir import ir
 
-from ngjit.abi import FAILURE_WORDS, MAIN_FUNCTION
+from ngjit.contract.abi import FAILURE_WORDS, MAIN_FUNCTION
+from ngjit.contract.signature import Argument, Failure, NewScalar
 from ngjit.errors import CompilerError, UnsupportedError
 from ngjit.export.arguments import Arguments, OtherValueError, PointerArrays
 from ngjit.export.interface import Export, Interface
 from ngjit.export.names import Scope
 from ngjit.export.results import NoRoomError, Results
+from ngjit.frontend.calls.dispatch import call_decorated
+from ngjit.frontend.control.exceptions import USERS_EXCEPTIONS, without_pending_values
+from ngjit.frontend.outside.inputs import Inputs
+from ngjit.frontend.outside.places import changes
+from ngjit.frontend.recording.graph import Graph, check, current_graph
+from ngjit.frontend.recording.history import History
+from ngjit.frontend.recording.raising import last_users_line
+from ngjit.frontend.tracer import TracedProgram
+from ngjit.frontend.values.array import Buffer
 from ngjit.ir.operations import body, find_function, integer_attribute, source_lines, users, walk
 from ngjit.ir.scalar import constant
 from ngjit.ir.types import BOOL
 from ngjit.rules import trace_call
-from ngjit.runtime.reasons import source_name
-from ngjit.signature import Argument, Failure, NewScalar
-from ngjit.trace.array import Buffer
-from ngjit.trace.calls import call_decorated
-from ngjit.trace.control.exceptions import USERS_EXCEPTIONS, without_pending_values
-from ngjit.trace.graph import Graph, check, current_graph
-from ngjit.trace.history import History
-from ngjit.trace.outside import changes
-from ngjit.trace.program import TracedProgram
-from ngjit.trace.raising import last_users_line
+from ngjit.runtime.guards.reasons import source_name
 
 _RECEIVERS = ("self", "cls")
 
@@ -72,10 +73,12 @@ def _trace(
     name: str, function: Callable[..., Any], named: list[tuple[str, Any]], keywords: list[str]
 ) -> Interface:
     graph = current_graph()
-    graph.inputs.arrays = PointerArrays(graph)
+    graph.part(Inputs).arrays = PointerArrays(graph)
     written: set[Buffer] = set()
     graph.write_watchers.append(written.add)
-    lifted = [graph.inputs.lift(value, Argument(at, key)) for at, (key, value) in enumerate(named)]
+    lifted = [
+        graph.part(Inputs).lift(value, Argument(at, key)) for at, (key, value) in enumerate(named)
+    ]
     count = len(named) - len(keywords)
     returned = _call(function, lifted[:count], dict(zip(keywords, lifted[count:], strict=True)))
     _refuse_python(graph)
@@ -111,7 +114,7 @@ def _refuse_python(graph: Graph) -> None:
             "Make the call outside the exported function, and pass its result as an argument.",
             next(iter(source_lines(op.location)), None),
         )
-    changed = [f" ({source_name(source)})" for _, source, _ in changes(graph.inputs)]
+    changed = [f" ({source_name(source)})" for _, source, _ in changes(graph.part(Inputs))]
     # Even a change that is undone later must be saved, in a scalar result, in case of a failure.
     if changed or NewScalar in map(type, graph.parameters):
         raise UnsupportedError(

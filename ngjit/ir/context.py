@@ -5,17 +5,15 @@ from __future__ import annotations
 import functools
 import os
 import threading
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
 
 from mlir import ir
 from mlir.dialects import irdl
 from mlir.dialects._ods_common import _cext
 
-Key = TypeVar("Key", bound=Hashable)
-Result = TypeVar("Result")
+from ngjit.ir.analyses import Analyses
 
 _DIALECTS = ["affine", "arith", "func", "irdl", "linalg", "llvm", "math", "memref", "scf", "vector"]
 # A context never frees a type or a location, so each new shape grows it. Making one takes 5 ms.
@@ -29,7 +27,6 @@ os.register_at_fork(
     after_in_child=compile_lock.release,
 )
 
-_memos: list[dict[Any, Any]] = []
 _sessions = 0
 _depth = 0
 
@@ -54,33 +51,7 @@ def ir_session() -> Iterator[None]:
         _sessions += _depth == 0
         _depth += 1
         try:
-            with _context(_sessions // SESSIONS_PER_CONTEXT), ir.Location.unknown():
+            with _context(_sessions // SESSIONS_PER_CONTEXT), ir.Location.unknown(), Analyses():
                 yield
         finally:
             _depth -= 1
-            forget_ir()
-
-
-def memo_table() -> dict[Any, Any]:
-    """A table for facts about IR, which `forget_ir` empties."""
-    _memos.append({})
-    return _memos[-1]
-
-
-def remembered(function: Callable[[Key], Result]) -> Callable[[Key], Result]:
-    """Cache a fact about IR until `forget_ir`."""
-    table: dict[Key, Result] = memo_table()
-
-    @functools.wraps(function)
-    def lookup(key: Key) -> Result:
-        if key not in table:
-            table[key] = function(key)
-        return table[key]
-
-    return lookup
-
-
-def forget_ir() -> None:
-    """Call after erasing operations: values hash by address, and addresses get reused."""
-    for table in _memos:
-        table.clear()

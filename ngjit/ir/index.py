@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from mlir import ir
 
-from ngjit.ir.context import memo_table, remembered
+from ngjit.ir.analyses import analysis, current_analyses
 from ngjit.ir.operations import ancestors, definer, emit, producer
 from ngjit.ir.scalar import Val, constant_of, typed_constant
 from ngjit.ir.types import INT64, index_type, integer_type
@@ -191,7 +191,7 @@ def upper_bound(index: Index) -> int:
     return _upper_bound(index) if isinstance(index, Linear) else index
 
 
-@remembered
+@analysis
 def _upper_bound(index: Linear) -> int:
     """Replace one atom at a time by its own bound, innermost first, so that `j - i` cancels."""
     choices = [key for key in index.terms if _is_choice(key)]
@@ -206,7 +206,7 @@ def _upper_bound(index: Linear) -> int:
     return upper_bound(index - atom(key) * coefficient + extreme * coefficient)
 
 
-@remembered
+@analysis
 def _loop_depth(key: Any) -> int:
     return sum(1 for _ in ancestors(definer(key))) if is_induction_variable(key) else 0
 
@@ -217,7 +217,7 @@ def is_induction_variable(key: Any) -> bool:
     )
 
 
-@remembered
+@analysis
 def _range(key: Any) -> tuple[Index, Index]:
     """The least and the greatest value of an atom."""
     if isinstance(key, Apply):
@@ -259,7 +259,7 @@ def fits_int64(index: Index) -> bool:
     return lower_bound(index) >= INT64_MIN and upper_bound(index) <= INT64_MAX
 
 
-@remembered
+@analysis
 def index_of(value: ir.Value) -> Index:
     """Read an i64 or index value as a sum. A value that may have wrapped around is an atom."""
     op = producer(value)
@@ -296,21 +296,21 @@ _READABLE = {
 }
 # An unrolled loop makes chains of thousands of additions; reading stops well within the stack.
 MAX_READ_DEPTH = 24
-_depths: dict[ir.Value, int] = memo_table()
 
 
 def _depth(value: ir.Value) -> int:
     """The longest chain of readable operations that ends in the value."""
+    depths: dict[ir.Value, int] = current_analyses().results[_depth]
     pending = [value]
-    while value not in _depths:
+    while value not in depths:
         op = producer(pending[-1])
         is_readable = op is not None and op.name.removeprefix("arith.") in _READABLE
         operands = list(op.operands) if op is not None and is_readable else []
-        if unknown := [each for each in operands if each not in _depths]:
+        if unknown := [each for each in operands if each not in depths]:
             pending += unknown
         else:
-            _depths[pending.pop()] = max((_depths[each] + 1 for each in operands), default=0)
-    return _depths[value]
+            depths[pending.pop()] = max((depths[each] + 1 for each in operands), default=0)
+    return depths[value]
 
 
 def no_signed_wrap() -> ir.Attribute:

@@ -9,10 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from mlir import ir
-from mlir.passmanager import PassManager
 
 from ngjit.errors import SourceLine
-from ngjit.ir.context import forget_ir
 from ngjit.ir.types import integer_type
 
 _ADVANCE = ir.WalkResult.ADVANCE
@@ -137,34 +135,6 @@ def captured_values(op: ir.Operation) -> list[ir.Value]:
     return [value for value in used if value not in defined]
 
 
-def replace_uses(root: ir.Operation, replacements: dict[ir.Value, ir.Value]) -> None:
-    """Replace operands within `root` only."""
-    for op in walk(root):
-        for position, operand in enumerate(op.operands):
-            if operand in replacements:
-                op.operands[position] = replacements[operand]
-
-
-def replace_op(op: ir.Operation, values: Sequence[ir.Value]) -> None:
-    for old, new in zip(op.results, values, strict=True):
-        old.replace_all_uses_with(new)
-    op.erase()
-
-
-def move_into_place(ops: Iterable[ir.Operation]) -> None:
-    """Move operations to the insertion point."""
-    for op in ops:
-        ir.InsertionPoint.current.insert(op.detach_from_parent())
-
-
-def clone_into_place(ops: Iterable[ir.Operation], mapping: dict[ir.Value, ir.Value]) -> None:
-    """Copy operations to the insertion point, reading and extending `mapping`."""
-    for op in ops:
-        copy = op.clone().operation
-        replace_uses(copy, mapping)
-        mapping.update(zip(op.results, copy.results, strict=True))
-
-
 def integer_attribute(op: ir.Operation, name: str) -> int:
     return int(op.attributes[name].value)
 
@@ -239,11 +209,3 @@ def source_lines(place: ir.Location) -> list[SourceLine]:
     if place.is_a_fused():
         return [line for part in place.locations for line in source_lines(part)]
     return [SourceLine(place.filename, place.start_line)] if place.is_a_file() else []
-
-
-def run_stock_passes(module: ir.Module, *names: str) -> None:
-    """Run passes of MLIR's own. They may erase anything, so drop every handle first."""
-    manager = PassManager.parse(f"builtin.module({','.join(names)})")
-    manager.enable_verifier(False)  # the pipeline verifies after each of its steps
-    forget_ir()
-    manager.run(module.operation)

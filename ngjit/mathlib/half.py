@@ -7,15 +7,7 @@ from mlir import ir
 
 from ngjit.ir.operations import emit
 from ngjit.ir.scalar import Val, is_nan, select
-from ngjit.ir.types import (
-    FLOAT32,
-    UINT16,
-    UINT32,
-    element_type,
-    lanes_of,
-    scalar_type,
-    with_lanes,
-)
+from ngjit.ir.types import FLOAT32, UINT16, UINT32, element_type, lanes_of, scalar_type, with_lanes
 from ngjit.target import Target
 
 _SIGN = 0x8000

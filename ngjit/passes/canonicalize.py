@@ -7,21 +7,22 @@ from __future__ import annotations
 
 from mlir import ir
 
-from ngjit.abi import MAIN_FUNCTION
-from ngjit.ir.operations import emit, find_function, replace_op, run_stock_passes, walk
+from ngjit.contract.abi import MAIN_FUNCTION
+from ngjit.ir.editing import move_before, replace_op, run_stock_passes
+from ngjit.ir.operations import emit, find_function, walk
 from ngjit.ir.types import DYNAMIC, index_type, integer_type
 from ngjit.ir.view import buffer_size, item_bytes
-from ngjit.passes.drop_empty_kernels import store_lone_fills
+from ngjit.passes.kernels.drop_empty import store_lone_fills
 from ngjit.passes.settings import Settings
 
 
-def canonicalize(module: ir.Module, settings: Settings) -> None:
+def run(module: ir.Module, settings: Settings) -> None:
     main = find_function(module, MAIN_FUNCTION)
     for op in walk(main, "memref.alloc", "ng.retype"):
         if op.name == "memref.alloc" and buffer_size(op.result) != DYNAMIC:
             settings.findings.numpy_bytes += buffer_size(op.result) * item_bytes(op.result)
         while op.name == "ng.retype" and op.parent.name.startswith("linalg."):
-            op.move_before(op.parent)  # a body holds scalars only
+            move_before(op, op.parent)  # a body holds scalars only
     fold_constants(module)
 
 

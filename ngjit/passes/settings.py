@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ngjit.abi import Needs
+from ngjit.contract.abi import Needs
 from ngjit.errors import SourceLine
 from ngjit.options import Options
 from ngjit.target import Target

@@ -1,16 +1,14 @@
-"""NumPy in terms of a few primitives, one module per family. Importing one registers its rules.
+"""NumPy in terms of a few primitives, one folder per family. Importing this registers the rules.
 
 A rule has its NumPy function's signature, takes traced values or constants, and emits IR through
-`ngjit.trace.primitives`. `formulas` holds what ufuncs do to one item. A function with no rule goes
-to `host`, and `host_calls` holds the parts of that. `layout`, `promotion`, `packing`, `reducing`,
-`subscripts` and `contraction` register nothing: they are what the families share.
+`ngjit.frontend.values.primitives`. A function with no rule becomes a host call.
 """
 
 import importlib
 import pkgutil
 
-from ngjit.rules.small_constants import remember_in_all_rules
-from ngjit.trace.program import trace_call
+from ngjit.frontend.tracer import trace_call
+from ngjit.rules.common.small_constants import remember_in_all_rules
 
 for _module in pkgutil.walk_packages(__path__, f"{__name__}."):
     importlib.import_module(_module.name)

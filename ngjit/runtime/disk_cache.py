@@ -24,7 +24,7 @@ import mlir.ir
 import numpy as np
 import platformdirs
 
-from ngjit.abi import Executable, Needs
+from ngjit.contract.abi import Executable, Needs
 
 MAX_BYTES = 256 << 20  # some ten thousand programs
 TRIMMED_SHARE = 0.75  # trimming leaves room, so that it is not needed again at once

@@ -11,11 +11,13 @@ from typing import Any, TypeVar
 import numpy as np
 from llvmlite import ir
 
-from ngjit import abi, error_state
+from ngjit import error_state
+from ngjit.contract import abi
 from ngjit.ir.context import compile_lock
 from ngjit.runtime import codegen, disk_cache, threads
+from ngjit.runtime.guards import steps
 from ngjit.runtime.linker import Library
-from ngjit.runtime.native import blocks, entry, foreign, pool, services, steps
+from ngjit.runtime.native import blocks, entry, foreign, pool, services
 from ngjit.runtime.native.builder import WORD_BYTES, Native, Symbol, pack_words
 from ngjit.target import named_target
 

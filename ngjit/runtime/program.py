@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ngjit import abi
-from ngjit import signature as sig
+from ngjit.contract import abi
+from ngjit.contract import signature as sig
+from ngjit.runtime.guards.table import Check, Keeper, build_table
 from ngjit.runtime.library import Runtime, release_kept_blocks
 from ngjit.runtime.linker import Library
 from ngjit.runtime.native import blocks, entry, services
 from ngjit.runtime.native.builder import WORD_BYTES
 from ngjit.runtime.native.layout import Code, Frame, HostEntry
-from ngjit.runtime.table import Check, Keeper, build_table
 from ngjit.runtime.threads import refresh_count
 
 # How often a long call looks for Ctrl-C. Taking the GIL can cost 5 ms while other threads run.

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from ngjit import get_num_threads, ngjit, set_num_threads
-from ngjit.abi import Needs
+from ngjit.contract.abi import Needs
 from ngjit.errors import SourceLine
 from ngjit.explain import picture
 from ngjit.explain.facts import Facts, Outline

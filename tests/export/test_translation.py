@@ -8,11 +8,12 @@ import numpy as np
 from export.building import STRICT, cc
 from mlir import ir
 
-from ngjit import abi
+from ngjit.contract import abi
 from ngjit.export.c_source import c_source
 from ngjit.export.interface import Export, Interface, Parameter, Role
 from ngjit.ir.context import ir_session
-from ngjit.ir.operations import body, emit, function, run_stock_passes, terminator, update_signature
+from ngjit.ir.editing import run_stock_passes
+from ngjit.ir.operations import body, emit, function, terminator, update_signature
 from ngjit.ir.scalar import Val, constant, constant_of, operation
 from ngjit.ir.types import BOOL, FLOAT64, INT64, UINT64, buffer_type, integer_type, scalar_type
 from ngjit.ir.view import store

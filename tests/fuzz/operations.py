@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ngjit.rules.formulas.table import CLIP, ROWS, SCIPY_SPECIAL_ROWS
+from ngjit.rules.elementwise.formulas.table import CLIP, ROWS, SCIPY_SPECIAL_ROWS
 
 REAL, INTEGER, ORDERED = "biuf", "iu", "iuf"
 ANY_RANK, MATRICES = (0, 1, 2, 3, 4), (2, 3, 4)

@@ -14,11 +14,12 @@ from fuzz.program import Program
 from fuzz.replay import Replay
 from fuzz.worker import Worker
 
+from ngjit.frontend.recording import registry
+from ngjit.frontend.recording.history import History
 from ngjit.ir.context import ir_session
-from ngjit.rules import trace_call, ufuncs
-from ngjit.rules.formulas.table import ROWS, SCIPY_SPECIAL_ROWS
-from ngjit.trace import registry
-from ngjit.trace.history import History
+from ngjit.rules import trace_call
+from ngjit.rules.elementwise import ufuncs
+from ngjit.rules.elementwise.formulas.table import ROWS, SCIPY_SPECIAL_ROWS
 
 SEED = 0
 RANDOM_PROGRAMS = 16

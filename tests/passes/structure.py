@@ -2,18 +2,18 @@
 
 from typing import NamedTuple
 
-from passes.loops.stages import TARGET, after
+from passes.stages import TARGET, after
 
+from ngjit.frontend.recording.history import History
 from ngjit.ir.context import ir_session
 from ngjit.ir.operations import ancestors, walk
 from ngjit.ir.view import buffer_size
 from ngjit.options import Options
-from ngjit.passes.analysis.steps import kernel_steps
+from ngjit.passes.kernels.model.steps import kernel_steps
 from ngjit.passes.pipeline import run_pipeline
-from ngjit.passes.schedule.loops import schedule_of
 from ngjit.passes.settings import Settings
+from ngjit.passes.vector.schedule.loops import schedule_of
 from ngjit.rules import trace_call
-from ngjit.trace.history import History
 
 
 class Outline(NamedTuple):
@@ -55,7 +55,7 @@ def names(stage, function, *arguments, **settings):
 def schedules(function, *arguments, target=TARGET, **options):
     """Of the kernels that do the user's work."""
     settings = Settings(Options(**options), target)
-    with after("packed", function, *arguments, target=target, **options) as main:
+    with after("pack", function, *arguments, target=target, **options) as main:
         found = [step.kernel.coalesced() for step in kernel_steps(main) if not step.kernel.role]
         return [(kernel.sizes, schedule_of(kernel, settings)) for kernel in found]
 

@@ -8,6 +8,7 @@ import ngjit
 from bench.workloads import ARRAY
 from ngjit.ir.operations import walk
 from ngjit.passes import pipeline
+from ngjit.passes.manager import Pass
 
 MIB = 1 << 20
 
@@ -26,10 +27,10 @@ def test_a_pass_that_breaks_the_ir_is_named(monkeypatch):
     def drop_terminator(module, settings):
         walk(module.operation, "func.return")[0].erase()
 
-    monkeypatch.setitem(pipeline.PASSES, "fused", drop_terminator)
+    monkeypatch.setitem(pipeline.PASSES, "fuse", Pass(drop_terminator))
     with pytest.raises(ngjit.CompilerError) as caught:
         ngjit.ngjit(lambda x: x + 1, cache=False)(np.ones(9))
-    assert caught.value.stage == "fused" and "linalg.generic" in caught.value.ir
+    assert caught.value.stage == "fuse" and "linalg.generic" in caught.value.ir
 
 
 @pytest.mark.parametrize(

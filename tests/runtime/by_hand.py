@@ -5,8 +5,8 @@ import functools
 import numpy as np
 from llvmlite import ir
 
-from ngjit import abi
-from ngjit import signature as sig
+from ngjit.contract import abi
+from ngjit.contract import signature as sig
 from ngjit.runtime import codegen
 from ngjit.runtime.library import load_runtime
 from ngjit.runtime.native.builder import INT, CFunction, Native

@@ -12,8 +12,9 @@ from oracle import assert_same
 from runtime.by_hand import MISSED, entry_of
 from runtime.processes import in_child
 
-from ngjit import ngjit, set_num_threads, specialisations
-from ngjit import signature as sig
+from ngjit import ngjit, set_num_threads
+from ngjit.api import specialisations
+from ngjit.contract import signature as sig
 from ngjit.runtime.library import release_kept_blocks
 from ngjit.runtime.native.blocks import Shelf
 from ngjit.runtime.program import load_program

@@ -12,7 +12,8 @@ from runtime.kernels import KERNELS, LAYOUTS, matrices
 from runtime.processes import interrupted_after, resident_bytes
 
 from examples import dask_out_of_core
-from ngjit import ngjit, ops, specialisations
+from ngjit import ngjit, ops
+from ngjit.api import specialisations
 
 MIB = 1 << 20
 

@@ -6,7 +6,7 @@ import stat
 
 import pytest
 
-from ngjit.abi import Executable, Needs
+from ngjit.contract.abi import Executable, Needs
 from ngjit.runtime import disk_cache
 
 EXECUTABLE = Executable(b"machine code" * 80, Needs(1 << 40, 2, 3, True, False))

@@ -13,11 +13,11 @@ import pytest
 from runtime.by_hand import MISSED, Cache, X, Y, entry_of, function, is_array, new_words, program
 from runtime.processes import mapped_bytes, needs_proc
 
-from ngjit import abi
-from ngjit import signature as sig
+from ngjit.contract import abi
+from ngjit.contract import signature as sig
+from ngjit.runtime.guards.reasons import describe
 from ngjit.runtime.library import load_runtime, release_kept_blocks
 from ngjit.runtime.native import blocks, layout
-from ngjit.runtime.reasons import describe
 
 ARRAY = np.zeros((3, 1, 4))
 READ_ONLY = np.broadcast_to(ARRAY, ARRAY.shape)

@@ -12,8 +12,8 @@ from mlir import ir
 from runtime.processes import in_child, interrupted_after, mapped_bytes, needs_proc
 
 from ngjit import UnsupportedError, ngjit
+from ngjit.frontend.recording.graph import is_tracing
 from ngjit.ir.context import compile_lock
-from ngjit.trace.graph import is_tracing
 
 X = np.arange(4.0)
 HUGE = 1 << 46  # items; 64-bit systems have fewer addresses than that for a process

@@ -16,8 +16,8 @@ import pytest
 from runtime.by_hand import X, Y, function, host, new_words, parallel, poll, reserve
 from runtime.processes import in_child, interrupted_after
 
-from ngjit import abi
-from ngjit import signature as sig
+from ngjit.contract import abi
+from ngjit.contract import signature as sig
 from ngjit.runtime.native.builder import (
     CFunction,
     count_up,

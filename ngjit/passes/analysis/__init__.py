@@ -1,1 +1,1 @@
-"""What operations touch, and when two of them may touch the same memory."""
+"""Questions about the IR, which change nothing: bounds, dependence, aliasing, liveness, cost."""

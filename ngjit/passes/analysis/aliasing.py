@@ -9,22 +9,22 @@ from __future__ import annotations
 
 from mlir import ir
 
-from ngjit.abi import RESULT_ATTRIBUTE
-from ngjit.ir.context import remembered
+from ngjit.contract.abi import RESULT_ATTRIBUTE
+from ngjit.ir.analyses import analysis
 from ngjit.ir.control import choices
 from ngjit.ir.operations import ancestors, definer, is_inside, producer, users
 
 SAME_MEMORY = ("memref.cast", "memref.reinterpret_cast", "ng.retype", "ng.operand")
 
 
-@remembered
+@analysis
 def root(buffer: ir.Value) -> ir.Value:
     """The buffer beneath views and changes of type."""
     op = producer(buffer)
     return root(op.operands[0]) if op is not None and op.name in SAME_MEMORY else buffer
 
 
-@remembered
+@analysis
 def origins(buffer: ir.Value) -> frozenset[ir.Value]:
     """The parameters and allocations that the buffer may be."""
     seen, pending = set(), [root(buffer)]
@@ -40,7 +40,7 @@ def may_alias(left: ir.Value, right: ir.Value) -> bool:
     return not origins(left).isdisjoint(origins(right)) and _may_be_one((root(left), root(right)))
 
 
-@remembered
+@analysis
 def _may_be_one(pair: tuple[ir.Value, ir.Value]) -> bool:
     """Trace the pair back in time. Each step undoes the choice that was made last."""
     seen, pending = {pair}, [pair]
@@ -95,13 +95,13 @@ def is_result(buffer: ir.Value) -> bool:
     )
 
 
-@remembered
+@analysis
 def is_visible(buffer: ir.Value) -> bool:
     """May the caller see a write to it, even if the call then fails?"""
     return any(not is_allocation(each) and not is_result(each) for each in origins(buffer))
 
 
-@remembered
+@analysis
 def escapes(buffer: ir.Value) -> bool:
     """Is it reached in any way other than by its own name?"""
     return any(

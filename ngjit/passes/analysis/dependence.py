@@ -7,14 +7,7 @@ from typing import NamedTuple
 
 from mlir import ir
 
-from ngjit.ir.index import (
-    Index,
-    constant_part,
-    linear,
-    lower_bound,
-    terms_of,
-    upper_bound,
-)
+from ngjit.ir.index import Index, constant_part, linear, lower_bound, terms_of, upper_bound
 from ngjit.passes.analysis.aliasing import may_alias
 
 

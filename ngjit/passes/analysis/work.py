@@ -6,15 +6,15 @@ from mlir import ir
 
 from ngjit.ir.index import Index, ceil_div, greatest, index_of, upper_bound
 from ngjit.ir.operations import ancestors, blocks, children, integer_attribute
-from ngjit.passes.kernel.cost import operation_cost
+from ngjit.passes.kernels.model.cost import operation_cost
 
-# On an `scf.for` that carries no values: its iterations are independent, and worth sharing out.
+# On an `scf.for` that carries no values: its iterations are independent, and worth threads.
 PARALLEL_ATTRIBUTE = "ng.parallel"
 # On an `scf.for` that the compiler made, over tiles.
 TILE_ATTRIBUTE = "ng.tiles"
 # On an operation whose body is elsewhere: how long it takes.
 CYCLES_ATTRIBUTE = "ng.cycles"
-# On a loop: a bound on its turns that its operands alone do not show.
+# On a loop: a bound on its iterations that its operands alone do not show.
 TRIPS_ATTRIBUTE = "ng.trips"
 LOOPS = ("scf.for", "scf.while")
 UNBOUNDED = 1 << 62

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import mmap
 
-from ngjit.abi import SCRATCH_ALIGNMENT
+from ngjit.contract.abi import SCRATCH_ALIGNMENT
 from ngjit.runtime.native import foreign as c
 from ngjit.runtime.native.builder import (
     WORD_BYTES,

@@ -5,7 +5,8 @@ Each is `METH_FASTCALL | METH_KEYWORDS`, and its `self` is a function's `Program
 
 from __future__ import annotations
 
-from ngjit.abi import OUT_OF_MEMORY
+from ngjit.contract.abi import OUT_OF_MEMORY
+from ngjit.runtime.guards.steps import ERROR, FAILED, MISS, PROCEED, step
 from ngjit.runtime.native import blocks
 from ngjit.runtime.native import foreign as c
 from ngjit.runtime.native.builder import (
@@ -25,7 +26,6 @@ from ngjit.runtime.native.builder import (
 )
 from ngjit.runtime.native.layout import Cache, Call, Code, Frame, Table
 from ngjit.runtime.native.services import release_gil, take_gil
-from ngjit.runtime.native.steps import ERROR, FAILED, MISS, PROCEED, step
 
 THREAD_COUNT = Imported("ngjit_thread_count")
 # The objects of `ngjit.error_state`.

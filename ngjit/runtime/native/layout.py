@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ngjit.abi import FAILURE_WORDS
+from ngjit.contract.abi import FAILURE_WORDS
 from ngjit.runtime.native.builder import Condition, Field, Inline, Struct, Word
 from ngjit.runtime.native.foreign import Object
 

@@ -8,7 +8,7 @@ that the system has not run, delays nobody. All zeros is a pool with no threads,
 
 from __future__ import annotations
 
-from ngjit.abi import FAILURE_WORDS, INTERRUPTED
+from ngjit.contract.abi import FAILURE_WORDS, INTERRUPTED
 from ngjit.runtime.native import foreign as c
 from ngjit.runtime.native.builder import (
     INT,

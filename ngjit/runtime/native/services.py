@@ -6,7 +6,8 @@ nothing for it; a parallel loop, or the next look at signals, lets it go.
 
 from __future__ import annotations
 
-from ngjit.abi import INTERRUPTED
+from ngjit.contract.abi import INTERRUPTED
+from ngjit.contract.signature import MAX_SCALAR_OPERANDS
 from ngjit.runtime.native import blocks
 from ngjit.runtime.native import foreign as c
 from ngjit.runtime.native.builder import (
@@ -21,7 +22,6 @@ from ngjit.runtime.native.builder import (
     when,
 )
 from ngjit.runtime.native.layout import Call, Code, Frame, HostEntry
-from ngjit.signature import MAX_SCALAR_OPERANDS
 
 
 def take_gil(call: Call) -> None:

@@ -1,0 +1,1 @@
+"""What a user touches: the decorator, its programs, `lower`, pickling and messages."""

@@ -1,0 +1,163 @@
+"""What happens when a call finds no program: trace, compile or read from disk, remember, run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ngjit import error_state
+from ngjit.api.interrupts import safe_interrupts
+from ngjit.api.notices import Notices
+from ngjit.api.tracebacks import shorten_traceback
+from ngjit.contract.abi import Executable
+from ngjit.errors import UnsupportedError
+from ngjit.frontend.calls import dispatch
+from ngjit.frontend.recording.graph import is_tracing
+from ngjit.frontend.recording.history import History
+from ngjit.ir.context import compile_lock, ir_session
+from ngjit.options import Options, flag_variable
+from ngjit.rules import trace_call
+from ngjit.runtime import codegen, disk_cache
+from ngjit.runtime.guards.reasons import Reason, describe
+from ngjit.runtime.library import Runtime, load_runtime
+from ngjit.runtime.program import Program, ProgramCache, load_program
+from ngjit.target import Target, current_target
+
+Arguments = tuple[Any, ...]
+
+MAX_PROGRAMS = 128  # for each function; a call that fits none has tried them all in microseconds
+MAX_ATTEMPTS = 3  # another thread may change a global between tracing and running
+
+
+class CacheInfo(NamedTuple):
+    hits: int
+    misses: int
+    disk_hits: int
+    currsize: int
+
+
+class Specialisations(ProgramCache):
+    """A function's programs, and how to make another."""
+
+    def __init__(self, function: Callable[..., Any], options: Options) -> None:
+        super().__init__()
+        self.function, self.options = function, options
+        self.name = getattr(function, "__qualname__", None) or repr(function)
+        self.clear()
+
+    def clear(self) -> None:
+        with compile_lock:
+            self.programs.clear()
+            self.hits[0] = self.misses = self.disk_hits = 0
+            self.history = History()
+            self._notices = Notices(self.name)
+            self._unsupported_calls: set[Hashable] = set()
+
+    def info(self) -> CacheInfo:
+        return CacheInfo(int(self.hits[0]), self.misses, self.disk_hits, len(self.programs))
+
+    def miss(self, /, *args: Any, **kwargs: Any) -> Any:
+        if is_tracing():
+            return dispatch.call(self.function, *args, **kwargs)
+        if self._unsupported_calls and _kind_of_call(args, kwargs) in self._unsupported_calls:
+            return self.function(*args, **kwargs)
+        if not error_state.is_harmless():
+            if not self.options.fallback:
+                raise error_state.refusal()
+            self._notices.falling_back(error_state.refusal())  # for this call, not for its kind
+            return self.function(*args, **kwargs)
+        runtime = load_runtime(self.options.cache)
+        for _ in range(MAX_ATTEMPTS):
+            try:
+                program = self._find_or_compile(runtime, args, kwargs)
+            except Exception as error:
+                if not (isinstance(error, UnsupportedError) and self.options.fallback):
+                    shorten_traceback(error)
+                    raise
+                self._fall_back(error, args, kwargs)
+                break
+            result = self.runner(runtime)(program, *args, **kwargs)
+            if result is not self:
+                return result
+        else:
+            reason = self._why_not(runtime, args, kwargs) or "an input"
+            unstable = UnsupportedError(
+                f"{self.name} reads something that changes each time it is read: {reason}.",
+                "Read it outside the compiled function and pass the value as an argument.",
+            )
+            if not self.options.fallback:
+                raise unstable
+            self._fall_back(unstable, args, kwargs)
+        return self.function(*args, **kwargs)
+
+    def _find_or_compile(
+        self, runtime: Runtime, args: Arguments, kwargs: dict[str, Any]
+    ) -> Program:
+        with safe_interrupts(), compile_lock:
+            for program in self.programs[:]:  # another thread may have compiled it meanwhile
+                if self.failing_check(runtime, program, args, kwargs) is None:
+                    self.hits[0] += 1
+                    return program
+            self._notices.compiling(self._why_not(runtime, args, kwargs))
+            program = self._compile(runtime, args, kwargs)
+            self.misses += 1
+            self.programs.insert(0, program)
+            del self.programs[MAX_PROGRAMS:]
+            return program
+
+    def _compile(self, runtime: Runtime, args: Arguments, kwargs: dict[str, Any]) -> Program:
+        options, target = self.options, current_target()
+        codegen.require_runnable(target)
+        with ir_session():
+            traced = trace_call(self.function, args, kwargs, self.history)
+            key, executable = "", None
+            if options.cache and not flag_variable("NGJIT_PRINT_IR"):
+                key = disk_cache.key_of(_text_of(traced.module), repr(options), repr(target))
+                executable = disk_cache.load(key)
+            if executable:
+                self.disk_hits += 1
+            else:
+                executable = _translate(traced.module, options, target)
+                if key and disk_cache.source_is_as_imported():
+                    disk_cache.store(key, executable)
+            return load_program(executable, traced.signature, runtime)
+
+    def _why_not(self, runtime: Runtime, args: Arguments, kwargs: dict[str, Any]) -> Reason | None:
+        """What keeps the call from the program that was used last."""
+        for program in self.programs[:1]:
+            if check := self.failing_check(runtime, program, args, kwargs):
+                return describe(check, (*args, *kwargs.values()))
+        return None
+
+    def _fall_back(self, error: UnsupportedError, args: Arguments, kwargs: dict[str, Any]) -> None:
+        with compile_lock:
+            if len(self._unsupported_calls) >= MAX_PROGRAMS:
+                self._unsupported_calls.pop()
+            self._unsupported_calls.add(_kind_of_call(args, kwargs))
+            self._notices.falling_back(error)
+
+
+def _translate(module: Any, options: Options, target: Target) -> Executable:
+    from ngjit.passes.pipeline import run_pipeline  # a process with a warm cache never needs it
+
+    lowered = run_pipeline(module, options, target)
+    code = codegen.object_code(lowered.llvm_ir, target, options.opt_level, lowered.has_scalar_loops)
+    return Executable(code, lowered.needs)
+
+
+def _text_of(module: Any) -> str:
+    """The module without its locations, so that moving a function recompiles nothing."""
+    return str(module.operation.get_asm(print_generic_op_form=True, assume_verified=True))
+
+
+def _kind_of_call(args: Arguments, kwargs: dict[str, Any]) -> Hashable:
+    """Calls of one kind are taken to be unsupported alike, which at worst runs one as NumPy."""
+
+    def kind(value: object) -> object:
+        if isinstance(value, np.ndarray):
+            return type(value), value.dtype, value.ndim
+        return value if type(value) in (str, bool) else type(value)
+
+    return *map(kind, args), *((name, kind(value)) for name, value in kwargs.items())

@@ -1,0 +1,217 @@
+"""The call hook: every call in the user's code comes here, and is decided by the callee."""
+
+from __future__ import annotations
+
+import functools
+import math
+import types
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any
+
+import numpy as np
+
+from ngjit.contract.signature import Compiled, Source
+from ngjit.errors import UnsupportedError
+from ngjit.frontend.calls import attributes, intercepted, protocols, rereads
+from ngjit.frontend.calls.functions import call_user_function
+from ngjit.frontend.outside.effects import is_impure, owner_of
+from ngjit.frontend.outside.inputs import MAX_NESTING, current_inputs, held, is_named_tuple
+from ngjit.frontend.outside.provenance import (
+    claim_package,
+    is_record,
+    is_user_class,
+    is_user_function,
+    package_of,
+)
+from ngjit.frontend.outside.proxies import Instance, proxy_for, real_of, special_methods, unexposed
+from ngjit.frontend.recording.graph import is_tracing
+from ngjit.frontend.recording.registry import ANY_UFUNC, FUNCTIONS, MAKES_ARRAYS, NO_RULE
+from ngjit.frontend.values.traced import RunTimeObject, Traced
+from ngjit.ir.types import is_supported
+
+_NUMERIC_PACKAGES = ("numpy", "scipy", "math", "cmath")
+_UFUNC_METHODS = ("reduce", "accumulate", "reduceat", "outer", "at")
+_CONSUME_ITERATORS = (max, min, sum, math.fsum, math.prod)
+# Python's protocols call these on an instance without a call in the source, but none computes.
+_PASSIVE_METHODS = ("__repr__", "__eq__", "__hash__", "__replace__", "__getstate__", "__setstate__")
+
+
+def source_of(value: Any) -> Source | None:
+    """Where each call finds this outside object, or None if the traced code made it."""
+    known = current_inputs().origin(value)
+    return known.source if known else None
+
+
+def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """`function(*args, **kwargs)`, traced."""
+    if not is_tracing():  # a local function that a host call runs
+        return function(*args, **kwargs)
+    function, args = unexposed(function), tuple(map(unexposed, args))
+    kwargs = {name: unexposed(value) for name, value in kwargs.items()}
+    if issubclass(type(function), Instance) or not callable(function):
+        return function(*args, **kwargs)
+    if _is_decorated(function):
+        return call_decorated(function.py_func, *args, **kwargs)
+    if type(function).__call__ is functools.partial.__call__:
+        return call(function.func, *function.args, *args, **function.keywords | kwargs)
+    if is_user_function(function):
+        return call_user_function(function, args, kwargs)
+    if isinstance(function, types.MethodType) and _is_followed(function.__func__):
+        return call(function.__func__, function.__self__, *args, **kwargs)
+    if is_user_class(function):
+        return _construct(function, args, kwargs)
+    if is_user_function(type(function).__call__):
+        method = attributes.class_attribute(type(function), "__call__")
+        return call(method, function, *args, **kwargs)
+    if issubclass(type(function), RunTimeObject):
+        return function(*args, **kwargs)
+    return _call_library(function, args, kwargs)
+
+
+def call_decorated(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """Trace what `@ngjit` was applied to, which may be any callable."""
+    claim_package(function)
+    if not isinstance(function, types.FunctionType):
+        function = current_inputs().lift(function, held(function))
+    return call(function, *args, **kwargs)
+
+
+def _is_decorated(function: Any) -> bool:
+    is_numbas = package_of(type(function)) == "numba" and hasattr(function, "py_func")
+    return is_numbas or isinstance(function, Compiled)
+
+
+def _is_followed(function: Any) -> bool:
+    return _is_decorated(function) or is_user_function(function)
+
+
+def _construct(class_: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    if not is_record(class_) or type(class_).__call__ is not type.__call__:
+        return class_(*args, **kwargs)
+    if class_.__new__ is object.__new__:
+        instance = object.__new__(class_)
+    else:
+        instance = real_of(call(class_.__new__, class_, *args, **kwargs))
+        if not isinstance(instance, class_):
+            return instance
+    methods = special_methods(class_).items()
+    if any(name not in _PASSIVE_METHODS and is_user_function(each) for name, each in methods):
+        instance = proxy_for(instance, Instance)  # so that its operators are followed too
+    initialise = attributes.class_attribute(class_, "__init__")
+    if isinstance(initialise, types.FunctionType):
+        call(initialise, instance, *args, **kwargs)
+    else:
+        initialise(real_of(instance), *args, **kwargs)
+    return instance
+
+
+def _holds_traced(value: Any, depth: int = 0) -> bool:
+    if isinstance(value, slice):
+        value = (value.start, value.stop, value.step)
+    if isinstance(value, list | tuple | dict) and depth <= MAX_NESTING:
+        items = value.values() if isinstance(value, dict) else value
+        return any(_holds_traced(item, depth + 1) for item in items)
+    return isinstance(value, Traced | RunTimeObject)
+
+
+def _call_library(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    owner, name = owner_of(function), getattr(function, "__name__", "")
+    if isinstance(owner, list | dict) and name != "sort":
+        return function(*args, **kwargs)
+    if replacement := intercepted.replacement_for(function):
+        return replacement(*args, **kwargs)
+    if rereads.is_look_up(function):
+        return rereads.look_up(function, *args, **kwargs)
+    if isinstance(function, types.MethodDescriptorType) and args and isinstance(args[0], Traced):
+        return getattr(args[0], name)(*args[1:], **kwargs)
+    for value in (*args, *kwargs.values()):
+        if isinstance(value, types.FunctionType):  # the callee may keep it for run time
+            current_inputs().pin(value)
+    if callable(kwargs.get("key")):
+        kwargs["key"] = protocols.expose(kwargs["key"])
+    if function in _CONSUME_ITERATORS and args and isinstance(args[0], Iterator):
+        args = (list(args[0]), *args[1:])  # to see whether its items are traced
+    package = package_of(function if owner is None else owner)
+    is_traced = "key" in kwargs or _holds_traced((args, kwargs))
+    if rule := _rule_for(function, package, is_traced):
+        return rule(*args, **kwargs)
+    if package == "ngjit":
+        return function(*args, **kwargs)
+    if package not in _NUMERIC_PACKAGES:
+        _refuse_outside_state(owner, f"Calling {type(owner).__name__}.{name}")
+    args = tuple(_lend(value, function) for value in args)
+    kwargs = {name: _lend(value, function) for name, value in kwargs.items()}
+    return _with_traced_arrays(function(*args, **kwargs))
+
+
+def _rule_for(function: Any, package: str, is_traced: bool) -> Callable[..., Any] | None:
+    """The rule that takes this call, or None if the callable is to run now."""
+    key, operands = function, []
+    if type(function).__call__ in FUNCTIONS or not isinstance(function, Hashable):
+        key, operands = type(function).__call__, [function]
+    if not (key in MAKES_ARRAYS or (has_effects := is_impure(function)) or is_traced):
+        return None
+    if key in FUNCTIONS:
+        return functools.partial(FUNCTIONS[key], *operands)
+    if isinstance(function, type) and issubclass(function, np.generic):  # such as bfloat16
+        return functools.partial(FUNCTIONS[np.generic], function)
+    if isinstance(function, np.ufunc):
+        return functools.partial(FUNCTIONS[ANY_UFUNC], function, "__call__")
+    if isinstance(owner_of(function), np.ufunc) and function.__name__ in _UFUNC_METHODS:
+        return functools.partial(FUNCTIONS[ANY_UFUNC], function.__self__, function.__name__)
+    if has_effects or package in _NUMERIC_PACKAGES:
+        return functools.partial(FUNCTIONS[NO_RULE], function)
+    return None
+
+
+def _refuse_outside_state(owner: Any, action: str) -> None:
+    known = current_inputs().origin(owner)
+    if known and known.real is owner and not isinstance(owner, types.FunctionType):
+        raise UnsupportedError(
+            f"{action} may read or change an outside object in a way that ngjit cannot follow.",
+            "Do it outside the compiled function, or through ngjit.ops.host_call.",
+        )
+
+
+def _lend(value: Any, borrower: Any) -> Any:
+    """A library may call what it is given; those calls must come through the hook too."""
+    is_callback = callable(value) and (borrower is map or not isinstance(value, type))
+    return protocols.expose(value) if is_callback and borrower is not functools.partial else value
+
+
+def _with_traced_arrays(result: Any) -> Any:
+    """Arrays that a library made at trace time become fresh arrays of each call."""
+    if type(result) in (tuple, list) or is_named_tuple(result):
+        if not any(issubclass(type(item), np.ndarray) for item in result):
+            return result
+        items = list(map(_with_traced_arrays, result))
+        return items if type(result) is list else tuple.__new__(type(result), items)
+    if issubclass(type(result), np.ndarray) and is_supported(result.dtype):
+        if result.flags.writeable:
+            return FUNCTIONS[np.array](result)
+        # Broadcast axes stay so: they take no memory, and have no say in a result's order.
+        distinct = result[(*(slice(None if step else 1) for step in result.strides), ...)]
+        return FUNCTIONS[np.broadcast_to](FUNCTIONS[np.array](distinct), result.shape)
+    return result
+
+
+class _Subscript:
+    """An object such as `np.mgrid`, whose subscripts make arrays."""
+
+    def __init__(self, maker: Any) -> None:
+        self.maker = maker
+
+    def __getitem__(self, key: Any) -> Any:
+        return FUNCTIONS[type(self.maker).__getitem__](self.maker, key)
+
+
+def subscriptable(value: Any) -> Any:
+    """What `value[...]` is applied to."""
+    value = unexposed(value)
+    if isinstance(value, Traced | tuple | list | dict) or not is_tracing():
+        return value
+    if type(value) in MAKES_ARRAYS:
+        return _Subscript(value)
+    if package_of(value) != "numpy":
+        _refuse_outside_state(value, f"Subscripting a {type(value).__name__}")
+    return value

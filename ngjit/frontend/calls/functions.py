@@ -1,0 +1,74 @@
+"""Following a call into one of the user's Python functions."""
+
+from __future__ import annotations
+
+import types
+from typing import Any
+
+from ngjit.contract.signature import Attribute, HasLength, Is, Item
+from ngjit.errors import UnsupportedError
+from ngjit.frontend.outside.inputs import current_inputs
+from ngjit.frontend.outside.places import function_source
+
+MAX_CALL_DEPTH = 64  # each takes several Python frames, and Python allows a thousand
+MAX_CALLS = 50_000  # a second or two of tracing
+
+
+def call_user_function(
+    function: types.FunctionType, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    inputs = current_inputs()
+    if inputs.call_depth >= MAX_CALL_DEPTH:
+        raise nesting_error()
+    if inputs.call_count >= MAX_CALLS:
+        raise UnsupportedError(
+            f"This function is too large to compile: it makes over {MAX_CALLS:,} Python calls."
+        )
+    inputs.call_count += 1
+    inputs.call_depth += 1
+    try:
+        return _run(function, args, kwargs)
+    finally:
+        inputs.call_depth -= 1
+
+
+def nesting_error() -> UnsupportedError:
+    return UnsupportedError(
+        f"Calls are nested too deeply to compile: the limit is {MAX_CALL_DEPTH}.",
+        "Write the recursion as a loop.",
+    )
+
+
+def _run(function: types.FunctionType, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    from ngjit.frontend.calls import (
+        hooks,  # their copies call back into this module
+        sourceless,
+    )
+
+    if hooks.is_hooked(function):  # defined by the code being traced
+        return function(*args, **kwargs)
+    if sourceless.is_copy(function):
+        return sourceless.call_exposed(function, args, kwargs)
+    current_inputs().guard(Is(Attribute(function_source(function), "__code__"), function.__code__))
+    defaults = _lifted_defaults(function, args, kwargs)
+    if copy := hooks.hooked_copy(function):
+        copy.__defaults__, copy.__kwdefaults__ = defaults
+        return copy(*args, **kwargs)
+    return sourceless.call_copy(function, defaults, args, kwargs)
+
+
+def _lifted_defaults(
+    function: types.FunctionType, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """Only those that this call uses are lifted, and so guarded."""
+    inputs, code, owner = current_inputs(), function.__code__, function_source(function)
+    positional, named = list(function.__defaults__ or ()), dict(function.__kwdefaults__ or {})
+    first, source = code.co_argcount - len(positional), Attribute(owner, "__defaults__")
+    for at in range(max(first, len(args)), code.co_argcount):
+        if at < code.co_posonlyargcount or code.co_varnames[at] not in kwargs:
+            inputs.guard(HasLength(source, len(positional)))
+            positional[at - first] = inputs.lift(positional[at - first], Item(source, at - first))
+    for name, value in named.items():
+        if name not in kwargs:
+            named[name] = inputs.lift(value, Item(Attribute(owner, "__kwdefaults__"), name))
+    return tuple(positional), named

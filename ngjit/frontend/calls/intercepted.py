@@ -1,0 +1,100 @@
+"""Built-in and NumPy functions that would see through the stand-ins, or around the guards."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import types
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import numpy as np
+
+from ngjit import error_state
+from ngjit.errors import UnsupportedError
+from ngjit.frontend.calls import attributes
+from ngjit.frontend.outside.inputs import current_inputs
+from ngjit.frontend.outside.places import MISSING
+from ngjit.frontend.outside.proxies import real_of
+from ngjit.frontend.values.traced import Traced
+
+
+def replacement_for(function: Any) -> Callable[..., Any] | None:
+    is_bound_slot = isinstance(function, types.MethodWrapperType)
+    if is_bound_slot and function.__name__ in ("__setattr__", "__delattr__"):  # from `super()`
+        return functools.partial(attributes.store_attribute, function.__self__)
+    return _INTERCEPTED.get(function) if isinstance(function, Hashable) else None
+
+
+def _type(*args: Any) -> Any:
+    if len(args) != 1:
+        return type(*args)
+    return args[0].real_type if isinstance(args[0], Traced) else type(real_of(args[0]))
+
+
+def _getattr(owner: Any, name: str, default: Any = MISSING) -> Any:
+    try:
+        return attributes.get_attribute(owner, name)
+    except AttributeError:
+        if default is MISSING:
+            raise
+        return default
+
+
+def _hasattr(owner: Any, name: str) -> bool:
+    if isinstance(owner, Traced):
+        return hasattr(owner.real_type, name)
+    absent = object()
+    return _getattr(owner, name, absent) is not absent
+
+
+def _id(value: Any) -> int:
+    inputs = current_inputs()
+    inputs.pin(value)
+    known = inputs.origin(value)
+    return id(known.real if known else real_of(value))
+
+
+def _iterable(value: Any) -> bool:
+    return bool(value.ndim) if isinstance(value, Traced) else np.iterable(value)
+
+
+def _errstate(**modes: Any) -> Any:
+    error_state.require_harmless(modes.values())
+    return np.errstate(**modes)
+
+
+def _refusal(reason: str) -> Callable[..., Any]:
+    def refuse(*args: Any, **kwargs: Any) -> Any:
+        raise UnsupportedError(reason)
+
+    return refuse
+
+
+def _vars(*owner: Any) -> Any:
+    return attributes.get_attribute(owner[0], "__dict__") if owner else _INTERCEPTED[locals]()
+
+
+_INTERCEPTED: dict[Any, Callable[..., Any]] = {
+    type: _type,
+    id: _id,
+    vars: _vars,
+    getattr: _getattr,
+    hasattr: _hasattr,
+    setattr: lambda owner, name, value: attributes.set_attribute(owner, name, value),
+    delattr: lambda owner, name: attributes.set_attribute(owner, name, MISSING),
+    object.__setattr__: lambda *operands: attributes.store_attribute(*operands),
+    object.__delattr__: lambda *operands: attributes.store_attribute(*operands),
+    isinstance: isinstance,
+    np.isscalar: np.isscalar,
+    np.iterable: _iterable,
+    np.errstate: _errstate,
+    **{
+        function: _refusal(f"np.{function.__name__} changes NumPy's state for the whole program.")
+        for function in (np.seterr, np.seterrcall, np.set_printoptions)
+    },
+    **{
+        function: _refusal(f"{function.__name__}() reaches variables that ngjit cannot follow.")
+        for function in (globals, locals, eval, exec, inspect.currentframe)
+    },
+}

@@ -1,0 +1,225 @@
+"""Compiling one loop: trace its body until the forms of the variables that it carries settle.
+
+The first attempt takes every variable to keep its value. Each one that does not is widened, from a
+constant to a run-time value or from one type to another, and the body is traced again.
+"""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from mlir import ir
+
+from ngjit.frontend.control.branches import negate, truth
+from ngjit.frontend.control.exceptions import raise_at_run_time, raised_by
+from ngjit.frontend.control.forms import Form, Meeting, Region
+from ngjit.frontend.control.merging import Forms, flatten, form_of, is_conflict, join, rebuild
+from ngjit.frontend.control.scalar_forms import ScalarForm
+from ngjit.frontend.control.sequences import Axis
+from ngjit.frontend.control.sites import Site
+from ngjit.frontend.control.state import Body, State, Values
+from ngjit.frontend.control.variables import IRRELEVANT, CellVariable, Variable
+from ngjit.frontend.recording.graph import current_graph
+from ngjit.frontend.results.checkpoints import current_checkpoints
+from ngjit.ir.editing import erase_op
+from ngjit.ir.index import (
+    INT64_MAX,
+    INT64_MIN,
+    Index,
+    at_most,
+    atom,
+    greatest,
+    index_val,
+    least,
+    lower_bound,
+    upper_bound,
+)
+from ngjit.ir.operations import children, emit, new_block
+from ngjit.ir.scalar import Val, constant
+from ngjit.ir.types import BOOL, INT64
+
+# Most loops settle in two attempts; `a, b, c = b, c, d` passes a change on by one variable in each.
+MAX_ATTEMPTS = 32
+
+
+@dataclass(frozen=True)
+class Loop:
+    """`iterate(counter)` for each value of `axis`, if any, while `flag`, if any, is `go`."""
+
+    site: Site
+    code: Body
+    iterate: Callable[[Any], None]
+    axis: Axis | None
+    flag: CellVariable | None
+    go: bool
+    overwritten: Collection[str]  # variables that each iteration assigns before it reads them
+    accumulators: Collection[str]  # variables that are only updated and compared
+
+    def flag_allows(self) -> bool | Val:
+        if self.flag is None:
+            return True
+        return truth(self.flag.value if self.go else negate(self.flag.value))
+
+
+def compile_loop(loop: Loop, may_peel: bool) -> bool:
+    """Emit the loop. False, with nothing emitted, if its first iteration should run apart."""
+    axis = loop.axis
+    has_values = axis is None or at_most(axis.start + 1, axis.stop)
+    is_entered = has_values and loop.flag_allows() is True
+    overwritten = loop.overwritten if is_entered else ()
+    state = State(loop.code)
+    unread = [each for each in state.entry if each.name in overwritten and state.is_own(each)]
+    start = ChainMap(dict.fromkeys(unread, IRRELEVANT), state.entry)
+    current_checkpoints().take()  # any loop may be interrupted
+    forms = guessed = _forms_from_last_time(loop, start)
+    for _ in range(MAX_ATTEMPTS):
+        attempt = _Attempt(loop, state, start, forms)
+        wider = attempt.trace()
+        if attempt.error is not None and may_peel:  # perhaps only later iterations raise it
+            attempt.discard()
+            return False
+        if all(form == forms.get(each, attempt.first_form(each)) for each, form in wider.items()):
+            attempt.finish(wider)
+            scalars = [(v.name, f) for v, f in wider.items() if isinstance(f, ScalarForm)]
+            settled = {name: form for name, form in scalars if form.fixed is None}
+            current_graph().carried_scalars[loop.site] = settled
+            if attempt.error is not None and is_entered:
+                raise attempt.error  # nothing after the loop can run
+            return True
+        is_blurred = any(attempt.is_blurred(*pair) for pair in wider.items())
+        attempt.discard()
+        if any(wider[each] != form for each, form in guessed.items()):  # start from the constants
+            forms = guessed = {}
+            continue
+        if may_peel and is_blurred:
+            return False
+        forms = wider
+    loop.site.give_up(f"The variables of the loop on line {loop.site.line} keep changing.")
+
+
+def _forms_from_last_time(loop: Loop, start: Values) -> Forms:
+    """An inner loop is traced at each attempt at the outer ones, which would double with depth."""
+    settled = current_graph().carried_scalars.get(loop.site, {})
+    return {
+        variable: form
+        for variable, value in start.items()
+        if (form := settled.get(variable.name)) and form.is_type_of(value)
+    }
+
+
+class _Attempt:
+    """One tracing of the body, in a loop that carries `forms`."""
+
+    def __init__(self, loop: Loop, state: State, start: Values, forms: Forms) -> None:
+        self._loop, self._state, self._start, self._forms = loop, state, start, forms
+        self._last_forms: dict[Variable, Form] = {}
+        graph = current_graph()
+        self._counts = graph.operation_count, len(graph.host_calls)
+        self._anchor = constant(0, BOOL).value.owner.operation  # what follows it is this attempt's
+        initial = flatten(forms, start)
+        cells = [each.cell for each in forms if isinstance(each, CellVariable)]
+        may_stop = loop.flag is not None and (
+            loop.flag_allows() is not True or any(cell is loop.flag.cell for cell in cells)
+        )
+        with loop.site.location():
+            if loop.axis is not None and not may_stop:
+                self._open_for(loop.axis, initial)
+            else:
+                self._open_while(loop.axis, initial)
+
+    def _open_for(self, axis: Axis, initial: Sequence[ir.Value]) -> None:
+        bounds = [index_val(each).value for each in (axis.start, axis.stop, axis.step)]
+        types = [each.type for each in initial]
+        self._op = emit("scf.for", [*bounds, *initial], types, regions=1)
+        self._block = new_block(self._op, [bounds[0].type, *types])
+        self._counter: Index = atom(self._block.arguments[0])
+        self._carried, self._results = list(self._block.arguments)[1:], list(self._op.results)
+
+    def _open_while(self, axis: Axis | None, initial: Sequence[ir.Value]) -> None:
+        """A counter, if there is one, goes first among the carried values."""
+        counters = [index_val(axis.start).value] if axis else []
+        types = [each.type for each in (*counters, *initial)]
+        self._op = emit("scf.while", [*counters, *initial], types, regions=2)
+        test, self._block = new_block(self._op, types), new_block(self._op, types, region=1)
+        with ir.InsertionPoint(test):
+            rebuild(self._forms, list(test.arguments)[len(counters) :])
+            goes_on = self._loop.flag_allows()
+            goes_on = constant(goes_on, BOOL) if isinstance(goes_on, bool) else goes_on
+            if axis:
+                goes_on &= Val(test.arguments[0], INT64) < index_val(axis.stop)
+            emit("scf.condition", [goes_on.value, *test.arguments])
+        self._counter = _bounded(atom(self._block.arguments[0]), axis) if axis else 0
+        self._carried = list(self._block.arguments)[len(counters) :]
+        self._results = list(self._op.results)[len(counters) :]
+
+    def _meeting(self, variable: Variable) -> Meeting:
+        return Meeting(variable.title, self._loop.site, is_loop=True)
+
+    def first_form(self, variable: Variable) -> Form:
+        outside = Region(None, self._state)
+        return form_of(self._start[variable], outside, self._meeting(variable))
+
+    def trace(self) -> Forms:
+        """Trace the body, and give forms that also cover the values at its end."""
+        loop, state = self._loop, self._state
+        checkpoints = current_checkpoints()
+        with checkpoints.inside(self._block):
+            rebuild(self._forms, self._carried)
+            self.error = error = raised_by(lambda: loop.iterate(self._counter))
+            if effect := state.effect():
+                loop.site.give_up(f"The loop on line {loop.site.line} {effect}.")
+            if isinstance(error, TypeError) and loop.axis and isinstance(loop.axis.count, int):
+                # Python code may refuse a traced number where it would take the real one.
+                loop.site.give_up(f"The loop on line {loop.site.line} raised {error!r}.")
+            if error is not None:
+                raise_at_run_time(error)
+            checkpoints.take()
+        self._end = state.values()
+        self._changed = state.changed(self._end)
+        if error is not None:
+            self._end = dict.fromkeys(self._end, IRRELEVANT)
+        state.restore()
+        wider, inside = dict(self._forms), Region(self._op, state)
+        for variable in dict.fromkeys([*wider, *filter(state.is_live, self._changed)]):
+            before = wider.get(variable) or self.first_form(variable)
+            meeting = self._meeting(variable)
+            self._last_forms[variable] = form_of(self._end[variable], inside, meeting)
+            wider[variable] = join(before, self._last_forms[variable], meeting)
+        return wider
+
+    def is_blurred(self, variable: Variable, form: Form) -> bool:
+        first = self.first_form(variable)
+        if is_conflict(form):
+            return not (is_conflict(first) or is_conflict(self._last_forms[variable]))
+        return form.blurs(first, variable.name in self._loop.accumulators)
+
+    def finish(self, forms: Forms) -> None:
+        with ir.InsertionPoint(self._block):
+            yielded, axis = flatten(forms, self._end), self._loop.axis
+            if axis and self._op.name == "scf.while":
+                yielded.insert(0, (Val(self._block.arguments[0], INT64) + axis.step).value)
+            emit("scf.yield", yielded)
+        for variable in self._changed:
+            variable.value = IRRELEVANT
+        rebuild(forms, self._results)
+        erase_op(self._anchor)
+
+    def discard(self) -> None:
+        for op in reversed(children(ir.InsertionPoint.current.block)):
+            is_anchor = op == self._anchor
+            erase_op(op)
+            if is_anchor:
+                break
+        graph = current_graph()
+        graph.operation_count, host_calls = self._counts
+        del graph.host_calls[host_calls:]
+
+
+def _bounded(counter: Index, axis: Axis) -> Index:
+    """The counter of a `while`, in a shape from which index checks can read its range."""
+    low, high = lower_bound(axis.start), upper_bound(axis.stop) - 1
+    counter = greatest(counter, low) if low > INT64_MIN else counter
+    return least(counter, high) if high < INT64_MAX - 1 else counter

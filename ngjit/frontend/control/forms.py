@@ -1,0 +1,98 @@
+"""How a variable's values on several paths pass through the results of one `scf` operation.
+
+A form says what the values have in common. What differs is flattened to SSA values on each path,
+and the variable is rebuilt from them where the paths meet. Forms hold only IR from outside the
+operation, so they outlast an attempt that is erased.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from mlir import ir
+
+from ngjit.frontend.control.sites import Site
+from ngjit.frontend.control.state import State
+from ngjit.frontend.control.variables import Conflict
+from ngjit.frontend.recording.graph import current_graph
+from ngjit.ir.operations import is_inside
+
+
+class Meeting(NamedTuple):
+    """The variable and the place at which forms are joined."""
+
+    title: str
+    site: Site
+    is_loop: bool
+
+    def conflict(self, problem: str) -> Conflict:
+        place = "in the loop" if self.is_loop else "after the condition"
+        return Conflict(self.site, f"{self.title} {problem} {place} on line {self.site.line}.")
+
+    def stand_for_several(self, value: Any) -> None:
+        """Note that `value` is a new object in place of one of several, which `is` cannot test."""
+        current_graph().merged[id(value)] = value, self.conflict("has no single identity")
+
+
+@dataclass(frozen=True)
+class Region:
+    """The operation that values are leaving, or None for values from before it."""
+
+    op: ir.Operation | None
+    state: State
+    containers: set[int] = field(default_factory=set)  # the new, mutable ones that have left it
+
+    def has_older(self, value: Any) -> bool:
+        """Was this Python object there before the operation?"""
+        return self.op is None or self.state.existed(value)
+
+    def outlasts(self, value: ir.Value) -> bool:
+        return self.op is None or not is_inside(value, self.op)
+
+
+class Form:
+    def flatten(self, value: Any) -> list[ir.Value]:
+        """The SSA values for `value`, which has this form or is `IRRELEVANT`."""
+        return []
+
+    def rebuild(self, values: Iterator[ir.Value]) -> Any:
+        raise NotImplementedError
+
+    def join(self, other: Any, meeting: Meeting) -> Form | None:
+        """The form that covers this and another of the same class, if there is one."""
+        raise NotImplementedError
+
+    def blurs(self, start: Form, is_accumulator: bool) -> bool:
+        """Might a loop's first iteration go differently if `start` were widened to this form?"""
+        return False
+
+
+@dataclass(frozen=True, eq=False)
+class Fixed(Form):
+    """The same Python object, or equal ones, on every path."""
+
+    value: Any
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Fixed) and is_same_constant(self.value, other.value)
+
+    def rebuild(self, values: Iterator[ir.Value]) -> Any:
+        return self.value
+
+    def join(self, other: Fixed, meeting: Meeting) -> Form | None:
+        return self if self == other else None
+
+    def __str__(self) -> str:
+        is_brief = self.value is None or isinstance(self.value, str)
+        return repr(self.value) if is_brief else f"a {type(self.value).__name__} object"
+
+
+def is_same_constant(left: Any, right: Any) -> bool:
+    """`repr` tells 0.0 from -0.0, and takes NaN for NaN."""
+    if left is right or type(left) is not type(right):
+        return left is right
+    if issubclass(type(left), float | complex) or type(left).__module__ in ("numpy", "ml_dtypes"):
+        return not hasattr(left, "__len__") and repr(left) == repr(right)
+    return type(left) in (int, str, bytes, range, Conflict) and bool(left == right)

@@ -1,0 +1,33 @@
+"""What a function's rewritten control flow calls.
+
+A hook that is given a constant does what Python does; one that is given a traced value traces the
+code inside a new `scf` operation.
+"""
+
+from ngjit.frontend.calls.hooks import ControlHooks
+from ngjit.frontend.control import (
+    aggregates,
+    branches,
+    exceptions,
+    handlers,
+    loops,
+    messages,
+    variables,
+)
+
+_FUNCTIONS = (
+    *(branches.branch, branches.choose, branches.both, branches.either, branches.chain),
+    *(branches.as_bool, branches.negate, loops.for_loop, loops.while_loop, aggregates.fold),
+    *(variables.read, variables.bind, variables.Unbound),
+    *(exceptions.exception_class, handlers.handled, handlers.managed, handlers.Cleanup),
+    *(messages.join_text, messages.format_text, messages.text_function, messages.printer),
+    *(AssertionError, BaseException),
+)
+CONTROL_HOOKS = ControlHooks(
+    **{function.__name__: function for function in _FUNCTIONS},
+    array=aggregates.array,
+    numbered=aggregates.numbered,
+    add_text=messages.add_text,
+    fill_text=messages.fill_text,
+    IRRELEVANT=variables.IRRELEVANT,
+)

@@ -1,0 +1,197 @@
+"""Finding the form of any value, and the form that covers two."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from mlir import ir
+
+from ngjit.frontend.control.array_forms import array_form
+from ngjit.frontend.control.forms import Fixed, Form, Meeting, Region
+from ngjit.frontend.control.scalar_forms import scalar_form
+from ngjit.frontend.control.state import Values, is_atom
+from ngjit.frontend.control.variables import (
+    IRRELEVANT,
+    CellVariable,
+    Conflict,
+    MaybeBound,
+    Unbound,
+    Variable,
+    read,
+)
+from ngjit.frontend.outside.inputs import is_named_tuple
+from ngjit.frontend.recording.graph import current_graph
+from ngjit.frontend.values.array import TracedArray
+from ngjit.ir.scalar import Val, constant
+from ngjit.ir.types import BOOL
+
+Forms = Mapping[Variable, Form]
+ABSENT = Fixed(IRRELEVANT)
+
+
+@dataclass(frozen=True)
+class _MaybeForm(Form):
+    """A variable that is unbound on some paths, or on all if `bound` is `ABSENT`."""
+
+    bound: Form
+    otherwise: Unbound
+    fixed: MaybeBound | None = None  # the mark, if it is the same on every path
+
+    def flatten(self, value: Any) -> list[ir.Value]:
+        if self.bound == ABSENT or self.fixed:
+            return []
+        if isinstance(value, MaybeBound):
+            return [value.is_bound.value, *self.bound.flatten(value.value)]
+        is_bound = not isinstance(value, Unbound)
+        flag = constant(is_bound, BOOL).value
+        return [flag, *self.bound.flatten(value if is_bound else IRRELEVANT)]
+
+    def rebuild(self, values: Iterator[ir.Value]) -> Any:
+        if self.bound == ABSENT or self.fixed:
+            return self.fixed or self.otherwise
+        return MaybeBound(Val(next(values), BOOL), self.bound.rebuild(values), self.otherwise)
+
+
+@dataclass(frozen=True)
+class _TreeForm(Form):
+    """A tuple, list, dict or dataclass, merged leaf by leaf."""
+
+    kind: type
+    keys: tuple[Any, ...]
+    leaves: tuple[Form, ...]
+    originals: tuple[Any, ...] = field(compare=False)  # the older objects that it may be
+    meeting: Meeting = field(compare=False)
+    is_fixed: bool  # it is one of those on every path
+
+    def flatten(self, value: Any) -> list[ir.Value]:
+        if self.is_fixed:
+            return []
+        items = _contents(value) or dict.fromkeys(self.keys, IRRELEVANT)
+        pairs = zip(self.leaves, items.values(), strict=True)
+        return [each for form, item in pairs for each in form.flatten(item)]
+
+    def rebuild(self, values: Iterator[ir.Value]) -> Any:
+        if self.is_fixed:
+            return self.originals[0]
+        items = [form.rebuild(values) for form in self.leaves]
+        if issubclass(self.kind, tuple):
+            return tuple.__new__(self.kind, items)
+        tree: Any = items if self.kind is list else dict(zip(self.keys, items, strict=True))
+        if self.kind not in (list, dict):
+            attributes, tree = tree, object.__new__(self.kind)
+            vars(tree).update(attributes)
+        if self.originals:
+            self.meeting.stand_for_several(tree)
+            self._forbid_changes([tree, *self.originals])
+        return tree
+
+    def _forbid_changes(self, trees: list[Any]) -> None:
+        """One object has become a copy of another, so a change to either would miss the other."""
+        before = list(map(_contents, trees))
+
+        def verify() -> None:
+            if not all(map(_holds_same, map(_contents, trees), before)):
+                problem = f"may be one of several {self.kind.__name__} objects"
+                conflict = self.meeting.conflict(problem)
+                conflict.site.give_up(f"{conflict.reason} One of them is changed later.")
+
+        current_graph().final_checks.append(verify)
+
+    def join(self, other: _TreeForm, meeting: Meeting) -> Form | None:
+        if (self.kind, self.keys) != (other.kind, other.keys):
+            return None
+        if self.is_fixed and other.is_fixed and self.originals[0] is other.originals[0]:
+            return self
+        leaves = [join(*pair, meeting) for pair in zip(self.leaves, other.leaves, strict=True)]
+        originals = self.originals + other.originals
+        joined = _TreeForm(self.kind, self.keys, tuple(leaves), originals, meeting, is_fixed=False)
+        return next(filter(is_conflict, leaves), joined)
+
+    def blurs(self, start: Form, is_accumulator: bool) -> bool:
+        return isinstance(start, _TreeForm) and any(
+            leaf.blurs(first, False) for leaf, first in zip(self.leaves, start.leaves, strict=True)
+        )
+
+    def __str__(self) -> str:
+        return f"a {self.kind.__name__} of {len(self.keys)} items"
+
+
+def _tree_form(tree: Any, items: dict[Any, Any], region: Region, meeting: Meeting) -> Form:
+    existed = region.has_older(tree)
+    if existed and region.state.has_slots(tree):  # its items are carried apart, so it has no copy
+        return Fixed(tree)
+    if not existed and not isinstance(tree, tuple):
+        if id(tree) in region.containers:
+            return Fixed(meeting.conflict(f"shares a {type(tree).__name__} with another variable"))
+        region.containers.add(id(tree))
+    leaves = tuple(form_of(item, region, meeting) for item in items.values())
+    form = _TreeForm(type(tree), tuple(items), leaves, (tree,) * existed, meeting, existed)
+    return next(filter(is_conflict, leaves), form)
+
+
+def _contents(value: Any) -> dict[Any, Any] | None:
+    kind = type(value)
+    if kind in (tuple, list) or is_named_tuple(value):
+        return dict(enumerate(value))
+    if kind is dict:
+        return dict(value)
+    return dict(vars(value)) if dataclasses.is_dataclass(kind) and kind.__dictoffset__ else None
+
+
+def _holds_same(left: Any, right: Any) -> bool:
+    return list(left) == list(right) and all(left[key] is right[key] for key in left)
+
+
+def is_conflict(form: Form) -> bool:
+    return isinstance(form, Fixed) and isinstance(form.value, Conflict)
+
+
+def form_of(value: Any, region: Region, meeting: Meeting) -> Form:
+    if value is IRRELEVANT or isinstance(value, Conflict):
+        return Fixed(value)
+    if isinstance(value, Unbound):
+        return _MaybeForm(ABSENT, value)
+    if isinstance(value, MaybeBound):
+        fixed = value if region.outlasts(value.is_bound.value) else None
+        return _MaybeForm(form_of(value.value, region, meeting), value.otherwise, fixed)
+    if isinstance(value, TracedArray):
+        return array_form(value, region, meeting)
+    if form := scalar_form(value, region):
+        return form
+    if (items := _contents(value)) is not None:
+        return _tree_form(value, items, region, meeting)
+    if region.has_older(value) or is_atom(value):
+        return Fixed(value)
+    return Fixed(meeting.conflict(f"is a new {type(value).__name__} object"))
+
+
+def join(left: Form, right: Form, meeting: Meeting) -> Form:
+    if right == ABSENT or is_conflict(left):
+        return left
+    if left == ABSENT or is_conflict(right):
+        return right
+    maybes = [form for form in (left, right) if isinstance(form, _MaybeForm)]
+    if maybes and left == right:
+        return left
+    if maybes:
+        first, second = (getattr(form, "bound", form) for form in (left, right))
+        bound = join(first, second, meeting)
+        return bound if is_conflict(bound) else _MaybeForm(bound, maybes[0].otherwise)
+    joined = left.join(right, meeting) if type(left) is type(right) else None
+    problem = f"has no single type or shape: it may be {left} or {right}"
+    return joined or Fixed(meeting.conflict(problem))
+
+
+def flatten(forms: Forms, values: Values) -> list[ir.Value]:
+    return [each for variable, form in forms.items() for each in form.flatten(values[variable])]
+
+
+def rebuild(forms: Forms, flat: Sequence[ir.Value]) -> None:
+    """Give each variable its value, made from block arguments or results."""
+    values = iter(flat)
+    for variable, form in forms.items():
+        value = form.rebuild(values)
+        variable.value = value if isinstance(variable, CellVariable) else read(value)

@@ -1,0 +1,355 @@
+"""Lifting: what the traced code gets in place of each object that it takes from outside.
+
+An array becomes a parameter, a number a parameter or a guarded constant, a container a copy with
+lifted items, and an instance a proxy that lifts each attribute when it is read. The real objects
+are never changed while tracing, so a retrace repeats nothing.
+"""
+
+from __future__ import annotations
+
+import array
+import collections
+import copy
+import enum
+import functools
+import io
+import marshal
+import operator
+import random
+import sys
+import types
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ngjit.contract.signature import (
+    Argument,
+    Attribute,
+    Equals,
+    Guard,
+    HasKeys,
+    HasLength,
+    HasType,
+    Held,
+    Is,
+    Item,
+    SameObject,
+    Satisfies,
+    ScalarValue,
+    Source,
+    path_of,
+)
+from ngjit.errors import UnsupportedError
+from ngjit.frontend.outside.input_arrays import InputArrays
+from ngjit.frontend.outside.provenance import is_record, is_user_function
+from ngjit.frontend.outside.proxies import Instance, Proxy, proxy_for, real_of, unexposed
+from ngjit.frontend.recording.graph import Graph, current_graph
+from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar
+from ngjit.frontend.values.traced import Traced
+from ngjit.ir.casts import from_parts
+from ngjit.ir.index import INT64_MAX, INT64_MIN
+from ngjit.ir.scalar import Val
+from ngjit.ir.types import is_supported, real_dtype, scalar_type
+
+MAX_INPUTS = 10_000  # each costs a guard at every call
+MAX_NESTING = 32  # of containers and attributes; far more than data has unless it is a chain
+MAX_SEPARATE_NUMBERS = 32  # a longer list of numbers is one constant, not a parameter per item
+
+RANDOM_STATES = (np.random.Generator, np.random.RandomState, np.random.BitGenerator, random.Random)
+_FLAT_CONTAINERS = (set, bytearray, array.array, collections.deque)
+_ARRAY_PROTOCOLS = ("__array__", "__array_ufunc__", "__array_function__")
+_FIXED = (type, types.ModuleType, types.BuiltinFunctionType, np.ufunc, enum.Enum, bool, type(None))
+
+
+@dataclass(eq=False)
+class Known:
+    """An outside object that has an identity, and where each call finds it."""
+
+    real: Any
+    source: Source
+    stand_in: Any = None  # None for a container that has not been copied yet
+    contents: list[Any] | None = None  # of a copied container, as it was lifted
+    appended: list[Any] = field(default_factory=list)  # to a list that has not been copied
+
+
+def held(value: Any, name: str = "") -> Held:
+    is_named = isinstance(value, type | types.FunctionType | types.ModuleType)
+    return Held(id(value), value, name or (value if is_named else type(value)).__name__)
+
+
+def is_same_list(first: Sequence[Any], second: Sequence[Any]) -> bool:
+    """Do they hold the very same objects?"""
+    return len(first) == len(second) and all(map(operator.is_, first, second))
+
+
+def contents_of(container: Any) -> list[Any]:
+    """The items of a container; of a dict, its keys and values in turn."""
+    if isinstance(container, dict):
+        return [each for pair in container.items() for each in pair]
+    return list(container)
+
+
+def is_named_tuple(value: Any) -> bool:
+    return isinstance(value, tuple) and hasattr(value, "_fields")
+
+
+def _is_number(value: Any) -> bool:
+    if isinstance(value, np.generic):
+        return is_supported(value.dtype) and value.dtype.kind != "b"
+    return type(value) in (float, complex) or (
+        type(value) is int and INT64_MIN <= value <= INT64_MAX
+    )
+
+
+def _fingerprint(numbers: Any) -> tuple[list[type], bytes]:
+    """Equal only for the same types and bits. Format 2 does not depend on reference counts."""
+    return list(map(type, numbers)), marshal.dumps(list(numbers), 2)
+
+
+def _holds_numbers(expected: tuple[list[type], bytes], numbers: Any) -> bool:
+    return list(map(type, numbers)) == expected[0] and _fingerprint(numbers) == expected
+
+
+def _holds_items(expected: list[Any], container: Any) -> bool:
+    items = list(container)
+    return list(map(type, items)) == list(map(type, expected)) and items == expected
+
+
+class Inputs:
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.arrays = InputArrays(graph)
+        self.known: dict[int, Known] = {}
+        """By the identity of the real object; arrays and tuples are not here."""
+        self.writes: dict[Hashable, Any] = {}
+        self.exposed: dict[int, Any] = {}
+        self.call_depth = self.call_count = 0
+        self.callers_exception = sys.exception()  # if the call is made in an `except` block
+        self._lifted: dict[Source, Any] = {}
+        self._origins: dict[int, Known] = {}
+        self._guarded: set[tuple[Any, ...]] = set()
+
+    def guard(self, guard: Guard) -> None:
+        """Add a guard, unless its source already has one of the kind."""
+        key = (type(guard), guard.source, getattr(guard, "other", None))
+        is_trivial = isinstance(guard.source, Held) and isinstance(guard, Is | HasType)
+        if key not in self._guarded and not is_trivial:
+            self._guarded.add(key)
+            self.graph.guards.append(guard)
+
+    def origin(self, value: Any) -> Known | None:
+        """The outside object that this value is, or stands for."""
+        return self._origins.get(id(unexposed(value)))
+
+    def source_of_number(self, scalar: TracedScalar) -> Source | None:
+        return next((source for source, each in self._lifted.items() if each is scalar), None)
+
+    def pin(self, value: Any) -> None:
+        """From now on it matters which object this is, and not only what it holds."""
+        if known := self.origin(value):
+            self.guard(Is(known.source, known.real))
+
+    def lift(self, value: Any, source: Source) -> Any:
+        if issubclass(type(value), Traced | Proxy):  # kept by an object that this trace made
+            if isinstance(value, Traced):
+                value.ensure_live()
+            return value
+        if source not in self._lifted:
+            if len(self._lifted) >= MAX_INPUTS or len(path_of(source)) > MAX_NESTING:
+                raise UnsupportedError(
+                    f"This function reads more than {MAX_INPUTS:,} objects, "
+                    f"or objects nested more than {MAX_NESTING} deep.",
+                    "Gather the data into arrays.",
+                )
+            self._lifted[source] = self._lift(value, source)
+        return self._lifted[source]
+
+    def know(self, value: Any, source: Source, guard: Guard | None = None) -> Known:
+        """Register an object under `guard`, by default its type, or find it registered."""
+        if known := self.known.get(id(value)):
+            if known.source != source:
+                self.guard(SameObject(source, known.source, True))
+            return known
+        self.guard(guard or HasType(source, type(value)))
+        self.known[id(value)] = Known(value, source)
+        return self.known[id(value)]
+
+    def _stand(self, known: Known, stand_in: Any) -> Any:
+        if known.stand_in is None:
+            known.stand_in = stand_in
+            self._origins[id(stand_in)] = known
+        return known.stand_in
+
+    def _lift(self, value: Any, source: Source) -> Any:
+        if isinstance(value, np.ndarray):
+            return self._stand(Known(value, source), self.arrays.add(value, source))
+        if _is_number(value):
+            return self._number(value, source)
+        if isinstance(value, types.MethodType | types.BuiltinMethodType | functools.partial):
+            return self._bound_callable(value, source)
+        if isinstance(value, _FIXED):
+            return self._constant(Is(source, value))
+        if type(value) is tuple or is_named_tuple(value):
+            return self._tuple(value, source)
+        if isinstance(value, (list, dict, *_FLAT_CONTAINERS)):
+            return self.copy_of(self.know(value, source))
+        if isinstance(value, types.FunctionType):
+            return self._function(value, source)
+        if is_record(type(value)) and not isinstance(value, RANDOM_STATES):
+            return self._stand(self.know(value, source), proxy_for(value, Instance))
+        return self._library_object(value, source)
+
+    def _constant(self, guard: Is | Equals) -> Any:
+        self.guard(guard)
+        return guard.expected
+
+    def _number(self, value: Any, source: Source) -> Any:
+        if not self._varies(value, source):
+            return self._constant(Equals(source, value))
+        type_ = type(value)
+        self.guard(HasType(source, type_))
+        self.graph.scalar_inputs[source] = value
+        dtype = value.dtype if isinstance(value, np.generic) else PYTHON_DTYPES[type_]
+        real = real_dtype(dtype)
+        parameters = [ScalarValue(source, type_, part) for part in range(1 + (dtype.kind == "c"))]
+        values = [self.graph.add_parameter(each, scalar_type(real)) for each in parameters]
+        return TracedScalar(from_parts([Val(v, real) for v in values]), type_ in PYTHON_DTYPES)
+
+    def _varies(self, value: Any, source: Source) -> bool:
+        """Arguments vary. The rest, and an argument's integer attributes, must first be seen to."""
+        history, path = self.graph.history, path_of(source)
+        if source in self.graph.lessons.specialised:
+            return False
+        is_size = isinstance(value, int | np.integer) and Attribute in map(type, path)
+        if isinstance(path[0], Argument) and not is_size:
+            return True
+        if history.seen.setdefault(source, repr(value)) != repr(value):
+            history.varying.add(source)
+        return source in history.varying
+
+    def _items(self, sequence: Any, source: Source) -> list[Any]:
+        if len(sequence) > MAX_SEPARATE_NUMBERS and all(map(_is_number, sequence)):
+            self.guard(Satisfies(source, functools.partial(_holds_numbers, _fingerprint(sequence))))
+            return list(sequence)
+        self.guard(HasLength(source, len(sequence)))
+        return [self.lift(item, Item(source, at)) for at, item in enumerate(sequence)]
+
+    def _tuple(self, value: tuple[Any, ...], source: Source) -> Any:
+        self.guard(HasType(source, type(value)))
+        lifted = tuple.__new__(type(value), self._items(value, source))
+        return self._stand(Known(value, source), lifted) if value else lifted
+
+    def copy_of(self, known: Known) -> Any:
+        """The copy of a mutable container, whose changes are carried out after each call."""
+        if known.stand_in is not None:
+            return known.stand_in
+        real, source = known.real, known.source
+        attributes = getattr(real, "__dict__", None)
+        if attributes and attributes is not real:
+            raise UnsupportedError(
+                f"{type(real).__name__} is a container with attributes of its own.",
+                "Pass a plain list or dict.",
+            )
+        duplicate = self._stand(known, _shallow_copy(real))
+        if isinstance(real, list):
+            list.__setitem__(duplicate, slice(None), self._items(real, source))
+        elif isinstance(real, dict):
+            self.guard(HasKeys(source, tuple(real)))
+            duplicate.clear()
+            for key, item in real.items():
+                name = self.lift(key, held(key)) if is_record(type(key)) else key
+                duplicate[name] = self.lift(item, Item(source, key))
+        elif all(isinstance(item, int | float | complex | str | np.generic) for item in real):
+            self.guard(Satisfies(source, functools.partial(_holds_items, list(real))))
+        else:
+            raise UnsupportedError(
+                f"A {type(real).__name__} may hold only numbers and strings.", "Use a list."
+            )
+        known.contents = contents_of(duplicate)
+        while known.appended:
+            duplicate.append(known.appended.pop(0))
+        return duplicate
+
+    def _function(self, function: types.FunctionType, source: Source) -> Any:
+        """A closure that is passed in is known by its code, as each call may bring a new one."""
+        is_made_anew = "<" in function.__qualname__ and isinstance(path_of(source)[0], Argument)
+        if not is_user_function(function):
+            return self._constant(Is(source, function))
+        if is_made_anew:
+            known = self.know(function, source)
+            self.guard(Is(Attribute(known.source, "__globals__"), function.__globals__))
+            self.guard(Is(Attribute(known.source, "__code__"), function.__code__))
+        else:
+            known = self.know(self._constant(Is(source, function)), held(function))
+        return self._stand(known, function)
+
+    def _bound_callable(self, value: Any, source: Source) -> Any:
+        def part(name: str) -> Any:
+            return self.lift(getattr(value, name), Attribute(source, name))
+
+        if isinstance(value, functools.partial):
+            self.guard(HasType(source, type(value)))
+            return functools.partial(part("func"), *part("args"), **part("keywords"))
+        if isinstance(value, types.MethodType):
+            return types.MethodType(part("__func__"), part("__self__"))
+        if value.__self__ is None or isinstance(value.__self__, types.ModuleType):
+            return self._constant(Is(source, value))
+        return getattr(part("__self__"), part("__name__"))
+
+    def _library_object(self, value: Any, source: Source) -> Any:
+        class_ = type(value)
+        if isinstance(value, np.generic | np.dtype | slice):
+            return self._constant(Equals(source, value))
+        if any(hasattr(class_, name) for name in _ARRAY_PROTOCOLS):
+            raise UnsupportedError(
+                f"{class_.__name__} is an array type with a meaning of its own, "
+                "which compiled code would lose.",
+                "Pass its plain data, from np.asarray.",
+            )
+        if _is_immutable(value):
+            return self._constant(Equals(source, value))
+        if isinstance(value, Iterator | Collection) and not isinstance(value, io.IOBase):
+            raise UnsupportedError(
+                f"The items of an outside {class_.__name__} cannot be read afresh at each call.",
+                "Pass them as a list, a dict or an array.",
+            )
+        guard = None if isinstance(value, RANDOM_STATES) else Is(source, value)
+        return self._stand(self.know(value, source, guard), value)
+
+
+def _is_immutable(value: Any) -> bool:
+    """By Python's convention: it is compared and hashed by its value."""
+    compares = any("__eq__" in vars(base) for base in type(value).__mro__[:-1])
+    try:
+        return compares and hash(value) != object.__hash__(value)
+    except TypeError:
+        return False
+
+
+def _shallow_copy(container: Any) -> Any:
+    if not isinstance(container, dict) or isinstance(container, collections.defaultdict):
+        return copy.copy(container)
+    duplicate = type(container).__new__(type(container))  # the caller fills it
+    if getattr(container, "__dict__", None) is container:  # its keys are its attributes
+        duplicate.__dict__ = duplicate
+    return duplicate
+
+
+def current_inputs() -> Inputs:
+    return current_graph().part(Inputs)
+
+
+def is_same_object(left: Any, right: Any) -> bool:
+    """`left is right`, as it would be without the decorator."""
+    inputs = current_inputs()
+    first, second = inputs.origin(left), inputs.origin(right)
+    if first and second and first is not second and type(first.real) is type(second.real):
+        inputs.guard(SameObject(first.source, second.source, first.real is second.real))
+        return first.real is second.real
+    return real_of(left) is real_of(right)
+
+
+Reader = Callable[[Any, Source], Any]
+"""What to do with an outside object once it is found: `Inputs.lift`, or something lazier."""

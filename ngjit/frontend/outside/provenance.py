@@ -1,0 +1,80 @@
+"""Whose code is this? The user's is followed and guarded; a library's runs as it is."""
+
+from __future__ import annotations
+
+import argparse
+import collections
+import dataclasses
+import enum
+import functools
+import sys
+import types
+from typing import Any
+
+from ngjit.errors import decorated_packages, installed_prefixes
+from ngjit.frontend.recording.graph import current_graph
+
+_HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8  # CPython's Py_TPFLAGS_*
+_NEVER_THE_USERS = ("numpy", "scipy", "ngjit")
+# It picks a namespace by `type(x)`, which gives NumPy's class only in code that is followed.
+_ALWAYS_FOLLOWED = ("array_api_compat",)
+_LIBRARY_RECORDS = (
+    types.SimpleNamespace,
+    argparse.Namespace,
+    collections.UserDict,
+    collections.ChainMap,
+)
+
+
+def package_of(thing: Any) -> str:
+    """The top-level package that defines a function, a class, or the class of anything else."""
+    if isinstance(thing, types.ModuleType):
+        return thing.__name__.partition(".")[0]
+    module = getattr(thing, "__module__", None) or type(thing).__module__
+    return str(module).partition(".")[0]
+
+
+def _is_users(package: str, file: str) -> bool:
+    if package in _NEVER_THE_USERS:
+        return False
+    if package in _ALWAYS_FOLLOWED:
+        return True
+    return package in current_graph().history.packages or not file.startswith(installed_prefixes())
+
+
+def claim_package(decorated: Any) -> None:
+    """Count a decorated function's package as the user's."""
+    while isinstance(decorated, functools.partial):
+        decorated = decorated.func
+    for packages in (current_graph().history.packages, decorated_packages):
+        packages.add(package_of(decorated))
+
+
+def is_user_function(function: Any) -> bool:
+    """A Python function of the user's, or a library's wrapper around one."""
+    if type(function) is not types.FunctionType:
+        return False
+    package = str(function.__globals__.get("__name__")).partition(".")[0]
+    wrapped = getattr(function, "__wrapped__", None)
+    return _is_users(package, function.__code__.co_filename) or is_user_function(wrapped)
+
+
+def _is_written_in_python(class_: type) -> bool:
+    return class_.__flags__ & (_HEAP_TYPE | _IMMUTABLE_TYPE) == _HEAP_TYPE
+
+
+def is_user_class(class_: Any) -> bool:
+    if not issubclass(type(class_), type) or not _is_written_in_python(class_):
+        return False
+    file = getattr(sys.modules.get(class_.__module__), "__file__", None)
+    return _is_users(package_of(class_), file or "")
+
+
+def is_record(class_: type) -> bool:
+    """Is all the state of an instance in its attributes, where tracing can follow it?"""
+    if issubclass(class_, enum.Enum):
+        return False
+    bases = [base for base in class_.__mro__ if base not in (object, types.SimpleNamespace)]
+    return all(map(_is_written_in_python, bases)) and (
+        class_ in _LIBRARY_RECORDS or dataclasses.is_dataclass(class_) or is_user_class(class_)
+    )

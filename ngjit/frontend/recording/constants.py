@@ -1,0 +1,71 @@
+"""Asking for a run-time value at trace time: a shape, an axis, an index into a list."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from mlir import ir
+
+from ngjit.contract.signature import ScalarValue, Source
+from ngjit.errors import CompilerError, UnsupportedError
+from ngjit.frontend.recording.graph import current_graph
+from ngjit.frontend.recording.history import Retrace
+from ngjit.ir.index import Index, values_in
+from ngjit.ir.operations import captured_values, definer, producer
+
+_READS_DATA = ("memref.load", "ng.host_call")
+
+
+class NeedsConstant(BaseException):
+    """Tracing must start again with these values known, if they can be.
+
+    They can if they come only from scalar inputs, which the signature then specialises on, and
+    from compiled loops and branches, which are then unrolled. This is no `Exception`, so that the
+    user's handlers let it pass.
+    """
+
+    def __init__(self, values: Iterable[ir.Value], purpose: str) -> None:
+        self.purpose = purpose
+        self.sources: set[Source] = set()
+        self.control_flow: list[ir.Operation] = []
+        self.reads_data = False
+        self.cause: str | None = None  # what kept a loop or a branch from being compiled
+        self.error = UnsupportedError(
+            f"{purpose} must be known when the function is compiled, but depends on its data.",
+            "Compute it outside the compiled function and pass it as an argument.",
+        )
+        self._find_origins(list(values))
+
+    def _find_origins(self, pending: list[ir.Value]) -> None:
+        graph, seen = current_graph(), set(pending)
+        while pending:
+            value = pending.pop()
+            op, inputs = definer(value), []
+            if op == graph.main:
+                parameter = graph.parameters[value.arg_number]
+                if isinstance(parameter, ScalarValue):
+                    self.sources.add(parameter.source)
+                else:
+                    self.reads_data = True
+            elif op.name in _READS_DATA or op.name == "func.func":
+                self.reads_data = True
+            elif len(op.regions):
+                self.control_flow.append(op)
+                is_finished = producer(value) is not None
+                used = captured_values(op) if is_finished else op.operands
+                inputs = [each for each in used if not isinstance(each.type, ir.MemRefType)]
+            else:
+                inputs = list(op.operands)
+            pending += [each for each in inputs if each not in seen]
+            seen.update(inputs)
+
+
+TRACERS_EXCEPTIONS = (UnsupportedError, CompilerError, RecursionError, NeedsConstant, Retrace)
+"""What stops a trace, as against what the user's code would raise without the decorator."""
+
+
+def constant_index(index: Index, purpose: str) -> int:
+    """`index` as an int. `purpose` starts a sentence, as in "The length of this array"."""
+    if isinstance(index, int):
+        return index
+    raise NeedsConstant(values_in(index), purpose)

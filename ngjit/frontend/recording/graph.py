@@ -1,0 +1,192 @@
+"""The program being traced: its module, its parameters, and the ways it can fail at run time."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, TypeVar
+
+import numpy as np
+from mlir import ir
+
+from ngjit.contract.abi import FAILURE_WORDS, MAIN_FUNCTION, RESULT_ATTRIBUTE
+from ngjit.contract.signature import (
+    AnyHostCall,
+    Failure,
+    Guard,
+    NewArray,
+    NewScalar,
+    Parameter,
+    Source,
+)
+from ngjit.errors import UnsupportedError, user_line
+from ngjit.frontend.recording.history import History, Lessons
+from ngjit.frontend.recording.raising import raised_at
+from ngjit.ir.casts import to_word
+from ngjit.ir.index import Index, at_most, index_of, index_val, is_negative
+from ngjit.ir.operations import attribute, body, emit, function, location, update_signature
+from ngjit.ir.scalar import Val
+from ngjit.ir.types import integer_type
+
+Part = TypeVar("Part")
+
+# Compiling more than this would take minutes. Unrolled loops have a lower limit of their own.
+MAX_TRACED_OPERATIONS = 25_000
+
+_active = threading.local()
+
+
+class Graph:
+    def __init__(self, history: History, lessons: Lessons) -> None:
+        self.history, self.lessons = history, lessons
+        self.module = ir.Module.create()
+        self.main = function(self.module, MAIN_FUNCTION, [])
+        del self.main.attributes["sym_visibility"]
+        self.guards: list[Guard] = []
+        self.parameters: list[Parameter] = []
+        self.failures: list[Failure] = []
+        self.host_calls: list[AnyHostCall] = []
+        self.operation_count = 0
+        self.unrolled_iterations = 0
+        self.has_tables = False  # see `ngjit.frontend.calls.tables`
+        self.final_checks: list[Callable[[], None]] = []  # each may raise, once all is traced
+        self.scalar_inputs: dict[Source, Any] = {}  # what the scalar parameters are in this call
+        self.seen_after_failure: set[int] = set()  # positions of parameters
+        self.carried_scalars: dict[Any, dict[str, Any]] = {}  # by loop, as they last settled
+        self.merged: dict[int, tuple[Any, Any]] = {}  # by identity, each with a `Conflict` on it
+        self.passed_on: dict[int, Any] = {}  # the arrays that were merged into those, by identity
+        self.sum_checks: set[int] = set()  # the failures that guard a sum of ints against overflow
+        # Told of each buffer that is about to be written, by rules that rely on its contents.
+        self.write_watchers: list[Callable[[Any], None]] = []
+        # Told just before each operation that may raise is emitted.
+        self.failure_watchers: list[Callable[[], None]] = []
+        self.without_source: set[str] = set()  # files with functions that could not be rewritten
+        self._parts: dict[type, Any] = {}
+
+    def attach(self, part: object) -> None:
+        """Keep with the trace an object of a higher layer, which `part` then finds by its class."""
+        self._parts[type(part)] = part
+
+    def part(self, kind: type[Part]) -> Part:
+        found: Part = self._parts[kind]
+        return found
+
+    def release(self) -> None:
+        """Let go of the parts, which hold the caller's arrays."""
+        self._parts.clear()
+        self.failure_watchers.clear()
+
+    @contextmanager
+    def recording(self) -> Iterator[None]:
+        """Make this the thread's current graph; on a normal exit, close the main function."""
+        with _activated(self), ir.InsertionPoint(body(self.main)):
+            yield
+            for final_check in self.final_checks:
+                final_check()
+            emit("func.return")
+        update_signature(self.main)
+        self.main.attributes[RESULT_ATTRIBUTE] = attribute(
+            at
+            for at, each in enumerate(self.parameters)
+            if type(each) in (NewArray, NewScalar) and at not in self.seen_after_failure
+        )
+
+    def add_parameter(self, parameter: Parameter, type_: ir.Type) -> ir.Value:
+        """Arrays and new scalars are flat buffers; scalar values and objects are scalars."""
+        self.parameters.append(parameter)
+        return body(self.main).add_argument(type_, ir.Location.unknown())
+
+    def add_failure(self, failure: Failure) -> int:
+        """Call this just before emitting the operation that may fail."""
+        self._announce_failure()
+        where = user_line()
+        self.failures.append(lambda words: raised_at(where, failure(words)))
+        return len(self.failures)
+
+    def add_host_call(self, call: AnyHostCall) -> int:
+        self._announce_failure()
+        self.host_calls.append(call)
+        return len(self.host_calls) - 1
+
+    def _announce_failure(self) -> None:
+        for notify in self.failure_watchers:
+            notify()
+
+
+@contextmanager
+def _activated(graph: Graph | None) -> Iterator[None]:
+    outer, _active.graph = getattr(_active, "graph", None), graph
+    try:
+        yield
+    finally:
+        _active.graph = outer
+
+
+def not_tracing() -> AbstractContextManager[None]:
+    """Run code as it would run without the decorator."""
+    return _activated(None)
+
+
+def is_tracing() -> bool:
+    return getattr(_active, "graph", None) is not None
+
+
+def current_graph() -> Graph:
+    graph: Graph | None = getattr(_active, "graph", None)
+    if graph is None:
+        raise escaped_error()
+    return graph
+
+
+def escaped_error() -> UnsupportedError:
+    return UnsupportedError(
+        "This value was made while ngjit traced a function, and means nothing outside that trace.",
+        "Return it from the compiled function, and use the result.",
+    )
+
+
+def user_location() -> ir.Location:
+    """Count one traced operation; as a context, put what is emitted on the user's line."""
+    graph = current_graph()
+    graph.operation_count += 1
+    if graph.operation_count > MAX_TRACED_OPERATIONS:
+        remedy = "Compile the part that repeats, and call that from plain Python."
+        if graph.without_source:
+            remedy = "Without source, loops are unrolled: define the function in a file."
+        raise UnsupportedError(
+            f"This function is too large to compile: over {MAX_TRACED_OPERATIONS:,} operations.",
+            remedy,
+        )
+    line = user_line()
+    return location([line] if line else [])
+
+
+def check(holds: Val, error: Callable[..., BaseException], *values: Val | Index) -> None:
+    """At run time, raise `error(*values)` unless `holds`. Indices arrive as ints."""
+    if holds.known:
+        return
+    if len(values) > FAILURE_WORDS:
+        raise UnsupportedError(f"An exception can show at most {FAILURE_WORDS} run-time values.")
+    dtypes = [value.dtype if isinstance(value, Val) else None for value in values]
+
+    def failure(words: Any) -> BaseException:
+        return error(*map(_decode_word, words, dtypes))
+
+    words = [to_word(value if isinstance(value, Val) else index_val(value)) for value in values]
+    emit("ng.check", [holds.value, *words], failure=current_graph().add_failure(failure))
+
+
+def _decode_word(word: int, dtype: np.dtype[Any] | None) -> Any:
+    return word if dtype is None else np.array([word], "<i8").view(dtype)[0]
+
+
+def checked_position(index: Index, extent: Index, error: Callable[..., BaseException]) -> Index:
+    """Wrap a negative subscript, and raise `error(index, extent)` if it is out of range."""
+    if at_most(-extent, index) and at_most(index, extent - 1):
+        return index + extent * is_negative(index)
+    if isinstance(index, int) and isinstance(extent, int):
+        raise error(index, extent)
+    failure = current_graph().add_failure(lambda words: error(*words[:2]))
+    operands = [index_val(index).value, index_val(extent).value]
+    return index_of(emit("ng.index", operands, [integer_type(64)], failure=failure).result)

@@ -1,0 +1,43 @@
+"""What tracing has learnt about a function, and the signal to trace it again with that."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from ngjit.contract.signature import Source
+
+Span = tuple[int, int]
+"""A range of addresses."""
+
+
+class Retrace(BaseException):
+    """There is a new lesson: start again. The user's handlers let this pass."""
+
+
+@dataclass
+class History:
+    """What one compilation of a function leaves for the next."""
+
+    seen: dict[Source, str] = field(default_factory=dict)
+    """The first value of each outside scalar, as its `repr`."""
+    varying: set[Source] = field(default_factory=set)
+    """Outside scalars that have been seen to change, and so are run-time values."""
+    packages: set[str] = field(default_factory=set)
+    """Those of decorated functions, which are the user's code even if they are installed."""
+
+
+@dataclass
+class Lessons:
+    """What one attempt at a trace leaves for the next. Other arguments start afresh."""
+
+    avoids_tables: bool = False
+    """A constant may have been lost by reading a list as an array, so only data may index one."""
+    specialised: set[Source] = field(default_factory=set)
+    """Scalar inputs that are needed as constants, so each value is a signature of its own."""
+    shared_spans: list[Span] = field(default_factory=list)
+    """Where a written array overlaps another, so that both need one buffer."""
+    reshaped: dict[Hashable, str] = field(default_factory=dict)
+    """Loops and branches that leave an array with no single shape, each with a sentence on it."""
+    unrolled: dict[Hashable, str] = field(default_factory=dict)
+    """Loops and branches that run at trace time, each with the reason."""

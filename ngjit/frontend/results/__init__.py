@@ -1,0 +1,1 @@
+"""What leaves a call: its value or exception, and its changes to outside objects."""

@@ -1,0 +1,279 @@
+"""How traced arrays and scalars leave the program: as parameters that the caller allocates."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from mlir import ir
+
+from ngjit.contract.signature import (
+    ArrayData,
+    Constant,
+    NewArray,
+    NewScalar,
+    ObjectAt,
+    ParameterObject,
+    Rebuilt,
+    Result,
+    Source,
+)
+from ngjit.frontend.outside.input_arrays import InputArray, possible_buffers
+from ngjit.frontend.outside.inputs import Inputs
+from ngjit.frontend.recording.constants import NeedsConstant, constant_index
+from ngjit.frontend.recording.graph import current_graph
+from ngjit.frontend.recording.registry import COPY_OUT, FUNCTIONS
+from ngjit.frontend.results.views import (
+    as_memmap,
+    chosen_array,
+    compacted,
+    either,
+    view_of,
+    view_within,
+)
+from ngjit.frontend.values.array import Buffer, TracedArray
+from ngjit.frontend.values.primitives import assign
+from ngjit.frontend.values.scalar import TracedScalar, as_python_int
+from ngjit.frontend.values.shapes import kept_order
+from ngjit.frontend.values.storage import new_array
+from ngjit.ir.casts import parts, to_memory
+from ngjit.ir.control import when
+from ngjit.ir.editing import erase_op, replace_value
+from ngjit.ir.index import (
+    Index,
+    ceil_div,
+    dot,
+    greatest,
+    index_val,
+    lower_bound,
+    upper_bound,
+    values_in,
+)
+from ngjit.ir.operations import producer
+from ngjit.ir.scalar import constant, select
+from ngjit.ir.types import INT64, buffer_type, dtype_of, integer_type, memory_type
+from ngjit.ir.view import MAX_RESERVED_ITEMS, buffer_size, dense_strides, store
+
+_UNBOUNDED = "The largest shape of a returned array"
+
+
+def _add_parameter(parameter: Any, type_: ir.Type) -> tuple[ir.Value, Result]:
+    graph = current_graph()
+    return graph.add_parameter(parameter, type_), ParameterObject(len(graph.parameters) - 1)
+
+
+def object_result(source: Source) -> Result:
+    """The outside object itself."""
+    for position, parameter in enumerate(current_graph().parameters):
+        if isinstance(parameter, ArrayData | ObjectAt) and parameter.source == source:
+            return ParameterObject(position)
+    return _add_parameter(ObjectAt(source), integer_type(64))[1]
+
+
+def scalar_result(scalar: Any) -> Result:
+    if not isinstance(scalar, TracedScalar):
+        return Constant(scalar)
+    values = parts(scalar.number)
+    type_ = buffer_type(memory_type(scalar.dtype), len(values))
+    box, result = _add_parameter(NewScalar(scalar.real_type), type_)
+    for position, part in enumerate(values):
+        store(to_memory(part), box, position)
+    return result
+
+
+def _indices(array: TracedArray, start: Index = 0) -> list[Index]:
+    return [array.offset - start, *array.extents, *array.steps]
+
+
+def _index_results(indices: Sequence[Index]) -> list[Result]:
+    return [scalar_result(as_python_int(index)) for index in indices]
+
+
+def _view_result(array: TracedArray, base: Result, start: Index, is_within: bool) -> Result:
+    """`array` as a view of `base`, whose data begins `start` bytes into the array's buffer."""
+    build = functools.partial(view_within if is_within else view_of, array.dtype, array.writeable)
+    return Rebuilt(build, (base, *_index_results(_indices(array, start))))
+
+
+def _input_view(array: TracedArray, members: Sequence[InputArray]) -> Result:
+    """A view of an argument, or of the one among overlapping arguments that it starts in."""
+    fitting = [each for each in members if each.traced.writeable == array.writeable] or members
+    member = min(fitting, key=lambda each: abs(upper_bound(array.offset - each.traced.offset)))
+    is_within = len(members) == 1 and member.real.flags.forc and member.real.size > 0
+    base = object_result(member.source)
+    view = _view_result(array, base, member.traced.offset, is_within)
+    return Rebuilt(as_memmap, (view, base)) if type(member.real) is np.memmap else view
+
+
+def _fills(array: TracedArray, byte_count: int) -> bool:
+    """Is this a writable array of a constant shape, with no gaps, over all of these bytes?"""
+    shape: Any = array.extents
+    steps: Any = array.steps
+    if not all(isinstance(each, int) for each in (*shape, *steps)) or not array.writeable:
+        return False
+    dense = dense_strides(shape, sorted(range(array.ndim), key=lambda axis: -steps[axis]))
+    layout = zip(shape, steps, dense, strict=True)
+    is_dense = all(n <= 1 or step == items * array.itemsize for n, step, items in layout)
+    return array.offset == 0 and is_dense and array.size * array.itemsize == byte_count
+
+
+def _byte_count(buffer: Buffer) -> int:
+    return buffer_size(buffer.value) * dtype_of(buffer.value.type).itemsize
+
+
+def _is_fresh(buffer: Buffer) -> bool:
+    """Is it allocated once, with a constant size, so that the caller can allocate it instead?"""
+    op = producer(buffer.value)
+    is_allocated = op is not None and op.name == "memref.alloc" and not buffer.may_be
+    return is_allocated and op.parent == current_graph().main and not len(op.operands)  # type: ignore[union-attr]
+
+
+def _end(array: TracedArray) -> Index:
+    """The byte after the last that the array can touch."""
+    steps = [greatest(step, 0) for step in array.steps]
+    return array.offset + dot([extent - 1 for extent in array.extents], steps) + array.itemsize
+
+
+def _is_sized_by_data(array: TracedArray) -> bool:
+    """Is it too large to make room for beforehand, whichever arguments are specialised?"""
+    if array.buffer.may_be or upper_bound(_end(array)) <= MAX_RESERVED_ITEMS * array.itemsize:
+        return False
+    return NeedsConstant(values_in(_end(array)), "The size of this array").reads_data
+
+
+def _replace(allocation: ir.Value, parameter: ir.Value) -> None:
+    replace_value(allocation, parameter)
+    erase_op(allocation.owner)
+
+
+class ArrayResults:
+    """Arrays that share a buffer are returned together, so that they still share memory."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self.members = inputs.arrays.members
+        self._bases: dict[Buffer, Result] = {}
+        self._wholes: dict[Buffer, TracedArray | None] = {}  # the view that each base is
+        self._allocations: dict[ir.Value, ir.Value] = {}
+        self._copied: list[tuple[TracedArray, Result]] = []
+
+    def describe(self, arrays: Sequence[TracedArray]) -> dict[int, Result]:
+        """The result for each array, by its identity."""
+        described: dict[int, Result] = {}
+        self._copied = []
+        groups: dict[Buffer, list[TracedArray]] = {}
+        for array in arrays:
+            groups.setdefault(array.buffer, []).append(array)
+        for buffer, views in sorted(groups.items(), key=lambda group: bool(group[0].may_be)):
+            if buffer in self.members:
+                results = [_input_view(view, self.members[buffer]) for view in views]
+            elif _is_fresh(buffer):
+                results = self._hand_over(buffer, views)
+            elif len(views) == 1 and _is_sized_by_data(views[0]):
+                results = [FUNCTIONS[COPY_OUT](views[0])]
+            else:
+                results = self._copy_out(buffer, views)
+            described.update(zip(map(id, views), results, strict=True))
+        return described
+
+    def replace_allocations(self) -> None:
+        """The last step of tracing, as it leaves traced arrays dangling."""
+        for allocation, parameter in self._allocations.items():
+            _replace(allocation, parameter)
+
+    def _hand_over(self, buffer: Buffer, views: Sequence[TracedArray]) -> list[Result]:
+        if buffer not in self._bases:
+            whole: Any = next((view for view in views if _fills(view, _byte_count(buffer))), None)
+            if whole is None:
+                dtype = dtype_of(buffer.value.type)
+                parameter = NewArray(dtype, (buffer_size(buffer.value),), (dtype.itemsize,))
+            else:
+                parameter = NewArray(whole.dtype, whole.extents, _numpy_strides(whole))
+            value, self._bases[buffer] = _add_parameter(parameter, buffer.value.type)
+            self._allocations[buffer.value], self._wholes[buffer] = value, whole
+        base, whole = self._bases[buffer], self._wholes[buffer]
+        results = [base if view is whole else _view_result(view, base, 0, True) for view in views]
+        is_padded = not all(isinstance(extent, int) for extent in views[0].extents)
+        if len(views) == 1 and is_padded and views[0].writeable:
+            return [Rebuilt(compacted, (results[0],))]
+        return results
+
+    def _copy_out(self, buffer: Buffer, views: Sequence[TracedArray]) -> list[Result]:
+        """Copy to a fresh buffer, unless this proves at run time to be one that the caller has."""
+        possible = possible_buffers(buffer)
+        twins = [each for each in (*self.members, *self._bases) if each in possible]
+        choice = constant(0, INT64)
+        for position, twin in enumerate(twins, 1):
+            choice = select(buffer.address().equals(twin.address()), choice.like(position), choice)
+        results: list[Result] = [Constant(None)] * len(views)
+        if not twins or any(not each.may_be and each not in twins for each in possible):
+            copies = _fresh_like(views)
+            with when(choice.equals(0)) if twins else contextlib.nullcontext():
+                for view, copy in zip(views, copies, strict=True):
+                    assign(_without_repeats(copy, copy), _without_repeats(view, copy))
+            home = copies[0].buffer
+            results = self._hand_over(home, copies)
+            _replace(home.value, self._allocations.pop(home.value))  # its block may yet be erased
+        if twins:
+            bases, starts = zip(*map(self._base_of, twins), strict=True)
+            chosen = scalar_result(TracedScalar(choice, is_python=True))
+            results = [
+                Rebuilt(
+                    functools.partial(chosen_array, view.dtype, starts),
+                    (chosen, result, *bases, *_index_results(_indices(view))),
+                )
+                for view, result in zip(views, results, strict=True)
+            ]
+        return list(map(self._unless_copied, views, results))
+
+    def _base_of(self, buffer: Buffer) -> tuple[Result, Any]:
+        """The caller's array over a buffer, and how many bytes into the buffer it starts."""
+        if buffer in self._bases:
+            return self._bases[buffer], 0
+        member = self.members[buffer][0]
+        return object_result(member.source), member.traced.offset
+
+    def _unless_copied(self, view: TracedArray, result: Result) -> Result:
+        """Control flow may have put one array into two variables; it is then returned twice."""
+        for other, earlier in self._copied:
+            is_alike = (other.dtype, other.ndim) == (view.dtype, view.ndim)
+            if is_alike and other.buffer is not view.buffer and view.buffer.may_be:
+                is_same = view.buffer.address().equals(other.buffer.address())
+                for ours, theirs in zip(_indices(view), _indices(other), strict=True):
+                    is_same &= index_val(ours).equals(index_val(theirs))
+                flag = scalar_result(TracedScalar(is_same, is_python=True))
+                result = Rebuilt(either, (flag, earlier, result))
+        self._copied.append((view, result))
+        return result
+
+
+def _fresh_like(views: Sequence[TracedArray]) -> list[TracedArray]:
+    """Arrays in one new buffer of constant size, which overlap as these views do."""
+    first = views[0]
+    if len(views) == 1:
+        if math.prod(map(upper_bound, first.extents)) > MAX_RESERVED_ITEMS:
+            for extent in first.extents:
+                constant_index(extent, _UNBOUNDED)
+        copy = new_array(first.extents, first.dtype, kept_order([first], first.ndim))
+        return [copy.restrided(writeable=first.writeable)]
+    size = max(upper_bound(_end(view)) for view in views)
+    if size > MAX_RESERVED_ITEMS * first.itemsize:
+        size = max(constant_index(_end(view), _UNBOUNDED) for view in views)
+    home = new_array([greatest(ceil_div(size, first.itemsize), 0)], first.dtype).buffer
+    return [view.restrided(buffer=home) for view in views]
+
+
+def _without_repeats(array: TracedArray, target: TracedArray) -> TracedArray:
+    """A writable view with one item along each axis on which `target` is broadcast."""
+    layout = zip(target.extents, target.steps, strict=True)
+    extents = [1 if step == 0 and lower_bound(n) > 0 else n for n, step in layout]
+    return array.restrided(extents=extents, writeable=True)
+
+
+def _numpy_strides(array: Any) -> tuple[int, ...]:
+    """An axis of length one has any step in a trace; give it the one of a C-ordered array."""
+    plain = [array.itemsize * step for step in dense_strides(array.extents)]
+    return tuple(step if step > 0 else c for step, c in zip(array.steps, plain, strict=True))

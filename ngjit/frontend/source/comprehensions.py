@@ -1,0 +1,118 @@
+"""Spell `sum(f(i) for i in items)` and `np.array([...])` as loops, which need no unrolling.
+
+The loop is a nested function, defined just before the statement. The generator stays too, and the
+`fold` hook chooses between them once it has seen the function and `items`.
+"""
+
+from __future__ import annotations
+
+import ast
+import copy
+import itertools
+from typing import Any
+
+from ngjit.frontend.source.expressions import site_of
+from ngjit.frontend.source.nodes import (
+    COMPREHENSIONS,
+    HOOKS_NAME,
+    OWN_PREFIX,
+    Transformer,
+    all_nodes,
+    call_hook,
+    define,
+    load,
+    placed,
+    thunk,
+)
+
+# For each built-in: what comes before the loop, what it does with each `_value`, and what follows.
+_EXTREME = (
+    f"_seen = False; _best = {HOOKS_NAME}.IRRELEVANT",
+    "if not _seen or _value {} _best: _seen = True; _best = _value",
+    "if not _seen: _function(())\nreturn _best",
+)
+_FOLDS = {
+    "sum": ("_total = 0", "_total = _total + _value", "return _total"),
+    "any": ("", "if _value: return True", "return False"),
+    "all": ("", "if not _value: return False", "return True"),
+    "min": tuple(part.format("<") for part in _EXTREME),
+    "max": tuple(part.format(">") for part in _EXTREME),
+    "array": ("_rows = None", "_rows = _function(_rows, _number, _value)", "return _rows"),
+}
+FOLDED = (ast.GeneratorExp, ast.ListComp)
+_ITEMS = f"{OWN_PREFIX}items"
+
+
+def _statements(template: str) -> list[ast.stmt]:
+    """Parsed with no positions, and with names that cannot clash with the user's."""
+    module = ast.parse(template)
+    for node in all_nodes(module):
+        for position in node._attributes:
+            delattr(node, position)
+        if isinstance(node, ast.Name) and node.id != HOOKS_NAME:
+            node.id = OWN_PREFIX + node.id.lstrip("_")
+    return module.body
+
+
+def _as_function(name: str, fold: str, generator: Any) -> ast.FunctionDef:
+    before, body, after = map(_statements, _FOLDS[fold])
+    if fold == "array":
+        (clause,) = generator.generators
+        number = ast.Name(f"{OWN_PREFIX}number", ast.Store())
+        clause.target = placed(ast.Tuple([number, clause.target], ast.Store()), clause.target)
+        clause.iter = placed(call_hook("numbered", clause.iter), clause.iter)
+        if isinstance(generator.elt, ast.ListComp):
+            generator.elt = placed(call_hook("array", generator.elt), generator.elt)
+    body.insert(0, ast.Assign([ast.Name(f"{OWN_PREFIX}value", ast.Store())], generator.elt))
+    for clause in reversed(generator.generators):
+        for test in reversed(clause.ifs):
+            body = [placed(ast.If(test, body, []), test)]
+        body = [placed(ast.For(clause.target, clause.iter, body, []), clause.target)]
+    return define(name, [*before, *body, *after], f"{OWN_PREFIX}function", _ITEMS)
+
+
+def _fold_name(call: ast.Call) -> str | None:
+    match call:
+        case ast.Call(ast.Name(name), [ast.GeneratorExp()], []) if name != "array":
+            return name if name in _FOLDS else None
+        case ast.Call(ast.Name("sum" | "min" | "max" as name), [ast.ListComp()], []):
+            return name
+        case ast.Call(
+            ast.Attribute(ast.Name(), "array" | "asarray") | ast.Name("array" | "asarray"),
+            [ast.ListComp(generators=[ast.comprehension(ifs=[])])],
+            [],
+        ):
+            return "array"
+    return None
+
+
+class FoldLowering(Transformer):
+    """Apply `generic_visit` to a function. Other scopes inside it are left alone."""
+
+    def __init__(self) -> None:
+        self._definitions: list[ast.stmt] = []
+        self._numbers = itertools.count()
+
+    def visit(self, node: ast.AST) -> ast.AST | list[ast.stmt]:
+        is_scope = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
+        if is_scope or isinstance(node, (ast.Lambda, ast.arguments, *COMPREHENSIONS)):
+            return node
+        if not isinstance(node, ast.stmt):
+            return super().visit(node)  # type: ignore[no-any-return]
+        outer, self._definitions = self._definitions, []
+        self.generic_visit(node)
+        own, self._definitions = self._definitions, outer
+        return [*own, node]
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        fold = _fold_name(node)
+        if fold and not any(isinstance(each, ast.NamedExpr) for each in all_nodes(node)):
+            return placed(self._fold(node, fold, node.args[0]), node)
+        return self.generic_visit(node)
+
+    def _fold(self, call: ast.Call, fold: str, generator: Any) -> ast.expr:
+        name, first = f"{OWN_PREFIX}fold_{next(self._numbers)}", generator.generators[0]
+        items, first.iter = first.iter, placed(load(_ITEMS), call)
+        self._definitions.append(placed(_as_function(name, fold, copy.deepcopy(generator)), call))
+        forms = load(name), thunk(call, _ITEMS)
+        return call_hook("fold", site_of(call), fold, copy.deepcopy(call.func), items, *forms)

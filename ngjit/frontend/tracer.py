@@ -1,0 +1,144 @@
+"""Tracing one call of a function into a module and the signature under which it is right."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from mlir import ir
+
+from ngjit import error_state
+from ngjit.contract.signature import Argument, Result, Signature
+from ngjit.errors import UnsupportedError
+from ngjit.frontend.calls.dispatch import call_decorated
+from ngjit.frontend.calls.functions import nesting_error
+from ngjit.frontend.calls.protocols import FORWARDING
+from ngjit.frontend.control.counters import remove_needless_checks
+from ngjit.frontend.control.exceptions import USERS_EXCEPTIONS, without_pending_values
+from ngjit.frontend.control.hooks import CONTROL_HOOKS
+from ngjit.frontend.control.sites import unroll_origin
+from ngjit.frontend.outside.input_arrays import possible_buffers
+from ngjit.frontend.outside.inputs import Inputs
+from ngjit.frontend.outside.places import changes
+from ngjit.frontend.recording.constants import TRACERS_EXCEPTIONS, NeedsConstant
+from ngjit.frontend.recording.graph import Graph
+from ngjit.frontend.recording.history import History, Lessons, Retrace
+from ngjit.frontend.recording.raising import last_users_line
+from ngjit.frontend.results.arrays import ArrayResults
+from ngjit.frontend.results.checkpoints import Checkpoints
+from ngjit.frontend.results.describe import Results
+from ngjit.frontend.values.array import Buffer
+from ngjit.ir.analyses import Analyses
+
+
+@dataclass(frozen=True)
+class TracedProgram:
+    module: ir.Module
+    signature: Signature
+
+
+def trace_call(
+    function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], history: History
+) -> TracedProgram:
+    """Trace until an attempt has all that it needs to know. Call this inside an `ir_session`."""
+    error_state.require_harmless()
+    lessons = Lessons()
+    while True:
+        attempt = _Attempt(Graph(history, lessons))
+        try:
+            with Analyses():
+                return attempt.program(function, args, kwargs)
+        except Retrace:
+            pass
+        except NeedsConstant as request:
+            attempt.learn_from(request)
+        except RecursionError:
+            raise nesting_error() from None
+        finally:
+            attempt.graph.release()
+
+
+class _Attempt:
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.inputs = Inputs(graph)
+        self.arrays = ArrayResults(self.inputs)
+        self.checkpoints = Checkpoints(self.inputs, self.arrays)
+        for part in (self.inputs, self.checkpoints, FORWARDING, CONTROL_HOOKS):
+            graph.attach(part)
+        graph.failure_watchers.append(self.checkpoints.take)
+        self.written: set[Buffer] = set()
+        graph.write_watchers.append(self.written.add)
+
+    def learn_from(self, request: NeedsConstant) -> None:
+        """Make the next attempt know the requested value, or say why none can."""
+        lessons, error = self.graph.lessons, request.error
+        if unroll_origin(request, lessons):
+            return
+        if not request.reads_data and not request.sources <= lessons.specialised:
+            lessons.specialised |= request.sources
+            return
+        if self.graph.has_tables and not lessons.avoids_tables:
+            lessons.avoids_tables = True
+            return
+        if error.where and error.where.file in self.graph.without_source:
+            error = UnsupportedError(
+                f"{error.reason} A branch or a loop on data needs the function's source, which is "
+                "not available or no longer matches the running code.",
+                "Define the function in a file or a notebook cell, and reload it after editing.",
+                error.where,
+            )
+        raise error.with_traceback(request.__traceback__) from None
+
+    def program(
+        self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> TracedProgram:
+        graph = self.graph
+        with graph.recording():
+            result = self._run(function, args, kwargs)
+            on_failure = self.checkpoints.recovery()
+            self.arrays.replace_allocations()
+        remove_needless_checks(graph)
+        lists = graph.guards, graph.parameters, graph.failures, graph.host_calls
+        guards, parameters, failures, host_calls = (tuple[Any, ...](each) for each in lists)
+        signature = Signature(
+            len(args), tuple(kwargs), guards, parameters, result, failures, host_calls, on_failure
+        )
+        return TracedProgram(graph.module, signature)
+
+    def _run(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Result:
+        lift = self.inputs.lift
+        names = _parameter_names(function, len(args)) + list(kwargs)
+        values = [*args, *kwargs.values()]
+        lifted = [lift(value, Argument(at, names[at])) for at, value in enumerate(values)]
+        keywords = dict(zip(kwargs, lifted[len(args) :], strict=True))
+        try:
+            value = call_decorated(function, *lifted[: len(args)], **keywords)
+        except TRACERS_EXCEPTIONS:
+            raise
+        except USERS_EXCEPTIONS as error:
+            return self._raise_after_effects(without_pending_values(error))
+        self.inputs.arrays.add_guards(self._written_inputs())
+        return Results(self.inputs, self.arrays).returning(value, changes(self.inputs))
+
+    def _written_inputs(self) -> set[Buffer]:
+        members = self.inputs.arrays.members
+        written = {each for buffer in self.written for each in possible_buffers(buffer)}
+        return {buffer for buffer in members if buffer.is_written or buffer in written}
+
+    def _raise_after_effects(self, error: BaseException) -> Result:
+        """What came before the exception must still happen, or may fail first: compile that."""
+        written, changed = self._written_inputs(), list(changes(self.inputs))
+        has_effects = written or changed or self.graph.host_calls or self.graph.failures
+        if not has_effects and all(type(each) in (str, int) for each in error.args):
+            raise error
+        self.inputs.arrays.flags_matter = True
+        self.inputs.arrays.add_guards(written)
+        return Results(self.inputs, self.arrays).raising(error, last_users_line(error), changed)
+
+
+def _parameter_names(function: Any, count: int) -> list[str]:
+    code = getattr(function, "__code__", None)
+    names = list(code.co_varnames[: code.co_argcount]) if code else []
+    return (names + [f"argument {at}" for at in range(len(names), count)])[:count]

@@ -1,0 +1,1 @@
+"""Traced arrays and scalars, their shapes, and the primitives that rules are made of."""

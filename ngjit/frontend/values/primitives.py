@@ -1,0 +1,198 @@
+"""The few array operations that rules are composed of. Each emits one linalg or ng operation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+from mlir import ir
+
+from ngjit.frontend.recording.graph import user_location
+from ngjit.frontend.values.array import TracedArray
+from ngjit.frontend.values.scalar import TracedScalar
+from ngjit.frontend.values.shapes import (
+    Shape,
+    broadcast_into,
+    broadcast_shape,
+    kept_order,
+    stretched,
+)
+from ngjit.frontend.values.storage import new_array
+from ngjit.ir.casts import Number, convert, from_memory, from_parts, parts, to_memory
+from ngjit.ir.control import loop
+from ngjit.ir.index import Index, atom
+from ngjit.ir.linalg import emit_fill, emit_generic, emit_map
+from ngjit.ir.operations import emit
+from ngjit.ir.scalar import Val
+from ngjit.ir.types import UINT8, DType, index_type, real_dtype
+
+Value = TracedArray | TracedScalar
+Order = Sequence[int] | None
+
+
+def item_of(value: Value) -> Number:
+    """The number in a scalar or a 0-d array."""
+    return value.number if isinstance(value, TracedScalar) else value.read(())
+
+
+def elementwise(
+    body: Callable[..., Number], *operands: Value, dtype: DType, order: Order = None
+) -> Value:
+    """`body` of the broadcast operands' items. As from a ufunc, a 0-d result is a scalar.
+
+    `body` takes and returns `Val` or `Complex`, and must emit straight-line code that cannot fail.
+    """
+    arrays = [each for each in operands if isinstance(each, TracedArray) and each.ndim]
+    if not arrays:
+        with user_location():
+            return TracedScalar(convert(body(*map(item_of, operands)), dtype))
+    shape = broadcast_shape(*(array.extents for array in arrays))
+    result = new_array(shape, dtype, kept_order(arrays, len(shape)) if order is None else order)
+    _map_into(result, body, operands)
+    return result
+
+
+def generate(
+    body: Callable[[Sequence[Index]], Number], shape: Shape, dtype: DType, order: Order = None
+) -> TracedArray:
+    """An array of `body(position)`. `body` may `read` other arrays at positions in range."""
+    result = new_array(shape, dtype, order)
+    if not result.has_views:
+        with positions(shape) as at:
+            result.write(at, convert(body(at), result.item_dtype))
+        return result
+
+    def position() -> list[Index]:
+        axes = range(len(shape))
+        return [atom(emit("linalg.index", [], [index_type()], dim=axis).result) for axis in axes]
+
+    _map_into(result, lambda: body(position()), ())
+    return result
+
+
+def copy_of(source: Value, dtype: DType | None = None, order: Order = None) -> TracedArray:
+    """A new array with these items, cast to `dtype`; by default in the source's order."""
+    arrays = [source] if isinstance(source, TracedArray) else []
+    order = kept_order(arrays, source.ndim) if order is None else order
+    result = new_array(source.extents, source.dtype if dtype is None else dtype, order)
+    if source.ndim:
+        _map_into(result, lambda item: item, [source])
+    else:
+        result.write((), convert(item_of(source), result.item_dtype))
+    return result
+
+
+def assign(target: TracedArray, source: Value) -> None:
+    """`target[...] = source`: broadcast, cast without asking, and safe if the two overlap."""
+    target.prepare_write()
+    if isinstance(source, TracedArray):
+        if source.is_same_view(target):
+            return
+        if source.ndim and source.buffer.may_overlap(target.buffer):
+            source = copy_of(source)  # fusion removes the copy if it can prove it needless
+        source = broadcast_into(source, target.extents) if source.ndim else source
+    _map_into(target, lambda item: item, [source])
+
+
+def viewable(array: TracedArray) -> TracedArray:
+    """The array, or a copy if it is unaligned, byte-swapped or has run-time strides."""
+    if array.has_views:
+        return array
+    copy = generate(array.read, array.extents, array.item_dtype, kept_order([array], array.ndim))
+    copy.views()  # asks for constants if even a fresh array has run-time strides
+    return copy
+
+
+@contextmanager
+def positions(shape: Shape) -> Iterator[list[Index]]:
+    """A nest of scalar loops in C order, for work that is not an array operation."""
+    with ExitStack() as nest:
+        yield [nest.enter_context(loop(extent)) for extent in shape]
+
+
+def _map_into(target: TracedArray, body: Callable[..., Number], operands: Sequence[Value]) -> None:
+    """`target` must not overlap an operand, and they must all broadcast to its shape."""
+    if 0 in target.extents:
+        return
+    with user_location():
+        scalars = {at: item_of(each) for at, each in enumerate(operands) if not each.ndim}
+        arrays = {
+            at: each
+            for at, each in enumerate(operands)
+            if isinstance(each, TracedArray) and each.ndim
+        }
+
+        def result(items: dict[int, Number]) -> Number:
+            arguments = scalars | items
+            return convert(body(*(arguments[at] for at in sorted(arguments))), target.item_dtype)
+
+        steps = [step for each in arrays.values() for step in each.steps]
+        if not target.has_views or not all(isinstance(step, int) for step in steps):
+            _scalar_map(target, result, arrays)
+            return
+        arrays = {at: stretched(viewable(each), target.extents) for at, each in arrays.items()}
+        inputs = {at: array.views() for at, array in arrays.items()}
+
+        def region(arguments: Sequence[ir.Value]) -> list[ir.Value]:
+            loaded = iter(arguments)
+            items = {
+                at: from_parts(
+                    [from_memory(next(loaded), real_dtype(arrays[at].dtype)) for _ in views]
+                )
+                for at, views in inputs.items()
+            }
+            return [to_memory(part) for part in parts(result(items))]
+
+        views, outputs = [view for each in inputs.values() for view in each], target.views()
+        is_broadcast = any(operands[at].extents != target.extents for at in arrays)
+        if is_broadcast or len(outputs) > 1:
+            emit_generic(views, outputs, (), region)
+        else:
+            emit_map(views, outputs[0], region)
+
+
+def _scalar_map(
+    target: TracedArray,
+    result: Callable[[dict[int, Number]], Number],
+    arrays: dict[int, TracedArray],
+) -> None:
+    """Array operations cannot reach these items, so scalar loops do."""
+    with positions(target.extents) as position:
+        items = {at: stretched(each, target.extents).read(position) for at, each in arrays.items()}
+        target.write(position, result(items))
+
+
+def reduce(
+    combine: Callable[[Val, Val], Val], array: TracedArray, axes: Sequence[int], initial: Number
+) -> TracedArray:
+    """Fold `axes` away in any order, starting from `initial`, which has the array's dtype.
+
+    `combine(total, item)` must be one of + * & | ^ `minimum` and `maximum`; for a complex array,
+    +. Other folds are `ng.reduce`.
+    """
+    array = viewable(array)
+    kept = [axis for axis in range(array.ndim) if axis not in axes]
+    remaining = array.transposed(kept)
+    result = new_array(remaining.extents, array.dtype, kept_order([remaining], len(kept)))
+    if 0 in array.extents:
+        assign(result, TracedScalar(initial))
+        return result
+    steps = dict(zip(kept, result.steps, strict=True))
+    spread = result.restrided(
+        extents=array.extents, steps=[steps.get(axis, 0) for axis in range(array.ndim)]
+    )
+    dtype = real_dtype(array.dtype)
+    stored = UINT8 if dtype.kind == "b" else dtype
+
+    def region(arguments: Sequence[ir.Value]) -> list[ir.Value]:
+        items, totals = arguments[: len(arguments) // 2], arguments[len(arguments) // 2 :]
+        return [
+            combine(Val(total, stored), Val(to_memory(from_memory(item, dtype)), stored)).value
+            for item, total in zip(items, totals, strict=True)
+        ]
+
+    with user_location():
+        for part, view in zip(parts(initial), result.views(), strict=True):
+            emit_fill(to_memory(part), view)
+        emit_generic(array.views(), spread.views(), axes, region)
+    return result

@@ -1,0 +1,118 @@
+"""Broadcasting and memory order, for shapes that may be known only at run time."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from ngjit.errors import UnsupportedError, user_line
+from ngjit.frontend.recording.graph import check
+from ngjit.frontend.values.array import TracedArray
+from ngjit.ir.index import INT64_MAX, Apply, Index, constant_part, index_val, terms_of, upper_bound
+
+Shape = Sequence[Index]
+TYPICAL_EXTENT = 1024  # longer than the step of most slices
+
+
+def require_equal(left: Index, right: Index, error: Callable[..., BaseException]) -> Index:
+    """Raise `error(left, right)`, now or at run time, unless they are equal; give the simpler."""
+    if isinstance(left, int) and isinstance(right, int) and left != right:
+        raise error(left, right)
+    if left != right:
+        check(index_val(left).equals(index_val(right)), error, left, right)
+    return min(left, right, key=lambda extent: (not isinstance(extent, int), upper_bound(extent)))
+
+
+def _broadcast_pair(left: Index, right: Index) -> Index:
+    if left == 1 or right == 1 or left == right:
+        return right if left == 1 else left
+    where = user_line()
+
+    def error(first: int, second: int) -> Exception:
+        if 1 in (first, second):
+            return UnsupportedError(
+                "An axis whose length is known only at run time had length 1, and was broadcast.",
+                "Index that axis with an integer, and add it back with None.",
+                where,
+            )
+        return ValueError(f"operands could not be broadcast together: lengths {first} and {second}")
+
+    for short, long in ((left, right), (right, left)):
+        if upper_bound(short) == 1 < upper_bound(long):  # such as `a[i:i + 1]`
+            holds = index_val(short).equals(1) | index_val(short).equals(index_val(long))
+            check(holds, error, short, long)
+            return long
+    return require_equal(left, right, error)
+
+
+def broadcast_shape(*shapes: Shape) -> tuple[Index, ...]:
+    if all(isinstance(extent, int) for shape in shapes for extent in shape):
+        return np.broadcast_shapes(*shapes)  # type: ignore[arg-type]
+    axes = itertools.zip_longest(*map(reversed, shapes), fillvalue=1)
+    return tuple(functools.reduce(_broadcast_pair, extents) for extents in axes)[::-1]
+
+
+def stretched(array: TracedArray, shape: Shape) -> TracedArray:
+    """A view with `shape`, to which the array is already known to broadcast."""
+    steps = [
+        0 if upper_bound(n) <= 1 else s for n, s in zip(array.extents, array.steps, strict=True)
+    ]
+    return array.restrided(extents=shape, steps=[0] * (len(shape) - array.ndim) + steps)
+
+
+def broadcast_into(array: TracedArray, shape: Shape) -> TracedArray:
+    """The view that assignment to an array of `shape` reads, or NumPy's error."""
+
+    def error(*extents: int) -> ValueError:
+        return ValueError(
+            f"could not broadcast input array from shape {array.extents} into shape {tuple(shape)}"
+        )
+
+    surplus = max(array.ndim - len(shape), 0)
+    for extent in array.extents[:surplus]:
+        require_equal(extent, 1, error)
+    array = array.transposed(range(surplus, array.ndim))
+    for have, want in zip(reversed(array.extents), reversed(shape), strict=False):
+        if isinstance(have, int) or upper_bound(want) <= 1:
+            require_equal(want if have == 1 else have, want, error)
+        else:
+            _broadcast_pair(have, want)
+    return stretched(array, shape)
+
+
+def typical(step: Index) -> int:
+    """A value by which a run-time step can be ranked among the others of its array."""
+    total = constant_part(step)
+    for key, coefficient in terms_of(step).items():
+        is_product = isinstance(key, Apply) and key.name == "muli"
+        size = typical(key.left) * typical(key.right) if is_product else TYPICAL_EXTENT
+        total += coefficient * size
+    return max(-INT64_MAX, min(total, INT64_MAX))
+
+
+def kept_order(arrays: Sequence[TracedArray], ndim: int) -> tuple[int, ...]:
+    """The axes, outermost first, of a ufunc's result with `order="K"`, by asking NumPy."""
+    layouts = tuple(
+        (
+            tuple(1 if extent == 1 else 2 for extent in array.extents),
+            tuple(map(typical, array.steps)),
+        )
+        for array in arrays
+    )
+    return _iterator_order(layouts, ndim) if ndim > 1 and arrays else tuple(range(ndim))
+
+
+@functools.lru_cache(maxsize=256)
+def _iterator_order(
+    layouts: tuple[tuple[tuple[int, ...], tuple[int, ...]], ...], ndim: int
+) -> tuple[int, ...]:
+    # The iterator only looks at these strides; it is never advanced.
+    models = [as_strided(np.empty(1, np.uint8), shape, steps) for shape, steps in layouts]
+    models.append(np.empty((1,) * ndim, np.uint8))
+    result = np.nditer([*models, None], order="K").operands[-1]
+    ranked = sorted(range(ndim), key=lambda axis: (-result.strides[axis], -result.shape[axis]))
+    return tuple(ranked)

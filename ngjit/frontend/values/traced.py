@@ -1,0 +1,120 @@
+"""What traced arrays and scalars share: every Python and NumPy protocol leads to a rule."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ngjit.errors import UnsupportedError
+from ngjit.frontend.recording.graph import current_graph, escaped_error, is_tracing
+from ngjit.frontend.recording.registry import ANY_UFUNC, FUNCTIONS, METHODS, PROPERTIES, apply_rule
+from ngjit.ir.index import Index
+from ngjit.ir.types import DType
+
+
+def _forward(function: Any) -> Callable[..., Any]:
+    return lambda *operands: apply_rule(function, *operands)
+
+
+def _reflect(function: Any) -> Callable[..., Any]:
+    return lambda right, left: apply_rule(function, left, right)
+
+
+def _operators(name: str) -> tuple[Callable[..., Any], ...]:
+    """The forward, reflected and in-place methods of an operator."""
+    function = getattr(operator, f"__{name}__")
+    return _forward(function), _reflect(function), _forward(getattr(operator, f"__i{name}__"))
+
+
+class RunTimeObject:
+    """Stands for a Python object, no array or number, that exists only when the program runs."""
+
+
+class Traced:
+    """Test for this with `isinstance`; against NumPy's classes, it answers as the real thing."""
+
+    dtype: DType
+    extents: tuple[Index, ...]
+
+    def __init__(self) -> None:
+        self._graph = current_graph()
+
+    @property
+    def is_live(self) -> bool:
+        return is_tracing() and self._graph is current_graph()
+
+    def ensure_live(self) -> None:
+        if self._graph is not current_graph():
+            raise escaped_error()
+
+    @property
+    def real_type(self) -> type:
+        """The type that this value has without the decorator."""
+        raise NotImplementedError
+
+    if not TYPE_CHECKING:
+        __class__ = property(lambda self: self.real_type)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.extents)
+
+    @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    def __getattr__(self, name: str) -> Any:
+        is_private = name.startswith("_") and name not in METHODS
+        if is_private or not hasattr(self.real_type, name):
+            raise AttributeError(f"{self.real_type.__name__!r} object has no attribute {name!r}")
+        if name in PROPERTIES:
+            return PROPERTIES[name](self)
+        if name in METHODS:
+            return functools.partial(METHODS[name], self)
+        member = getattr(self.real_type, name)
+        if callable(member):
+            return functools.partial(apply_rule, member, self)
+        raise UnsupportedError(f"{self.real_type.__name__}.{name} is not supported.")
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
+        return FUNCTIONS[ANY_UFUNC](ufunc, method, *inputs, **keywords)
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
+        return apply_rule(function, *arguments, **keywords)
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
+        self.ensure_live()
+        raise UnsupportedError(
+            "Code that ngjit cannot see into asked for the values of an array.",
+            "Wrap that call in ngjit.ops.host_call, or move it out of the compiled function.",
+        )
+
+    def __copy__(self, memo: Any = None) -> Any:
+        return self.copy(order="K") if self.real_type is np.ndarray else self
+
+    __deepcopy__ = __copy__
+    __add__, __radd__, __iadd__ = _operators("add")
+    __sub__, __rsub__, __isub__ = _operators("sub")
+    __mul__, __rmul__, __imul__ = _operators("mul")
+    __truediv__, __rtruediv__, __itruediv__ = _operators("truediv")
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators("floordiv")
+    __mod__, __rmod__, __imod__ = _operators("mod")
+    __pow__, __rpow__, __ipow__ = _operators("pow")
+    __matmul__, __rmatmul__, __imatmul__ = _operators("matmul")
+    __lshift__, __rlshift__, __ilshift__ = _operators("lshift")
+    __rshift__, __rrshift__, __irshift__ = _operators("rshift")
+    __and__, __rand__, __iand__ = _operators("and")
+    __or__, __ror__, __ior__ = _operators("or")
+    __xor__, __rxor__, __ixor__ = _operators("xor")
+    __divmod__, __rdivmod__ = _forward(divmod), _reflect(divmod)
+    __lt__, __le__ = _forward(operator.lt), _forward(operator.le)
+    __gt__, __ge__ = _forward(operator.gt), _forward(operator.ge)
+    __eq__, __ne__ = _forward(operator.eq), _forward(operator.ne)
+    __neg__, __pos__ = _forward(operator.neg), _forward(operator.pos)
+    __abs__, __invert__ = _forward(abs), _forward(operator.invert)
+    __getitem__, __setitem__ = _forward(operator.getitem), _forward(operator.setitem)
+    __round__ = _forward(round)

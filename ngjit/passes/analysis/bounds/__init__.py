@@ -1,0 +1,1 @@
+"""Proving bounds on integers from the loops, branches and checks around them."""

@@ -1,0 +1,95 @@
+"""The unknowns of a proof, and the order in which it eliminates them: the latest defined first."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from mlir import ir
+
+from ngjit.ir.analyses import analysis, current_analyses
+from ngjit.ir.index import Apply, Index, Linear, atom, constant_part, terms_of, values_in
+from ngjit.ir.operations import blocks, children, definer, producer
+
+Rank = tuple[int, ...]
+_LAST = 1 << 30
+
+
+@dataclass(frozen=True)
+class Later:
+    """What an atom is in a later iteration of `loop`."""
+
+    key: Any
+    loop: ir.Operation
+
+
+@dataclass(frozen=True, eq=False)
+class AnyOf:
+    """Some integer from `first` to `last`, such as a position on one axis of a kernel."""
+
+    first: Index
+    last: Index
+
+
+def _path(op: ir.Operation) -> Rank:
+    """(block, place in it) for each operation around `op`, from the function inward."""
+    if op.name == "func.func":
+        return ()
+    paths: dict[ir.Operation, Rank] = current_analyses().results[_path]
+    if op not in paths:
+        prefix = (*_path(op.parent), blocks(op.parent).index(op.block))
+        paths.update((each, (*prefix, at)) for at, each in enumerate(children(op.block)))
+    return paths[op]
+
+
+@analysis
+def rank(key: Any) -> Rank:
+    """Greater than the rank of every atom that this one is computed from."""
+    if isinstance(key, Later):
+        return (_LAST + 1, *rank(key.key))
+    if isinstance(key, Apply | AnyOf):
+        sides = (key.left, key.right) if isinstance(key, Apply) else (key.first, key.last)
+        latest = max((rank(each) for side in sides for each in terms_of(side)), default=())
+        return (*latest, _LAST) if isinstance(key, Apply) else (_LAST, *latest)
+    owner = definer(key)
+    if producer(key) is None:
+        return (*_path(owner), blocks(owner).index(key.owner), -1, key.arg_number)
+    return (*_path(owner), _LAST, key.result_number)
+
+
+def leading(index: Linear) -> Any:
+    return max(index.terms, key=rank)
+
+
+@analysis
+def _enclosing(op: ir.Operation) -> dict[ir.Block, ir.Operation]:
+    """Each block around `op`, with the operation in it that holds `op`."""
+    return {} if op.name == "func.func" else {**_enclosing(op.parent), op.block: op}
+
+
+def is_available(value: ir.Value, op: ir.Operation) -> bool:
+    """May the value be used just before `op`?"""
+    source = producer(value)
+    holder = _enclosing(op).get(value.owner if source is None else source.block)
+    return holder is not None and (source is None or source.is_before_in_block(holder))
+
+
+def is_known_at(index: Index, op: ir.Operation) -> bool:
+    """Can the index be computed just before `op`?"""
+    return all(isinstance(each, ir.Value) and is_available(each, op) for each in values_in(index))
+
+
+def substituted(index: Index, change: Callable[[Any], Index]) -> Index:
+    """The index with `change` applied to each of its atoms."""
+    result: Index = constant_part(index)
+    for key, coefficient in terms_of(index).items():
+        result = result + change(key) * coefficient
+    return result
+
+
+def later(index: Index, loop: ir.Operation) -> Index:
+    """The same index in a later iteration of the loop."""
+    return substituted(
+        index, lambda key: atom(key if is_known_at(atom(key), loop) else Later(key, loop))
+    )

@@ -1,0 +1,215 @@
+"""Conditions as inequalities. Throughout, an `Index` that stands for one means `index <= 0`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from mlir import ir
+
+from ngjit.ir.control import choices
+from ngjit.ir.index import (
+    INT64_MAX,
+    INT64_MIN,
+    Index,
+    Linear,
+    atom,
+    index_of,
+    lower_bound,
+    terms_of,
+    upper_bound,
+)
+from ngjit.ir.operations import body, definer, producer, terminator
+from ngjit.ir.scalar import PREDICATES, constant_of
+from ngjit.ir.types import index_type, integer_type
+from ngjit.passes.analysis.bounds.atoms import is_known_at, leading
+
+# Each is one more way to bound an atom, and a proof may try them all.
+MAX_FACTS_PER_ATOM = 6
+# `a and b and ...` nests as deep as it is long.
+MAX_CONDITION_DEPTH = 16
+ARITHMETIC = ("arith.addi", "arith.subi", "arith.muli")
+
+_SIGNS = {numbers[0]: sign for sign, numbers in PREDICATES.items()}
+_OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
+
+
+class Facts:
+    """Inequalities that hold at some place, filed under their leading atoms."""
+
+    def __init__(self, filed: Mapping[Any, tuple[Linear, ...]] | None = None) -> None:
+        self.filed = filed or {}
+
+    def plus(self, facts: Iterable[Index]) -> Facts:
+        useful = [each for each in facts if isinstance(each, Linear)]
+        if not useful:
+            return self
+        filed = dict(self.filed)
+        for fact in useful:
+            known = filed.get(key := leading(fact), ())
+            if fact not in known:
+                filed[key] = (fact, *known)[:MAX_FACTS_PER_ATOM]
+        return Facts(filed)
+
+    @property
+    def all(self) -> list[Linear]:
+        return [fact for facts in self.filed.values() for fact in facts]
+
+
+def is_word(value: ir.Value) -> bool:
+    return value.type in (integer_type(64), index_type())
+
+
+def within(index: Index, low: Index, high: Index) -> list[Index]:
+    return [low - index, index - high]
+
+
+def fitting(index: Index) -> list[Index]:
+    return within(index, INT64_MIN, INT64_MAX)
+
+
+def exact_result(op: ir.Operation) -> Index:
+    """What a sum, a difference or a product is if it does not wrap around."""
+    left, right = map(index_of, op.operands)
+    if op.name in ARITHMETIC[:2]:
+        return left + right if op.name == "arith.addi" else left - right
+    return left * right
+
+
+def comparison(flag: ir.Value, truth: bool = True) -> tuple[str, ir.Value, ir.Value] | None:
+    """The signed comparison that holds if the flag is `truth`."""
+    op = producer(flag)
+    sign = _SIGNS.get(op.attributes["predicate"].value) if op and op.name == "arith.cmpi" else None
+    if op is None or sign is None:
+        return None
+    return sign if truth else _OPPOSITES[sign], op.operands[0], op.operands[1]
+
+
+def inequalities(sign: str, difference: Index) -> list[Index]:
+    """`difference <sign> 0`, for any sign but `!=`."""
+    if sign == "==":
+        return [difference, -difference]
+    excess = difference if sign[0] == "<" else -difference
+    return [excess if sign.endswith("=") else excess + 1]
+
+
+def outcomes(
+    flag: ir.Value, truth: bool, depth: int = MAX_CONDITION_DEPTH
+) -> list[tuple[ir.Value, bool]]:
+    """The flag with this truth, and the flags whose truth follows from that."""
+    op, parts = producer(flag), []
+    if op is None or not depth:
+        return [(flag, truth)]
+    if op.name == ("arith.andi" if truth else "arith.ori"):
+        parts = [(each, truth) for each in op.operands]
+    elif op.name == "arith.xori" and constant_of(op.operands[1]):
+        parts = [(op.operands[0], not truth)]
+    elif op.name in ("scf.if", "arith.select"):
+        sides = zip(choices(flag), (True, False), strict=True)
+        possible = [(side, taken) for side, taken in sides if not _is_constant(side, not truth)]
+        if len(possible) == 1:
+            parts = [(op.operands[0], possible[0][1]), (possible[0][0], truth)]
+    return [(flag, truth), *(each for part in parts for each in outcomes(*part, depth - 1))]
+
+
+def implied(flag: ir.Value, truth: bool = True) -> list[Index]:
+    """What follows from the flag being `truth`."""
+    return [fact for each in outcomes(flag, truth) for fact in _implied_directly(*each)]
+
+
+def _implied_directly(flag: ir.Value, truth: bool) -> list[Index]:
+    if producer(flag) is None:
+        return _implied_by_carried(flag) if truth and definer(flag).name == "scf.while" else []
+    compared = comparison(flag, truth)
+    if compared is None or not is_word(compared[1]):
+        return []
+    difference = index_of(compared[1]) - index_of(compared[2])
+    if compared[0] != "!=":
+        return inequalities(compared[0], difference)
+    return [side + 1 for side in (difference, -difference) if upper_bound(side) <= 0]
+
+
+def _is_constant(flag: ir.Value, truth: bool) -> bool:
+    number = constant_of(flag)
+    return number is not None and bool(number) == truth
+
+
+def _implied_by_carried(flag: ir.Value) -> list[Index]:
+    """A `while` carries the outcome of its test, made before it and after each iteration."""
+    loop = definer(flag)
+    if flag.owner != body(loop):
+        return []
+    yielded, at = terminator(body(loop, 1)).operands, flag.arg_number
+    carried = [
+        (atom(argument), index_of(loop.operands[place]), index_of(yielded[place]))
+        for place, argument in enumerate(body(loop).arguments)
+        if is_word(argument)
+    ]
+    at_entry, found = implied(loop.operands[at]), []
+    computed = [each for each in outcomes(yielded[at], True) if producer(each[0]) is not None]
+    for rest in (fact for each in computed for fact in _implied_directly(*each)):
+        general: Index = 0
+        first: Index = 0
+        for argument, initial, following in carried:
+            if isinstance(following, Linear) and not is_known_at(following, loop):
+                key = leading(following)
+                factor = terms_of(rest).get(key, 0) // following.terms[key]
+                rest = rest - following * factor
+                general, first = general + argument * factor, first + initial * factor
+        if is_known_at(rest, loop) and (
+            first + rest in at_entry or lower_bound(-first - rest) >= 0
+        ):
+            found.append(general + rest)
+    return found
+
+
+def entry_facts(block: ir.Block) -> list[Index]:
+    """What holds in a block because control has entered it."""
+    op = block.owner.operation
+    if op.name == "scf.if":
+        return implied(op.operands[0], block == body(op))
+    if op.name == "scf.for":
+        return [index_of(op.operands[0]) + 1 - index_of(op.operands[1])]
+    if op.name == "scf.while" and block != body(op):
+        return implied(terminator(body(op)).operands[0])
+    return []
+
+
+def floor_remainder(value: ir.Value) -> tuple[ir.Value, ir.Value] | None:
+    """`(a, b)`, if the value is Python's `a % b` as the rules spell it for a run-time `b`."""
+
+    def operands(of: ir.Value, name: str) -> list[ir.Value]:
+        op = producer(of)
+        return list(op.operands) if op is not None and op.name == f"arith.{name}" else []
+
+    match operands(value, "select"):
+        case [is_off, moved, rest] if is_word(value) and operands(moved, "addi")[:1] == [rest]:
+            b, tests = operands(moved, "addi")[1], list(map(comparison, operands(is_off, "andi")))
+        case _:
+            return None
+    match tests, operands(rest, "remsi"):
+        case [("!=", tested, zero), ("<", signs, other_zero)], [a, divisor] if (
+            tested == rest
+            and constant_of(zero) == constant_of(other_zero) == 0
+            and operands(signs, "xori") == [rest, b]
+            and _is_itself_if_positive(divisor, b)
+        ):
+            return a, b
+    return None
+
+
+def _is_itself_if_positive(divisor: ir.Value, b: ir.Value) -> bool:
+    """The divisors that trap, 0 and -1, are replaced: `select(unsigned(b + 1) <= 1, 1, b)`."""
+    op = producer(divisor)
+    if divisor == b or op is None or op.name != "arith.select" or op.operands[2] != b:
+        return bool(divisor == b)
+    test = producer(op.operands[0])
+    if test is None or test.name != "arith.cmpi" or constant_of(test.operands[1]) != 1:
+        return False
+    successor = producer(test.operands[0])
+    return (
+        test.attributes["predicate"].value == PREDICATES["<="][1]
+        and successor is not None
+        and successor.name == "arith.addi"
+        and exact_result(successor) == index_of(b) + 1
+    )

@@ -1,0 +1,115 @@
+"""What must be proved for a check never to fail."""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from ngjit.ir.control import choices
+from ngjit.ir.index import Index, index_of
+from ngjit.ir.operations import producer
+from ngjit.ir.scalar import PREDICATES, constant_of
+from ngjit.passes.analysis.bounds.conditions import (
+    ARITHMETIC,
+    MAX_CONDITION_DEPTH,
+    comparison,
+    exact_result,
+    fitting,
+    inequalities,
+    is_word,
+    within,
+)
+
+CHECKS = ("ng.check", "ng.index")
+Goals = list[Index]
+
+
+def ways_to_pass(check: ir.Operation) -> list[Goals]:
+    """Proving all the goals of any one is enough. For `ng.index`, it does not wrap either."""
+    if check.name == "ng.check":
+        return ways_to_be(check.operands[0], True)
+    index, extent = map(index_of, check.operands)
+    return [within(index, 0, extent - 1)]
+
+
+def ways_to_be(flag: ir.Value, truth: bool, depth: int = MAX_CONDITION_DEPTH) -> list[Goals]:
+    op, known, compared = producer(flag), constant_of(flag), comparison(flag, truth)
+    if op is None or known is not None or not depth:
+        return [[]] if known is not None and bool(known) == truth else []
+    if compared:
+        return _ways_to_compare(*compared)
+    if op.name == "arith.cmpf":
+        return [[]] if not truth and _is_never_below_zero(op) else []
+    if op.name == "arith.xori" and constant_of(op.operands[1]):
+        return ways_to_be(op.operands[0], not truth, depth - 1)
+    if op.name not in ("arith.andi", "arith.ori"):
+        return []
+    left, right = (ways_to_be(each, truth, depth - 1) for each in op.operands)
+    if truth == (op.name == "arith.ori"):
+        return left + right
+    return [first + second for first in left[:2] for second in right[:2]]
+
+
+def _ways_to_compare(sign: str, left: ir.Value, right: ir.Value) -> list[Goals]:
+    if sign == "==" and (exact := _tested_for_overflow(left, right)) is not None:
+        return [fitting(exact)]
+    if not is_word(left):
+        return []
+    difference = index_of(left) - index_of(right)
+    return [inequalities(each, difference) for each in ((">", "<") if sign == "!=" else (sign,))]
+
+
+def _tested_for_overflow(left: ir.Value, right: ir.Value) -> Index | None:
+    """The exact result of an operation, if the two are equal whenever that fits in a word."""
+    high, sign = producer(left), producer(right)
+    if high is not None and high.name == "arith.mulsi_extended" and is_word(left):
+        is_sign = sign is not None and sign.name == "arith.shrsi"
+        if is_sign and left == high.results[1] and _is_sign_of(sign, high.results[0]):
+            return exact_result(high)
+    tests = comparison(left), comparison(right)
+    if tests[0] is None or tests[1] is None or not tests[0][0] == tests[1][0] == "<":
+        return None
+    (_, wrapped, other), (_, smaller, larger) = tests[0], tests[1]
+    op = producer(wrapped)
+    if op is None or op.name not in ARITHMETIC or not (is_word(wrapped) and is_word(smaller)):
+        return None
+    is_same_test = exact_result(op) - index_of(other) == index_of(smaller) - index_of(larger)
+    return exact_result(op) if is_same_test else None
+
+
+def _is_sign_of(shift: ir.Operation, value: ir.Value) -> bool:
+    return shift.operands[0] == value and constant_of(shift.operands[1]) == 63
+
+
+def _is_never_below_zero(test: ir.Operation) -> bool:
+    """For `x < 0.0`, which guards the square root of, as a rule, a sum of squares."""
+    is_less = test.attributes["predicate"].value == PREDICATES["<"][2]
+    if not is_less or constant_of(test.operands[1]) != 0:
+        return False
+    seen, pending = set(), [test.operands[0]]
+    while pending:
+        value = pending.pop()
+        if value not in seen:
+            seen.add(value)
+            sources = _sources_of_sign(value)
+            if sources is None:
+                return False
+            pending += sources
+    return True
+
+
+def _sources_of_sign(value: ir.Value) -> list[ir.Value] | None:
+    """The value is a zero, positive or NaN if all of these are. None if it may be negative."""
+    op, number = producer(value), constant_of(value)
+    name = op.name if op is not None else ""
+    if op is None or name.startswith("scf.") or name == "arith.select":
+        return choices(value) or None
+    if number is not None:
+        return [] if number >= 0 else None
+    if name in ("math.absf", "math.sqrt", "math.exp"):
+        return []
+    if name == "arith.mulf" and op.operands[0] == op.operands[1]:
+        return []
+    if name == "arith.divf" and (constant_of(op.operands[1]) or 0) > 0:
+        return [op.operands[0]]
+    keeps_sign = name in ("arith.addf", "arith.mulf", "arith.extf", "arith.truncf")
+    return list(op.operands) if keeps_sign else None

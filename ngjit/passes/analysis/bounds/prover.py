@@ -1,0 +1,139 @@
+"""Bounds on an index, given the conditions around it.
+
+`ngjit.ir.index` knows the ranges of loop counters. This also uses facts such as `j < n`, and
+what `ranges.py` knows of other values. It cancels the latest atom of the index against an
+inequality that leads with the same atom, until only a number is left.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from mlir import ir
+
+from ngjit.ir.analyses import analysis
+from ngjit.ir.index import Apply, Index, Linear, atom, index_of
+from ngjit.ir.types import DYNAMIC
+from ngjit.ir.view import buffer_size, item_bytes
+from ngjit.passes.analysis.aliasing import origins
+from ngjit.passes.analysis.bounds.atoms import is_known_at, leading
+from ngjit.passes.analysis.bounds.conditions import Facts, entry_facts, within
+from ngjit.passes.analysis.bounds.ranges import limits_of
+
+# A chain of eliminations is as long as the values that one index depends on, which are few.
+MAX_PROOF_DEPTH = 40
+# For one question. Real ones take tens of steps; this keeps any question within milliseconds.
+MAX_PROOF_STEPS = 1000
+NO_BOUND = 1 << 256
+
+
+class Prover:
+    """Its answers are remembered, so it must not outlive a change to the meaning of a value."""
+
+    def __init__(self, given: Sequence[Index] = ()) -> None:
+        self._given = Facts().plus(given)
+        self._facts: dict[ir.Block, Facts] = {}
+        self._limits: dict[Any, list[Linear]] = {}
+        self._uppers: dict[tuple[Linear, Facts], int] = {}
+        self._depth = self._steps = 0
+
+    def facts_at(self, op: ir.Operation) -> Facts:
+        """From the branches and the loop tests around the operation."""
+        return self._given if op.name == "func.func" else self.facts_in(op.block)
+
+    def facts_in(self, block: ir.Block) -> Facts:
+        if block not in self._facts:
+            self._facts[block] = self.facts_at(block.owner.operation).plus(entry_facts(block))
+        return self._facts[block]
+
+    def limits(self, key: Any) -> list[Linear]:
+        """What holds of an atom wherever it is defined."""
+        if key not in self._limits:
+            # A loop-carried value depends on itself, and then sees the limits found so far.
+            found = self._limits[key] = []
+            for each in limits_of(key, self):
+                if isinstance(each, Linear) and key in each.terms:
+                    found.append(each)
+        return self._limits[key]
+
+    def upper(self, index: Index, facts: Facts) -> int:
+        if isinstance(index, int):
+            return index
+        if (index, facts) not in self._uppers:
+            self._steps = self._steps + 1 if self._depth else 0
+            if self._depth > MAX_PROOF_DEPTH or self._steps > MAX_PROOF_STEPS:
+                return NO_BOUND
+            self._depth += 1
+            bounds = [
+                max(self.upper(case, facts) for case in cases) // scale
+                for cases, scale in self._weakenings(index, facts)
+            ]
+            self._depth -= 1
+            self._uppers[index, facts] = min(bounds, default=NO_BOUND)
+        return self._uppers[index, facts]
+
+    def lower(self, index: Index, facts: Facts) -> int:
+        return -self.upper(-index, facts)
+
+    def interval(self, index: Index, facts: Facts) -> tuple[int, int]:
+        return self.lower(index, facts), self.upper(index, facts)
+
+    def proves(self, goals: Sequence[Index], facts: Facts) -> bool:
+        return all(self.upper(goal, facts) <= 0 for goal in goals)
+
+    def _weakenings(self, index: Linear, facts: Facts) -> Iterator[tuple[list[Index], int]]:
+        """Ways to lose the leading atom: `scale * index` is at most the greatest of the cases."""
+        key = leading(index)
+        coefficient = index.terms[key]
+        for fact in (*facts.filed.get(key, ()), *self.limits(key)):
+            if fact.terms[key] * coefficient > 0:
+                common = math.gcd(coefficient, fact.terms[key])
+                scale = abs(fact.terms[key]) // common
+                yield [index * scale - fact * (abs(coefficient) // common)], scale
+        if isinstance(key, Apply) and key.name == ("maxsi" if coefficient > 0 else "minsi"):
+            rest = index - atom(key) * coefficient
+            yield [rest + key.left * coefficient, rest + key.right * coefficient], 1
+
+    def preconditions(
+        self, goal: Index, facts: Facts, op: ir.Operation, depth: int = 6
+    ) -> list[Index] | None:
+        """Inequalities that can be tested before `op`, may well hold, and imply the goal."""
+        if self.proves([goal], facts):
+            return []
+        if isinstance(goal, int) or not depth:
+            return None
+        if is_known_at(goal, op):
+            return [goal] if self.lower(goal, self.facts_at(op)) <= 0 else None
+        for cases, _ in self._weakenings(goal, facts):
+            found = [self.preconditions(case, facts, op, depth - 1) for case in cases]
+            if None not in found:
+                return [each for part in found for each in part or ()]
+        return None
+
+    def is_in_bounds(self, buffer: ir.Value, position: Index, facts: Facts) -> bool:
+        return self.proves(within(position, 0, least_items(buffer) - 1), facts)
+
+    def most_trips(self, loop: ir.Operation) -> int:
+        if loop.name != "scf.for":
+            return NO_BOUND
+        start, stop, step = map(index_of, list(loop.operands)[:3])
+        span = self.upper(stop - start, self.facts_at(loop))
+        return max(0, -(-span // step) if isinstance(step, int) else span)
+
+
+def least_items(buffer: ir.Value) -> int:
+    """How many items the buffer surely has."""
+    sizes = [(buffer_size(each), item_bytes(each)) for each in origins(buffer)]
+    return min(0 if n == DYNAMIC else n * size for n, size in sizes) // item_bytes(buffer)
+
+
+@analysis
+def _shared(_: None) -> Prover:
+    return Prover()
+
+
+def prover() -> Prover:
+    """The one that assumes nothing, and lasts until the IR is next edited."""
+    return _shared(None)

@@ -1,0 +1,32 @@
+"""When a group of passes has anything to do."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from mlir import ir
+
+from ngjit.contract.abi import MAIN_FUNCTION
+from ngjit.ir.operations import body, children, find_function
+from ngjit.passes.analysis.work import TILE_ATTRIBUTE
+from ngjit.passes.scalar.loops import CONTROL_FLOW
+from ngjit.passes.settings import Settings
+
+Condition = Callable[[ir.Module, Settings], bool]
+
+
+def has_control_flow(module: ir.Module, settings: Settings) -> bool:
+    """Is there a scalar loop or a branch? The loops that tiling makes do not count."""
+    return any(
+        op.name in CONTROL_FLOW and TILE_ATTRIBUTE not in op.attributes
+        for op in children(body(find_function(module, MAIN_FUNCTION)))
+    )
+
+
+def has_vectors(module: ir.Module, settings: Settings) -> bool:
+    return bool(settings.target.vector_bytes)
+
+
+def option(name: str) -> Condition:
+    """The decorator's option of this name is on."""
+    return lambda module, settings: bool(getattr(settings.options, name))

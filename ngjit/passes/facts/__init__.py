@@ -1,0 +1,1 @@
+"""What the passes note down about a program, for `explain` to put into words."""

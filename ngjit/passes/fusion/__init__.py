@@ -1,1 +1,0 @@
-"""The phases of fusion. Each takes the steps of one block and returns better ones."""

@@ -1,0 +1,1 @@
+"""Passes over array kernels: fuse, reuse memory, tile and pack."""

@@ -1,0 +1,96 @@
+"""Writing a `Kernel` back as a `linalg.generic`, after a `linalg.fill` for each fold."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from mlir import ir
+
+from ngjit.ir.index import atom, dot, emit_index
+from ngjit.ir.linalg import emit_fill, emit_generic
+from ngjit.ir.operations import attribute, call, emit, location
+from ngjit.ir.types import index_type, integer_type
+from ngjit.ir.view import load
+from ngjit.passes.kernels.model.expr import (
+    CALL,
+    CONSTANT,
+    LOAD,
+    OUTER,
+    POSITION,
+    RESULT,
+    Expr,
+    postorder,
+)
+from ngjit.passes.kernels.model.fold import Fold
+from ngjit.passes.kernels.model.kernel import Kernel
+from ngjit.passes.kernels.model.reader import REPORT_ATTRIBUTE, ROLE_ATTRIBUTE
+
+
+def emit_scalars(roots: Iterable[Expr], values: dict[Expr, Any]) -> None:
+    """Add the roots' SSA values to `values`, in a generic's body or, with no axes, anywhere."""
+    for each in postorder(roots):
+        if each not in values:
+            values[each] = _emit_node(each, [values[operand] for operand in each.operands])
+
+
+def _emit_node(node: Expr, operands: list[Any]) -> Any:
+    if node.name == OUTER:
+        return node.payload
+    if node.name == CONSTANT:
+        return emit("arith.constant", [], [node.type], value=node.payload).result
+    if node.name == CALL:
+        return list(call(node.payload, operands).results)
+    if node.name == RESULT:
+        return operands[0][node.payload]
+    if node.name not in (POSITION, LOAD):
+        return emit(node.name, operands, [node.type], **dict(node.payload)).result
+    at = node.payload if node.name == POSITION else node.payload.at
+    axes = sorted(at.axes)
+    counters = [atom(emit("linalg.index", [], [index_type()], dim=axis).result) for axis in axes]
+    index = at.offset + dot((at.strides[axis] for axis in axes), counters)
+    if node.name == POSITION:
+        return emit_index(index, integer_type(64))
+    return load(node.payload.base, index + atom(operands[0]) if operands else index)
+
+
+def emit_step(
+    combiner: str | ir.Operation, totals: Sequence[ir.Value], rest: Sequence[ir.Value]
+) -> list[ir.Value]:
+    if isinstance(combiner, str):
+        return [emit(combiner, [*totals, *rest], [totals[0].type]).result]
+    return list(call(combiner, [*totals, *rest]).results)
+
+
+def write_kernel(kernel: Kernel) -> ir.Operation:
+    """Emit the kernel at the insertion point."""
+    inputs = [each for each in kernel.loads if not each.operands]
+
+    def region(arguments: Sequence[ir.Value]) -> list[ir.Value]:
+        values: dict[Expr, Any] = dict(zip(inputs, arguments, strict=False))
+        totals = iter(arguments[len(inputs) + len(kernel.stores) :])
+        emit_scalars((store.value for store in kernel.stores), values)
+        results = [values[store.value] for store in kernel.stores]
+        for fold in kernel.folds:
+            emit_scalars(fold.items + fold.captures, values)
+            rest = [values[each] for each in fold.items + fold.captures]
+            results += emit_step(fold.combiner, [next(totals) for _ in fold.accesses], rest)
+        return results
+
+    with location(kernel.lines):
+        for fold in kernel.folds:
+            _emit_start(kernel, fold)
+        reads = [kernel.view(each.payload) for each in inputs]
+        op = emit_generic(reads, list(map(kernel.view, kernel.written)), kernel.reduced, region)
+    if kernel.role:
+        op.attributes[ROLE_ATTRIBUTE] = attribute(kernel.role)
+    if kernel.report >= 0:
+        op.attributes[REPORT_ATTRIBUTE] = attribute(kernel.report)
+    return op
+
+
+def _emit_start(kernel: Kernel, fold: Fold) -> None:
+    values: dict[Expr, Any] = {}
+    emit_scalars(fold.initials, values)
+    for access, initial in zip(fold.accesses, fold.initials, strict=True):
+        emit_fill(values[initial], kernel.view(access).take(kernel.parallel))

@@ -1,0 +1,1 @@
+"""The pass `tile`: which kernels share tiles, how large those are, and what then shrinks."""

@@ -1,1 +1,0 @@
-"""Passes over the loops that the user wrote."""

@@ -1,1 +1,0 @@
-"""What can be proved of the integers and the accesses in a user's loop."""

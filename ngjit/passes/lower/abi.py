@@ -1,0 +1,222 @@
+"""Meet the runtime's calling convention, which `ngjit.contract.abi` describes.
+
+    ng.check(%holds, %i) {failure = 3}   =>   scf.if !%holds { frame[0] = %i; ng.fail(3) }
+    ng.poll                              =>   %status = call @ngjit_poll(%frame)
+                                              scf.if %status != 0 { ng.fail(%status) }
+
+The main function and each task get a frame, return a status, and are entered through a function
+that unpacks their words.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import ClassVar
+
+from mlir import ir
+
+from ngjit.contract import abi
+from ngjit.ir.control import branch, rarely, when
+from ngjit.ir.dialect import unwrap
+from ngjit.ir.editing import erase_op, replace_op, set_type
+from ngjit.ir.index import atom, index_val
+from ngjit.ir.operations import (
+    attribute,
+    blocks,
+    body,
+    call,
+    declare,
+    emit,
+    function,
+    function_name,
+    functions,
+    integer_attribute,
+    mark_unaliased,
+    symbol,
+    terminator,
+    update_signature,
+    walk,
+)
+from ngjit.ir.pointers import (
+    advanced,
+    bare_type,
+    buffer_at,
+    load_word,
+    pointer_to,
+    pointer_type,
+    stack_room,
+    store_words,
+)
+from ngjit.ir.scalar import Val, constant, maximum
+from ngjit.ir.types import INT32, INT64, UINT64, integer_type
+from ngjit.ir.view import buffer_size, item_bytes
+from ngjit.passes.analysis.aliasing import is_result
+from ngjit.passes.lower.tasks import drivers
+from ngjit.passes.settings import Settings
+
+# Asking for more items than this is sure to fail, and their size in bytes still fits a word.
+_MAX_RESERVED_ITEMS = 1 << 58
+
+
+def run(module: ir.Module, settings: Settings) -> None:
+    main, *tasks = drivers(module)
+    unaliased = _unaliased_parameters(main)
+    for op in functions(module):
+        for argument in body(op).arguments:
+            set_type(argument, bare_type(argument.type))
+        update_signature(op)
+    for op in (main, *tasks):
+        _Driver(op, module).lower()
+    main.attributes["sym_visibility"] = attribute("private")
+    mark_unaliased(main, [*unaliased, True, False])  # then come the arena and the frame
+    del _add_entry(module, main, abi.PROGRAM_SYMBOL, 0).attributes["sym_visibility"]
+    for task in tasks:
+        _add_entry(module, task, _entry_name(function_name(task)), 2)
+
+
+def _unaliased_parameters(main: ir.Operation) -> list[bool]:
+    """All but the arena. A host call may reach the caller's arrays by their own names."""
+    *parameters, _ = body(main).arguments
+    calls_host = bool(walk(main, "ng.host_call"))
+    return [
+        isinstance(each.type, ir.MemRefType) and (is_result(each) or not calls_host)
+        for each in parameters
+    ]
+
+
+def _entry_name(task: str) -> str:
+    return f"enter_{task}"
+
+
+def _entry_type(range_words: int) -> ir.FunctionType:
+    inputs = [pointer_type()] * 3 + [integer_type(64)] * range_words
+    return ir.FunctionType.get(inputs, [integer_type(32)])
+
+
+def _add_entry(
+    module: ir.Module, driver: ir.Operation, name: str, range_words: int
+) -> ir.Operation:
+    type_ = _entry_type(range_words)
+    entry = function(module, name, type_.inputs, type_.results)
+    frame, scratch, words, *bounds = body(entry).arguments
+    *packed, arena, _ = (each.type for each in body(driver).arguments)
+    with ir.InsertionPoint(body(entry)):
+        packed = packed[: len(packed) - range_words]
+        arguments = [load_word(words, at, each) for at, each in enumerate(packed)]
+        status = call(driver, [*arguments, *bounds, buffer_at(scratch, arena), frame])
+        emit("func.return", status.results)
+    return entry
+
+
+class _Driver:
+    """Each method gives the values that replace an operation's results."""
+
+    def __init__(self, op: ir.Operation, module: ir.Module) -> None:
+        self.op, self.module = op, module
+        self.frame = body(op).add_argument(pointer_type(), op.location)
+
+    def lower(self) -> None:
+        for op in walk(self.op, "scf.for", "scf.while", "scf.if", "arith.select"):
+            for value in (*op.results, *(each for b in blocks(op) for each in b.arguments)):
+                set_type(value, bare_type(value.type))
+        for op in walk(self.op, *self._LOWERINGS):
+            with ir.InsertionPoint(op), op.location:
+                results = self._LOWERINGS[op.name](self, op)
+            replace_op(op, results)
+        for op in walk(self.op, "ng.operand"):
+            erase_op(op)
+        erase_op(terminator(body(self.op)))
+        with ir.InsertionPoint(body(self.op)):
+            emit("func.return", [constant(0, INT32).value])
+        update_signature(self.op)
+
+    def _runtime(self, name: str, arguments: Sequence[ir.Value], result: ir.Type) -> ir.Value:
+        arguments = [self.frame, *arguments]
+        if name not in ir.SymbolTable(self.module.operation):
+            declare(self.module, name, [each.type for each in arguments], [result])
+        return emit("func.call", arguments, [result], callee=symbol(name)).result
+
+    def _fail_if(self, fails: Val, status: Val, words: Sequence[ir.Value] = ()) -> None:
+        with when(rarely(fails)):
+            store_words(words, self.frame)
+            emit("ng.fail", [status.value])
+
+    def _pass_on(self, name: str, *arguments: ir.Value) -> None:
+        status = Val(self._runtime(name, arguments, integer_type(32)))
+        self._fail_if(status.differs(0), status)
+
+    def _packed(self, operands: Sequence[ir.Value], spare: int = 0) -> ir.Value:
+        with ir.InsertionPoint.at_block_begin(body(self.op)):
+            words = stack_room(integer_type(64), len(operands) + spare)
+        store_words([unwrap(each) for each in operands], words)
+        return words
+
+    def _check(self, op: ir.Operation) -> list[ir.Value]:
+        holds, *words = op.operands
+        self._fail_if(~Val(holds), constant(integer_attribute(op, "failure"), INT32), words)
+        return []
+
+    def _index(self, op: ir.Operation) -> list[ir.Value]:
+        index, extent = map(Val, op.operands)
+
+        def is_outside(position: Val) -> Val:
+            return position.bitcast(UINT64) >= extent.bitcast(UINT64)
+
+        def wrapped() -> list[ir.Value]:
+            failure = constant(integer_attribute(op, "failure"), INT32)
+            self._fail_if(is_outside(position := index + extent), failure, list(op.operands))
+            return [position.value]
+
+        # A branch, so that the usual index waits for nothing.
+        is_unusual = rarely(is_outside(index))
+        return list(branch(is_unusual, [op.result.type], wrapped, lambda: [index.value]))
+
+    def _host_call(self, op: ir.Operation) -> list[ir.Value]:
+        words = self._packed(list(op.operands), len(op.results))
+        self._pass_on(abi.HOST_SYMBOL, index_val(integer_attribute(op, "callee")).value, words)
+        return [load_word(words, len(op.operands) + at, r.type) for at, r in enumerate(op.results)]
+
+    def _parallel(self, op: ir.Operation) -> list[ir.Value]:
+        count, *captures = op.operands
+        entry = symbol(_entry_name(op.attributes["task"].value))
+        task = emit("func.constant", [], [_entry_type(2)], value=entry).result
+        self._pass_on(abi.PARALLEL_SYMBOL, task, self._packed(captures), count)
+        return []
+
+    def _poll(self, op: ir.Operation) -> list[ir.Value]:
+        self._pass_on(abi.POLL_SYMBOL)
+        return []
+
+    def _reserve(self, op: ir.Operation) -> list[ir.Value]:
+        site, items = op.operands[0], maximum(Val(op.operands[1]), 1)
+        no_memory = constant(abi.OUT_OF_MEMORY, INT32)
+        self._fail_if(items > _MAX_RESERVED_ITEMS, no_memory)
+        size = items * item_bytes(op.result)
+        pointer = self._runtime(abi.RESERVE_SYMBOL, [site, size.value], pointer_type())
+        address = Val(emit("llvm.ptrtoint", [pointer], [site.type]).result, INT64)
+        self._fail_if(address.equals(0), no_memory)
+        return [buffer_at(pointer, op.result.type)]
+
+    def _view(self, op: ir.Operation) -> list[ir.Value]:
+        offset = index_val(atom(op.operands[1])).value
+        return [buffer_at(advanced(pointer_to(op.operands[0]), offset), op.result.type)]
+
+    def _retype(self, op: ir.Operation) -> list[ir.Value]:
+        return [buffer_at(pointer_to(op.operands[0]), op.result.type)]
+
+    def _alloca(self, op: ir.Operation) -> list[ir.Value]:
+        words = -(-buffer_size(op.result) * item_bytes(op.result) // 8)  # aligned for any retyping
+        return [buffer_at(stack_room(integer_type(64), words), op.result.type)]
+
+    _LOWERINGS: ClassVar[dict[str, Callable[[_Driver, ir.Operation], list[ir.Value]]]] = {
+        "ng.check": _check,
+        "ng.index": _index,
+        "ng.host_call": _host_call,
+        "ng.parallel": _parallel,
+        "ng.poll": _poll,
+        "ng.reserve": _reserve,
+        "ng.retype": _retype,
+        "memref.view": _view,
+        "memref.alloca": _alloca,
+        "memref.cast": lambda self, op: [op.operands[0]],
+    }

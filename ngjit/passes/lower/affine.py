@@ -1,0 +1,85 @@
+"""Schedule each kernel, and emit it as a function of affine loops over vectors.
+
+linalg.generic (i < 100) { c[i] = a[i] + 1 }   =>   func.call @kernel_0(%c, %a)
+
+func.func @kernel_0(%c, %a)
+  affine.for %i = 0 to 96 step 16 { c[i : i + 16] = a[i : i + 16] + 1 }
+  c[96 : 100] = a[96 : 100] + 1
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from contextlib import ExitStack
+from typing import Any
+
+from mlir import ir
+
+from ngjit.contract.abi import MAIN_FUNCTION
+from ngjit.ir.control import when
+from ngjit.ir.index import index_val
+from ngjit.ir.operations import attribute, call, find_function, location, walk
+from ngjit.ir.view import store
+from ngjit.passes.analysis.work import CYCLES_ATTRIBUTE, LOOPS
+from ngjit.passes.kernels.model.cost import cycles
+from ngjit.passes.kernels.model.expr import Expr
+from ngjit.passes.kernels.model.kernel import Kernel, Store
+from ngjit.passes.kernels.model.steps import erase_steps, kernel_steps
+from ngjit.passes.kernels.model.writer import emit_scalars
+from ngjit.passes.settings import Settings
+from ngjit.passes.vector.emit.outline import Interface, define_kernel
+from ngjit.passes.vector.schedule.loops import Schedule, schedule_of
+
+# A kernel this brief may be inlined, so that its operands can stay in registers.
+MAX_INLINED_CYCLES = 16
+
+
+def run(module: ir.Module, settings: Settings) -> None:
+    main = find_function(module, MAIN_FUNCTION)
+    functions: dict[Hashable, ir.Operation] = {}
+    settings.findings.has_scalar_loops = any(
+        not walk(loop, "linalg.generic") for loop in walk(main, *LOOPS)
+    )
+    steps = kernel_steps(main)
+    for step in steps:
+        assert step.kernel
+        with ir.InsertionPoint(step.op), location(step.kernel.lines):
+            _lower(step.kernel.coalesced(), module, functions, settings)
+    erase_steps(steps)
+
+
+def _lower(
+    kernel: Kernel, module: ir.Module, functions: dict[Hashable, ir.Operation], settings: Settings
+) -> None:
+    if not kernel.rank:
+        _emit_single_point(kernel)
+        return
+    schedule, interface = schedule_of(kernel, settings), Interface(kernel)
+    duration, key = cycles(kernel, settings.target), (interface.identity(), schedule)
+    if key not in functions:
+        name, is_brief = f"kernel_{len(functions)}", duration <= MAX_INLINED_CYCLES
+        functions[key] = define_kernel(module, name, interface, schedule, settings.target, is_brief)
+    with ExitStack() as guards:
+        for axis in sorted(kernel.guarding_axes - kernel.reduced):
+            guards.enter_context(when(index_val(kernel.extents[axis]) > 0))
+        launch = call(functions[key], interface.arguments())
+    launch.attributes[CYCLES_ATTRIBUTE] = attribute(duration)
+    settings.findings.has_scalar_loops |= schedule.block.vector_axis is None
+    _report(kernel, schedule, settings)
+
+
+def _emit_single_point(kernel: Kernel) -> None:
+    stores = list(kernel.stores)
+    for fold in kernel.folds:
+        stores += map(Store, fold.accesses, fold.applied(fold.initials, fold.items))
+    values: dict[Expr, Any] = {}
+    emit_scalars((value for _, value in stores), values)
+    for access, value in stores:
+        store(values[value], access.base, access.at.offset)
+
+
+def _report(kernel: Kernel, schedule: Schedule, settings: Settings) -> None:
+    if kernel.report >= 0 and not kernel.role:
+        report = settings.findings.kernels[kernel.report]
+        report.vector_width = max(report.vector_width, schedule.lanes)
+        report.tiles += [loop.tile for loop in schedule.loops if loop.tile]

@@ -1,0 +1,21 @@
+"""Note on each loop a bound on its trip count, so that a short one is not polled for Ctrl-C.
+
+while j >= 0 and a[j] > key:       =>    while j >= 0 and a[j] > key:  {ng.trips = 2999}
+    j -= 1                                   j -= 1
+"""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from ngjit.ir.operations import attribute
+from ngjit.passes.analysis.duration import most_iterations
+from ngjit.passes.analysis.work import TRIPS_ATTRIBUTE, most_trips
+from ngjit.passes.scalar.loops import innermost_first, outermost_loops
+from ngjit.passes.settings import Settings
+
+
+def run(module: ir.Module, settings: Settings) -> None:
+    for loop in innermost_first(outermost_loops(module)):
+        if most_iterations(loop) < most_trips(loop):
+            loop.attributes[TRIPS_ATTRIBUTE] = attribute(most_iterations(loop))

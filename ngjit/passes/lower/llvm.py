@@ -1,0 +1,40 @@
+"""From loops and vectors to the LLVM dialect, mostly by MLIR's own conversions."""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from ngjit.ir.editing import erase_op, run_stock_passes
+from ngjit.ir.operations import blocks, children, emit, functions
+from ngjit.passes.settings import Settings
+
+
+def run(module: ir.Module, settings: Settings) -> None:
+    run_stock_passes(module, "convert-scf-to-cf")
+    _return_failures(module)
+    for op in functions(module):
+        if "sym_visibility" in op.attributes and blocks(op):
+            op.attributes["llvm.linkage"] = ir.Attribute.parse("#llvm.linkage<internal>")
+    run_stock_passes(
+        module,
+        "arith-expand",
+        "convert-vector-to-llvm",
+        "convert-func-to-llvm{use-bare-ptr-memref-call-conv}",
+        "convert-to-llvm",
+        "convert-math-to-libm",
+        "convert-func-to-llvm",
+        "reconcile-unrealized-casts",
+    )
+
+
+def _return_failures(module: ir.Module) -> None:
+    """Each `ng.fail` now ends a block of its function, but for the branch back."""
+    for function in functions(module):
+        for block in blocks(function)[1:]:
+            operations = block.operations
+            if len(operations) > 1 and operations[-2].operation.name == "ng.fail":
+                *_, fail, branch = children(block)
+                with ir.InsertionPoint(fail):
+                    emit("func.return", fail.operands)
+                erase_op(branch)
+                erase_op(fail)

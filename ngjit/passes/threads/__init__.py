@@ -1,0 +1,1 @@
+"""Which loops get threads, and why."""

@@ -1,0 +1,127 @@
+"""Loading and storing a vector's worth of items at any stride, and never an item more."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mlir import ir
+
+from ngjit.contract.abi import SCRATCH_ALIGNMENT
+from ngjit.ir.affine import affine_load, affine_store
+from ngjit.ir.index import Index, emit_index, index_val
+from ngjit.ir.operations import emit
+from ngjit.ir.scalar import Val, constant, minimum, number_attribute, splat, typed_constant
+from ngjit.ir.types import BOOL, INT8, INT16, INT32, dtype_of, integer_type, with_lanes
+from ngjit.ir.vector import concatenated, lane, picked, ramp, shuffle, transposed
+from ngjit.ir.view import item_bytes
+from ngjit.passes.vector.schedule.vector_axis import MAX_SHUFFLED_STRIDE
+
+
+@dataclass(frozen=True)
+class Lanes:
+    """`width` lanes, of which the first `active` hold items and the rest load as zero."""
+
+    width: int
+    active: Index
+    has_fast_masks: bool
+
+    @property
+    def is_full(self) -> bool:
+        return self.active == self.width
+
+    def mask(self, is_hidden: bool = False) -> ir.Value:
+        if self.is_full:
+            return constant(True, BOOL, self.width).value
+        count = minimum(index_val(self.active), self.width).cast("trunci", INT32)
+        if is_hidden:
+            count = Val(
+                emit(
+                    "llvm.inline_asm",
+                    [count.value],
+                    [count.value.type],
+                    asm_string="",
+                    constraints="=r,0",
+                ).result
+            )
+        return (Val(ramp(self.width, bits=32)) < Val(splat(count.value, self.width))).value
+
+    def _zeros(self, base: ir.Value) -> ir.Value:
+        return typed_constant(0, with_lanes(base.type.element_type, self.width))
+
+    def _short_count(self) -> int:
+        """How many items a shorter vector should move, where masks would be slow; else 0."""
+        return self.active if isinstance(self.active, int) and not self.has_fast_masks else 0
+
+    def load(self, base: ir.Value, position: Index, stride: int) -> ir.Value:
+        element = base.type.element_type
+        if self.is_full and abs(stride) <= min(MAX_SHUFFLED_STRIDE, self.width):
+            return self._load_shuffled(base, position, stride)
+        if stride != 1:
+            return self.gather(base, position, ramp(self.width, stride))
+        if count := self._short_count():
+            items = affine_load(base, position, with_lanes(element, count))
+            picks = [min(at, count) for at in range(self.width)]
+            return shuffle(items, typed_constant(0, items.type), picks)
+        operands = [base, emit_index(position), self.mask(), self._zeros(base)]
+        return emit("vector.maskedload", operands, [operands[-1].type]).result
+
+    def _load_shuffled(self, base: ir.Value, position: Index, stride: int) -> ir.Value:
+        """Vectors that cover the items; the last one steps back to end on the last item."""
+        type_, width = with_lanes(base.type.element_type, self.width), self.width
+        span = (width - 1) * abs(stride) + 1
+        lowest = min(0, (width - 1) * stride)
+        starts = [min(start, span - width) for start in range(0, span, width)]
+        parts = [affine_load(base, position + lowest + start, type_) for start in starts]
+        places = [at * stride - lowest for at in range(width)]
+        picks = [(place // width, place - starts[place // width]) for place in places]
+        return parts[0] if stride == 1 else picked(parts, picks)
+
+    def prefetch(self, base: ir.Value, position: Index, is_write: bool) -> None:
+        """It may lie beyond the buffer, since a prefetch cannot fail."""
+        into_first_cache = number_attribute(3, integer_type(32))
+        for start in range(0, self.width, SCRATCH_ALIGNMENT // item_bytes(base)):
+            operands = [base, emit_index(position + start)]
+            emit(
+                "memref.prefetch",
+                operands,
+                isWrite=is_write,
+                localityHint=into_first_cache,
+                isDataCache=True,
+            )
+
+    def gather(self, base: ir.Value, position: Index, offsets: ir.Value) -> ir.Value:
+        operands = [base, emit_index(position), offsets, self.mask(), self._zeros(base)]
+        return emit("vector.gather", operands, [operands[-1].type]).result
+
+    def load_rows(self, base: ir.Value, position: Index, stride: int, rows: int) -> list[ir.Value]:
+        """The loads at `position`, `position + 1`, ..., read the other way round and transposed."""
+        type_ = with_lanes(base.type.element_type, rows)
+        columns = [affine_load(base, position + at * stride, type_) for at in range(self.width)]
+        return transposed([concatenated(columns[row::rows]) for row in range(rows)])
+
+    def store(self, value: ir.Value, base: ir.Value, position: Index, stride: int) -> None:
+        if self.is_full and stride == 1:
+            affine_store(value, base, position)
+        elif self.is_full and stride == -1:
+            backwards = shuffle(value, value, range(self.width)[::-1])
+            affine_store(backwards, base, position - (self.width - 1))
+        elif stride != 1:
+            offsets = ramp(self.width, stride)
+            emit("vector.scatter", [base, emit_index(position), offsets, self.mask(), value])
+        elif self._short_count() == 1:  # LLVM 22 aborts on a shuffle of selects to one lane
+            affine_store(lane(value, 0), base, position)
+        elif count := self._short_count():
+            affine_store(shuffle(value, value, range(count)), base, position)
+        else:
+            # LLVM 22 stores too many bytes if it sees that a narrowing store has one active lane.
+            may_narrow = dtype_of(value.type) in (INT8, INT16, INT32)
+            emit("vector.maskedstore", [base, emit_index(position), self.mask(may_narrow), value])
+
+    def store_interleaved(
+        self, values: Sequence[ir.Value], base: ir.Value, position: Index
+    ) -> None:
+        """The first lane of every value, then the second of every value, and so on."""
+        for start in range(0, len(values) * self.width, self.width):
+            picks = [divmod(at, len(values))[::-1] for at in range(start, start + self.width)]
+            affine_store(picked(values, picks), base, position + start)

@@ -1,0 +1,1 @@
+"""What the families of rules share. Nothing here registers a rule."""

@@ -1,0 +1,141 @@
+"""How NumPy turns what is assigned to an array, or listed in `np.array`, into items of a dtype."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ngjit.frontend.recording.graph import check
+from ngjit.frontend.values.array import TracedArray
+from ngjit.frontend.values.operands import as_value, contains_traced
+from ngjit.frontend.values.primitives import Value, assign, item_of
+from ngjit.frontend.values.scalar import TracedScalar
+from ngjit.frontend.values.shapes import require_equal
+from ngjit.frontend.values.storage import new_array, require_supported
+from ngjit.frontend.values.traced import Traced
+from ngjit.ir.casts import Number, convert, convert_to_real, number_constant, parts
+from ngjit.ir.index import Index
+from ngjit.ir.scalar import Val, operation
+from ngjit.ir.types import FLOAT64, INT64, DType, kind
+from ngjit.rules.common.layout import Axes
+from ngjit.rules.common.promotion import bounds
+from ngjit.rules.common.subscripts import without_axis
+
+
+def packed(value: Any, dtype: DType) -> Number:
+    """The item that `array[i] = value` stores. Unlike a cast, this can fail."""
+    if not contains_traced(value):
+        cell = np.empty(1, dtype)
+        cell[0] = value
+        return number_constant(cell[0], dtype)
+    if not isinstance(value, Traced) or value.ndim:
+        raise ValueError("setting an array element with a sequence.")
+    number = item_of(as_value(value))
+    if isinstance(value, TracedScalar):
+        if value.real_type is complex and kind(dtype) in "iuf":
+            raise TypeError(f"a complex number cannot be stored in an array of {dtype}")
+        # NumPy stores its own scalars in a signed array by way of Python's int.
+        if dtype.kind in ("iu" if value.is_python else "i"):
+            _check_range(parts(number)[0], dtype)
+        if value.real_type is int and kind(dtype) in "fc":
+            number = convert(number, FLOAT64)
+    return convert(number, dtype)
+
+
+def _check_range(number: Val, dtype: DType) -> None:
+    def error(found: Any) -> Exception:
+        try:
+            return OverflowError(f"Python integer {int(found)} out of bounds for {dtype}")
+        except (ValueError, OverflowError) as not_finite:
+            return not_finite
+
+    limits = np.iinfo(dtype)
+    if kind(number.dtype) == "f":
+        number = convert_to_real(number, FLOAT64)
+        whole = operation("math.trunc", number)
+        check((whole >= float(limits.min)) & (whole < float(limits.max + 1)), error, number)
+    elif number.dtype.kind != "b":
+        low, high = _integer_range(number)
+        tests = [number >= limits.min] if low < limits.min else []
+        tests += [number <= limits.max] if high > limits.max else []
+        if tests:
+            check(functools.reduce(Val.__and__, tests), error, number)
+
+
+def _integer_range(number: Val) -> tuple[int, int]:
+    if number.dtype == INT64:
+        return bounds(number)
+    return int(np.iinfo(number.dtype).min), int(np.iinfo(number.dtype).max)
+
+
+def source_for(value: Any, dtype: DType) -> Value:
+    """What `np.asarray(value, dtype)` reads. An array or a NumPy scalar is not cast yet."""
+    if isinstance(value, TracedScalar) and value.is_python:
+        return TracedScalar(packed(value, dtype.newbyteorder("=")))
+    if isinstance(value, TracedArray | TracedScalar):
+        return value
+    if contains_traced(value):
+        return from_nested(value, dtype)
+    return as_value(np.asarray(value, dtype))
+
+
+def store(target: TracedArray, value: Any) -> None:
+    """`target[...] = value`."""
+    target.prepare_write()
+    if isinstance(value, np.generic | TracedScalar):
+        value = TracedScalar(packed(value, target.item_dtype))
+    assign(target, source_for(value, target.dtype))
+
+
+def _is_branch(node: Any) -> bool:
+    return isinstance(node, list | tuple) and contains_traced(node)
+
+
+def _leaves(node: Any) -> Iterator[Any]:
+    """The traced values in nested lists, and the largest parts that hold none, as arrays."""
+    if _is_branch(node):
+        for child in node:
+            yield from _leaves(child)
+    else:
+        yield node if isinstance(node, Traced) else np.asarray(node)
+
+
+def _nested_shape(node: Any) -> tuple[Index, ...]:
+    def ragged(*extents: int) -> ValueError:
+        return ValueError(
+            "setting an array element with a sequence. "
+            "The requested array has an inhomogeneous shape."
+        )
+
+    if not _is_branch(node):
+        return node.extents if isinstance(node, Traced) else np.shape(node)
+    shape, *others = map(_nested_shape, node)
+    for other in others:
+        if len(other) != len(shape):
+            raise ragged()
+        shape = tuple(require_equal(*pair, ragged) for pair in zip(shape, other, strict=True))
+    return (len(node), *shape)
+
+
+def from_nested(nested: Any, dtype: DType | None, is_fortran: bool = False) -> TracedArray:
+    """A new array from nested lists of constants and traced values."""
+    if dtype is None:
+        dtype = functools.reduce(np.promote_types, (leaf.dtype for leaf in _leaves(nested)))
+    shape = _nested_shape(nested)
+    order: Axes = range(len(shape))[:: -1 if is_fortran else 1]
+    result = new_array(shape, require_supported(dtype), order)
+    _store_nested(result, nested)
+    return result
+
+
+def _store_nested(target: TracedArray, node: Any) -> None:
+    if not target.ndim:
+        target.write((), packed(node, target.item_dtype))
+    elif _is_branch(node):
+        for position, child in enumerate(node):
+            _store_nested(without_axis(target, 0, position), child)
+    else:
+        store(target, node)

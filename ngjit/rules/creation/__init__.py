@@ -1,0 +1,1 @@
+"""New arrays: filled, copied, evenly spaced, or computed from positions."""

@@ -1,0 +1,1 @@
+"""Ufuncs, operators, conversions, and whatever else works item by item."""

@@ -1,0 +1,136 @@
+"""From one type to another: `astype`, scalar constructors, `item` and `tolist`."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from ngjit.frontend.recording.registry import apply_rule, rule
+from ngjit.frontend.values.array import TracedArray
+from ngjit.frontend.values.operands import as_value
+from ngjit.frontend.values.primitives import Value, copy_of, item_of
+from ngjit.frontend.values.scalar import TracedScalar
+from ngjit.frontend.values.shapes import require_equal
+from ngjit.frontend.values.storage import require_supported
+from ngjit.ir.casts import Complex, convert, parts
+from ngjit.ir.index import product
+from ngjit.ir.types import BOOL, COMPLEX128, FLOAT64, is_supported, kind
+from ngjit.rules.common.layout import is_contiguous, order_letter, order_like
+from ngjit.rules.common.promotion import adopt, cast, stand_in, weak_type
+from ngjit.rules.elementwise.ufuncs import require_cast
+from ngjit.rules.python.numbers import number_of, python_int, python_scalar
+
+
+@rule(method="astype")
+def astype(
+    a: Value,
+    dtype: Any,
+    order: Any = "K",
+    casting: Any = "unsafe",
+    subok: bool = True,
+    copy: Any = True,
+) -> Value:
+    dtype = require_supported(np.dtype(dtype))
+    require_cast(a.dtype, dtype, casting)
+    if isinstance(a, TracedScalar):
+        return cast(a, dtype)
+    if not copy and dtype == a.dtype and _has_order(a, order_letter(order, "K")):
+        return a
+    return copy_of(a, dtype, order_like(a, order))
+
+
+def _has_order(array: TracedArray, letter: str) -> bool:
+    return letter == "K" or any(is_contiguous(array, each) for each in letter.replace("A", "CF"))
+
+
+@rule(np.astype)
+def _astype_function(x: Any, dtype: Any, /, *, copy: bool = True, device: Any = None) -> Value:
+    np.astype(stand_in(x), dtype, copy=copy, **({} if device is None else {"device": device}))
+    return astype(as_value(x), dtype, copy=copy)
+
+
+@rule(np.generic)
+def construct(scalar_type: type, value: Any, *imag: Any) -> Value:
+    """`np.float32(value)` and its kin. Python numbers must fit; NumPy's wrap around."""
+    dtype = np.dtype(scalar_type)
+    if imag:
+        scalar_type(*map(stand_in, (value, *imag)))
+        value = to_complex(value, *imag)
+    if weak_type(value) is complex and dtype.kind not in "bc":
+        raise TypeError(f"{dtype} cannot be made from a complex")
+    if weak_type(value) is float and dtype.kind in "iu":
+        value = to_int(value)
+    result = adopt(value, dtype)
+    return result if result.ndim else TracedScalar(item_of(result))
+
+
+for _type in set(np.sctypeDict.values()):
+    if is_supported(np.dtype(_type)):
+        rule(_type)(functools.partial(construct, _type))
+
+
+@rule(int)
+def to_int(value: Any, /, *base: Any, **keywords: Any) -> Any:
+    if base or keywords:
+        return int(value, *base, **keywords)
+    int(stand_in(value))
+    return python_int(parts(_only_item(value).number)[0])
+
+
+@rule(float)
+def to_float(value: Any, /) -> TracedScalar:
+    float(stand_in(value))
+    return python_scalar(convert(_only_item(value).number, FLOAT64))
+
+
+@rule(bool)
+def to_bool(value: Any, /) -> Any:
+    if not isinstance(value, TracedArray | TracedScalar):
+        return bool(value)
+    return python_scalar(convert(_only_item(value).number, BOOL))
+
+
+@rule(complex)
+def to_complex(real: Any = 0, imag: Any = None) -> TracedScalar:
+    given = (real,) if imag is None else (real, imag)
+    complex(*map(stand_in, given))
+    first, *others = (_only_item(each) for each in given)
+    x, y = number_of(first, COMPLEX128)
+    for second in others:
+        u, v = number_of(second, COMPLEX128)
+        x, y = x - v if second.dtype.kind == "c" else x, y + u if first.dtype.kind == "c" else u
+    return python_scalar(Complex(x, y))
+
+
+def _only_item(value: Any) -> TracedScalar:
+    value = as_value(value)
+    if isinstance(value, TracedScalar):
+        return value
+    require_equal(product(value.extents), 1, _ambiguous)
+    return TracedScalar(value.read([0] * value.ndim))
+
+
+def _ambiguous(size: int, one: int) -> Exception:
+    return ValueError(f"An array of {size} items is not one number. Use a.any() or a.all()")
+
+
+@rule(method="item")
+def item(a: Value, *position: Any) -> TracedScalar:
+    if len(position) == 1 and isinstance(position[0], tuple):
+        position = position[0]
+    if len(position) == 1:
+        a = apply_rule(np.ravel, a)
+    if position and len(position) != a.ndim:
+        raise ValueError("incorrect number of indices for array")
+    number = _only_item(a[position] if position else a).number
+    if number.dtype.kind in "iu":
+        return python_int(parts(number)[0])
+    wide = {"b": BOOL, "f": FLOAT64, "c": COMPLEX128}[kind(number.dtype)]
+    return python_scalar(convert(number, wide))
+
+
+@rule(method="tolist")
+def tolist(a: Any) -> Any:
+    return [tolist(row) for row in a] if a.ndim else item(a)

@@ -1,0 +1,1 @@
+"""Functions that take one of the user's: `np.vectorize`, `ops.map` and their kin."""

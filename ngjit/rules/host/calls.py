@@ -1,0 +1,145 @@
+"""Host calls: what has no compiled form is called, on the program's own buffers, at every run."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ngjit import op_arguments
+from ngjit.errors import UnsupportedError
+from ngjit.frontend.control.messages import Deferred
+from ngjit.frontend.outside.effects import is_impure, is_random, owner_of
+from ngjit.frontend.recording.constants import NeedsConstant
+from ngjit.frontend.recording.registry import NO_RULE, rule
+from ngjit.frontend.values.array import TracedArray
+from ngjit.frontend.values.operands import contains_traced
+from ngjit.frontend.values.scalar import TracedScalar
+from ngjit.frontend.values.storage import constant_array
+from ngjit.frontend.values.traced import Traced
+from ngjit.ir.casts import parts
+from ngjit.rules.host import catalog, draws
+from ngjit.rules.host.catalog import GENERATOR_TYPES
+from ngjit.rules.host.delivery import emit_host_call
+from ngjit.rules.host.forecast import USE_HOST_CALL, Made, forecast
+from ngjit.rules.host.made import MadeObject
+from ngjit.rules.host.objects import sendable
+from ngjit.rules.host.probing import Request
+from ngjit.trees import leaves, map_leaves
+
+# These draw from the global generator without being its methods, so no spare could stand in.
+_ALIASES = dict.fromkeys((np.random.sample, np.random.ranf), np.random.random_sample)
+_OUTPUT_KEYWORDS = ("out", "output")
+
+
+@rule(NO_RULE)
+def call_on_host(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if isinstance(function, functools.partial):
+        return call_on_host(function.func, *function.args, *args, **function.keywords | kwargs)
+    name = catalog.describe(function)
+    if reason := catalog.refusal(function):
+        raise UnsupportedError(f"{name} {reason}, so it cannot be compiled.", USE_HOST_CALL)
+    if is_random(function):
+        function = _ALIASES.get(function, function)
+    request = _request(function, args, kwargs)
+    if catalog.counts_exactly(function) and not contains_traced(request.args):
+        return function(*request.args, **request.kwargs)
+    first = request.args[0] if request.args else None
+    if request.function is np.random.Generator.random and len(request.leaves) == 1:
+        return draws.next_double(first, name)
+    expected = forecast(request)
+    if is_impure(function) and not kwargs:
+        owner = first if len(request.args) > len(args) else None
+        if (drawn := draws.scalar_call(function, owner, args, expected, name)) is not None:
+            return drawn
+    makes_object = any(isinstance(part, Made) for part in leaves(expected))
+    if makes_object or catalog.may_keep_arguments(function):
+        request.function = functools.partial(_call_on_copies, request.function)
+    return emit_host_call(request, expected, name)
+
+
+def _call_on_copies(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    *frozen, keywords = op_arguments.with_frozen_arrays((*args, kwargs))
+    return function(*map(_rendered, frozen), **keywords)
+
+
+class _Text(NamedTuple):
+    """A deferred text, as a container whose traced values cross over like any others."""
+
+    function: Any
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+
+def _rendered(value: Any) -> Any:
+    if type(value) is _Text:
+        return value.function(*_rendered(value.args), **value.kwargs)
+    return tuple(map(_rendered, value)) if type(value) is tuple else value
+
+
+def _request(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Request:
+    """The call with its generator as an argument, and with its arrays all traced."""
+    owner = owner_of(function)
+    if isinstance(owner, GENERATOR_TYPES):
+        function, args = getattr(type(owner), function.__name__), (owner, *args)
+    targets = _targets(function, args, kwargs)
+    if not all(isinstance(target, TracedArray) for target in targets):
+        raise UnsupportedError(
+            f"{catalog.describe(function)} would change a Python object, or an outside array.",
+            "Give it an array that is an argument of the function, or is made in it.",
+        )
+    args, kwargs = map_leaves(functools.partial(_argument, function), (args, kwargs))
+    request = Request(function, args, kwargs, targets)
+    if any(name.startswith("overwrite") and value for name, value in kwargs.items()):
+        request.written += [array for array in request.arrays if array.writeable]
+    return request
+
+
+def _targets(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
+    """The arguments that the function is known to write."""
+    outputs = leaves([kwargs.get(name) for name in _OUTPUT_KEYWORDS])
+    targets = [output for output in outputs if isinstance(output, np.ndarray)]
+    if catalog.writes_first_array(function):
+        given = (*args, *kwargs.values())
+        targets += [each for each in given if not isinstance(each, GENERATOR_TYPES)][:1]
+    return targets
+
+
+def _argument(function: Any, leaf: Any) -> Any:
+    if isinstance(leaf, Deferred):
+        operands = map_leaves(functools.partial(_argument, function), (leaf.args, leaf.kwargs))
+        return _Text(leaf.function, *operands)
+    if isinstance(leaf, TracedScalar):
+        return leaf.constant("This argument") if _is_constant(function, leaf) else leaf
+    if isinstance(leaf, Traced | MadeObject):
+        return leaf
+    if isinstance(leaf, np.ndarray):
+        return constant_array(leaf)
+    if catalog.is_untried(function):
+        return sendable(leaf, catalog.describe(function))
+    if callable(leaf) and not (inspect.isclass(leaf) or _is_pure_library_function(leaf)):
+        raise UnsupportedError(
+            f"{catalog.describe(function)} would call back into {catalog.describe(leaf)}, which "
+            "cannot be tried out without side effects.",
+            USE_HOST_CALL,
+        )
+    return leaf
+
+
+def _is_constant(function: Any, scalar: TracedScalar) -> bool:
+    """Is it known now, or worth a compilation for each of its values?"""
+    numbers = parts(scalar.number)
+    if all(number.known is not None for number in numbers):
+        return True
+    is_data = catalog.is_elementwise(function) or is_impure(function)
+    is_option = scalar.real_type is bool and not is_data  # it may choose what is returned
+    if not (is_option or catalog.counts_exactly(function)):
+        return False
+    need = NeedsConstant([number.value for number in numbers], "This argument")
+    return not (need.reads_data or need.control_flow)
+
+
+def _is_pure_library_function(function: Any) -> bool:
+    return catalog.is_library_function(function) and not is_impure(function)

@@ -1,0 +1,173 @@
+"""What is known about library functions by name, where trying them on stand-ins cannot tell."""
+
+from __future__ import annotations
+
+import inspect
+import random
+from typing import Any
+
+import numpy as np
+
+from ngjit.frontend.outside.effects import FILE_FUNCTIONS, is_impure, is_random, owner_of
+
+GENERATOR_TYPES = (
+    random.Random,
+    np.random.Generator,
+    np.random.RandomState,
+    np.random.BitGenerator,
+    np.random.SeedSequence,
+)
+_PURE_PACKAGES = ("numpy", "scipy", "math", "cmath", "ml_dtypes")
+# Their result shapes are the same simple functions of large argument shapes as of small ones.
+_SCALABLE_MODULES = ("numpy", "scipy.linalg", "scipy.fft")
+
+_REFUSALS = {
+    "reads or writes files": (
+        *(function.__name__ for function in FILE_FUNCTIONS),
+        *("tofile", "dump", "get_include", "savemat", "loadmat"),
+    ),
+    "makes or reads text": (
+        *("array2string", "array_repr", "array_str", "base_repr", "binary_repr", "typename"),
+        *("format_float_positional", "format_float_scientific", "fromstring", "mintypecode"),
+        *("info", "show_config", "show_runtime", "PytestTester", "einsum_path"),
+    ),
+    "works on dates": (
+        *("busday_count", "busday_offset", "is_busday", "datetime_as_string", "datetime_data"),
+        "isnat",
+    ),
+    "deals in NumPy's global settings": (
+        *("seterr", "seterrcall", "setbufsize", "set_printoptions", "printoptions"),
+        *("geterr", "geterrcall", "getbufsize", "get_printoptions"),
+    ),
+    "deals in raw memory or Python objects": (
+        *("frombuffer", "from_dlpack", "frompyfunc", "nested_iters", "mask_indices"),
+        *("tobytes", "dumps", "setflags"),
+    ),
+    "makes an np.matrix": ("asmatrix", "bmat"),
+}
+_REASONS = {name: reason for reason, names in _REFUSALS.items() for name in names}
+
+# Effects that are never tried out, with the type that each returns.
+_UNTRIED: dict[str, type | None] = {
+    **dict.fromkeys(("print", "pprint", "flush", "warn", "sleep")),
+    **dict.fromkeys(("debug", "info", "warning", "error", "critical", "exception", "log")),
+    **dict.fromkeys(("seed", "shuffle", "setstate", "set_state")),
+    "write": int,
+}
+_WRITE_FIRST_ARRAY = (
+    *("shuffle", "at", "put", "place", "putmask", "put_along_axis", "fill_diagonal", "copyto"),
+    *("ndarray.sort", "ndarray.partition", "ndarray.fill", "ndarray.setfield"),
+)
+_NO_LONGER_THAN_INPUT = (
+    *("unique", "unique_all", "unique_counts", "unique_inverse", "unique_values", "trim_zeros"),
+    *("setdiff1d", "setxor1d", "intersect1d", "union1d", "compress", "extract", "delete"),
+    *("nonzero", "flatnonzero", "argwhere", "roots"),
+)
+_SHAPED_BY_DATA = (*_NO_LONGER_THAN_INPUT, "bincount", "repeat", "null_space", "orth")
+
+
+def module_of(function: Any) -> str:
+    owner = owner_of(function)
+    if isinstance(function, np.ufunc) or isinstance(owner, np.ufunc):
+        return "numpy"
+    class_ = owner if isinstance(owner, type) else type(owner)
+    home = getattr(function, "__objclass__", function) if owner is None else class_
+    return getattr(home, "__module__", None) or ""
+
+
+def name_of(function: Any) -> str:
+    return str(getattr(function, "__name__", type(function).__name__))
+
+
+def _is_among(function: Any, names: tuple[str, ...]) -> bool:
+    return name_of(function) in names or getattr(function, "__qualname__", "") in names
+
+
+def describe(function: Any) -> str:
+    """The name by which a user would call it."""
+    owner, name = owner_of(function), name_of(function)
+    if isinstance(function, np.ufunc):
+        return f"np.{name}" if getattr(np, name, None) is function else name
+    if isinstance(owner, np.ufunc):
+        return f"{describe(owner)}.{name}"
+    for prefix, module in (("np.random", np.random), ("random", random)):
+        if getattr(module, name, None) is function:
+            return f"{prefix}.{name}"
+    qualified = getattr(function, "__qualname__", name)
+    if "." in qualified:
+        return ".".join(qualified.split(".")[-2:]).removeprefix("<locals>.")
+    public = module_of(function).split("._")[0].removesuffix(".mtrand")
+    return f"{public.replace('numpy', 'np')}.{name}".removeprefix("builtins.").lstrip(".")
+
+
+def is_library_function(function: Any) -> bool:
+    number_method = getattr(function, "__objclass__", None) in (int, float, complex)
+    return number_method or module_of(function).partition(".")[0] in _PURE_PACKAGES
+
+
+def can_be_held(value: Any) -> bool:
+    """Can the program keep this object between host calls? NumPy's iterators hold its memory."""
+    is_polynomial = isinstance(value, np.poly1d) or module_of(type(value)).startswith("numpy.poly")
+    is_scipys = module_of(type(value)).startswith("scipy") and not isinstance(value, np.ndarray)
+    return is_polynomial or is_scipys or isinstance(value, GENERATOR_TYPES)
+
+
+def is_untried(function: Any) -> bool:
+    return is_impure(function) and name_of(function) in _UNTRIED
+
+
+def untried_result(function: Any) -> Any:
+    """A value of the type that an effect returns."""
+    type_ = _UNTRIED[name_of(function)]
+    return type_ and type_()
+
+
+def refusal(function: Any) -> str | None:
+    """Why this is never a host call, as the end of a sentence that its name starts."""
+    if is_untried(function) or is_random(function) or module_of(function) == "time":
+        return None
+    if module_of(function).startswith("scipy.io") or function is open:
+        return "reads or writes files"
+    if function is np.ndarray.resize:
+        return "changes the size of an array in place"
+    if is_library_function(function):
+        return _REASONS.get(name_of(function))
+    return "reaches outside the program" if is_impure(function) else "has no compiled form"
+
+
+def is_elementwise(function: Any) -> bool:
+    """Are its integer and boolean arguments just data, never a shape, an axis or an option?"""
+    return isinstance(function, np.ufunc) or module_of(function) in ("math", "cmath")
+
+
+def counts_exactly(function: Any) -> bool:
+    """Its result is often a size, or too large for the 64 bits of a run-time integer."""
+    return module_of(function) == "math" and name_of(function) in ("comb", "perm", "factorial")
+
+
+def checks_indices(function: Any) -> bool:
+    """SciPy hands pivots to LAPACK unchecked, and one out of range corrupts the heap."""
+    return not module_of(function).startswith("scipy")
+
+
+def is_scalable(function: Any) -> bool:
+    return module_of(function).startswith(_SCALABLE_MODULES)
+
+
+def is_shaped_by_data(function: Any) -> bool:
+    return _is_among(function, _SHAPED_BY_DATA)
+
+
+def is_no_longer_than_input(function: Any) -> bool:
+    return _is_among(function, _NO_LONGER_THAN_INPUT)
+
+
+def writes_first_array(function: Any) -> bool:
+    return _is_among(function, _WRITE_FIRST_ARRAY)
+
+
+def may_keep_arguments(function: Any) -> bool:
+    """Might it hold on to an array after it returns, as a logger or an interpolator can?"""
+    if is_random(function) or module_of(function).startswith("numpy"):
+        return inspect.isclass(function)
+    return is_impure(function) or not inspect.isroutine(function) or owner_of(function) is not None

@@ -1,0 +1,245 @@
+"""From a few trials to a description of a host call's result that holds for every run.
+
+A forecast can be wrong, so each run is checked against it (see `receivers`).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn, TypeAlias
+
+import numpy as np
+
+from ngjit.errors import UnsupportedError
+from ngjit.frontend.recording.constants import NeedsConstant
+from ngjit.frontend.values.scalar import PYTHON_DTYPES
+from ngjit.ir.index import INT64_MAX, Index, greatest, product, upper_bound, values_in
+from ngjit.ir.types import DType, is_supported
+from ngjit.rules.host import catalog
+from ngjit.rules.host.probing import Prober, Request, Trial
+from ngjit.trees import leaves, map_leaves, with_leaves
+
+MAX_RESULT_PARTS = 256  # each is a word or a buffer, and code to use it
+USE_HOST_CALL = "Wrap it in ngjit.ops.host_call, whose like= gives the result's shape and dtype."
+
+
+@dataclass(frozen=True)
+class Found:
+    """An extent that only the call itself can tell."""
+
+    bound: int = INT64_MAX
+
+
+Extent: TypeAlias = "Index | Found"
+
+
+@dataclass(frozen=True)
+class Fixed:
+    """None, a dtype or a type: the same at every run."""
+
+    value: Any
+
+
+@dataclass(frozen=True)
+class Scalar:
+    type: type
+    dtype: DType
+
+
+@dataclass(frozen=True)
+class Fresh:
+    dtype: DType
+    extents: tuple[Extent, ...]
+    order: tuple[int, ...]
+    writeable: bool = True
+
+
+@dataclass(frozen=True)
+class Passed:
+    """One of the array arguments itself, as `out=` is."""
+
+    argument: int
+
+
+@dataclass(frozen=True)
+class ViewOf:
+    argument: int
+    dtype: DType
+    extents: tuple[Extent, ...]
+    steps: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Made:
+    """A new object, like `model`."""
+
+    model: Any
+
+
+Part: TypeAlias = Fixed | Scalar | Fresh | Passed | ViewOf | Made
+
+
+def forecast(request: Request) -> Any:
+    """The result, with a `Part` in place of each leaf. May add to `request.written`."""
+    if catalog.is_untried(request.function):
+        return _plain_part(request, catalog.untried_result(request.function))
+    prober = Prober(request)
+    varies_data = True
+    if prober.long_axes and catalog.is_scalable(request.function):
+        if trials := prober.trials(shorten=True):
+            reading = _Reading(request, trials)
+            if reading.is_settled(bool(prober.unknowns)):
+                return reading.result()
+            varies_data = reading.is_shaped_by_data
+        prober.errors.clear()
+    if trials := prober.trials(shorten=False, vary_data=varies_data):
+        return _Reading(request, trials).result()
+    unwritten = [array for array in request.arrays if array.writeable and not request.writes(array)]
+    if unwritten and any("read-only" in str(error) for error in prober.errors):
+        request.written += unwritten
+        return forecast(request)
+    _explain_failure(request, prober.errors)
+
+
+def _explain_failure(request: Request, errors: list[Exception]) -> NoReturn:
+    name = catalog.describe(request.function)
+    for integer in request.integers:
+        need = NeedsConstant(values_in(integer), f"An integer argument of {name}")
+        if not need.reads_data:
+            raise need
+    if len({(type(error), str(error)) for error in errors}) == 1:
+        # No data made a difference, so it is the shapes, the dtypes or the options.
+        errors[0].add_note(f"ngjit called {name} on stand-in data, to learn its result's type.")
+        raise errors[0]
+    raise UnsupportedError(
+        f"The type of the result of {name} is unknown: on stand-in data it raised {errors[0]!r}.",
+        USE_HOST_CALL,
+    )
+
+
+def _plain_part(request: Request, value: Any) -> Part:
+    if value is None or isinstance(value, np.dtype | type):
+        return Fixed(value)
+    if type(value) in PYTHON_DTYPES:
+        return Scalar(type(value), PYTHON_DTYPES[type(value)])
+    if isinstance(value, np.generic) and is_supported(value.dtype):
+        return Scalar(type(value), value.dtype)
+    if catalog.can_be_held(value):
+        return Made(value)
+    what = (
+        f"an array of {value.dtype}" if type(value) is np.ndarray else f"a {type(value).__name__}"
+    )
+    raise UnsupportedError(
+        f"{catalog.describe(request.function)} returns {what}, which compiled code cannot hold.",
+        "Wrap it in ngjit.ops.host_call, with a function that returns arrays and numbers.",
+    )
+
+
+def outline_of(result: Any) -> Any:
+    """All of a result but its extents and its values."""
+
+    def kind_of(leaf: Any) -> Any:
+        return (leaf.dtype, leaf.ndim) if type(leaf) is np.ndarray else type(leaf)
+
+    return map_leaves(kind_of, result)
+
+
+class _Reading:
+    """What the trials of one request have in common."""
+
+    def __init__(self, request: Request, trials: Sequence[Trial]) -> None:
+        self.request, outline = request, outline_of(trials[0].result)
+        self.trials = [trial for trial in trials if outline_of(trial.result) == outline]
+        self._outline_varies = len(self.trials) < len(trials)
+        self.columns = list(zip(*(leaves(trial.result) for trial in self.trials), strict=True))
+        if len(self.columns) > MAX_RESULT_PARTS:
+            raise UnsupportedError(
+                f"{catalog.describe(request.function)} returns {len(self.columns)} separate "
+                f"values; a host call can return {MAX_RESULT_PARTS}.",
+                "Keep them in an array.",
+            )
+        self._differs_by_data = any(
+            self.trials[0].sizes == trial.sizes and np.shape(column[0]) != np.shape(column[at])
+            for at, trial in enumerate(self.trials)
+            for column in self.columns
+        )
+        self.is_shaped_by_data = self._differs_by_data or catalog.is_shaped_by_data(
+            request.function
+        )
+        self.parts = [self._part(column) for column in self.columns]
+
+    def _extents_of_parts(self) -> list[Extent]:
+        return [n for part in self.parts if isinstance(part, Fresh | ViewOf) for n in part.extents]
+
+    def is_settled(self, has_unknowns: bool) -> bool:
+        """Would trials at full size tell no more?"""
+        has_found = any(isinstance(extent, Found) for extent in self._extents_of_parts())
+        if any(isinstance(part, ViewOf | Made) for part in self.parts) or len(self.trials) < 2:
+            return False
+        return has_unknowns or self.is_shaped_by_data or not has_found
+
+    def result(self) -> Any:
+        self._prefer_constants()
+        if not self.trials[0].has_true_strides and any(isinstance(p, ViewOf) for p in self.parts):
+            raise UnsupportedError(
+                f"{catalog.describe(self.request.function)} gives a view of an array whose strides "
+                "are known only at run time."
+            )
+        return with_leaves(self.trials[0].result, self.parts)
+
+    def _prefer_constants(self) -> None:
+        """A size from scalar arguments makes better code as a constant; a type has to be one."""
+        extents = self._extents_of_parts()
+        has_found = not self.is_shaped_by_data and any(isinstance(n, Found) for n in extents)
+        for integer in self.request.integers:
+            if self._outline_varies or has_found or greatest(integer, 0) in extents:
+                need = NeedsConstant(values_in(integer), "The shape of this result")
+                if not need.reads_data and (self._outline_varies or not need.control_flow):
+                    raise need
+
+    def _part(self, column: Sequence[Any]) -> Part:
+        first = column[0]
+        if type(first) is not np.ndarray or not is_supported(first.dtype):
+            return _plain_part(self.request, first)
+        extents = self._extents(column)
+        widest = max(column, key=lambda array: sum(n > 1 for n in array.shape))
+        for argument in range(len(self.request.arrays)):
+            pairs = [(c, t.arrays[argument]) for c, t in zip(column, self.trials, strict=True)]
+            if all(result is given for result, given in pairs):
+                return Passed(argument)
+            shares = {np.may_share_memory(result, given) for result, given in pairs if result.size}
+            if shares == {True}:
+                return ViewOf(argument, first.dtype, extents, widest.strides)
+            self._outline_varies |= True in shares  # `matrix_power(a, 1)` is `a` itself
+        order = sorted(range(first.ndim), key=lambda axis: -abs(widest.strides[axis]))
+        return Fresh(first.dtype, extents, tuple(order), first.flags.writeable)
+
+    def _extents(self, column: Sequence[Any]) -> tuple[Extent, ...]:
+        axes = list(zip(*(array.shape for array in column), strict=True))
+        if self.is_shaped_by_data and not self._differs_by_data:
+            # The stand-ins did not show which axis follows the data, so any of them might.
+            return tuple(self._found(lengths) for lengths in axes)
+        return tuple(self._extent(lengths) for lengths in axes)
+
+    def _extent(self, lengths: tuple[int, ...]) -> Extent:
+        if not any(lengths) and 0 not in self.request.extents and self.request.arrays:
+            return Found()  # a search that found nothing in the stand-ins
+        if len(set(lengths)) == 1:
+            return lengths[0]
+        for index in self.trials[0].sizes:
+            if lengths == tuple(trial.sizes[index] for trial in self.trials):
+                return index if index in self.request.extents else greatest(index, 0)
+        return self._found(lengths)
+
+    def _found(self, lengths: tuple[int, ...]) -> Found:
+        """A bound lets later arrays of this extent have constant strides."""
+        arrays = self.request.arrays
+        if catalog.is_no_longer_than_input(self.request.function):
+            items = sum(upper_bound(product(greatest(n, 1) for n in a.extents)) for a in arrays)
+            return Found(min(items + len(self.request.leaves), INT64_MAX))
+        longest = (max((n for a in t.arrays for n in a.shape), default=0) for t in self.trials)
+        fits = all(length <= most for length, most in zip(lengths, longest, strict=True))
+        if fits and not (self.is_shaped_by_data or self.request.integers):
+            return Found(max(map(upper_bound, self.request.extents), default=0))
+        return Found()

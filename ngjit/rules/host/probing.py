@@ -1,0 +1,230 @@
+"""Trying a library function on harmless stand-ins, to see what kind of result it gives."""
+
+from __future__ import annotations
+
+import copy
+import random
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ngjit.frontend.outside.effects import is_impure
+from ngjit.frontend.values.array import TracedArray
+from ngjit.frontend.values.scalar import TracedScalar, as_index
+from ngjit.frontend.values.shapes import kept_order
+from ngjit.ir.index import Index, lower_bound, upper_bound
+from ngjit.ir.types import kind
+from ngjit.ir.view import dense_strides
+from ngjit.rules.host import catalog
+from ngjit.rules.host.made import MadeObject
+from ngjit.trees import leaves, with_leaves
+
+Sizes: TypeAlias = dict[Index, int]
+"""The value that each run-time integer, and each long axis, has in one trial."""
+Filling: TypeAlias = Callable[[tuple[int, ...], bool, int], Any]
+"""From a shape, whether the items are integers, and the argument's rank, to stand-in data."""
+
+LONG_AXIS = 64  # up to this length, a trial costs less than compiling
+MAX_INTEGER_ITEM = 15  # stand-in integers may be used as repeat counts
+
+
+def _regular(shape: tuple[int, ...], integers: bool, rank: int) -> Any:
+    """Increasing if a vector, positive definite if square, of full rank, and within (0, 1)."""
+    if len(shape) < 2:
+        steps = np.arange(shape[0]) + rank if shape else rank + 1
+        return np.minimum(steps, MAX_INTEGER_ITEM) if integers else (steps + 1) / (steps + 3)
+    items = np.random.default_rng(rank).uniform(0.1, 0.9, shape)
+    if shape[-1] != shape[-2]:
+        return items * 4 if integers else items
+    off_diagonal = (items + np.swapaxes(items, -1, -2)) / (4 * max(shape[-1], 1))
+    return np.eye(shape[-1]) * (1 if integers else 0.5) + off_diagonal
+
+
+def _zeros(shape: tuple[int, ...], integers: bool, rank: int) -> Any:
+    return 0
+
+
+def _ones(shape: tuple[int, ...], integers: bool, rank: int) -> Any:
+    return 1
+
+
+def _probabilities(shape: tuple[int, ...], integers: bool, rank: int) -> Any:
+    return 1 / max(shape[-1], 1) if shape and not integers else 1
+
+
+def _large(shape: tuple[int, ...], integers: bool, rank: int) -> Any:
+    return 100 + rank if integers else 1e4 * (rank + 1)
+
+
+_FILLINGS: tuple[Filling, ...] = (_regular, _ones, _probabilities, _large, _zeros)
+
+
+@dataclass
+class Request:
+    """A call to be made on the host. `written` arrays are passed writeable."""
+
+    function: Any
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    written: list[TracedArray] = field(default_factory=list)
+
+    @property
+    def leaves(self) -> list[Any]:
+        return leaves((self.args, self.kwargs))
+
+    @property
+    def arrays(self) -> list[TracedArray]:
+        return [leaf for leaf in self.leaves if isinstance(leaf, TracedArray)]
+
+    @property
+    def extents(self) -> list[Index]:
+        return list(dict.fromkeys(extent for array in self.arrays for extent in array.extents))
+
+    @property
+    def integers(self) -> list[Index]:
+        """The run-time integers that could be a size or an axis."""
+        scalars = [leaf for leaf in self.leaves if self.is_size(leaf)]
+        return list(dict.fromkeys(n for n in map(as_index, scalars) if not isinstance(n, int)))
+
+    def is_size(self, leaf: Any) -> bool:
+        is_integer = isinstance(leaf, TracedScalar) and leaf.dtype.kind in "iu"
+        return is_integer and not catalog.is_elementwise(self.function)
+
+    def writes(self, array: TracedArray) -> bool:
+        return any(array is each for each in self.written)
+
+
+@dataclass
+class Trial:
+    """One call that returned. `arrays` stood in for those of the request."""
+
+    sizes: Sizes
+    arrays: list[np.ndarray[Any, Any]]
+    result: Any
+    has_true_strides: bool
+
+
+class Prober:
+    """Runs trials for one request, and remembers the errors of those that failed."""
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.errors: list[Exception] = []
+        extents = request.extents
+        self.unknowns: list[Index] = list(
+            dict.fromkeys(n for n in extents if not isinstance(n, int))
+        )
+        self.unknowns += [n for n in request.integers if n not in self.unknowns]
+        options = [abs(n) for n in request.leaves if type(n) is int]
+        fixed = sorted(n for n in extents if isinstance(n, int))
+        short = [n for n in fixed if n <= LONG_AXIS]
+        # Shortened axes stay longer than every number that they could be compared with.
+        self._floor = max([2, *options, *short]) + 1
+        self.long_axes = [n for n in fixed if n > max(LONG_AXIS, 4 * self._floor)]
+        self._landmarks = sorted({*options, *fixed})
+
+    def trials(self, shorten: bool, vary_data: bool = True) -> list[Trial]:
+        """Calls with several sizes and, for the first size that works, with other data too."""
+        found: list[Trial] = []
+        for sizes in self._sizes(shorten):
+            trials = (self._attempt(sizes, filling, shorten) for filling in _FILLINGS)
+            trial = next(filter(None, trials), None)
+            if trial and not found and vary_data and self._data_may_matter():
+                found += [trial, *filter(None, [self._attempt(sizes, _ones, shorten)])]
+            elif trial:
+                found.append(trial)
+        return found
+
+    def _data_may_matter(self) -> bool:
+        function = self.request.function
+        return not (is_impure(function) or catalog.is_elementwise(function))
+
+    def _sizes(self, shorten: bool) -> Iterator[Sizes]:
+        long_axes = self.long_axes if shorten else []
+        # Two unrelated spacings, so that no formula of one axis mimics another axis in both.
+        shortened = [
+            {n: self._floor * times + gap * rank for rank, n in enumerate(long_axes)}
+            for times, gap in ((1, 3), (2, 7))
+        ]
+        count = len(self.unknowns)
+        if not count:
+            yield from shortened[: 2 if long_axes else 1]  # type: ignore[misc]
+            return
+        rising, falling = range(5, 5 + 2 * count, 2), range(14 + 3 * count, 14, -3)
+        marks = [shortened[0].get(n, n) for n in self._landmarks]
+        common = dict.fromkeys([3, 2, 1, 0, -1, *marks, max(marks, default=0) + 2])
+        rows: list[tuple[Sequence[int], int]] = [(rising, 0), (falling, 1)]
+        rows += [([value] * count, 0) for value in common]
+        for values, spacing in rows:
+            pairs = zip(self.unknowns, values, strict=True)
+            yield {**shortened[spacing], **{n: self._within(n, value) for n, value in pairs}}  # type: ignore[dict-item]
+
+    def _within(self, unknown: Index, value: int) -> int:
+        value = min(max(value, lower_bound(unknown)), upper_bound(unknown))
+        return max(value, 0) if unknown in self.request.extents else value
+
+    def _attempt(self, sizes: Sizes, filling: Filling, shorten: bool) -> Trial | None:
+        request = self.request
+        true_strides = not (shorten and self.long_axes) and all(
+            isinstance(step, int) for array in request.arrays for step in array.steps
+        )
+        try:
+            with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+                values = list(self._stand_ins(sizes, filling, true_strides))
+                args, kwargs = with_leaves((request.args, request.kwargs), values)
+                if is_impure(request.function) and catalog.name_of(request.function) == "rvs":
+                    kwargs["random_state"] = 0  # SciPy would draw from the global generator
+                result = request.function(*args, **kwargs)
+        except Exception as error:
+            self.errors.append(error)
+            return None
+        pairs = zip(values, request.leaves, strict=True)
+        arrays = [value for value, leaf in pairs if isinstance(leaf, TracedArray)]
+        return Trial(sizes, arrays, result, true_strides)
+
+    def _stand_ins(self, sizes: Sizes, filling: Filling, true_strides: bool) -> Iterator[Any]:
+        rank = 0
+        lengths = (sizes.get(extent, extent) for extent in self.request.extents)
+        last_index = max(min(map(upper_bound, lengths), default=0) - 1, 0)
+        for leaf in self.request.leaves:
+            if isinstance(leaf, TracedArray):
+                array = _blank_like(leaf, sizes, true_strides)
+                items = filling(array.shape, kind(leaf.dtype) in "biu", rank)
+                if leaf.dtype.kind in "iu" and not catalog.checks_indices(self.request.function):
+                    items = np.minimum(items, last_index)
+                array[...] = items
+                array.flags.writeable = self.request.writes(leaf)
+                yield array
+            elif self.request.is_size(leaf):
+                yield leaf.real_type(sizes.get(as_index(leaf), as_index(leaf)))
+            elif isinstance(leaf, TracedScalar):
+                yield leaf.real_type(filling((), kind(leaf.dtype) in "biu", rank))
+            else:
+                yield _spare(leaf)
+                continue
+            rank += 1
+
+
+def _spare(leaf: Any) -> Any:
+    """What a trial may change in place of this argument."""
+    model = leaf.model_ if type(leaf) is MadeObject else leaf
+    if isinstance(model, random.SystemRandom):
+        return random.SystemRandom()  # it has no state to copy
+    has_state = model is not leaf or isinstance(leaf, catalog.GENERATOR_TYPES)
+    return copy.deepcopy(model) if has_state else leaf
+
+
+def _blank_like(array: TracedArray, sizes: Sizes, true_strides: bool) -> np.ndarray[Any, Any]:
+    """With the array's own strides, NumPy chooses between view and copy as it will at run time."""
+    shape: Any = [sizes.get(extent, extent) for extent in array.extents]
+    strides: Any = array.steps
+    if not true_strides or 0 in shape:
+        order = kept_order([array], array.ndim)
+        strides = [stride * array.itemsize for stride in dense_strides(shape, order)]
+    reaches = [max(extent - 1, 0) * stride for extent, stride in zip(shape, strides, strict=True)]
+    storage = np.empty(sum(map(abs, reaches)) + array.itemsize, np.uint8)
+    start = -sum(reach for reach in reaches if reach < 0)
+    return np.ndarray(shape, array.dtype, storage, start, strides)

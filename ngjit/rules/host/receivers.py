@@ -1,0 +1,288 @@
+"""Taking each part of a host call's result, once it is seen to be as forecast."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from mlir import ir
+
+from ngjit.contract.signature import HostCall
+from ngjit.frontend.values.array import Buffer, TracedArray
+from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar
+from ngjit.frontend.values.storage import new_array
+from ngjit.ir.casts import from_parts, from_word
+from ngjit.ir.index import INT64_MAX, Index, greatest, index_of, least
+from ngjit.ir.types import real_dtype
+from ngjit.rules.host.cells import fill_cell, new_cell
+from ngjit.rules.host.forecast import (
+    Extent,
+    Fixed,
+    Found,
+    Fresh,
+    Made,
+    Part,
+    Passed,
+    Scalar,
+    ViewOf,
+)
+from ngjit.rules.host.made import MadeObject
+from ngjit.rules.host.probing import Request
+from ngjit.rules.host.words import Words, number_writer, object_in, read_word, write_word
+
+Results = dict[int, ir.Value]
+Store = Callable[[int, Any, Sequence[Any]], bool]
+"""At run time, from the words' address, a result and the array arguments: was it as forecast?"""
+
+
+class Receiver:
+    """Takes one part of a result. Its steps follow the order of the call's words."""
+
+    written: Sequence[Buffer] = ()
+
+    def add_operands(self, words: Words) -> None:
+        pass
+
+    def add_results(self, words: Words) -> Store:
+        raise NotImplementedError
+
+    def value(self, results: Results) -> Any:
+        raise NotImplementedError
+
+
+class _FixedReceiver(Receiver):
+    def __init__(self, part: Fixed) -> None:
+        self.fixed = part.value
+
+    def add_results(self, words: Words) -> Store:
+        fixed = self.fixed
+        return lambda at, result, arrays: type(result) is type(fixed) and result == fixed
+
+    def value(self, results: Results) -> Any:
+        return self.fixed
+
+
+class _ScalarReceiver(Receiver):
+    def __init__(self, part: Scalar) -> None:
+        self.part = part
+
+    def add_results(self, words: Words) -> Store:
+        type_: Any = self.part.type
+        dtype = real_dtype(self.part.dtype)
+        slots = self.slots = [words.add_result() for _ in range(1 + (self.part.dtype.kind == "c"))]
+        write, *write_imag = [number_writer(slot, dtype) for slot in slots]
+
+        def store(at: int, result: Any, arrays: Sequence[Any]) -> bool:
+            if type(result) is not type_:
+                return False
+            if write_imag:
+                write_imag[0](at, result.imag)
+            write(at, result.real if write_imag else result)
+            return True
+
+        return store
+
+    def value(self, results: Results) -> TracedScalar:
+        numbers = [from_word(results[slot], real_dtype(self.part.dtype)) for slot in self.slots]
+        return TracedScalar(from_parts(numbers), self.part.type in PYTHON_DTYPES)
+
+
+class _PassedReceiver(Receiver):
+    def __init__(self, part: Passed, request: Request) -> None:
+        self.argument, self.array = part.argument, request.arrays[part.argument]
+
+    def add_results(self, words: Words) -> Store:
+        argument = self.argument
+        return lambda at, result, arrays: result is arrays[argument]
+
+    def value(self, results: Results) -> TracedArray:
+        return self.array
+
+
+class _Shape:
+    """The extents of an array result: checked where they are known, passed on where not."""
+
+    def __init__(self, part: Fresh | ViewOf, words: Words) -> None:
+        self.part = part
+        self.known = words.indices([n for n in part.extents if not isinstance(n, Found)])
+
+    def add_results(self, words: Words) -> Callable[[int, Any], bool]:
+        extents, dtype, known = self.part.extents, self.part.dtype, self.known
+        found = [(axis, n.bound) for axis, n in enumerate(extents) if isinstance(n, Found)]
+        others = [axis for axis, n in enumerate(extents) if not isinstance(n, Found)]
+        slots = self.slots = {axis: words.add_result() for axis, _ in found}
+        rank = len(extents)
+
+        def store(at: int, result: Any) -> bool:
+            if type(result) is not np.ndarray or result.dtype != dtype or result.ndim != rank:
+                return False
+            shape = result.shape
+            for axis, bound in found:
+                if shape[axis] > bound:
+                    return False
+                write_word(at, slots[axis], shape[axis])
+            return bool(known(at) == tuple([shape[axis] for axis in others]))
+
+        return store
+
+    def extents(self, results: Results) -> list[Index]:
+        # Each bound is one on all of the items, so room for several would be a power of that.
+        is_bounded = sum(isinstance(extent, Found) for extent in self.part.extents) == 1
+
+        def settled(axis: int, extent: Extent) -> Index:
+            if not isinstance(extent, Found):
+                return extent
+            length = greatest(index_of(results[self.slots[axis]]), 0)
+            return (
+                least(length, extent.bound) if is_bounded and extent.bound < INT64_MAX else length
+            )
+
+        return [settled(*pair) for pair in enumerate(self.part.extents)]
+
+
+def _is_own_memory(result: np.ndarray[Any, Any], arrays: Sequence[Any]) -> bool:
+    return result.flags.owndata or not any(np.may_share_memory(result, each) for each in arrays)
+
+
+class _ArrayReceiver(Receiver):
+    """A new array whose shape is known before the call."""
+
+    def __init__(self, part: Fresh) -> None:
+        extents = [extent for extent in part.extents if not isinstance(extent, Found)]
+        self.part, self.array = part, new_array(extents, part.dtype, part.order)
+        self.written = [self.array.buffer]
+
+    def add_operands(self, words: Words) -> None:
+        self.target = words.array(self.array, writeable=True)
+
+    def add_results(self, words: Words) -> Store:
+        read_target = self.target
+
+        def store(at: int, result: Any, arrays: Sequence[Any]) -> bool:
+            target = read_target(at)
+            if type(result) is not np.ndarray or result.dtype != target.dtype:
+                return False
+            if result.shape != target.shape or not _is_own_memory(result, arrays):
+                return False
+            target[...] = result
+            return True
+
+        return store
+
+    def value(self, results: Results) -> TracedArray:
+        return self.array.restrided(writeable=self.part.writeable)
+
+
+class _LateArrayReceiver(Receiver):
+    """A new array that waits in a cell until there is room for it, and a second call copies it."""
+
+    def __init__(self, part: Fresh, description: str) -> None:
+        self.part, self.description, self.cell = part, description, new_cell()
+        self.written = [self.cell]
+
+    def add_operands(self, words: Words) -> None:
+        self.shape, self.cell_slot = _Shape(self.part, words), words.add(self.cell.value)
+
+    def add_results(self, words: Words) -> Store:
+        store_shape, cell_slot = self.shape.add_results(words), self.cell_slot
+
+        def store(at: int, result: Any, arrays: Sequence[Any]) -> bool:
+            if not (store_shape(at, result) and _is_own_memory(result, arrays)):
+                return False
+            fill_cell(read_word(at, cell_slot), result)
+            return True
+
+        return store
+
+    def value(self, results: Results) -> TracedArray:
+        array = new_array(self.shape.extents(results), self.part.dtype, self.part.order)
+        words = Words([array.buffer, self.cell])
+        target, cell_slot = words.array(array, writeable=True), words.add(self.cell.value)
+
+        def copy(at: int) -> None:
+            cell = read_word(at, cell_slot)
+            target(at)[...] = object_in(cell)
+            fill_cell(cell, None)
+
+        words.emit(HostCall(f"{self.description} (copying its result)", copy))
+        return array.restrided(writeable=self.part.writeable)
+
+
+class _ViewReceiver(Receiver):
+    def __init__(self, part: ViewOf, request: Request) -> None:
+        self.part, self.base = part, request.arrays[part.argument]
+
+    def add_operands(self, words: Words) -> None:
+        self.shape = _Shape(self.part, words)
+
+    def add_results(self, words: Words) -> Store:
+        store_shape, argument, steps = (
+            self.shape.add_results(words),
+            self.part.argument,
+            self.part.steps,
+        )
+        slot = self.slot = words.add_result()
+        unit = self.unit = min(self.part.dtype.itemsize, self.base.itemsize)
+
+        def store(at: int, result: Any, arrays: Sequence[Any]) -> bool:
+            if not store_shape(at, result):
+                return False
+            base = arrays[argument]
+            distance = result.ctypes.data - base.ctypes.data if result.size else 0
+            write_word(at, slot, distance // unit)
+            axes = zip(result.shape, result.strides, steps, strict=True)
+            return not result.size or (
+                np.may_share_memory(result, base)
+                and distance % unit == 0
+                and all(extent == 1 or stride == step for extent, stride, step in axes)
+            )
+
+        return store
+
+    def value(self, results: Results) -> TracedArray:
+        return self.base.restrided(
+            dtype=self.part.dtype,
+            extents=self.shape.extents(results),
+            steps=self.part.steps,
+            offset=self.base.offset + index_of(results[self.slot]) * self.unit,
+        )
+
+
+class _ObjectReceiver(Receiver):
+    def __init__(self, part: Made, request: Request) -> None:
+        self.made = MadeObject(part.model, request.leaves)
+        self.written = self.made.cells_
+
+    def add_operands(self, words: Words) -> None:
+        self.slots = [words.add(cell.value) for cell in self.written]
+
+    def add_results(self, words: Words) -> Store:
+        type_, (slot, capsule_slot) = type(self.made.model_), self.slots
+
+        def store(at: int, result: Any, arrays: Sequence[Any]) -> bool:
+            fill_cell(read_word(at, slot), result)
+            if type(result) is np.random.Generator:
+                fill_cell(read_word(at, capsule_slot), result.bit_generator.capsule)
+            return type(result) is type_
+
+        return store
+
+    def value(self, results: Results) -> MadeObject:
+        return self.made
+
+
+def receiver_for(part: Part, request: Request, description: str) -> Receiver:
+    match part:
+        case Fixed():
+            return _FixedReceiver(part)
+        case Scalar():
+            return _ScalarReceiver(part)
+        case Passed():
+            return _PassedReceiver(part, request)
+        case ViewOf():
+            return _ViewReceiver(part, request)
+        case Made():
+            return _ObjectReceiver(part, request)
+    is_late = any(isinstance(extent, Found) for extent in part.extents)
+    return _LateArrayReceiver(part, description) if is_late else _ArrayReceiver(part)

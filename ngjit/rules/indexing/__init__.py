@@ -1,0 +1,1 @@
+"""Reading and writing by subscript, index array, mask or search."""

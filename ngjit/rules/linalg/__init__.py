@@ -1,0 +1,1 @@
+"""Products, contractions, convolutions and norms."""

@@ -1,0 +1,1 @@
+"""Python's own numbers, built-in functions, `math` and iterators."""

@@ -1,0 +1,171 @@
+"""`range`, `enumerate`, `zip` and their like, as things that a compiled loop can count through.
+
+Over anything that only Python can iterate, such as a list, each is Python's own.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ngjit.errors import UnsupportedError
+from ngjit.frontend.control.sequences import (
+    Axis,
+    Counted,
+    CountedIterator,
+    TracedRange,
+    counted_of,
+    item_at,
+    length_of,
+    take_over,
+)
+from ngjit.frontend.recording.constants import constant_index
+from ngjit.frontend.recording.graph import check
+from ngjit.frontend.recording.registry import MAKES_ARRAYS, rule
+from ngjit.frontend.values.operands import as_array
+from ngjit.frontend.values.scalar import as_index, as_python_int
+from ngjit.frontend.values.shapes import kept_order
+from ngjit.ir.index import INT64_MAX, Index, at_most, dot, fits_int64, index_val, least, product
+
+# A loop over `zip(range(n), range(m))` stays a loop even if `n` and `m` are constants.
+MAKES_ARRAYS.update(
+    (enumerate, zip, reversed, itertools.count, itertools.product, np.ndindex, np.ndenumerate)
+)
+
+
+@rule(range)
+def range_(*bounds: Any) -> Any:
+    range(*(1 for _ in bounds))  # Python's error for a wrong number of arguments
+    indices = [as_index(bound) for bound in bounds]
+    constants = [index for index in indices if isinstance(index, int)]
+    if constants == indices or not all(map(fits_int64, constants)):
+        return range(*bounds)
+    start, stop, step = ([0, *indices] if len(indices) == 1 else indices)[:2] + (indices[2:] or [1])
+    return TracedRange(start, stop, step)
+
+
+def _draw_on(iterables: Sequence[Any], is_flat: bool = True) -> list[Counted] | None:
+    """How to count through each, if all can be; with `is_flat`, each in a single loop."""
+    iterators = [id(each) for each in iterables if isinstance(each, CountedIterator)]
+    found = [each for each in map(counted_of, iterables) if each]
+    is_countable = found and len(found) == len(iterables) and len(set(iterators)) == len(iterators)
+    if not is_countable or (is_flat and any(len(each.axes) != 1 for each in found)):
+        return None
+    for each in iterables:
+        take_over(each)
+    return found
+
+
+def _iterator(real_type: type, axes: Sequence[Axis], item: Callable[..., Any]) -> CountedIterator:
+    return CountedIterator(Counted(axes, item), real_type)
+
+
+@rule(enumerate)
+def enumerate_(iterable: Any, start: Any = 0) -> Any:
+    first = as_index(start)
+    if not (found := _draw_on([iterable], is_flat=False)):
+        return enumerate(iterable, operator.index(start))
+    axes, item = found[0]
+    lengths = [length_of(axis) for axis in axes]
+    weights = [product(lengths[at + 1 :]) for at in range(len(axes))]
+
+    def numbered(*counters: Index) -> tuple[Any, Any]:
+        ordinals = [(at - axis.start) // axis.step for at, axis in zip(counters, axes, strict=True)]
+        return as_python_int(first + dot(ordinals, weights)), item(*counters)
+
+    return _iterator(enumerate, axes, numbered)
+
+
+@rule(zip)
+def zip_(*iterables: Any, strict: bool = False) -> Any:
+    if strict and len({_length(each) for each in iterables}) > 1:
+        return zip(*iterables, strict=True)  # it raises once the shortest has run out
+    if not (found := _draw_on(iterables)):
+        return zip(*iterables, strict=strict)
+    count = functools.reduce(least, (each.axes[0].count for each in found))
+    return _iterator(zip, [Axis(count)], lambda at: tuple(each.nth(at) for each in found))
+
+
+def _length(iterable: Any) -> Index | None:
+    counted = counted_of(iterable)
+    return product(map(length_of, counted.axes)) if counted else None
+
+
+@rule(reversed)
+def reversed_(sequence: Any, /) -> Any:
+    counted = None if isinstance(sequence, CountedIterator) else counted_of(sequence)
+    if counted is None:
+        return reversed(sequence)
+    count = counted.axes[0].count
+    return _iterator(reversed, [Axis(count)], lambda at: counted.nth(count - 1 - at))
+
+
+@rule(itertools.count)
+def count(start: Any = 0, step: Any = 1) -> Any:
+    if not (isinstance(start, int) and type(step) is int and step > 0):
+        return itertools.count(start, step)
+    return _iterator(
+        itertools.count, [Axis(INT64_MAX - step, as_index(start), step)], as_python_int
+    )
+
+
+@rule(itertools.product)
+def cartesian_product(*iterables: Any, repeat: int = 1) -> Any:
+    """Only of ranges: Python reads all items first, and a loop might write to an array."""
+    is_of_ranges = all(isinstance(each, range) for each in iterables)
+    if not (found := is_of_ranges and _draw_on(iterables * repeat)):
+        return itertools.product(*iterables, repeat=repeat)
+
+    def point(*counters: Index) -> tuple[Any, ...]:
+        return tuple(each.item(at) for each, at in zip(found, counters, strict=True))
+
+    return _iterator(itertools.product, [each.axes[0] for each in found], point)
+
+
+def _position(*counters: Index) -> tuple[Any, ...]:
+    return tuple(map(as_python_int, counters))
+
+
+@rule(np.ndindex)
+def ndindex(*shape: Any) -> Any:
+    extents = [as_index(n) for n in (shape[0] if [type(n) for n in shape] == [tuple] else shape)]
+    for extent in extents:
+        if isinstance(extent, int) and extent < 0:
+            raise _negative_dimension()
+        if not at_most(0, extent):
+            check(index_val(extent) >= 0, _negative_dimension)
+    return _iterator(np.ndindex, [Axis(extent) for extent in extents], _position)
+
+
+def _negative_dimension() -> ValueError:
+    return ValueError("negative dimensions are not allowed")
+
+
+@rule(np.nditer)
+def nditer(op: Any, *options: Any, **keywords: Any) -> Any:
+    """Read-only 0-d views of one array, in memory order."""
+    if options or keywords or isinstance(op, list | tuple):
+        raise UnsupportedError(
+            "np.nditer is supported only for reading one array, without options.",
+            "Loop over np.ndindex(a.shape), or over a.flat.",
+        )
+    array = as_array(op)
+    if 0 in array.extents:
+        raise ValueError("Iteration of zero-sized operands is not enabled")
+    backward = [constant_index(step, "A stride") < 0 for step in array.steps]
+    array = array[(*(slice(None, None, -1 if each else 1) for each in backward), ...)]
+    array = array.transposed(kept_order([array], array.ndim)).restrided(writeable=False)
+    axes = [Axis(extent) for extent in array.extents]
+    return _iterator(np.nditer, axes, lambda *at: array[(*_position(*at), ...)])
+
+
+@rule(np.ndenumerate)
+def ndenumerate(arr: Any) -> Any:
+    array = as_array(arr)
+    axes = [Axis(extent) for extent in array.extents]
+    return _iterator(np.ndenumerate, axes, lambda *at: (_position(*at), item_at(array, *at)))

@@ -1,0 +1,1 @@
+"""Combining items along axes: sums, extremes, statistics, scans and differences."""

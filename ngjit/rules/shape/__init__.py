@@ -1,0 +1,1 @@
+"""Changing shape and order: views, reshaping, joining, splitting, padding, `roll` and `tile`."""
