@@ -8,8 +8,8 @@ import pytest
 from oracle import check
 
 from ngjit import ngjit
+from ngjit.ir.attributes import TILES
 from ngjit.options import Options
-from ngjit.passes.analysis.work import TILE_ATTRIBUTE
 from ngjit.runtime.codegen import require_runnable
 from ngjit.target import current_target
 
@@ -63,7 +63,7 @@ def test_without_tile_there_are_no_tile_loops():
         for flag in (True, False)
     )
     assert all(tiles_of(with_tiles)) and not any(tiles_of(without))
-    tile_loop = rf"affine.for .* to min |{TILE_ATTRIBUTE}"
+    tile_loop = rf"affine.for .* to min |{TILES.name}"
     assert re.search(tile_loop, with_tiles.ir("affine"))
     assert not re.search(tile_loop, without.ir("affine"))
     assert not any(tiles_of(tiled(tile=False)))

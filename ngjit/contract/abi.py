@@ -28,7 +28,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 MAIN_FUNCTION = "main"  # in MLIR, with one argument per parameter
-RESULT_ATTRIBUTE = "ng.results"  # on it: the positions of the new arrays and scalars
 PROGRAM_SYMBOL = "ngjit_program"
 PARALLEL_SYMBOL = "ngjit_parallel"
 POLL_SYMBOL = "ngjit_poll"

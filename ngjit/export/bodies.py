@@ -28,7 +28,7 @@ from ngjit.ir.operations import (
 )
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import dtype_of, integer_type
-from ngjit.passes.lower.scalar_bodies import is_straight_line
+from ngjit.passes.lower.array_operations.scalar_bodies import is_straight_line
 from ngjit.passes.settings import Settings
 
 

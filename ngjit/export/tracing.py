@@ -28,6 +28,7 @@ from ngjit.frontend.recording.history import History
 from ngjit.frontend.recording.raising import last_users_line
 from ngjit.frontend.tracer import TracedProgram
 from ngjit.frontend.values.array import Buffer
+from ngjit.ir.dialect import CHECKS
 from ngjit.ir.operations import body, find_function, integer_attribute, source_lines, users, walk
 from ngjit.ir.scalar import constant
 from ngjit.ir.types import BOOL
@@ -138,7 +139,7 @@ def _require_complete(traced: TracedProgram, interface: Interface) -> None:
 
 def _failures(module: ir.Module, failures: tuple[Failure, ...]) -> dict[int, str]:
     """What each status that the program can return means."""
-    checks = walk(module.operation, "ng.check", "ng.index")
+    checks = walk(module.operation, *CHECKS)
     statuses = sorted({integer_attribute(op, "failure") for op in checks})
     return {status: _meaning(failures[status - 1]) for status in statuses}
 

@@ -14,7 +14,6 @@ from ngjit.errors import UnsupportedError
 from ngjit.frontend.calls.dispatch import call_decorated
 from ngjit.frontend.calls.functions import nesting_error
 from ngjit.frontend.calls.protocols import FORWARDING
-from ngjit.frontend.control.counters import remove_needless_checks
 from ngjit.frontend.control.exceptions import USERS_EXCEPTIONS, without_pending_values
 from ngjit.frontend.control.hooks import CONTROL_HOOKS
 from ngjit.frontend.control.sites import unroll_origin
@@ -99,7 +98,6 @@ class _Attempt:
             result = self._run(function, args, kwargs)
             on_failure = self.checkpoints.recovery()
             self.arrays.replace_allocations()
-        remove_needless_checks(graph)
         lists = graph.guards, graph.parameters, graph.failures, graph.host_calls
         guards, parameters, failures, host_calls = (tuple[Any, ...](each) for each in lists)
         signature = Signature(

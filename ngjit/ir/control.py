@@ -14,6 +14,9 @@ from ngjit.ir.types import integer_type
 
 Values = Sequence[ir.Value]
 
+LOOPS = ("scf.for", "scf.while")
+CONTROL_FLOW = (*LOOPS, "scf.if")
+
 
 def _for(start: Index, stop: Index, step: int, initial: Values) -> tuple[ir.Operation, ir.Block]:
     counter = integer_type(64)

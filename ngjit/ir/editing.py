@@ -5,9 +5,9 @@ Adding an operation makes no known fact false, so building and cloning invalidat
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from mlir import ir
+from mlir import ir, rewrite
 from mlir.passmanager import PassManager
 
 from ngjit.ir.analyses import current_analyses
@@ -117,3 +117,30 @@ def run_stock_passes(module: ir.Module, *names: str) -> None:
     manager.enable_verifier(False)  # ours verifies after each of our passes
     current_analyses().invalidate(frees_addresses=True)
     manager.run(module.operation)
+
+
+Pattern = Callable[[ir.Operation], Sequence[ir.Value] | None]
+"""Emits what replaces an operation, and gives its results; None if it does not match."""
+
+
+def apply_patterns(module: ir.Module, patterns: Mapping[str, Pattern]) -> bool:
+    """Run MLIR's rewrite driver with a pattern for each name. Gives whether any matched."""
+    has_matched = False
+
+    def match_and_rewrite(view: ir.OpView, rewriter: rewrite.PatternRewriter) -> bool:
+        nonlocal has_matched
+        op = view.operation
+        with rewriter.ip, op.location:
+            values = patterns[op.name](op)
+        if values is None:
+            return True  # the bindings' word for failure
+        rewriter.replace_op(op, list(values))
+        current_analyses().invalidate(frees_addresses=True)
+        has_matched = True
+        return False
+
+    pattern_set = rewrite.RewritePatternSet()
+    for name in patterns:
+        pattern_set.add(name, match_and_rewrite)
+    rewrite.walk_and_apply_patterns(module.operation, pattern_set.freeze())
+    return has_matched

@@ -8,7 +8,8 @@ inside `range(1, 100)` is seen to need no check. Building an index emits no IR; 
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+import operator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from mlir import ir
@@ -259,41 +260,49 @@ def fits_int64(index: Index) -> bool:
     return lower_bound(index) >= INT64_MIN and upper_bound(index) <= INT64_MAX
 
 
+_ARITHMETIC: dict[str, Callable[[Index, Index], Index]] = {
+    f"{dialect}.{name}{suffix}": combine
+    for name, combine in (("addi", operator.add), ("subi", operator.sub), ("muli", operator.mul))
+    for dialect, suffix in (("arith", ""), ("ng", "_checked"))
+}
+_READABLE = {
+    *_ARITHMETIC,
+    *(
+        f"arith.{name}"
+        for name in ("constant", "index_cast", "minsi", "maxsi", "floordivsi", "shrsi")
+    ),
+}
+
+
+def exact_result(op: ir.Operation) -> Index:
+    """What a sum, a difference or a product is if it does not wrap around."""
+    return _ARITHMETIC[op.name](*map(index_of, op.operands))
+
+
 @analysis
 def index_of(value: ir.Value) -> Index:
     """Read an i64 or index value as a sum. A value that may have wrapped around is an atom."""
     op = producer(value)
-    name = op.name.removeprefix("arith.") if op is not None else ""
+    name = op.name if op is not None else ""
     if op is None or name not in _READABLE or _depth(value) >= MAX_READ_DEPTH:
         return atom(value)
-    if name == "constant":
+    if name == "arith.constant":
         return int(op.attributes["value"].value)
-    operands = [index_of(operand) for operand in op.operands]
-    if name == "index_cast":
-        return operands[0]
-    left, right = operands
-    if name in ("minsi", "maxsi"):
-        return least(left, right) if name == "minsi" else greatest(left, right)
-    if name == "floordivsi":
+    if name == "arith.index_cast":
+        return index_of(op.operands[0])
+    if name in _ARITHMETIC:
+        result = exact_result(op)
+        cannot_wrap = name.startswith("ng.") or op.attributes["overflowFlags"] == no_signed_wrap()
+        is_exact = (cannot_wrap and isinstance(result, Linear)) or fits_int64(result)
+        return result if is_exact else atom(value)
+    left, right = map(index_of, op.operands)
+    if name == "arith.floordivsi":
         return left // right if isinstance(right, int) and right > 0 else atom(value)
-    if name == "shrsi":
+    if name == "arith.shrsi":
         return -is_negative(left) if right == 63 else atom(value)
-    result = left + right if name == "addi" else left - right if name == "subi" else left * right
-    cannot_wrap = op.attributes["overflowFlags"] == no_signed_wrap() or fits_int64(result)
-    return result if cannot_wrap else atom(value)
+    return least(left, right) if name == "arith.minsi" else greatest(left, right)
 
 
-_READABLE = {
-    "constant",
-    "index_cast",
-    "addi",
-    "subi",
-    "muli",
-    "minsi",
-    "maxsi",
-    "floordivsi",
-    "shrsi",
-}
 # An unrolled loop makes chains of thousands of additions; reading stops well within the stack.
 MAX_READ_DEPTH = 24
 
@@ -304,7 +313,7 @@ def _depth(value: ir.Value) -> int:
     pending = [value]
     while value not in depths:
         op = producer(pending[-1])
-        is_readable = op is not None and op.name.removeprefix("arith.") in _READABLE
+        is_readable = op is not None and op.name in _READABLE
         operands = list(op.operands) if op is not None and is_readable else []
         if unknown := [each for each in operands if each not in depths]:
             pending += unknown

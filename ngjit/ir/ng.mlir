@@ -1,4 +1,5 @@
-// The ng dialect. IRDL checks kinds and attributes here; dialect.py checks shapes.
+// The ng dialect. IRDL checks kinds and attributes here, and passes/lower/array_operations checks
+// shapes. The attributes that we put on other dialects' operations are in attributes.py.
 // Array operations take views, and write their results into the views named `out`.
 irdl.dialect @ng {
   // IRDL wants a variadic list to have one type, so mixed lists hold wrapped operands.
@@ -127,6 +128,15 @@ irdl.dialect @ng {
     }
   }
 
+  // Set every item of the view, and give the view. A generic with such an output is a reduction
+  // that starts from `value`, just as one on tensors is if its output comes from a linalg.fill.
+  irdl.operation @fill {
+    %view = irdl.base "!builtin.memref"
+    %value = irdl.any
+    irdl.operands(view: %view, value: %value)
+    irdl.results(filled: %view)
+  }
+
   // The same bytes as a flat buffer of another element type.
   irdl.operation @retype {
     %buffer = irdl.base "!builtin.memref"
@@ -151,6 +161,42 @@ irdl.dialect @ng {
     irdl.operands(index: %word, extent: %word)
     irdl.results(position: %word)
     irdl.attributes {"failure" = %failure}
+  }
+
+  // The exact result, or the end of the program with status `failure` if that is no i64.
+  irdl.operation @addi_checked {
+    %word = irdl.is i64
+    %failure = irdl.base "#builtin.integer"
+    irdl.operands(lhs: %word, rhs: %word)
+    irdl.results(result: %word)
+    irdl.attributes {"failure" = %failure}
+  }
+  irdl.operation @subi_checked {
+    %word = irdl.is i64
+    %failure = irdl.base "#builtin.integer"
+    irdl.operands(lhs: %word, rhs: %word)
+    irdl.results(result: %word)
+    irdl.attributes {"failure" = %failure}
+  }
+  irdl.operation @muli_checked {
+    %word = irdl.is i64
+    %failure = irdl.base "#builtin.integer"
+    irdl.operands(lhs: %word, rhs: %word)
+    irdl.results(result: %word)
+    irdl.attributes {"failure" = %failure}
+  }
+
+  // NumPy's // and % on signed integers, or on vectors of them: the quotient is rounded down, and
+  // the remainder has the sign of `rhs`. Both are 0 if `rhs` is, and the quotient may wrap around.
+  irdl.operation @floordiv {
+    %integer = irdl.any
+    irdl.operands(lhs: %integer, rhs: %integer)
+    irdl.results(result: %integer)
+  }
+  irdl.operation @floormod {
+    %integer = irdl.any
+    irdl.operands(lhs: %integer, rhs: %integer)
+    irdl.results(result: %integer)
   }
 
   // Run entry `callee` of the program's host table. Each operand, a flat buffer or an i64,

@@ -73,7 +73,7 @@ class View:
 def read_view(value: ir.Value) -> View:
     """The view that a memref value stands for; a flat buffer is the view of all of itself."""
     op = producer(value)
-    if op is not None and op.name in ("memref.cast", "ng.operand"):
+    if op is not None and op.name in ("memref.cast", "ng.operand", "ng.fill"):
         return read_view(op.operands[0])
     if op is None or op.name != "memref.reinterpret_cast":
         return View(value, 0, (buffer_size(value),), (1,))

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from mlir import ir
 
 from ngjit.contract.abi import MAIN_FUNCTION
+from ngjit.ir.attributes import TILES
+from ngjit.ir.control import CONTROL_FLOW
 from ngjit.ir.operations import body, children, find_function
-from ngjit.passes.analysis.work import TILE_ATTRIBUTE
-from ngjit.passes.scalar.loops import CONTROL_FLOW
 from ngjit.passes.settings import Settings
 
 Condition = Callable[[ir.Module, Settings], bool]
@@ -18,7 +18,7 @@ Condition = Callable[[ir.Module, Settings], bool]
 def has_control_flow(module: ir.Module, settings: Settings) -> bool:
     """Is there a scalar loop or a branch? The loops that tiling makes do not count."""
     return any(
-        op.name in CONTROL_FLOW and TILE_ATTRIBUTE not in op.attributes
+        op.name in CONTROL_FLOW and not TILES.is_on(op)
         for op in children(body(find_function(module, MAIN_FUNCTION)))
     )
 

@@ -15,9 +15,10 @@ from mlir import ir
 
 from ngjit.errors import CompilerError, UnsupportedError
 from ngjit.ir.analyses import Analyses
-from ngjit.ir.dialect import verify_shapes
+from ngjit.ir.attributes import verify_attributes
 from ngjit.options import Options, flag_variable
 from ngjit.passes.conditions import Condition
+from ngjit.passes.lower.array_operations.table import verify_shapes
 from ngjit.passes.settings import Findings, Settings
 from ngjit.target import Target
 
@@ -94,6 +95,8 @@ class _Manager:
             with Analyses():
                 yield
             self.module.operation.verify()
+            if self.keeps_ir:
+                verify_attributes(self.module.operation)
         except (UnsupportedError, MemoryError):
             raise
         except Exception as error:

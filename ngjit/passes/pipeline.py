@@ -17,6 +17,7 @@ from ngjit.passes.lower import (
     abi,
     affine,
     arena,
+    arithmetic,
     bound_trips,
     generic,
     linalg,
@@ -83,7 +84,7 @@ PIPELINE = (
     Group("emit vector loops", [report_loops, vectorise, bound_trips], [has_control_flow]),
     Group("emit kernels", [affine]),
     # The arena is planned after the tasks, whose temporaries belong to a thread.
-    Group("to LLVM", [scf, math, tasks, polls, arena, shifts, abi, llvm]),
+    Group("to LLVM", [arithmetic, scf, math, tasks, polls, arena, shifts, abi, llvm]),
 )
 PASSES = passes_of(PIPELINE)
 

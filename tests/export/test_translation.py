@@ -11,6 +11,7 @@ from mlir import ir
 from ngjit.contract import abi
 from ngjit.export.c_source import c_source
 from ngjit.export.interface import Export, Interface, Parameter, Role
+from ngjit.ir.attributes import RESULTS
 from ngjit.ir.context import ir_session
 from ngjit.ir.editing import run_stock_passes
 from ngjit.ir.operations import body, emit, function, terminator, update_signature
@@ -55,7 +56,7 @@ def test_comparisons_flags_and_long_products(tmp_path):
         module, out_type = ir.Module.create(), buffer_type(integer_type(64), count)
         main = function(module, abi.MAIN_FUNCTION, [*map(scalar_type, dtypes), out_type])
         del main.attributes["sym_visibility"]
-        main.attributes[abi.RESULT_ATTRIBUTE] = ir.DenseI64ArrayAttr.get([4])
+        RESULTS.set(main, [4])
         *inputs, out = body(main).arguments
         with ir.InsertionPoint(body(main)):
             for at, value in enumerate(results(*map(Val, inputs))):

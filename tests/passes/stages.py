@@ -6,11 +6,12 @@ from contextlib import contextmanager
 import numpy as np
 
 from ngjit.frontend.recording.history import History
+from ngjit.ir.attributes import PARALLEL
 from ngjit.ir.context import ir_session
+from ngjit.ir.dialect import CHECKS
 from ngjit.ir.operations import find_function, walk
 from ngjit.options import Options
 from ngjit.passes.analysis.duration import lanes_of_loop
-from ngjit.passes.analysis.work import PARALLEL_ATTRIBUTE
 from ngjit.passes.manager import run_passes
 from ngjit.passes.pipeline import PASSES
 from ngjit.passes.scalar.loops import inner_loops, innermost_first
@@ -31,8 +32,8 @@ def integers(shape, high, seed=0):
 @contextmanager
 def after(stage, function, *arguments, target=TARGET, **options):
     """The main function as the stage leaves it."""
-    names = list(PASSES)
-    passes = {name: PASSES[name] for name in names[: names.index(stage) + 1]}
+    stages = ["traced", *PASSES]
+    passes = {name: PASSES[name] for name in stages[1 : stages.index(stage) + 1]}
     with ir_session():
         module = trace_call(function, arguments, {}, History()).module
         run_passes(module, Options(**options), target, passes)
@@ -56,7 +57,7 @@ def count(stage, names, function, *arguments):
 
 
 def checks(stage, function, *arguments):
-    return count(stage, "ng.check ng.index", function, *arguments)
+    return count(stage, " ".join(CHECKS), function, *arguments)
 
 
 def lanes(function, *arguments, **settings):
@@ -65,6 +66,6 @@ def lanes(function, *arguments, **settings):
 
 def shared(function, *arguments, **settings):
     def is_marked(loop):
-        return PARALLEL_ATTRIBUTE in loop.attributes
+        return PARALLEL.is_on(loop)
 
     return of_each_loop("parallelise", is_marked, function, *arguments, **settings)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 from mlir import ir
 
-from ngjit.contract.abi import FAILURE_WORDS, MAIN_FUNCTION, RESULT_ATTRIBUTE
+from ngjit.contract.abi import FAILURE_WORDS, MAIN_FUNCTION
 from ngjit.contract.signature import (
     AnyHostCall,
     Failure,
@@ -23,9 +23,10 @@ from ngjit.contract.signature import (
 from ngjit.errors import UnsupportedError, user_line
 from ngjit.frontend.recording.history import History, Lessons
 from ngjit.frontend.recording.raising import raised_at
+from ngjit.ir.attributes import RESULTS
 from ngjit.ir.casts import to_word
 from ngjit.ir.index import Index, at_most, index_of, index_val, is_negative
-from ngjit.ir.operations import attribute, body, emit, function, location, update_signature
+from ngjit.ir.operations import body, emit, function, location, update_signature
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import integer_type
 
@@ -56,7 +57,6 @@ class Graph:
         self.carried_scalars: dict[Any, dict[str, Any]] = {}  # by loop, as they last settled
         self.merged: dict[int, tuple[Any, Any]] = {}  # by identity, each with a `Conflict` on it
         self.passed_on: dict[int, Any] = {}  # the arrays that were merged into those, by identity
-        self.sum_checks: set[int] = set()  # the failures that guard a sum of ints against overflow
         # Told of each buffer that is about to be written, by rules that rely on its contents.
         self.write_watchers: list[Callable[[Any], None]] = []
         # Told just before each operation that may raise is emitted.
@@ -86,11 +86,12 @@ class Graph:
                 final_check()
             emit("func.return")
         update_signature(self.main)
-        self.main.attributes[RESULT_ATTRIBUTE] = attribute(
+        results = (
             at
             for at, each in enumerate(self.parameters)
             if type(each) in (NewArray, NewScalar) and at not in self.seen_after_failure
         )
+        RESULTS.set(self.main, results)
 
     def add_parameter(self, parameter: Parameter, type_: ir.Type) -> ir.Value:
         """Arrays and new scalars are flat buffers; scalar values and objects are scalars."""

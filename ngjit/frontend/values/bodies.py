@@ -16,7 +16,7 @@ from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.shapes import Shape, kept_order, stretched
 from ngjit.frontend.values.storage import new_array
 from ngjit.ir.casts import Number, convert, from_memory, from_parts, parts, to_memory
-from ngjit.ir.dialect import wrap
+from ngjit.ir.dialect import CHECKS, only_computes, wrap
 from ngjit.ir.editing import clone_into_place, erase_op, replace_uses, replace_value
 from ngjit.ir.operations import (
     ancestors,
@@ -36,8 +36,8 @@ from ngjit.ir.types import DType, memory_type, real_dtype
 
 Combine = Callable[[list[Number], list[Number]], Sequence[Number]]
 
-_SCALAR_DIALECTS = ("arith.", "math.", "scf.", "func.")
-_SCALAR_OPERATIONS = ("memref.load", "ng.check", "ng.index", "ng.retype")
+_SCALAR_DIALECTS = ("scf.", "func.")
+_SCALAR_OPERATIONS = ("memref.load", "ng.retype", *CHECKS)
 
 
 def _part_count(dtype: DType) -> int:
@@ -68,7 +68,9 @@ class Body:
     def is_scalar(self) -> bool:
         """Does it only compute, read and check? Only then may an ng operation name it."""
         return all(
-            op.name.startswith(_SCALAR_DIALECTS) or op.name in _SCALAR_OPERATIONS
+            only_computes(op.name)
+            or op.name.startswith(_SCALAR_DIALECTS)
+            or op.name in _SCALAR_OPERATIONS
             for op in walk(self.op)
         )
 

@@ -21,7 +21,7 @@ from ngjit.frontend.values.storage import new_array
 from ngjit.ir.casts import Number, convert, from_memory, from_parts, parts, to_memory
 from ngjit.ir.control import loop
 from ngjit.ir.index import Index, atom
-from ngjit.ir.linalg import emit_fill, emit_generic, emit_map
+from ngjit.ir.linalg import emit_generic, emit_map
 from ngjit.ir.operations import emit
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import UINT8, DType, index_type, real_dtype
@@ -192,7 +192,6 @@ def reduce(
         ]
 
     with user_location():
-        for part, view in zip(parts(initial), result.views(), strict=True):
-            emit_fill(to_memory(part), view)
-        emit_generic(array.views(), spread.views(), axes, region)
+        initials = [to_memory(part) for part in parts(initial)]
+        emit_generic(array.views(), spread.views(), axes, region, initials)
     return result

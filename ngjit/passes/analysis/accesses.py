@@ -8,6 +8,7 @@ from typing import NamedTuple
 from mlir import ir
 
 from ngjit.ir.analyses import analysis
+from ngjit.ir.attributes import DEPENDENT
 from ngjit.ir.index import Index, atom, constant_part, index_of, linear, terms_of
 from ngjit.ir.operations import ancestors, body, walk
 from ngjit.passes.analysis.aliasing import is_private, is_visible, may_alias, origins
@@ -20,8 +21,6 @@ from ngjit.passes.kernels.model.steps import own_touches
 TOUCHING = ("memref.load", "memref.store", "linalg.generic", "ng.host_call")
 # Accesses are compared in pairs. A loop with more pairs than this is taken to be dependent.
 MAX_PAIRS = 400
-# On a loop that need not be tested again.
-DEPENDENT_ATTRIBUTE = "ng.dependent"
 
 
 class Reference(NamedTuple):
@@ -118,7 +117,7 @@ def shared_pairs(loop: ir.Operation) -> list[tuple[Reference, Reference]] | None
 @analysis
 def has_independent_accesses(loop: ir.Operation) -> bool:
     """Does no iteration of the `scf.for` touch an item that another writes?"""
-    pairs = None if DEPENDENT_ATTRIBUTE in loop.attributes else shared_pairs(loop)
+    pairs = None if DEPENDENT.is_on(loop) else shared_pairs(loop)
     if pairs is None:
         return False
     pairs.sort(key=lambda pair: pair[1].is_write)  # a write and a later read are likeliest to meet

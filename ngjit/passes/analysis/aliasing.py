@@ -9,12 +9,12 @@ from __future__ import annotations
 
 from mlir import ir
 
-from ngjit.contract.abi import RESULT_ATTRIBUTE
 from ngjit.ir.analyses import analysis
+from ngjit.ir.attributes import RESULTS
 from ngjit.ir.control import choices
 from ngjit.ir.operations import ancestors, definer, is_inside, producer, users
 
-SAME_MEMORY = ("memref.cast", "memref.reinterpret_cast", "ng.retype", "ng.operand")
+SAME_MEMORY = ("memref.cast", "memref.reinterpret_cast", "ng.retype", "ng.operand", "ng.fill")
 
 
 @analysis
@@ -88,11 +88,7 @@ def is_allocation(buffer: ir.Value) -> bool:
 def is_result(buffer: ir.Value) -> bool:
     """Is it a parameter that the entry allocated, which nobody sees unless the call succeeds?"""
     owner = definer(buffer)
-    return (
-        owner.name == "func.func"
-        and RESULT_ATTRIBUTE in owner.attributes
-        and buffer.arg_number in list(owner.attributes[RESULT_ATTRIBUTE])
-    )
+    return owner.name == "func.func" and buffer.arg_number in RESULTS.get(owner, ())
 
 
 @analysis
@@ -106,7 +102,7 @@ def escapes(buffer: ir.Value) -> bool:
     """Is it reached in any way other than by its own name?"""
     return any(
         escapes(user.result)
-        if user.name == "memref.reinterpret_cast"
+        if user.name in ("memref.reinterpret_cast", "ng.fill")
         else not user.name.startswith(("linalg.", "memref.load", "memref.store"))
         for user in users(buffer)
     )

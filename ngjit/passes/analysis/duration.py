@@ -7,6 +7,8 @@ from typing import Any
 
 from mlir import ir
 
+from ngjit.ir.attributes import LANES
+from ngjit.ir.control import LOOPS
 from ngjit.ir.index import (
     Apply,
     Index,
@@ -18,19 +20,17 @@ from ngjit.ir.index import (
     terms_of,
     upper_bound,
 )
-from ngjit.ir.operations import blocks, body, children, definer, integer_attribute
+from ngjit.ir.operations import blocks, body, children, definer
 from ngjit.ir.scalar import Operand, Val, select
 from ngjit.ir.types import FLOAT64
 from ngjit.passes.analysis.bounds.atoms import is_known_at
 from ngjit.passes.analysis.bounds.conditions import is_word
 from ngjit.passes.analysis.bounds.counters import change_per_iteration
 from ngjit.passes.analysis.bounds.prover import NO_BOUND, prover
-from ngjit.passes.analysis.work import LOOPS, own_cycles
+from ngjit.passes.analysis.work import own_cycles
 from ngjit.passes.kernels.model.cost import OPERATIONS_PER_CYCLE
 from ngjit.passes.kernels.model.reader import read_accesses
 
-# On an `scf.for`: how many of its iterations are to run side by side in vectors.
-LANES_ATTRIBUTE = "ng.lanes"
 # Assumed of a `while`, and of a range that depends on data.
 USUAL_TRIPS = 16
 # What vectors gain, once memory and masks have taken their part.
@@ -40,7 +40,7 @@ MAX_BRIEF_CYCLES = 1 << 30
 
 
 def lanes_of_loop(loop: ir.Operation) -> int:
-    return integer_attribute(loop, LANES_ATTRIBUTE) if LANES_ATTRIBUTE in loop.attributes else 1
+    return int(LANES.get(loop, 1))
 
 
 def _cycles(

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from mlir import ir
 
+from ngjit.ir.control import LOOPS
 from ngjit.ir.operations import ancestors, blocks, children, definer, users
 from ngjit.passes.analysis.aliasing import SAME_MEMORY, origins
-from ngjit.passes.analysis.work import LOOPS
 
 
 class Lifetime(NamedTuple):

@@ -4,19 +4,12 @@ from __future__ import annotations
 
 from mlir import ir
 
+from ngjit.ir.attributes import CYCLES, PARALLEL, TRIPS
+from ngjit.ir.control import LOOPS
 from ngjit.ir.index import Index, ceil_div, greatest, index_of, upper_bound
-from ngjit.ir.operations import ancestors, blocks, children, integer_attribute
+from ngjit.ir.operations import ancestors, blocks, children
 from ngjit.passes.kernels.model.cost import operation_cost
 
-# On an `scf.for` that carries no values: its iterations are independent, and worth threads.
-PARALLEL_ATTRIBUTE = "ng.parallel"
-# On an `scf.for` that the compiler made, over tiles.
-TILE_ATTRIBUTE = "ng.tiles"
-# On an operation whose body is elsewhere: how long it takes.
-CYCLES_ATTRIBUTE = "ng.cycles"
-# On a loop: a bound on its iterations that its operands alone do not show.
-TRIPS_ATTRIBUTE = "ng.trips"
-LOOPS = ("scf.for", "scf.while")
 UNBOUNDED = 1 << 62
 # A host call runs Python code, which takes about this long at the least.
 HOST_CALL_CYCLES = 1000
@@ -25,7 +18,7 @@ MIN_PARALLEL_CYCLES = 24_000
 
 
 def is_in_parallel_loop(op: ir.Operation) -> bool:
-    return any(PARALLEL_ATTRIBUTE in each.attributes for each in ancestors(op))
+    return any(PARALLEL.is_on(each) for each in ancestors(op))
 
 
 def trip_count(loop: ir.Operation) -> Index | None:
@@ -37,16 +30,16 @@ def trip_count(loop: ir.Operation) -> Index | None:
 
 
 def most_trips(loop: ir.Operation) -> int:
-    if TRIPS_ATTRIBUTE in loop.attributes:
-        return integer_attribute(loop, TRIPS_ATTRIBUTE)
+    if TRIPS.is_on(loop):
+        return int(TRIPS.get(loop))
     count = trip_count(loop)
     return UNBOUNDED if count is None else min(upper_bound(count), UNBOUNDED)
 
 
 def own_cycles(op: ir.Operation) -> int:
     """Without the operations inside it."""
-    if CYCLES_ATTRIBUTE in op.attributes:
-        return integer_attribute(op, CYCLES_ATTRIBUTE)
+    if CYCLES.is_on(op):
+        return int(CYCLES.get(op))
     return HOST_CALL_CYCLES if op.name == "ng.host_call" else operation_cost(op.name)
 
 

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from mlir import ir
 
 from ngjit.contract.abi import MAIN_FUNCTION
-from ngjit.ir.operations import attribute, find_function, integer_attribute, source_lines, walk
-from ngjit.passes.analysis.duration import LANES_ATTRIBUTE, lanes_of_loop
-from ngjit.passes.analysis.work import LOOPS, PARALLEL_ATTRIBUTE, is_in_parallel_loop, trip_count
-from ngjit.passes.kernels.model.reader import REPORT_ATTRIBUTE
-from ngjit.passes.kernels.packing.pack_strided import PACKED_ATTRIBUTE, PACKING_ATTRIBUTE
+from ngjit.ir.attributes import LANES, PACKED, PACKING, PARALLEL, REPORT
+from ngjit.ir.control import LOOPS
+from ngjit.ir.operations import find_function, source_lines, walk
+from ngjit.passes.analysis.duration import lanes_of_loop
+from ngjit.passes.analysis.work import is_in_parallel_loop, trip_count
 from ngjit.passes.scalar.loops import inner_loops, innermost_first, outermost_loops
 from ngjit.passes.settings import KernelReport, Settings
 
@@ -28,29 +28,29 @@ def run(module: ir.Module, settings: Settings) -> None:
         if op in loops:
             places.append((latest, True))
             reports.append(loops[op])
-        elif REPORT_ATTRIBUTE in op.attributes:
-            latest = integer_attribute(op, REPORT_ATTRIBUTE)
+        elif REPORT.is_on(op):
+            latest = int(REPORT.get(op))
             numbers.append((op, latest))
     order = sorted(range(len(reports)), key=places.__getitem__)
     reports[:] = [reports[number] for number in order]
     for op, number in numbers:
-        op.attributes[REPORT_ATTRIBUTE] = attribute(order.index(number))
+        REPORT.set(op, order.index(number))
 
 
 def _reports(loops: Iterable[ir.Operation]) -> list[tuple[ir.Operation, KernelReport]]:
     """Kernels have their own reports, which say whether a loop around them has the threads."""
     reports = []
     for loop in loops:
-        is_marked = PARALLEL_ATTRIBUTE in loop.attributes or LANES_ATTRIBUTE in loop.attributes
+        is_marked = PARALLEL.is_on(loop) or LANES.is_on(loop)
         if not is_marked or walk(loop, "linalg.generic"):
             reports += _reports(inner_loops(loop))
             continue
         nest = innermost_first([loop])[::-1]
-        if any(PACKING_ATTRIBUTE in op.attributes for op in nest):
+        if any(PACKING.is_on(op) for op in nest):
             continue
         lines = list(dict.fromkeys(line for op in nest for line in source_lines(op.location)))
         shape = tuple(n if isinstance(n, int) else None for n in map(trip_count, nest))
         width, is_parallel = max(map(lanes_of_loop, nest)), is_in_parallel_loop(loop)
-        packs = any(PACKED_ATTRIBUTE in op.attributes for op in nest)
+        packs = any(PACKED.is_on(op) for op in nest)
         reports.append((loop, KernelReport(lines, [shape], [], width, is_parallel, packs)))
     return reports

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from mlir import ir
 
-from ngjit.ir.operations import attribute, integer_attribute, producer
+from ngjit.ir.attributes import TEMPORARY
+from ngjit.ir.operations import producer
 from ngjit.ir.types import DYNAMIC
 from ngjit.ir.view import buffer_size, item_bytes
 from ngjit.passes.analysis.aliasing import origins
 from ngjit.passes.kernels.model.kernel import Kernel
 from ngjit.passes.settings import BufferReport, Findings, KernelReport
-
-_NUMBER_ATTRIBUTE = "ng.temporary"  # on an allocation, since values have no lasting identity
 
 
 def note_traffic(
@@ -30,7 +29,7 @@ def _describe(buffer: ir.Value, findings: Findings) -> BufferReport:
     size = None if items == DYNAMIC else items * item_bytes(buffer)
     if op is None:
         return BufferReport(buffer.arg_number, False, size)
-    if _NUMBER_ATTRIBUTE not in op.attributes:
+    if not TEMPORARY.is_on(op):
         findings.temporaries_seen += 1
-        op.attributes[_NUMBER_ATTRIBUTE] = attribute(findings.temporaries_seen)
-    return BufferReport(integer_attribute(op, _NUMBER_ATTRIBUTE), True, size)
+        TEMPORARY.set(op, findings.temporaries_seen)
+    return BufferReport(int(TEMPORARY.get(op)), True, size)

@@ -16,11 +16,11 @@ from typing import Any
 from mlir import ir
 
 from ngjit.contract.abi import MAIN_FUNCTION
-from ngjit.ir.control import when
+from ngjit.ir.attributes import CYCLES
+from ngjit.ir.control import LOOPS, when
 from ngjit.ir.index import index_val
-from ngjit.ir.operations import attribute, call, find_function, location, walk
+from ngjit.ir.operations import call, find_function, location, walk
 from ngjit.ir.view import store
-from ngjit.passes.analysis.work import CYCLES_ATTRIBUTE, LOOPS
 from ngjit.passes.kernels.model.cost import cycles
 from ngjit.passes.kernels.model.expr import Expr
 from ngjit.passes.kernels.model.kernel import Kernel, Store
@@ -63,7 +63,7 @@ def _lower(
         for axis in sorted(kernel.guarding_axes - kernel.reduced):
             guards.enter_context(when(index_val(kernel.extents[axis]) > 0))
         launch = call(functions[key], interface.arguments())
-    launch.attributes[CYCLES_ATTRIBUTE] = attribute(duration)
+    CYCLES.set(launch, duration)
     settings.findings.has_scalar_loops |= schedule.block.vector_axis is None
     _report(kernel, schedule, settings)
 

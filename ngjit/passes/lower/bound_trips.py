@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from mlir import ir
 
-from ngjit.ir.operations import attribute
+from ngjit.ir.attributes import TRIPS
 from ngjit.passes.analysis.duration import most_iterations
-from ngjit.passes.analysis.work import TRIPS_ATTRIBUTE, most_trips
+from ngjit.passes.analysis.work import most_trips
 from ngjit.passes.scalar.loops import innermost_first, outermost_loops
 from ngjit.passes.settings import Settings
 
@@ -18,4 +18,4 @@ from ngjit.passes.settings import Settings
 def run(module: ir.Module, settings: Settings) -> None:
     for loop in innermost_first(outermost_loops(module)):
         if most_iterations(loop) < most_trips(loop):
-            loop.attributes[TRIPS_ATTRIBUTE] = attribute(most_iterations(loop))
+            TRIPS.set(loop, most_iterations(loop))

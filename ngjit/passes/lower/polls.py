@@ -11,14 +11,14 @@ from __future__ import annotations
 
 from mlir import ir
 
-from ngjit.ir.control import Values, fold, rarely, when
+from ngjit.ir.control import LOOPS, Values, fold, rarely, when
 from ngjit.ir.editing import move_into_place, redirect, set_operands, uses_of_results
 from ngjit.ir.index import Linear, atom, index_val
 from ngjit.ir.operations import ancestors, blocks, body, children, emit
 from ngjit.ir.scalar import Val, constant, constant_of, maximum, minimum
 from ngjit.ir.types import INT64, UINT64, integer_type
 from ngjit.ir.view import load, on_stack, store
-from ngjit.passes.analysis.work import LOOPS, most_trips, own_cycles, trip_count
+from ngjit.passes.analysis.work import most_trips, own_cycles, trip_count
 from ngjit.passes.lower.tasks import drivers
 from ngjit.passes.settings import Settings
 

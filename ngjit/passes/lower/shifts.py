@@ -9,20 +9,17 @@ from __future__ import annotations
 
 from mlir import ir
 
-from ngjit.ir.editing import replace_op
-from ngjit.ir.operations import producer, walk
-from ngjit.ir.scalar import Val, constant_of
+from ngjit.ir.editing import apply_patterns
+from ngjit.ir.integers import shift_of
+from ngjit.ir.scalar import Val
 from ngjit.passes.settings import Settings
 
 
 def run(module: ir.Module, settings: Settings) -> None:
-    for op in walk(module.operation, "arith.floordivsi"):
-        source = producer(op.operands[1])
-        is_spread = source is not None and source.name == "vector.broadcast"
-        divisor = int(
-            constant_of(source.operands[0] if source and is_spread else op.operands[1]) or 0
-        )
-        if divisor > 0 and divisor.bit_count() == 1:
-            with ir.InsertionPoint(op), op.location:
-                shifted = Val(op.operands[0]) >> divisor.bit_length() - 1
-            replace_op(op, [shifted.value])
+    apply_patterns(module, {"arith.floordivsi": _shift})
+
+
+def _shift(op: ir.Operation) -> list[ir.Value] | None:
+    dividend, divisor = map(Val, op.operands)
+    shift = shift_of(divisor)
+    return None if shift is None else [(dividend >> shift).value]

@@ -10,6 +10,7 @@ from __future__ import annotations
 from mlir import ir
 
 from ngjit.contract.abi import MAIN_FUNCTION
+from ngjit.ir.attributes import CYCLES, PARALLEL, TASK
 from ngjit.ir.control import loop
 from ngjit.ir.dialect import wrap
 from ngjit.ir.editing import (
@@ -33,21 +34,13 @@ from ngjit.ir.operations import (
     functions,
     producer,
     symbol,
-    unit,
     walk,
 )
 from ngjit.ir.types import integer_type
-from ngjit.passes.analysis.work import (
-    CYCLES_ATTRIBUTE,
-    PARALLEL_ATTRIBUTE,
-    is_in_parallel_loop,
-    most_cycles,
-    trip_count,
-)
+from ngjit.passes.analysis.work import is_in_parallel_loop, most_cycles, trip_count
 from ngjit.passes.kernels.model.steps import is_pure
 from ngjit.passes.settings import Settings
 
-TASK_ATTRIBUTE = "ng.task"
 _RECOMPUTED = ("arith.constant", "memref.cast", "ng.retype")
 
 
@@ -55,7 +48,7 @@ def run(module: ir.Module, settings: Settings) -> None:
     loops = [
         op
         for op in walk(find_function(module, MAIN_FUNCTION), "scf.for")
-        if PARALLEL_ATTRIBUTE in op.attributes and not is_in_parallel_loop(op.parent)
+        if PARALLEL.is_on(op) and not is_in_parallel_loop(op.parent)
     ]
     names: dict[str, str] = {}  # of the tasks, by their text, since equal layers make equal ones
     for op in loops:
@@ -81,9 +74,9 @@ def _outline(op: ir.Operation, module: ir.Module) -> tuple[ir.Operation, ir.Oper
     captures = [each for each in captured_values(new) if each not in (zero, one)]
     with ir.InsertionPoint(new):
         launch = emit("ng.parallel", [total, *map(wrap, captures)])
-    launch.attributes[CYCLES_ATTRIBUTE] = attribute(cycles)
+    CYCLES.set(launch, cycles)
     task = function(module, "task", [*(each.type for each in captures), word, word])
-    task.attributes[TASK_ATTRIBUTE] = unit()
+    TASK.set(task)
     *parameters, begin, end = body(task).arguments
     with ir.InsertionPoint(body(task)):
         set_operands(new, [begin, end, index_val(1).value])
@@ -100,7 +93,7 @@ def _counting_from_zero(op: ir.Operation) -> ir.Operation:
         *before, last, _ = [op, *children(body(nest[-1]))]
         is_perfect = all(is_pure(each) and each.name != "memref.alloc" for each in before[1:])
         is_fixed = last is not op and isinstance(trip_count(last), int)
-        if not (is_perfect and is_fixed and PARALLEL_ATTRIBUTE in last.attributes):
+        if not (is_perfect and is_fixed and PARALLEL.is_on(last)):
             break
         nest.append(last)
     counts = [trip_count(each) or 0 for each in nest]
@@ -151,5 +144,5 @@ def _recompute_inside(op: ir.Operation) -> None:
 
 def drivers(module: ir.Module) -> list[ir.Operation]:
     """The functions that call kernels, allocate and may fail: the main one, then the tasks."""
-    tasks = [op for op in functions(module) if TASK_ATTRIBUTE in op.attributes]
+    tasks = [op for op in functions(module) if TASK.is_on(op)]
     return [find_function(module, MAIN_FUNCTION), *tasks]

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from mlir import ir
 
+from ngjit.ir.control import CONTROL_FLOW, LOOPS
 from ngjit.ir.editing import replace_value
 from ngjit.ir.index import Index
 from ngjit.ir.operations import blocks, children
@@ -21,9 +22,8 @@ from ngjit.passes.analysis.accesses import (
     references,
 )
 from ngjit.passes.analysis.bounds.prover import prover
-from ngjit.passes.analysis.work import LOOPS
 from ngjit.passes.kernels.model.steps import erase, is_pure
-from ngjit.passes.scalar.loops import CONTROL_FLOW, outermost_loops
+from ngjit.passes.scalar.loops import outermost_loops
 from ngjit.passes.settings import Settings
 
 # Every store is compared with each remembered item. No CPU has registers for more.

@@ -13,6 +13,7 @@ from __future__ import annotations
 
 from mlir import ir
 
+from ngjit.ir.attributes import FALLBACK
 from ngjit.ir.editing import erase_op, move_into_place, replace_op, set_operands
 from ngjit.ir.index import Index, index_of
 from ngjit.ir.operations import blocks, children, terminator, walk
@@ -24,7 +25,6 @@ from ngjit.passes.kernels.model.cost import operation_cost
 from ngjit.passes.scalar.forward_loads import forward_in
 from ngjit.passes.scalar.hoist_invariants import hoist_in
 from ngjit.passes.scalar.loops import (
-    FALLBACK_ATTRIBUTE,
     add_yielded,
     is_arithmetic,
     is_harmless_at,
@@ -40,9 +40,7 @@ MAX_SPECULATED_COST = 24
 
 def run(module: ir.Module, settings: Settings) -> None:
     for loop in outermost_loops(module):
-        kept = [
-            op for op in walk(loop, "scf.for", "scf.while") if FALLBACK_ATTRIBUTE in op.attributes
-        ]
+        kept = [op for op in walk(loop, "scf.for", "scf.while") if FALLBACK.is_on(op)]
         untouched = {op for each in kept for op in walk(each, "scf.if")}
         branches = [each for each in walk(loop, "scf.if") if each not in untouched]
         for op in branches:

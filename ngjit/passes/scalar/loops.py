@@ -7,6 +7,9 @@ from collections.abc import Iterator, Sequence
 from mlir import ir
 
 from ngjit.contract.abi import MAIN_FUNCTION
+from ngjit.ir.attributes import FALLBACK
+from ngjit.ir.control import LOOPS
+from ngjit.ir.dialect import FAILING, FLOOR_DIVISIONS, only_computes
 from ngjit.ir.editing import erase_op, move_block, replace_value
 from ngjit.ir.index import atom, fits_int64, index_of, no_signed_wrap
 from ngjit.ir.operations import (
@@ -23,16 +26,12 @@ from ngjit.ir.scalar import constant_of
 from ngjit.passes.analysis.bounds.atoms import is_known_at
 from ngjit.passes.analysis.bounds.conditions import ARITHMETIC, fitting, within
 from ngjit.passes.analysis.bounds.prover import prover
-from ngjit.passes.analysis.work import LOOPS
-from ngjit.passes.kernels.model.steps import FAILING
 
-# On a copy of a loop for its rare cases, such as a check that may fail. It is left as it is.
-FALLBACK_ATTRIBUTE = "ng.fallback"
 # The pool multiplies a number of iterations by that of a ticket, which has 16 bits.
 MAX_BOUND = 1 << 44
-CONTROL_FLOW = (*LOOPS, "scf.if")
-DIVISIONS = tuple(
-    f"arith.{name}" for name in ("divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi")
+DIVISIONS = (
+    *(f"arith.{name}" for name in ("divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi")),
+    *FLOOR_DIVISIONS,
 )
 
 
@@ -40,7 +39,7 @@ def inner_loops(op: ir.Operation) -> Iterator[ir.Operation]:
     """The outermost loops inside an operation."""
     for inner in [each for block in blocks(op) for each in children(block)]:
         name = inner.name
-        if name in LOOPS and FALLBACK_ATTRIBUTE not in inner.attributes:
+        if name in LOOPS and not FALLBACK.is_on(inner):
             yield inner
         elif name == "scf.if":
             yield from inner_loops(inner)
@@ -70,9 +69,7 @@ def may_fail(op: ir.Operation) -> bool:
 
 def is_arithmetic(op: ir.Operation) -> bool:
     """Does it only compute scalars from scalars?"""
-    return op.name.startswith(("arith.", "math.")) and not isinstance(
-        op.results[0].type, ir.MemRefType
-    )
+    return only_computes(op.name) and not isinstance(op.results[0].type, ir.MemRefType)
 
 
 def may_trap(op: ir.Operation) -> bool:

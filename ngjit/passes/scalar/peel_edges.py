@@ -12,22 +12,17 @@ from __future__ import annotations
 
 from mlir import ir
 
+from ngjit.ir.attributes import FALLBACK
 from ngjit.ir.editing import clone, redirect, replace_value, set_operands, uses_of_results
 from ngjit.ir.index import Index, atom, greatest, index_of, index_val, least, terms_of
-from ngjit.ir.operations import body, unit, walk
+from ngjit.ir.operations import body, walk
 from ngjit.ir.scalar import constant_of, typed_constant
-from ngjit.passes.analysis.bounds.conditions import floor_remainder, is_word, within
+from ngjit.passes.analysis.bounds.conditions import is_word, within
 from ngjit.passes.analysis.bounds.obligations import Goals, ways_to_be
 from ngjit.passes.analysis.bounds.prover import prover
 from ngjit.passes.canonicalize import fold_constants
 from ngjit.passes.kernels.model.steps import erase
-from ngjit.passes.scalar.loops import (
-    FALLBACK_ATTRIBUTE,
-    MAX_BOUND,
-    has_moderate_bounds,
-    inner_loops,
-    outermost_loops,
-)
+from ngjit.passes.scalar.loops import MAX_BOUND, has_moderate_bounds, inner_loops, outermost_loops
 from ngjit.passes.settings import Settings
 
 # The reach of a stencil. The edges stay scalar, so they must also be a small part of the loop.
@@ -42,7 +37,7 @@ _WRAPPING = (
     "arith.minsi",
     "arith.maxsi",
     "arith.shrsi",
-    "arith.select",
+    "ng.floormod",
 )
 Shortcut = tuple[Goals, ir.Value | int]
 """If the goals hold, an operation's result is this value or this number."""
@@ -66,9 +61,6 @@ def _peel_all(loops: list[ir.Operation]) -> bool:
 
 
 def _shortcuts(op: ir.Operation) -> list[Shortcut]:
-    if op.name == "arith.select":
-        a, b = floor_remainder(op.result) or (None, None)
-        return [] if a is None else [(within(index_of(a), 0, index_of(b) - 1), a)]
     if not is_word(op.operands[0]):
         return []
     if op.name == "arith.cmpi":
@@ -76,7 +68,7 @@ def _shortcuts(op: ir.Operation) -> list[Shortcut]:
     left, right = map(index_of, op.operands)
     if op.name == "arith.shrsi":
         return [([-left], 0)] if constant_of(op.operands[1]) == 63 else []
-    if op.name in ("arith.remsi", "arith.remui"):
+    if op.name in ("arith.remsi", "arith.remui", "ng.floormod"):
         return [(within(left, 0, right - 1), op.operands[0])]
     excess = left - right if op.name == "arith.minsi" else right - left
     return [([excess], op.operands[0]), ([-excess], op.operands[1])]
@@ -125,7 +117,7 @@ def _peel(loop: ir.Operation, first: int, last: int) -> None:
     def edge(begin: Index, end: Index, initial: list[ir.Value]) -> list[ir.Value]:
         operands = [index_val(begin).value, index_val(end).value, loop.operands[2], *initial]
         copy = clone(loop, operands)
-        copy.attributes[FALLBACK_ATTRIBUTE] = unit()
+        FALLBACK.set(copy)
         return list(copy.results)
 
     initial, results = list(loop.operands)[3:], list(loop.results)
@@ -140,9 +132,8 @@ def _peel(loop: ir.Operation, first: int, last: int) -> None:
 
 
 def _take_shortcuts(loop: ir.Operation) -> None:
-    """Last first, so that a remainder is recognised before its parts change."""
     decided = []
-    for op in walk(loop, "arith.cmpi", *_WRAPPING)[::-1]:
+    for op in walk(loop, "arith.cmpi", *_WRAPPING):
         facts = prover().facts_at(op)
         results = [result for goals, result in _shortcuts(op) if prover().proves(goals, facts)]
         if results:

@@ -11,9 +11,10 @@ from itertools import takewhile
 
 from mlir import ir
 
+from ngjit.ir.attributes import PROMOTING
 from ngjit.ir.editing import replace_op
 from ngjit.ir.index import Index
-from ngjit.ir.operations import ancestors, blocks, children, unit
+from ngjit.ir.operations import ancestors, blocks, children
 from ngjit.ir.view import load, store
 from ngjit.passes.analysis.accesses import Reference, meets_any, references
 from ngjit.passes.analysis.aliasing import is_visible
@@ -32,8 +33,6 @@ from ngjit.passes.settings import Settings
 
 # Of one loop. Each takes a register, and a rebuilding of the loop.
 MAX_PROMOTED = 12
-# A mark, not a set: the hash of an operation changes with its operands.
-_AFFECTED = "ng.promoting"
 
 
 def run(module: ir.Module, settings: Settings) -> None:
@@ -78,7 +77,7 @@ def _promote(loop: ir.Operation, accesses: list[Reference]) -> ir.Operation:
     position: Index = accesses[0].position or 0
     for each in accesses:
         for op in (*takewhile(lambda op: op != loop, ancestors(each.op)), loop):
-            op.attributes[_AFFECTED] = unit()
+            PROMOTING.set(op)
     with ir.InsertionPoint(loop), loop.location:
         initial = load(buffer, position)
     loop = _carry_through(loop, initial)
@@ -90,11 +89,11 @@ def _promote(loop: ir.Operation, accesses: list[Reference]) -> ir.Operation:
 def _carry_through(op: ir.Operation, held: ir.Value) -> ir.Operation:
     """The loop or branch with one more result: what the item holds after it."""
     is_branch = op.name == "scf.if"
-    del op.attributes[_AFFECTED]
+    PROMOTING.remove(op)
     op = with_more_results(op, [held.type], [] if is_branch else [held])
     for block in blocks(op):
         current = held if is_branch else block.arguments[-1]
-        for inner in [each for each in children(block) if _AFFECTED in each.attributes]:
+        for inner in [each for each in children(block) if PROMOTING.is_on(each)]:
             if len(inner.regions):
                 current = _carry_through(inner, current).results[-1]
                 continue

@@ -35,7 +35,7 @@ from ngjit.passes.kernels.model.expr import (
 from ngjit.passes.kernels.model.fold import IDENTITIES, Fold
 from ngjit.passes.kernels.model.kernel import Kernel
 from ngjit.passes.kernels.model.writer import emit_scalars, write_kernel
-from ngjit.passes.lower.scalar_bodies import arg_extreme_function
+from ngjit.passes.lower.array_operations.scalar_bodies import arg_extreme_function
 
 TOTAL = "total"  # a leaf: what the loop carries at this place among its values
 # An unrolled loop updates a total this many times in one iteration, at the most.

@@ -10,32 +10,44 @@ imply it. Nothing moves, so the checks that remain fail where Python does.
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+
 from mlir import ir
 
-from ngjit.ir.editing import replace_value, set_attribute
-from ngjit.ir.index import Index, atom, index_of, index_val, is_negative, no_signed_wrap
+from ngjit.ir.control import CONTROL_FLOW
+from ngjit.ir.dialect import CHECKED_ARITHMETIC, CHECKS, FLOOR_DIVISIONS
+from ngjit.ir.editing import replace_op, replace_value, set_attribute
+from ngjit.ir.index import (
+    Index,
+    atom,
+    exact_result,
+    index_of,
+    index_val,
+    is_negative,
+    no_signed_wrap,
+)
+from ngjit.ir.integers import exact
 from ngjit.ir.operations import blocks, children, emit, walk
+from ngjit.ir.scalar import Val
 from ngjit.passes.analysis.bounds.conditions import (
     ARITHMETIC,
     Facts,
     entry_facts,
-    exact_result,
     fitting,
-    floor_remainder,
     implied,
     is_word,
     within,
 )
-from ngjit.passes.analysis.bounds.obligations import CHECKS, ways_to_pass
+from ngjit.passes.analysis.bounds.obligations import ways_to_pass
 from ngjit.passes.analysis.bounds.prover import prover
 from ngjit.passes.kernels.model.steps import erase
 from ngjit.passes.scalar.forward_loads import forward_in
 from ngjit.passes.scalar.hoist_invariants import hoist_in
-from ngjit.passes.scalar.loops import CONTROL_FLOW, outermost_loops
+from ngjit.passes.scalar.loops import outermost_loops
 from ngjit.passes.settings import Settings
 
-# What a check gave: the position, or for `ng.check` the flag that it found true.
-Passed = dict[tuple[Index, ...], ir.Value]
+# What a check gave: its result, or for `ng.check` the flag that it found true.
+Passed = dict[tuple[Hashable, ...], ir.Value]
 
 
 def run(module: ir.Module, settings: Settings) -> None:
@@ -49,25 +61,27 @@ def remove_checks_in(loop: ir.Operation) -> None:
     if walk(loop, *CHECKS):
         _visit(loop, prover().facts_at(loop), {}, needless)
         erase(needless)
-    _drop_sign_corrections(loop)
+    _divide_unsigned(loop)
     if needless:  # loads that waited for their checks may now merge and move
         forward_in(loop)
         hoist_in(loop)
 
 
-def _drop_sign_corrections(loop: ir.Operation) -> None:
-    """Python's `%` is the machine's where neither side is negative."""
-    corrected = []
-    for op in walk(loop, "arith.select"):
-        a, b = floor_remainder(op.result) or (None, None)
-        if a is not None and prover().proves(
-            [-index_of(a), 1 - index_of(b)], prover().facts_at(op)
-        ):
-            with ir.InsertionPoint(op), op.location:
-                replace_value(op.result, emit("arith.remui", [a, b], [a.type]).result)
-            corrected.append(op)
-    if corrected:
-        erase(corrected)
+def _divide_unsigned(loop: ir.Operation) -> None:
+    """Python's `//` and `%` are the machine's where neither side is negative."""
+    plain = [
+        op
+        for op in walk(loop, *FLOOR_DIVISIONS)
+        if is_word(op.result)
+        and op.parent.name != "linalg.generic"
+        and prover().proves(
+            [-index_of(op.operands[0]), 1 - index_of(op.operands[1])], prover().facts_at(op)
+        )
+    ]
+    for op in plain:
+        with ir.InsertionPoint(op), op.location:
+            name = "arith.divui" if op.name == "ng.floordiv" else "arith.remui"
+            replace_op(op, emit(name, op.operands, [op.result.type]).results)
 
 
 def _mark_exact(loop: ir.Operation) -> None:
@@ -102,12 +116,16 @@ def _visit(
             elif op.name == "ng.index":
                 passed[_subject(op)] = op.result
                 facts = facts.plus(_in_range_either_way(op))
+            elif op.name in CHECKED_ARITHMETIC:
+                passed[_subject(op)] = op.result
+                learnt = fitting(exact_result(op))
+                facts = facts.plus([each for each in learnt if not prover().proves([each], facts)])
 
 
-def _subject(check: ir.Operation) -> tuple[Index, ...]:
+def _subject(check: ir.Operation) -> tuple[Hashable, ...]:
     if check.name == "ng.check":
         return (atom(check.operands[0]),)
-    return tuple(map(index_of, check.operands))
+    return (check.name, *map(index_of, check.operands))
 
 
 def _in_range_either_way(check: ir.Operation) -> list[Index]:
@@ -116,21 +134,25 @@ def _in_range_either_way(check: ir.Operation) -> list[Index]:
 
 
 def cannot_fail(check: ir.Operation, facts: Facts) -> bool:
-    ways = ways_to_pass(check) if check.name == "ng.check" else [_in_range_either_way(check)]
+    ways = [_in_range_either_way(check)] if check.name == "ng.index" else ways_to_pass(check)
     return any(prover().proves(goals, facts) for goals in ways)
 
 
 def _bypass(check: ir.Operation, facts: Facts, passed: Passed) -> bool:
-    """If the check is needless, give its users the position without it."""
-    position = passed.get(_subject(check))
-    if position is None and not cannot_fail(check, facts):
+    """If the check is needless, give its users its result without it."""
+    earlier = passed.get(_subject(check))
+    if earlier is None and not cannot_fail(check, facts):
         return False
-    if check.name == "ng.index":
-        index, extent = map(index_of, check.operands)
-        if position is None and prover().lower(index, facts) >= 0:
-            position = check.operands[0]
-        elif position is None:
-            with ir.InsertionPoint(check), check.location:
-                position = index_val(index + extent * is_negative(index)).value
-        replace_value(check.result, position)
+    if check.name != "ng.check":
+        with ir.InsertionPoint(check), check.location:
+            replace_value(check.result, _unchecked(check, facts) if earlier is None else earlier)
     return True
+
+
+def _unchecked(check: ir.Operation, facts: Facts) -> ir.Value:
+    if check.name in CHECKED_ARITHMETIC:
+        return exact(CHECKED_ARITHMETIC[check.name], *map(Val, check.operands)).value
+    index, extent = map(index_of, check.operands)
+    if prover().lower(index, facts) >= 0:
+        return check.operands[0]
+    return index_val(index + extent * is_negative(index)).value

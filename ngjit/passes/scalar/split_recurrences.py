@@ -15,6 +15,7 @@ from mlir import ir
 
 from ngjit.ir.control import Values, fold
 from ngjit.ir.control import loop as counted_loop
+from ngjit.ir.dialect import CHECKS
 from ngjit.ir.editing import clone_into_place, replace_results
 from ngjit.ir.index import Index, Linear, ceil_div, greatest, index_of, index_val, least
 from ngjit.ir.operations import body, captured_values, children, terminator, walk
@@ -134,7 +135,7 @@ def _is_cheaper_to_repeat(op: ir.Operation) -> bool:
 
 def _is_worth_splitting(loop: ir.Operation, parts: Parts) -> bool:
     saved = sum(most_cycles(op) for op in parts.work if op not in parts.chain)
-    saved += CHECK_CYCLES * sum(op.name == "ng.check" for op in parts.work)
+    saved += CHECK_CYCLES * sum(op.name in CHECKS and op.name != "ng.index" for op in parts.work)
     is_long = prover().most_trips(loop) >= MIN_TRIPS
     return is_long and 0 < len(parts.handed) <= MAX_HANDED_VALUES and saved >= MIN_WORK_CYCLES
 

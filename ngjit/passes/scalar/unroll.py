@@ -9,10 +9,10 @@ from __future__ import annotations
 
 from mlir import ir
 
+from ngjit.ir.control import LOOPS
 from ngjit.ir.editing import clone_into_place, replace_op
 from ngjit.ir.operations import body, children, walk
 from ngjit.ir.scalar import constant_of, typed_constant
-from ngjit.passes.analysis.work import LOOPS
 from ngjit.passes.canonicalize import fold_constants
 from ngjit.passes.scalar.loops import inner_loops, innermost_first, outermost_loops
 from ngjit.passes.settings import Settings

@@ -13,12 +13,12 @@ from __future__ import annotations
 
 from mlir import ir
 
+from ngjit.ir.attributes import DEPENDENT
 from ngjit.ir.control import loop as counted_loop
 from ngjit.ir.editing import clone_into_place, set_operands
 from ngjit.ir.index import atom, ceil_div, greatest, index_of, index_val, is_multiple, values_in
-from ngjit.ir.operations import body, children, definer, emit, new_block, unit, walk
+from ngjit.ir.operations import body, children, definer, emit, new_block, walk
 from ngjit.passes.analysis.accesses import (
-    DEPENDENT_ATTRIBUTE,
     has_independent_accesses,
     may_meet_later,
     references,
@@ -102,7 +102,7 @@ def _unroll_and_jam(outer: ir.Operation, inner: ir.Operation) -> None:
     bounds = [index_val(index_of(each)).value for each in list(inner.operands)[:3]]
     middle, counter = ops.index(inner), body(outer).arguments[0]
     for each in [outer] if has_independent_accesses(inner) else [outer, inner]:
-        each.attributes[DEPENDENT_ATTRIBUTE] = unit()
+        DEPENDENT.set(each)
     with counted_loop(count // ROWS) as group:
         rows = [
             {counter: index_val(start + (group * ROWS + at) * step).value} for at in range(ROWS)
@@ -117,7 +117,7 @@ def _unroll_and_jam(outer: ir.Operation, inner: ir.Operation) -> None:
         erase([outer])
     else:
         set_operands(outer, [index_val(start + count // ROWS * (ROWS * step)).value])
-    groups.attributes[DEPENDENT_ATTRIBUTE] = unit()
+    DEPENDENT.set(groups)
     forward_in(groups)
 
 
@@ -127,8 +127,8 @@ def _emit_jammed(
     initial = [row.get(each, each) for row in rows for each in list(inner.operands)[3:]]
     types = [each.type for each in initial]
     jammed = emit("scf.for", [*bounds, *initial], types, regions=1)
-    if DEPENDENT_ATTRIBUTE in inner.attributes:
-        jammed.attributes[DEPENDENT_ATTRIBUTE] = unit()
+    if DEPENDENT.is_on(inner):
+        DEPENDENT.set(jammed)
     column, *carried = new_block(jammed, [bounds[0].type, *types]).arguments
     *ops, end = children(body(inner))
     count = len(inner.results)

@@ -15,19 +15,21 @@ from collections.abc import Iterable
 
 from mlir import ir
 
+from ngjit.ir.attributes import FALLBACK
 from ngjit.ir.control import Values, branch
+from ngjit.ir.dialect import CHECKED_ARITHMETIC, CHECKS, only_computes
 from ngjit.ir.editing import clone, move_into_place, redirect, uses_of_results
 from ngjit.ir.index import Index, atom, constant_part, index_of, index_val, terms_of, values_in
-from ngjit.ir.operations import ancestors, body, definer, terminator, unit, walk
+from ngjit.ir.operations import ancestors, body, definer, terminator, walk
 from ngjit.ir.scalar import Val, constant
 from ngjit.ir.types import BOOL, scalar_type
 from ngjit.passes.analysis.accesses import references
 from ngjit.passes.analysis.aliasing import is_private
 from ngjit.passes.analysis.bounds.atoms import is_available, is_known_at
 from ngjit.passes.analysis.bounds.conditions import fitting, implied, is_word, within
-from ngjit.passes.analysis.bounds.obligations import CHECKS, ways_to_pass
+from ngjit.passes.analysis.bounds.obligations import ways_to_pass
 from ngjit.passes.analysis.bounds.prover import Prover, prover
-from ngjit.passes.scalar.loops import FALLBACK_ATTRIBUTE, inner_loops, outermost_loops
+from ngjit.passes.scalar.loops import inner_loops, outermost_loops
 from ngjit.passes.scalar.remove_checks import remove_checks_in
 from ngjit.passes.settings import Settings
 
@@ -102,7 +104,7 @@ def _preconditions(check: ir.Operation, loop: ir.Operation, hopeful: Prover) -> 
 
 
 def _is_in_fallback(op: ir.Operation) -> bool:
-    return any(FALLBACK_ATTRIBUTE in each.attributes for each in ancestors(op))
+    return any(FALLBACK.is_on(each) for each in ancestors(op))
 
 
 def _smallness(values: Iterable[ir.Value]) -> list[Index]:
@@ -145,9 +147,14 @@ def _unbounded_behind(values: list[ir.Value], loop: ir.Operation) -> list[ir.Val
         seen.add(value)
         if is_word(value) and is_known_at(index_of(value), loop):
             found += values_in(index_of(value))
-        elif definer(value).name.startswith("arith.") and not is_available(value, loop):
+        elif _is_calculated(value) and not is_available(value, loop):
             values += definer(value).operands
     return _unbounded(dict.fromkeys(found), loop)
+
+
+def _is_calculated(value: ir.Value) -> bool:
+    name = definer(value).name
+    return only_computes(name) or name in CHECKED_ARITHMETIC
 
 
 def _all_hold(tests: list[Index]) -> Val:
@@ -169,7 +176,7 @@ def _version(loop: ir.Operation, small: list[ir.Value], tests: list[Index]) -> N
 
     def fallback() -> Values:
         copy = clone(loop)
-        copy.attributes[FALLBACK_ATTRIBUTE] = unit()
+        FALLBACK.set(copy)
         return list(copy.results)
 
     with ir.InsertionPoint(loop), loop.location:

@@ -13,16 +13,17 @@ from __future__ import annotations
 
 from mlir import ir
 
+from ngjit.ir.attributes import PARALLEL
 from ngjit.ir.control import loop as counted_loop
 from ngjit.ir.editing import move_into_place, set_operands
 from ngjit.ir.index import Index, atom, ceil_div, greatest, index_of, index_val, least
-from ngjit.ir.operations import definer, unit, walk
+from ngjit.ir.operations import definer, walk
 from ngjit.ir.scalar import Val, maximum, select
 from ngjit.passes.analysis.accesses import is_independent, references
 from ngjit.passes.analysis.aliasing import is_visible
 from ngjit.passes.analysis.bounds.prover import prover
 from ngjit.passes.analysis.duration import lanes_of_loop, most_cycles, usual_cycles
-from ngjit.passes.analysis.work import MIN_PARALLEL_CYCLES, PARALLEL_ATTRIBUTE
+from ngjit.passes.analysis.work import MIN_PARALLEL_CYCLES
 from ngjit.passes.scalar.loops import has_moderate_bounds, inner_loops, may_fail, outermost_loops
 from ngjit.passes.settings import Settings
 
@@ -70,7 +71,7 @@ def _parallelise(loop: ir.Operation) -> bool:
             loop = _cut_into_pieces(loop, cycles >= MIN_PARALLEL_CYCLES)
         elif cycles < MIN_PARALLEL_CYCLES:
             return False
-    loop.attributes[PARALLEL_ATTRIBUTE] = unit()
+    PARALLEL.set(loop)
     return True
 
 

@@ -12,22 +12,15 @@ from __future__ import annotations
 
 from mlir import ir
 
-from ngjit.ir.operations import ancestors, attribute, walk
+from ngjit.ir.attributes import FALLBACK, LANES
+from ngjit.ir.control import CONTROL_FLOW, LOOPS
+from ngjit.ir.dialect import CHECKS
+from ngjit.ir.operations import ancestors, walk
 from ngjit.passes.analysis.accesses import is_independent, references
 from ngjit.passes.analysis.aliasing import is_visible, may_alias
-from ngjit.passes.analysis.bounds.obligations import CHECKS
 from ngjit.passes.analysis.bounds.prover import prover
 from ngjit.passes.analysis.divergence import ACCESSES, Divergence
-from ngjit.passes.analysis.duration import LANES_ATTRIBUTE
-from ngjit.passes.analysis.work import LOOPS
-from ngjit.passes.scalar.loops import (
-    CONTROL_FLOW,
-    FALLBACK_ATTRIBUTE,
-    has_moderate_bounds,
-    is_arithmetic,
-    may_fail,
-    outermost_loops,
-)
+from ngjit.passes.scalar.loops import has_moderate_bounds, is_arithmetic, may_fail, outermost_loops
 from ngjit.passes.settings import Settings
 from ngjit.passes.vector.lane_costs import Plan, inside_of, repeated, scalar_cost
 from ngjit.target import Target
@@ -47,7 +40,7 @@ Choice = tuple[float, dict[ir.Operation, int]]
 def run(module: ir.Module, settings: Settings) -> None:
     for outer in outermost_loops(module):
         for loop, lanes in _cheapest(outer, settings.target)[1].items():
-            loop.attributes[LANES_ATTRIBUTE] = attribute(lanes)
+            LANES.set(loop, lanes)
 
 
 def can_vectorise(loop: ir.Operation) -> bool:
@@ -92,7 +85,7 @@ def can_start_again(loop: ir.Operation) -> bool:
 def _cheapest(op: ir.Operation, target: Target) -> Choice:
     if op.name not in CONTROL_FLOW:
         return scalar_cost(op), {}
-    if FALLBACK_ATTRIBUTE in op.attributes:
+    if FALLBACK.is_on(op):
         return 0, {}
     parts = [_cheapest(each, target) for each in inside_of(op)]
     cost, chosen = sum(part for part, _ in parts), {k: n for _, d in parts for k, n in d.items()}

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from mlir import ir
 
+from ngjit.ir.attributes import FALLBACK
+from ngjit.ir.control import CONTROL_FLOW, LOOPS
+from ngjit.ir.dialect import CHECKS
 from ngjit.ir.operations import blocks, children
 from ngjit.ir.types import dtype_of
 from ngjit.ir.view import item_bytes
 from ngjit.passes.analysis.bounds.conditions import is_word
-from ngjit.passes.analysis.bounds.obligations import CHECKS
 from ngjit.passes.analysis.bounds.prover import prover
 from ngjit.passes.analysis.divergence import ACCESSES, Divergence
 from ngjit.passes.analysis.duration import USUAL_TRIPS
-from ngjit.passes.analysis.work import LOOPS
 from ngjit.passes.kernels.model.cost import DIVISION_COST, FUNCTION_COST, operation_cost
 from ngjit.passes.kernels.packing.pack_strided import packing_of
-from ngjit.passes.scalar.loops import CONTROL_FLOW, DIVISIONS, FALLBACK_ATTRIBUTE, may_trap
+from ngjit.passes.scalar.loops import DIVISIONS, may_trap
 from ngjit.target import Target
 
 # A larger bound on a loop's iterations says nothing of how many it makes.
@@ -109,7 +110,7 @@ class Plan:
 
     def _cost(self, op: ir.Operation, is_masked: bool) -> float:
         """For one register's lanes."""
-        if FALLBACK_ATTRIBUTE in op.attributes:
+        if FALLBACK.is_on(op):
             return 0
         if op.name in CONTROL_FLOW:
             diverges = self.divergence.diverges(op)

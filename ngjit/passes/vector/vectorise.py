@@ -13,18 +13,17 @@ from __future__ import annotations
 
 from mlir import ir
 
+from ngjit.ir.attributes import FALLBACK, LANES, PARALLEL
 from ngjit.ir.control import Values, branch, when
 from ngjit.ir.control import loop as counted_loop
 from ngjit.ir.editing import clone, erase_op
 from ngjit.ir.index import ceil_div, greatest, index_of, index_val, is_multiple, least
-from ngjit.ir.operations import definer, integer_attribute, unit, walk
+from ngjit.ir.operations import definer, walk
 from ngjit.ir.scalar import Val, constant
 from ngjit.ir.types import BOOL, scalar_type
 from ngjit.ir.view import item_bytes
 from ngjit.passes.analysis.divergence import ACCESSES
-from ngjit.passes.analysis.duration import LANES_ATTRIBUTE
-from ngjit.passes.analysis.work import PARALLEL_ATTRIBUTE
-from ngjit.passes.scalar.loops import FALLBACK_ATTRIBUTE, may_fail
+from ngjit.passes.scalar.loops import may_fail
 from ngjit.passes.settings import Settings
 from ngjit.passes.vector.lane_costs import has_masked_moves
 from ngjit.passes.vector.widening import Widener
@@ -32,16 +31,14 @@ from ngjit.target import Target
 
 
 def run(module: ir.Module, settings: Settings) -> None:
-    for loop in [
-        op for op in walk(module.operation, "scf.for") if LANES_ATTRIBUTE in op.attributes
-    ]:
+    for loop in [op for op in walk(module.operation, "scf.for") if LANES.is_on(op)]:
         with ir.InsertionPoint(loop), loop.location:
             _emit_vector_loop(loop, settings.target)
         erase_op(loop)
 
 
 def _emit_vector_loop(loop: ir.Operation, target: Target) -> None:
-    lanes = integer_attribute(loop, LANES_ATTRIBUTE)
+    lanes = int(LANES.get(loop))
     start, stop, step = map(index_of, list(loop.operands)[:3])
     assert isinstance(step, int)
     count = ceil_div(greatest(stop, start) - start, step)
@@ -69,13 +66,12 @@ def _emit_vector_loop(loop: ir.Operation, target: Target) -> None:
                     index_val(each).value for each in (first, least(first + lanes * step, stop))
                 ]
                 _emit_one_by_one(loop, bounds)
-    if PARALLEL_ATTRIBUTE in loop.attributes:
-        definer(next(iter(number.terms))).attributes[PARALLEL_ATTRIBUTE] = unit()
+    if PARALLEL.is_on(loop):
+        PARALLEL.set(definer(next(iter(number.terms))))
 
 
 def _emit_one_by_one(loop: ir.Operation, bounds: Values) -> None:
     copy = clone(loop, bounds)
-    for name in (LANES_ATTRIBUTE, PARALLEL_ATTRIBUTE):
-        if name in copy.attributes:
-            del copy.attributes[name]
-    copy.attributes[FALLBACK_ATTRIBUTE] = unit()
+    LANES.remove(copy)
+    PARALLEL.remove(copy)
+    FALLBACK.set(copy)

@@ -12,19 +12,19 @@ from typing import Any
 
 from mlir import ir
 
-from ngjit.ir.control import Values, branch
+from ngjit.ir.control import LOOPS, Values, branch
+from ngjit.ir.dialect import CHECKED_ARITHMETIC, CHECKS
 from ngjit.ir.editing import clone
 from ngjit.ir.index import Apply, Index, atom, index_of, is_induction_variable, terms_of, values_in
+from ngjit.ir.integers import fits
 from ngjit.ir.operations import blocks, body, children, emit, new_block, users
-from ngjit.ir.scalar import Val, constant, select, splat, typed_constant
+from ngjit.ir.scalar import Val, constant, operation, select, splat, typed_constant
 from ngjit.ir.types import BOOL, INT8, UINT64, index_type, integer_type, with_lanes
 from ngjit.ir.vector import ramp
 from ngjit.ir.view import allocate, load, store
 from ngjit.passes.analysis.bounds.atoms import is_available, substituted
-from ngjit.passes.analysis.bounds.obligations import CHECKS
 from ngjit.passes.analysis.bounds.prover import prover
 from ngjit.passes.analysis.divergence import ACCESSES, Divergence
-from ngjit.passes.analysis.work import LOOPS
 from ngjit.passes.scalar.loops import may_fail, may_trap
 from ngjit.passes.vector.masked_memory import (
     Mask,
@@ -159,6 +159,9 @@ class Widener:
             index, extent = map(read, op.operands)
             position = select(index < 0, index + extent, index)
             fails, results = position.bitcast(UINT64) >= extent.bitcast(UINT64), [position.value]
+        elif name := CHECKED_ARITHMETIC.get(op.name):
+            left, right = map(read, op.operands)
+            fails, results = ~fits(name, left, right), [operation(name, left, right).value]
         else:
             fails = ~read(op.operands[0])
         fails = any_lane(_both(mask, fails)) if is_varying else fails

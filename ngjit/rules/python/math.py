@@ -16,6 +16,7 @@ from ngjit.frontend.recording.registry import FUNCTIONS, NO_RULE, rule
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.traced import Traced
 from ngjit.ir.casts import Complex, convert_to_real
+from ngjit.ir.integers import unsigned
 from ngjit.ir.scalar import Val, is_nan, select
 from ngjit.ir.types import COMPLEX128, FLOAT64, INT64
 from ngjit.rules.common.promotion import stand_in
@@ -162,7 +163,7 @@ def isclose(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Trace
 @rule(math.gcd)
 def gcd(*arguments: Any) -> TracedScalar:
     divisor = functools.reduce(integers.gcd, map(_integer, arguments))
-    return python_int(integers.unsigned(abs(divisor)))
+    return python_int(unsigned(abs(divisor)))
 
 
 @rule(math.lcm)
@@ -180,7 +181,7 @@ def isqrt(n: Any, /) -> TracedScalar:
     require(number >= 0, ValueError, "isqrt() argument must be nonnegative")
     # Rounding can only lift the float root to the next whole number.
     root = reals.sqrt(convert_to_real(number, FLOAT64)).cast("fptosi", INT64)
-    is_too_large = integers.unsigned(root * root) > integers.unsigned(number)
+    is_too_large = unsigned(root * root) > unsigned(number)
     return python_scalar(select(is_too_large, root - 1, root))
 
 

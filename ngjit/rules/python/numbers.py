@@ -21,21 +21,14 @@ from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar
 from ngjit.frontend.values.traced import Traced
 from ngjit.ir.casts import Complex, Number, convert_to_real
 from ngjit.ir.control import Values, branch, repeat_while
-from ngjit.ir.index import (
-    INT64_MAX,
-    INT64_MIN,
-    fits_int64,
-    index_of,
-    lower_bound,
-    no_signed_wrap,
-    upper_bound,
-)
+from ngjit.ir.dialect import CHECKED_ARITHMETIC
+from ngjit.ir.index import INT64_MAX, INT64_MIN, fits_int64, index_of, lower_bound, upper_bound
+from ngjit.ir.integers import exact, unsigned
 from ngjit.ir.operations import emit
 from ngjit.ir.scalar import Val, constant, operation, select
 from ngjit.ir.types import BOOL, COMPLEX128, FLOAT64, INT64, UINT64, DType, scalar_type
 from ngjit.rules.common.promotion import bounds, cast, require_within
 from ngjit.rules.elementwise.formulas import complex_functions, complexes, integers, reals
-from ngjit.rules.elementwise.formulas.integers import unsigned
 from ngjit.rules.elementwise.formulas.table import ROWS
 
 EXACT_IN_FLOAT = 1 << 53  # every int up to this magnitude is a float
@@ -108,48 +101,26 @@ def _require_divisor(b: Val, message: str) -> None:
         require(b.differs(0), ZeroDivisionError, message)
 
 
-def _exact(name: str, a: Val, b: Val) -> Val:
-    """An operation that is known not to overflow, which keeps its result readable as a sum."""
-    op = emit(f"arith.{name}", [a.value, b.value], [a.value.type], overflowFlags=no_signed_wrap())
-    return Val(op.result, INT64)
-
-
-def _require_sum(name: str, a: Val, b: Val) -> Val:
-    """`a + b` or `a - b`. The check shows both, for `remove_needless_checks` to read."""
-    combine = operator.add if name == "addi" else operator.sub
-    (low, high), (other_low, other_high) = bounds(a), bounds(b)
-    corners = [combine(x, y) for x in (low, high) for y in (other_low, other_high)]
+def _checked(name: str, combine: Callable[[Any, Any], Any], a: Val, b: Val) -> Val:
+    """One of `CHECKED_ARITHMETIC`, or its plain form if the operands' bounds rule out overflow."""
+    corners = [combine(x, y) for x in bounds(a) for y in bounds(b)]
     is_safe = min(corners) >= INT64_MIN and max(corners) <= INT64_MAX
-    if not (is_safe or fits_int64(combine(index_of(a.value), index_of(b.value)))):
-        if b.known is None:
-            holds = (a + b < a).equals(b < 0) if name == "addi" else (a - b < 0).equals(a < b)
-        else:
-            step = combine(0, int(b.known))
-            holds = a <= INT64_MAX - step if step > 0 else a >= INT64_MIN - step
-        check(holds, overflow, a, b)
-        graph = current_graph()
-        graph.sum_checks.add(len(graph.failures))
-    return _exact(name, a, b)
+    if is_safe or fits_int64(combine(index_of(a.value), index_of(b.value))):
+        return exact(CHECKED_ARITHMETIC[name], a, b)
+    failure = current_graph().add_failure(overflow)
+    return Val(emit(name, [a.value, b.value], [a.value.type], failure=failure).result, INT64)
 
 
 def add(a: Val, b: Val) -> Val:
-    return _require_sum("addi", *((b, a) if a.known is not None else (a, b)))
+    return _checked("ng.addi_checked", operator.add, *((b, a) if a.known is not None else (a, b)))
 
 
 def subtract(a: Val, b: Val) -> Val:
-    return _require_sum("subi", a, b)
+    return _checked("ng.subi_checked", operator.sub, a, b)
 
 
 def multiply(a: Val, b: Val) -> Val:
-    a, b = (b, a) if a.known is not None else (a, b)
-    if b.known:
-        factor = int(b.known)
-        low, high = (INT64_MIN, INT64_MAX) if factor > 0 else (INT64_MAX, INT64_MIN)
-        require_within(a, -(-low // factor), high // factor, overflow)
-    elif not fits_int64(index_of(a.value) * index_of(b.value)):
-        halves = emit("arith.mulsi_extended", [a.value, b.value], [a.value.type] * 2).results
-        check(Val(halves[1]).equals(Val(halves[0]) >> 63), overflow)
-    return _exact("muli", a, b)
+    return _checked("ng.muli_checked", operator.mul, *((b, a) if a.known is not None else (a, b)))
 
 
 def _absolute(a: Val) -> Val:
@@ -160,7 +131,7 @@ def _remainder(a: Val, b: Val) -> Val:
     _require_divisor(b, "integer modulo by zero")
     if bounds(a)[0] >= 0 and bounds(b)[0] >= 0 and b.known is None:
         return (unsigned(a) % unsigned(b)).bitcast(INT64)
-    return integers.floor_divmod(a, b)[1]
+    return integers.remainder(a, b)
 
 
 def _floor_divide(a: Val, b: Val) -> Val:
@@ -169,7 +140,7 @@ def _floor_divide(a: Val, b: Val) -> Val:
         return operation("arith.floordivsi", a, b)  # which index analysis can read
     if bounds(a)[0] == INT64_MIN and bounds(b)[0] <= -1 <= bounds(b)[1]:
         check(a.differs(INT64_MIN) | b.differs(-1), overflow)
-    return integers.floor_divmod(a, b)[0]
+    return integers.floor_divide(a, b)
 
 
 def _is_exact_in_float(a: Val) -> bool:

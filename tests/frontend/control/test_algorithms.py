@@ -137,8 +137,9 @@ def test_a_new_step_count_compiles_nothing():
 
 @pytest.mark.parametrize("case", [*EXACT[:5], *WITH_SUMS[:2]], ids=lambda case: case[0].__name__)
 def test_bounds_prove_the_checks(case):
-    text = ngjit(case[0]).lower(*case[1:]).ir("traced")
-    assert "ng.index" not in text
+    lowered = ngjit(case[0]).lower(*case[1:])
+    text = lowered.ir("traced")
+    assert "ng.index" not in text and "_checked" not in lowered.ir("remove_checks")
     assert text.count("ng.check") == (case[0] is mandelbrot)  # `limit` may not fit an int32
 
 

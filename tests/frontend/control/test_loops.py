@@ -1,5 +1,6 @@
 import itertools
 import linecache
+import re
 
 import numpy as np
 import pytest
@@ -351,7 +352,7 @@ def test_counters_need_no_overflow_check_and_other_sums_keep_it():
             total += 2**61
         return total
 
-    assert "ng.check" not in traced(counters, X, 5)
+    assert not re.search("ng.check|_checked", ngjit(counters).lower(X, 5).ir("remove_checks"))
     check(counters, X, 5)
     for function, largest in ((doubling, 62), (striding, 3)):
         compiled = check(function, largest)

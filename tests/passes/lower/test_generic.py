@@ -8,7 +8,7 @@ from passes.structure import TARGET, names
 from ngjit.ir.context import ir_session
 from ngjit.ir.operations import body, children, walk
 from ngjit.options import Options
-from ngjit.passes.lower import generic
+from ngjit.passes.lower.generic import run as map_to_generic
 from ngjit.passes.settings import Settings
 
 SUM = "%r = arith.addf %x, %y : f32"
@@ -42,7 +42,7 @@ def test_a_map_becomes_a_parallel_generic_with_the_same_body(kind, inputs, text)
     with ir_session():
         module = ir.Module.parse(map_of(kind, inputs, text))
         before = [op.name for op in children(body(walk(module.operation, "linalg.map")[0]))]
-        generic.run(module, Settings(Options(), TARGET))
+        map_to_generic(module, Settings(Options(), TARGET))
         assert module.operation.verify()
         (generic,) = walk(module.operation, "linalg.generic", "linalg.map")
         assert generic.name == "linalg.generic"

@@ -8,8 +8,9 @@ from oracle import assert_same, check, outcome
 from passes.stages import after, checks, integers, loops_of, uniform
 
 import ngjit
+from ngjit.ir.attributes import FALLBACK
+from ngjit.ir.dialect import CHECKS
 from ngjit.ir.operations import walk
-from ngjit.passes.scalar.loops import FALLBACK_ATTRIBUTE
 
 
 def guarded(x, ids):
@@ -158,8 +159,8 @@ def shifted(a, n, m, k):
 
 def test_one_test_before_the_nest_replaces_its_checks():
     with after("version_loops", shifted, uniform((9, 12)), 3, 4, 1) as main:
-        assert not walk(loops_of(main)[0], "ng.index", "ng.check")
-        (fallback,) = (op for op in walk(main, "scf.for") if FALLBACK_ATTRIBUTE in op.attributes)
+        assert not walk(loops_of(main)[0], *CHECKS)
+        (fallback,) = (op for op in walk(main, "scf.for") if FALLBACK.is_on(op))
         assert walk(fallback, "ng.index")
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from oracle import assert_same, check
-from passes.stages import after, count, integers, loops_of, of_each_loop, uniform
+from passes.stages import after, checks, count, integers, loops_of, of_each_loop, uniform
 
 from ngjit.ir.operations import walk
 from ngjit.passes.analysis.work import most_trips
@@ -334,7 +334,7 @@ def test_a_break_hides_no_counter_unless_it_is_read_afterwards():
             d += 1
         return d
 
-    assert count("ignore_breaks_again", "ng.check", is_prime, 91) == 0
+    assert checks("ignore_breaks_again", is_prime, 91) == 0
     assert of_each_loop(
         "hoist_invariants", lambda op: list(dead_at_exit(op)), least_factor, 91
     ) == [[]]

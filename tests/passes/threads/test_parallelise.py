@@ -8,9 +8,9 @@ from oracle import assert_same, check
 from passes.stages import after, integers, loops_of, shared, uniform
 
 import ngjit
+from ngjit.ir.attributes import PARALLEL, TRIPS
 from ngjit.ir.operations import walk
 from ngjit.ir.scalar import constant_of
-from ngjit.passes.analysis.work import PARALLEL_ATTRIBUTE, TRIPS_ATTRIBUTE
 from ngjit.passes.lower.polls import MAX_PREPAID_CYCLES
 
 
@@ -93,7 +93,7 @@ def test_a_run_time_range_is_cut_into_pieces_when_it_is_known(set_threads):
     a, compiled = uniform((3300, 30)), ngjit.ngjit(smooth_some)
     with after("parallelise", smooth_some, a, 1, 2, 3) as main:
         pieces = loops_of(main)[0]
-        assert PARALLEL_ATTRIBUTE in pieces.attributes and len(walk(pieces, "scf.for")) == 3
+        assert PARALLEL.is_on(pieces) and len(walk(pieces, "scf.for")) == 3
     set_threads(3)
     for bounds in [(0, 3300, 30), (2, 3299, 29), (7, 20, 5), (9, 9, 9), (9, -4, 9), (-6, 40, 30)]:
         ours, theirs = a.copy(), a.copy()
@@ -105,7 +105,7 @@ def test_a_row_of_a_sparse_matrix_is_charged_for_its_own_length_before_a_poll():
     arguments = uniform(900_000), integers(900_000, 50), np.arange(0, 20001, 4), uniform(50)
     with after("polls", sparse_product, *arguments, parallel=False) as main:
         rows, *inner = loops_of(main)
-        (items,) = (op for op in inner if TRIPS_ATTRIBUTE in op.attributes)
+        (items,) = (op for op in inner if TRIPS.is_on(op))
         charges = [constant_of(op.operands[1]) for op in walk(rows, "arith.subi")]
         assert not walk(items, "ng.poll")
         assert all(each is None or each < MAX_PREPAID_CYCLES for each in charges)

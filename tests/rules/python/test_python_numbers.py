@@ -125,7 +125,8 @@ def test_arithmetic_on_loop_indices_needs_no_checks():
             if i >= 0:
                 a[2 * i + 1] = a[(i - 1) // 2] + a[min(i + 30, 39)] + i / 3
 
-    assert "ng.check" not in check(stencil, np.arange(40.0)).lower(np.arange(40.0)).ir("traced")
+    text = check(stencil, np.arange(40.0)).lower(np.arange(40.0)).ir("traced")
+    assert "ng.check" not in text and "_checked" not in text
 
 
 @pytest.mark.parametrize(

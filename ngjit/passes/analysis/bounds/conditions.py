@@ -68,14 +68,6 @@ def fitting(index: Index) -> list[Index]:
     return within(index, INT64_MIN, INT64_MAX)
 
 
-def exact_result(op: ir.Operation) -> Index:
-    """What a sum, a difference or a product is if it does not wrap around."""
-    left, right = map(index_of, op.operands)
-    if op.name in ARITHMETIC[:2]:
-        return left + right if op.name == "arith.addi" else left - right
-    return left * right
-
-
 def comparison(flag: ir.Value, truth: bool = True) -> tuple[str, ir.Value, ir.Value] | None:
     """The signed comparison that holds if the flag is `truth`."""
     op = producer(flag)
@@ -173,43 +165,3 @@ def entry_facts(block: ir.Block) -> list[Index]:
     if op.name == "scf.while" and block != body(op):
         return implied(terminator(body(op)).operands[0])
     return []
-
-
-def floor_remainder(value: ir.Value) -> tuple[ir.Value, ir.Value] | None:
-    """`(a, b)`, if the value is Python's `a % b` as the rules spell it for a run-time `b`."""
-
-    def operands(of: ir.Value, name: str) -> list[ir.Value]:
-        op = producer(of)
-        return list(op.operands) if op is not None and op.name == f"arith.{name}" else []
-
-    match operands(value, "select"):
-        case [is_off, moved, rest] if is_word(value) and operands(moved, "addi")[:1] == [rest]:
-            b, tests = operands(moved, "addi")[1], list(map(comparison, operands(is_off, "andi")))
-        case _:
-            return None
-    match tests, operands(rest, "remsi"):
-        case [("!=", tested, zero), ("<", signs, other_zero)], [a, divisor] if (
-            tested == rest
-            and constant_of(zero) == constant_of(other_zero) == 0
-            and operands(signs, "xori") == [rest, b]
-            and _is_itself_if_positive(divisor, b)
-        ):
-            return a, b
-    return None
-
-
-def _is_itself_if_positive(divisor: ir.Value, b: ir.Value) -> bool:
-    """The divisors that trap, 0 and -1, are replaced: `select(unsigned(b + 1) <= 1, 1, b)`."""
-    op = producer(divisor)
-    if divisor == b or op is None or op.name != "arith.select" or op.operands[2] != b:
-        return bool(divisor == b)
-    test = producer(op.operands[0])
-    if test is None or test.name != "arith.cmpi" or constant_of(test.operands[1]) != 1:
-        return False
-    successor = producer(test.operands[0])
-    return (
-        test.attributes["predicate"].value == PREDICATES["<="][1]
-        and successor is not None
-        and successor.name == "arith.addi"
-        and exact_result(successor) == index_of(b) + 1
-    )

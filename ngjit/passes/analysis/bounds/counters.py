@@ -7,8 +7,20 @@ from typing import TYPE_CHECKING, NamedTuple
 from mlir import ir
 
 from ngjit.ir.control import choices
-from ngjit.ir.index import Apply, Index, atom, greatest, index_of, is_induction_variable, terms_of
-from ngjit.ir.operations import body, definer, is_inside, producer
+from ngjit.ir.dialect import CHECKED_ARITHMETIC
+from ngjit.ir.index import (
+    INT64_MAX,
+    Apply,
+    Index,
+    atom,
+    greatest,
+    index_of,
+    is_induction_variable,
+    lower_bound,
+    terms_of,
+    upper_bound,
+)
+from ngjit.ir.operations import ancestors, body, definer, is_inside, producer
 
 if TYPE_CHECKING:
     from ngjit.passes.analysis.bounds.prover import Prover
@@ -17,6 +29,7 @@ if TYPE_CHECKING:
 MAX_STEPS = 1 << 56
 # The branches and inner loops that one variable passes through in an iteration.
 MAX_NESTING = 32
+_SMALL = 1 << 62  # a bound past this says nothing
 
 
 class Change(NamedTuple):
@@ -58,6 +71,47 @@ def counter_limits(value: ir.Value, prover: Prover) -> list[Index]:
         limits += [done * iteration.low - grown] if iteration.low < 0 else []
         limits += [grown - done * iteration.high] if iteration.high > 0 else []
     return limits
+
+
+def greatest_magnitude(value: ir.Value) -> int | None:
+    """The largest start, plus every step that can be added to it.
+
+    This also bounds a counter that is reset, or copied from another, which `_Growth` cannot follow.
+    """
+    start, steps, found = 0, 0, {value: None}
+    pending = [value]
+    for each in pending:
+        op = definer(each)
+        if (magnitude := _magnitude(each)) < _SMALL:
+            start = max(start, magnitude)
+            continue
+        if CHECKED_ARITHMETIC.get(op.name, op.name) in ("arith.addi", "arith.subi"):
+            step, total = sorted(op.operands, key=_magnitude)
+            steps += _magnitude(step) * _most_executions(op)
+            earlier = [total]
+        else:
+            is_extreme = op.name in ("arith.minsi", "arith.maxsi")
+            earlier = list(op.operands) if is_extreme else choices(each)
+        if not earlier or start + steps > INT64_MAX:
+            return None
+        pending += [source for source in dict.fromkeys(earlier) if source not in found]
+        found.update(dict.fromkeys(earlier))
+    return start + steps if start + steps <= INT64_MAX else None
+
+
+def _magnitude(value: ir.Value) -> int:
+    index = index_of(value)
+    return max(upper_bound(index), -lower_bound(index))
+
+
+def _most_executions(op: ir.Operation) -> int:
+    count = 1
+    for loop in ancestors(op):
+        if loop.name == "scf.while":
+            return MAX_STEPS
+        if loop.name == "scf.for":
+            count *= max(upper_bound(index_of(loop.operands[1]) - index_of(loop.operands[0])), 1)
+    return min(count, MAX_STEPS)
 
 
 class _Growth:

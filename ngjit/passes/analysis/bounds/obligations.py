@@ -5,21 +5,19 @@ from __future__ import annotations
 from mlir import ir
 
 from ngjit.ir.control import choices
-from ngjit.ir.index import Index, index_of
+from ngjit.ir.dialect import CHECKED_ARITHMETIC
+from ngjit.ir.index import Index, exact_result, index_of
 from ngjit.ir.operations import producer
 from ngjit.ir.scalar import PREDICATES, constant_of
 from ngjit.passes.analysis.bounds.conditions import (
-    ARITHMETIC,
     MAX_CONDITION_DEPTH,
     comparison,
-    exact_result,
     fitting,
     inequalities,
     is_word,
     within,
 )
 
-CHECKS = ("ng.check", "ng.index")
 Goals = list[Index]
 
 
@@ -27,6 +25,8 @@ def ways_to_pass(check: ir.Operation) -> list[Goals]:
     """Proving all the goals of any one is enough. For `ng.index`, it does not wrap either."""
     if check.name == "ng.check":
         return ways_to_be(check.operands[0], True)
+    if check.name in CHECKED_ARITHMETIC:
+        return [fitting(exact_result(check))]
     index, extent = map(index_of, check.operands)
     return [within(index, 0, extent - 1)]
 
@@ -50,34 +50,10 @@ def ways_to_be(flag: ir.Value, truth: bool, depth: int = MAX_CONDITION_DEPTH) ->
 
 
 def _ways_to_compare(sign: str, left: ir.Value, right: ir.Value) -> list[Goals]:
-    if sign == "==" and (exact := _tested_for_overflow(left, right)) is not None:
-        return [fitting(exact)]
     if not is_word(left):
         return []
     difference = index_of(left) - index_of(right)
     return [inequalities(each, difference) for each in ((">", "<") if sign == "!=" else (sign,))]
-
-
-def _tested_for_overflow(left: ir.Value, right: ir.Value) -> Index | None:
-    """The exact result of an operation, if the two are equal whenever that fits in a word."""
-    high, sign = producer(left), producer(right)
-    if high is not None and high.name == "arith.mulsi_extended" and is_word(left):
-        is_sign = sign is not None and sign.name == "arith.shrsi"
-        if is_sign and left == high.results[1] and _is_sign_of(sign, high.results[0]):
-            return exact_result(high)
-    tests = comparison(left), comparison(right)
-    if tests[0] is None or tests[1] is None or not tests[0][0] == tests[1][0] == "<":
-        return None
-    (_, wrapped, other), (_, smaller, larger) = tests[0], tests[1]
-    op = producer(wrapped)
-    if op is None or op.name not in ARITHMETIC or not (is_word(wrapped) and is_word(smaller)):
-        return None
-    is_same_test = exact_result(op) - index_of(other) == index_of(smaller) - index_of(larger)
-    return exact_result(op) if is_same_test else None
-
-
-def _is_sign_of(shift: ir.Operation, value: ir.Value) -> bool:
-    return shift.operands[0] == value and constant_of(shift.operands[1]) == 63
 
 
 def _is_never_below_zero(test: ir.Operation) -> bool:

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any
 from mlir import ir
 
 from ngjit.ir.control import choices
+from ngjit.ir.dialect import CHECKED_ARITHMETIC, FLOOR_DIVISIONS
 from ngjit.ir.index import (
     INT64_MAX,
     INT64_MIN,
     Apply,
     Index,
     atom,
+    exact_result,
     index_of,
     is_induction_variable,
     lower_bound,
@@ -22,16 +24,8 @@ from ngjit.ir.index import (
 )
 from ngjit.ir.operations import body, definer, producer, terminator
 from ngjit.passes.analysis.bounds.atoms import AnyOf, Later, later, rank
-from ngjit.passes.analysis.bounds.conditions import (
-    ARITHMETIC,
-    Facts,
-    exact_result,
-    fitting,
-    floor_remainder,
-    implied,
-    within,
-)
-from ngjit.passes.analysis.bounds.counters import counter_limits
+from ngjit.passes.analysis.bounds.conditions import ARITHMETIC, Facts, fitting, implied, within
+from ngjit.passes.analysis.bounds.counters import counter_limits, greatest_magnitude
 
 if TYPE_CHECKING:
     from ngjit.passes.analysis.bounds.prover import Prover
@@ -84,8 +78,8 @@ def _limits_of_value(value: ir.Value, prover: Prover) -> Iterator[Index]:
     elif op.name in ARITHMETIC:
         if prover.proves(fitting(exact := exact_result(op)), facts):
             yield from within(me, exact, exact)
-    elif (divided := floor_remainder(value)) and prover.lower(index_of(divided[1]), facts) > 0:
-        yield from within(me, 0, index_of(divided[1]) - 1)
+    elif op.name in CHECKED_ARITHMETIC:
+        yield from within(me, exact_result(op), exact_result(op))
     elif op.name in ("arith.select", "scf.if"):
         yield from within(me, *_either_side(value, prover))
     elif op.name == "scf.while" and value.owner != body(op):
@@ -94,6 +88,8 @@ def _limits_of_value(value: ir.Value, prover: Prover) -> Iterator[Index]:
     elif op.name in ("scf.for", "scf.while"):
         yield from counter_limits(value, prover)
         yield from within(me, *_any_source(value, prover))
+        if (reach := greatest_magnitude(value)) is not None:
+            yield from within(me, -reach, reach)
     elif op.name in _BITWISE_AND_DIVIDING:
         left, right = map(index_of, op.operands)
         yield from _limits_of_result(op.name, me, left, right, prover, facts)
@@ -132,7 +128,7 @@ def _any_source(carried: ir.Value, prover: Prover) -> Interval:
 _BITWISE_AND_DIVIDING = {
     f"arith.{name}"
     for name in ("andi", "ori", "xori", "shrsi", "shrui", "divsi", "divui", "remsi", "remui")
-}
+} | set(FLOOR_DIVISIONS)
 
 
 def _limits_of_result(
@@ -144,6 +140,10 @@ def _limits_of_result(
         return [each for mask in masks for each in within(me, 0, mask)]
     if least < 0:
         return []
+    if name == "ng.floormod":
+        return within(me, 0, right - 1 if least else right)
+    if name == "ng.floordiv" and least == most > 0:
+        return within(me * least, left - (least - 1), left)
     if name in ("arith.remsi", "arith.remui"):  # a divisor is never zero
         return within(me, 0 if low >= 0 or name == "arith.remui" else 1 - right, right - 1)
     if name == "arith.shrsi" and least == most < 64:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from mlir import ir
 
 from ngjit.ir.analyses import analysis
+from ngjit.ir.dialect import FLOOR_DIVISIONS
 from ngjit.ir.operations import body, children
 from ngjit.ir.view import item_bytes
 from ngjit.passes.kernels.model.expr import CALL, CONSTANT, OUTER, RESULT, Expr
@@ -28,7 +29,7 @@ _INSTRUCTIONS = {
 }
 _INTEGER_DIVISIONS = {
     f"arith.{name}" for name in ["divsi", "divui", "remsi", "remui", "remf", "floordivsi"]
-}
+} | set(FLOOR_DIVISIONS)
 
 
 def operation_cost(name: str) -> int:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from mlir import ir
 
+from ngjit.ir.attributes import MERGE
 from ngjit.ir.operations import find_symbol
 from ngjit.passes.kernels.model.expr import CONSTANT, Access, Expr, binary, call, number
 
@@ -27,8 +28,6 @@ IDENTITIES: dict[str, Callable[[int], float]] = {
     "arith.maxsi": lambda bits: -(1 << bits - 1),
     "arith.minsi": lambda bits: (1 << bits - 1) - 1,
 }
-# On a combining function: the function that joins two partial results in either order.
-MERGE_ATTRIBUTE = "ng.merge"
 
 
 class Fold(NamedTuple):
@@ -54,14 +53,14 @@ class Fold(NamedTuple):
     @property
     def is_commutative(self) -> bool:
         """May vector lanes each fold every n-th item?"""
-        return isinstance(self.combiner, str) or MERGE_ATTRIBUTE in self.combiner.attributes
+        return isinstance(self.combiner, str) or MERGE.is_on(self.combiner)
 
     @property
     def merger(self) -> str | ir.Operation:
         """The combiner for two partial results."""
-        if isinstance(self.combiner, str) or MERGE_ATTRIBUTE not in self.combiner.attributes:
+        if isinstance(self.combiner, str) or not MERGE.is_on(self.combiner):
             return self.combiner
-        return find_symbol(self.combiner, self.combiner.attributes[MERGE_ATTRIBUTE].value)
+        return find_symbol(self.combiner, MERGE.get(self.combiner))
 
     @property
     def identities(self) -> tuple[Expr, ...]:

@@ -7,8 +7,9 @@ from collections.abc import Mapping, Sequence
 
 from mlir import ir
 
+from ngjit.ir.attributes import REPORT, ROLE
 from ngjit.ir.index import Index, index_of, no_signed_wrap
-from ngjit.ir.linalg import iterator_type
+from ngjit.ir.linalg import initial_value, iterator_type
 from ngjit.ir.operations import (
     body,
     children,
@@ -24,10 +25,6 @@ from ngjit.passes.kernels.model import expr
 from ngjit.passes.kernels.model.expr import CONSTANT, OUTER, POSITION, Access, Affine, Expr, node
 from ngjit.passes.kernels.model.fold import Fold
 from ngjit.passes.kernels.model.kernel import Kernel, Store
-
-ROLE_ATTRIBUTE, REPORT_ATTRIBUTE = "ng.role", "ng.kernel"
-Starts = Mapping[tuple[ir.Value, Index], ir.Value]
-"""The value that a `linalg.fill` left at each (buffer, offset)."""
 
 
 class BodyReader:
@@ -136,7 +133,7 @@ def read_accesses(op: ir.Operation) -> tuple[tuple[Index, ...], list[Access]]:
     return tuple(extents), accesses
 
 
-def read_kernel(op: ir.Operation, starts: Starts) -> Kernel:
+def read_kernel(op: ir.Operation) -> Kernel:
     extents, accesses = read_accesses(op)
     reduction, inputs = iterator_type("reduction"), op.attributes["operandSegmentSizes"][0]
     kinds = op.attributes["iterator_types"]
@@ -147,8 +144,9 @@ def read_kernel(op: ir.Operation, starts: Starts) -> Kernel:
         reader.read(inner)
     stores = []
     folded: dict[ir.Operation, dict[Access, Expr]] = defaultdict(dict)
-    for access, value in zip(accesses[inputs:], end.operands, strict=True):
-        start = starts.get((access.base, access.at.offset))
+    outputs = zip(list(op.operands)[inputs:], accesses[inputs:], end.operands, strict=True)
+    for output, access, value in outputs:
+        start = initial_value(output)
         if start is None:
             stores.append(Store(access, reader[value]))
         else:
@@ -160,8 +158,8 @@ def read_kernel(op: ir.Operation, starts: Starts) -> Kernel:
         tuple(folds),
         frozenset(axis for axis in range(len(extents)) if kinds[axis] == reduction),
         tuple(source_lines(op.location)),
-        op.attributes[ROLE_ATTRIBUTE].value if ROLE_ATTRIBUTE in op.attributes else "",
-        integer_attribute(op, REPORT_ATTRIBUTE) if REPORT_ATTRIBUTE in op.attributes else -1,
+        ROLE.get(op, ""),
+        REPORT.get(op, -1),
     ).squeezed()
 
 

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 from mlir import ir
 
+from ngjit.ir.control import CONTROL_FLOW
+from ngjit.ir.dialect import FAILING, only_computes
 from ngjit.ir.editing import erase_op
-from ngjit.ir.index import Index, index_of
+from ngjit.ir.index import index_of
 from ngjit.ir.operations import (
     captured_values,
     children,
@@ -27,15 +29,13 @@ from ngjit.passes.kernels.model.kernel import Kernel
 from ngjit.passes.kernels.model.reader import read_kernel
 from ngjit.passes.kernels.model.writer import write_kernel
 
-FAILING = ("ng.check", "ng.index", "ng.host_call")
 _EFFECTS = (*FAILING, "memref.load", "memref.store", "linalg.generic")
-_CONTROL_FLOW = ("scf.for", "scf.while", "scf.if")
-_VIEWS = (*SAME_MEMORY, "memref.alloc")
 
 
 def is_pure(op: ir.Operation) -> bool:
-    """Can it be dropped if its results are unused?"""
-    return op.name.startswith(("arith.", "math.", "ub.")) or op.name in _VIEWS
+    """Can it be dropped if its results are unused? A fill is part of the generic that uses it."""
+    name = op.name
+    return only_computes(name) or name in (*SAME_MEMORY, "memref.alloc", "ub.poison")
 
 
 def touch(kernel: Kernel, access: Access, is_write: bool) -> Touch:
@@ -74,17 +74,16 @@ def own_touches(op: ir.Operation) -> Iterator[Touch]:
 
 @dataclass(eq=False)
 class Step:
-    """One operation with effects. For a generic, `kernel` is its meaning, fills included."""
+    """One operation with effects. For a generic, `kernel` is its meaning."""
 
     op: ir.Operation
     kernel: Kernel | None = None
-    fills: list[ir.Operation] = field(default_factory=list)
 
     @cached_property
     def touches(self) -> list[Touch]:
         if self.kernel:
             return [each for _, each in kernel_touches(self.kernel)]
-        if self.op.name not in _CONTROL_FLOW:
+        if self.op.name not in CONTROL_FLOW:
             return list(own_touches(self.op))
         inner = (each for op in walk(self.op, *_EFFECTS) for each in own_touches(op))
         return list(dict.fromkeys(Touch(each.base, each.is_write) for each in inner))
@@ -110,20 +109,11 @@ class Step:
 
 def read_steps(block: ir.Block) -> Iterator[Step]:
     """Lazily, so that a change to the IR shows in the steps that follow it."""
-    fills: list[ir.Operation] = []
     for op in children(block):
-        if op.name == "linalg.fill":
-            fills.append(op)
-        elif op.name == "linalg.generic":
-            yield Step(op, read_kernel(op, _starts(fills)), fills)
-            fills = []
-        elif op.name in _EFFECTS or op.name in _CONTROL_FLOW:
+        if op.name == "linalg.generic":
+            yield Step(op, read_kernel(op))
+        elif op.name in _EFFECTS or op.name in CONTROL_FLOW:
             yield Step(op)
-
-
-def _starts(fills: list[ir.Operation]) -> dict[tuple[ir.Value, Index], ir.Value]:
-    views = [read_view(fill.operands[1]) for fill in fills]
-    return {(v.base, v.offset): fill.operands[0] for v, fill in zip(views, fills, strict=True)}
 
 
 def write_before(op: ir.Operation, kernels: Iterable[Kernel]) -> None:
@@ -151,7 +141,7 @@ def erase(ops: Iterable[ir.Operation]) -> None:
 
 
 def erase_steps(steps: Iterable[Step]) -> None:
-    erase(op for step in steps for op in (*step.fills, step.op))
+    erase(step.op for step in steps)
 
 
 def commit(old: Sequence[Step], new: Sequence[Step]) -> None:
@@ -174,11 +164,5 @@ def local_buffers(block: ir.Block) -> set[ir.Value]:
 
 def kernel_steps(root: ir.Operation, only_reductions: bool = False) -> list[Step]:
     """Every kernel in `root`, in order."""
-    steps, fills = [], []
-    for op in walk(root, "linalg.fill", "linalg.generic"):
-        if op.name == "linalg.fill":
-            fills.append(op)
-        elif fills or not only_reductions:
-            steps.append(Step(op, read_kernel(op, _starts(fills)), fills))
-            fills = []
-    return steps
+    steps = [Step(op, read_kernel(op)) for op in walk(root, "linalg.generic")]
+    return [step for step in steps if not only_reductions or (step.kernel and step.kernel.folds)]

@@ -1,4 +1,4 @@
-"""Writing a `Kernel` back as a `linalg.generic`, after a `linalg.fill` for each fold."""
+"""Writing a `Kernel` back as a `linalg.generic`."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ from typing import Any
 
 from mlir import ir
 
+from ngjit.ir.attributes import REPORT, ROLE
 from ngjit.ir.index import atom, dot, emit_index
-from ngjit.ir.linalg import emit_fill, emit_generic
-from ngjit.ir.operations import attribute, call, emit, location
+from ngjit.ir.linalg import emit_generic
+from ngjit.ir.operations import call, emit, location
 from ngjit.ir.types import index_type, integer_type
 from ngjit.ir.view import load
 from ngjit.passes.kernels.model.expr import (
@@ -22,9 +23,7 @@ from ngjit.passes.kernels.model.expr import (
     Expr,
     postorder,
 )
-from ngjit.passes.kernels.model.fold import Fold
 from ngjit.passes.kernels.model.kernel import Kernel
-from ngjit.passes.kernels.model.reader import REPORT_ATTRIBUTE, ROLE_ATTRIBUTE
 
 
 def emit_scalars(roots: Iterable[Expr], values: dict[Expr, Any]) -> None:
@@ -78,19 +77,16 @@ def write_kernel(kernel: Kernel) -> ir.Operation:
         return results
 
     with location(kernel.lines):
-        for fold in kernel.folds:
-            _emit_start(kernel, fold)
+        initials = [each for fold in kernel.folds for each in fold.initials]
+        starts: dict[Expr, Any] = {}
+        emit_scalars(initials, starts)
         reads = [kernel.view(each.payload) for each in inputs]
-        op = emit_generic(reads, list(map(kernel.view, kernel.written)), kernel.reduced, region)
+        writes = list(map(kernel.view, kernel.written))
+        op = emit_generic(
+            reads, writes, kernel.reduced, region, [starts[each] for each in initials]
+        )
     if kernel.role:
-        op.attributes[ROLE_ATTRIBUTE] = attribute(kernel.role)
+        ROLE.set(op, kernel.role)
     if kernel.report >= 0:
-        op.attributes[REPORT_ATTRIBUTE] = attribute(kernel.report)
+        REPORT.set(op, kernel.report)
     return op
-
-
-def _emit_start(kernel: Kernel, fold: Fold) -> None:
-    values: dict[Expr, Any] = {}
-    emit_scalars(fold.initials, values)
-    for access, initial in zip(fold.accesses, fold.initials, strict=True):
-        emit_fill(values[initial], kernel.view(access).take(kernel.parallel))

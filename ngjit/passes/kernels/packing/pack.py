@@ -15,13 +15,14 @@ from collections import defaultdict
 from mlir import ir
 
 from ngjit.contract.abi import SCRATCH_ALIGNMENT
+from ngjit.ir.attributes import PARALLEL, TILES
 from ngjit.ir.index import Index, at_most, greatest, least, upper_bound, values_in
 from ngjit.ir.operations import is_inside
 from ngjit.ir.types import DYNAMIC
 from ngjit.ir.view import allocate, buffer_size, item_bytes
 from ngjit.passes.analysis.aliasing import may_alias
 from ngjit.passes.analysis.dependence import reach, spans_of
-from ngjit.passes.analysis.work import PARALLEL_ATTRIBUTE, TILE_ATTRIBUTE, most_trips, trip_count
+from ngjit.passes.analysis.work import most_trips, trip_count
 from ngjit.passes.kernels.model.expr import Access, Affine, Expr, load
 from ngjit.passes.kernels.model.kernel import Kernel, Store
 from ngjit.passes.kernels.model.steps import Step, commit, kernel_steps
@@ -121,13 +122,11 @@ def _earliest_place(step: Step, kernel: Kernel, operand: Expr) -> tuple[ir.Opera
     base, at = operand.payload
     indices: list[Index] = [at.offset, *(kernel.extents[axis] for axis in operand.axes)]
     needed = [base, *(value for index in indices for value in values_in(index))]
-    best = place, times = (step.fills or [step.op])[0], 1
+    best = place, times = step.op, 1
     while (around := place.parent).name == "scf.for" and _is_invariant(operand, needed, around):
         place, times = around, times * min(most_trips(around), MIN_PANEL_REUSE)
         outer = around.parent
-        is_between = (
-            PARALLEL_ATTRIBUTE in around.attributes and PARALLEL_ATTRIBUTE in outer.attributes
-        )
+        is_between = PARALLEL.is_on(around) and PARALLEL.is_on(outer)
         if not is_between or most_trips(outer) >= MIN_OUTER_TILES:
             best = place, times
     return best
@@ -136,10 +135,10 @@ def _earliest_place(step: Step, kernel: Kernel, operand: Expr) -> tuple[ir.Opera
 def _is_invariant(operand: Expr, needed: list[ir.Value], loop: ir.Operation) -> bool:
     """A loop that may not run at all may also be guarding an access that is out of range."""
     base, count, whole = operand.payload.base, trip_count(loop), Step(loop)
-    may_be_empty = TILE_ATTRIBUTE in loop.attributes and not _may_stray(operand)
+    may_be_empty = TILES.is_on(loop) and not _may_stray(operand)
     return (
         (may_be_empty or (count is not None and at_most(1, count)))
         and not any(is_inside(value, loop) for value in needed)
         and not any(each.is_write and may_alias(each.base, base) for each in whole.touches)
-        and not (TILE_ATTRIBUTE not in loop.attributes and whole.may_fail)
+        and not (not TILES.is_on(loop) and whole.may_fail)
     )

@@ -14,18 +14,19 @@ from typing import NamedTuple
 
 from mlir import ir
 
+from ngjit.ir.attributes import LANES, PACKED, PACKING
+from ngjit.ir.control import LOOPS
 from ngjit.ir.control import loop as counted_loop
 from ngjit.ir.editing import replace_value
 from ngjit.ir.index import Index, atom, dot, greatest, index_of, least, terms_of
-from ngjit.ir.operations import ancestors, body, definer, unit, walk
+from ngjit.ir.operations import ancestors, body, definer, walk
 from ngjit.ir.view import allocate, dense_strides, item_bytes, load, store
 from ngjit.passes.analysis.accesses import references
 from ngjit.passes.analysis.aliasing import may_alias
 from ngjit.passes.analysis.bounds.atoms import is_available, is_known_at
 from ngjit.passes.analysis.bounds.prover import least_items, prover
 from ngjit.passes.analysis.divergence import Divergence
-from ngjit.passes.analysis.duration import LANES_ATTRIBUTE, USUAL_TRIPS, most_iterations
-from ngjit.passes.analysis.work import LOOPS
+from ngjit.passes.analysis.duration import USUAL_TRIPS, most_iterations
 from ngjit.passes.kernels.model.steps import erase
 from ngjit.passes.scalar.loops import innermost_first, outermost_loops
 from ngjit.passes.settings import Settings
@@ -33,8 +34,6 @@ from ngjit.passes.settings import Settings
 # The copy is scalar, so each item must be read this many times.
 MIN_REUSE = 16
 CACHE_LINE_BYTES = 64
-# On the loop that makes the copy, and on the vector loop that reads it.
-PACKING_ATTRIBUTE, PACKED_ATTRIBUTE = "ng.packing", "ng.packed"
 
 
 class Axis(NamedTuple):
@@ -54,9 +53,7 @@ class Packing(NamedTuple):
 
 
 def run(module: ir.Module, settings: Settings) -> None:
-    loops = [
-        op for op in innermost_first(outermost_loops(module)) if LANES_ATTRIBUTE in op.attributes
-    ]
+    loops = [op for op in innermost_first(outermost_loops(module)) if LANES.is_on(op)]
     groups: dict[tuple[object, ...], list[tuple[ir.Operation, Packing]]] = {}
     packed = []
     for loop in loops:
@@ -69,7 +66,7 @@ def run(module: ir.Module, settings: Settings) -> None:
     for group in groups.values():
         _pack(group)
     for loop in packed:
-        loop.attributes[PACKED_ATTRIBUTE] = unit()
+        PACKED.set(loop)
     erase(op for group in groups.values() for op, _ in group)
 
 
@@ -141,7 +138,7 @@ def _pack(group: list[tuple[ir.Operation, Packing]]) -> None:
             copies.append((allocate(op.result.type, size), strides))
         with ExitStack() as nest:
             places = [nest.enter_context(counted_loop(axis.extent)) for axis in axes]
-            definer(next(iter(places[0].terms))).attributes[PACKING_ATTRIBUTE] = unit()
+            PACKING.set(definer(next(iter(places[0].terms))))
             for (op, packing), (copy, strides) in zip(group, copies, strict=True):
                 steps = [
                     (place + axis.start) * axis.stride

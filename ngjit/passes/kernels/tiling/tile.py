@@ -18,11 +18,12 @@ from dataclasses import replace
 from mlir import ir
 
 from ngjit.contract.abi import MAIN_FUNCTION
+from ngjit.ir.attributes import PARALLEL, TILES
 from ngjit.ir.control import loop
 from ngjit.ir.index import Index, Linear, ceil_div, least
-from ngjit.ir.operations import blocks, body, definer, find_function, unit, walk
+from ngjit.ir.operations import blocks, body, definer, find_function, walk
 from ngjit.passes.analysis.aliasing import escapes, origins
-from ngjit.passes.analysis.work import PARALLEL_ATTRIBUTE, TILE_ATTRIBUTE, is_in_parallel_loop
+from ngjit.passes.analysis.work import is_in_parallel_loop
 from ngjit.passes.facts.bands import report_band, report_stored
 from ngjit.passes.kernels.model.grouping import gather
 from ngjit.passes.kernels.model.steps import Step, erase_steps, local_buffers, read_steps
@@ -111,7 +112,7 @@ def _write_band(
 def _tile_loop(count: Index, is_parallel: bool) -> Iterator[Linear]:
     with loop(count) as number:
         (op,) = map(definer, number.terms)
-        op.attributes[TILE_ATTRIBUTE] = unit()
+        TILES.set(op)
         if is_parallel:
-            op.attributes[PARALLEL_ATTRIBUTE] = unit()
+            PARALLEL.set(op)
         yield number

@@ -6,16 +6,9 @@ import numpy as np
 
 from ngjit.ir.casts import convert_to_real
 from ngjit.ir.control import Values, repeat_while
+from ngjit.ir.integers import floored_divmod, shift_of, truncated_divmod, unsigned, width
 from ngjit.ir.scalar import Val, minimum, operation, select
-from ngjit.ir.types import FLOAT32, FLOAT64
-
-
-def width(x: Val) -> int:
-    return 8 * x.dtype.itemsize
-
-
-def unsigned(x: Val) -> Val:
-    return x.bitcast(np.dtype(f"u{x.dtype.itemsize}"))
+from ngjit.ir.types import FLOAT64
 
 
 def signed(x: Val) -> Val:
@@ -26,38 +19,26 @@ def sign(x: Val) -> Val:
     return convert_to_real(x > 0, x.dtype) - convert_to_real(x < 0, x.dtype)
 
 
-def _truncated_divmod(a: Val, b: Val) -> tuple[Val, Val]:
-    """C's quotient and remainder; both are 0 for a divisor of 0, and the quotient wraps."""
-    if b.known not in (None, 0, -1):
-        return a / b, a % b
-    is_zero = b.equals(0)
-    would_trap = unsigned(b + 1) <= 1 if b.dtype.kind == "i" else is_zero
-    divisor = select(would_trap, 1, b)
-    if width(a) == 64:
-        quotient, remainder = a / divisor, a % divisor
-    else:
-        # CPUs have no vector integer division, and a float of twice the width divides exactly.
-        wide = FLOAT64 if width(a) == 32 else FLOAT32
-        ratio = convert_to_real(a, wide) / convert_to_real(divisor, wide)
-        quotient = ratio.cast("fptosi" if a.dtype.kind == "i" else "fptoui", a.dtype)
-        remainder = a - quotient * divisor
-    return select(is_zero, 0, select(would_trap, -a, quotient)), remainder
-
-
 def fmod(a: Val, b: Val) -> Val:
-    return _truncated_divmod(a, b)[1]
+    return truncated_divmod(a, b)[1]
+
+
+def _floored(name: str, part: int, a: Val, b: Val) -> Val:
+    """Unsigned division is already rounded down, and a power of two needs only a shift."""
+    is_plain = a.dtype.kind == "u" or shift_of(b) is not None
+    return floored_divmod(a, b)[part] if is_plain else operation(name, a, b)
+
+
+def floor_divide(a: Val, b: Val) -> Val:
+    return _floored("ng.floordiv", 0, a, b)
+
+
+def remainder(a: Val, b: Val) -> Val:
+    return _floored("ng.floormod", 1, a, b)
 
 
 def floor_divmod(a: Val, b: Val) -> tuple[Val, Val]:
-    """The quotient rounded down, and the remainder with the divisor's sign."""
-    divisor = int(b.known or 0)
-    if divisor > 0 and divisor.bit_count() == 1:
-        return a >> divisor.bit_length() - 1, a & divisor - 1
-    quotient, remainder = _truncated_divmod(a, b)
-    if a.dtype.kind == "u":
-        return quotient, remainder
-    rounded_up = remainder < 0 if divisor > 0 else remainder.differs(0) & ((remainder ^ b) < 0)
-    return select(rounded_up, quotient - 1, quotient), select(rounded_up, remainder + b, remainder)
+    return floor_divide(a, b), remainder(a, b)
 
 
 def reciprocal(x: Val) -> Val:

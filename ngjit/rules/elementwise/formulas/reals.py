@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ngjit.ir.casts import convert_to_real
+from ngjit.ir.integers import unsigned, width
 from ngjit.ir.scalar import (
     Operand,
     Val,
@@ -21,7 +22,7 @@ from ngjit.ir.scalar import (
     select,
 )
 from ngjit.ir.types import FLOAT16, FLOAT32, FLOAT64, INT32, is_half
-from ngjit.rules.elementwise.formulas.integers import constant_power, signed, unsigned, width
+from ngjit.rules.elementwise.formulas.integers import constant_power, signed
 
 INFINITY, NAN, LN2 = math.inf, math.nan, math.log(2)
 # Up to this exponent, a float32 power is quicker as float64 products than as exp and log.

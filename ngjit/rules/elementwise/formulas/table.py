@@ -15,6 +15,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ngjit.ir.casts import Complex, Number, convert_to_real
+from ngjit.ir.integers import unsigned
 from ngjit.ir.scalar import Val, constant, is_nan, maximum, minimum, select
 from ngjit.ir.types import BOOL, FLOAT16, DType, is_half, kind
 from ngjit.rules.elementwise.formulas import complex_functions as analytic
@@ -81,7 +82,7 @@ def _comparison(compare: Callable[[Val, Val], Val], on_complex: Formula | None =
             return compare(a, b)
         # int64 against uint64: a negative number is below all of the other type, as 0 is below 1.
         a_is_negative, b_is_negative = a < 0, b < 0
-        by_bits = compare(integers.unsigned(a), integers.unsigned(b))
+        by_bits = compare(unsigned(a), unsigned(b))
         return select(a_is_negative | b_is_negative, compare(b_is_negative, a_is_negative), by_bits)
 
     return Row(exactly, compare, on_complex or ordering(compare))
@@ -132,8 +133,8 @@ ROWS: dict[np.ufunc, Row] = {
     np.subtract: Row(operator.sub, operator.sub, partwise(operator.sub)),
     np.multiply: Row(operator.mul, operator.mul, complexes.multiply, boolean=operator.and_),
     np.divide: Row(None, operator.truediv, complexes.divide),
-    np.floor_divide: Row(_part(integers.floor_divmod, 0), _part(reals.floor_divmod, 0)),
-    np.remainder: Row(_part(integers.floor_divmod, 1), _part(reals.floor_divmod, 1)),
+    np.floor_divide: Row(integers.floor_divide, _part(reals.floor_divmod, 0)),
+    np.remainder: Row(integers.remainder, _part(reals.floor_divmod, 1)),
     np.divmod: Row(integers.floor_divmod, reals.floor_divmod),
     np.fmod: Row(integers.fmod, reals.fmod),
     np.power: Row(integers.power, reals.power, analytic.power, half=_power_of_halves),

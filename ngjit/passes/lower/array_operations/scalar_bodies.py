@@ -7,7 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 from mlir import ir
 
+from ngjit.ir.attributes import MERGE
 from ngjit.ir.control import Values, fold, loop
+from ngjit.ir.dialect import only_computes
 from ngjit.ir.editing import clone_into_place
 from ngjit.ir.index import Index, dot
 from ngjit.ir.operations import body, children, emit, function, function_name, symbol
@@ -15,7 +17,7 @@ from ngjit.ir.scalar import Val, is_nan, select
 from ngjit.ir.types import dtype_of, integer_type
 from ngjit.ir.view import View, load, store
 from ngjit.passes.kernels.model.expr import OUTER, Expr, node, rewrite
-from ngjit.passes.kernels.model.fold import IDENTITIES, MERGE_ATTRIBUTE
+from ngjit.passes.kernels.model.fold import IDENTITIES
 from ngjit.passes.kernels.model.reader import read_function
 
 
@@ -23,7 +25,7 @@ def is_straight_line(callee: ir.Operation) -> bool:
     """Is it arithmetic only, which vector lanes can run side by side?"""
     *ops, _ = children(body(callee))
     takes_buffers = any(isinstance(each.type, ir.MemRefType) for each in body(callee).arguments)
-    return not takes_buffers and all(op.name.startswith(("arith.", "math.")) for op in ops)
+    return not takes_buffers and all(only_computes(op.name) for op in ops)
 
 
 def simplest_combiner(callee: ir.Operation) -> str | ir.Operation:
@@ -35,7 +37,7 @@ def simplest_combiner(callee: ir.Operation) -> str | ir.Operation:
     count = len(results)
     swapped = arguments[count : 2 * count] + arguments[:count] + arguments[2 * count :]
     if _normalised(results) == _normalised(read_function(callee, swapped)):
-        callee.attributes[MERGE_ATTRIBUTE] = symbol(function_name(callee))
+        MERGE.set(callee, symbol(function_name(callee)))
     return callee
 
 
@@ -76,7 +78,7 @@ def arg_extreme_function(module: ir.Module, extreme: str, type_: ir.Type) -> ir.
 
     define(f"{name}_merge", in_order=False)
     step = define(name, in_order=True)
-    step.attributes[MERGE_ATTRIBUTE] = symbol(f"{name}_merge")
+    MERGE.set(step, symbol(f"{name}_merge"))
     return step
 
 
