@@ -71,8 +71,6 @@ DEPENDENT = _declare("ng.dependent", "scf.for")
 """The iterations depend on each other, which need not be tested again."""
 PACKED = _declare("ng.packed", "scf.for")
 """The loop reads a packed copy of an operand."""
-PACKING = _declare("ng.packing", "scf.for")
-"""The loop makes a packed copy."""
 PROMOTING = _declare(
     "ng.promoting", "scf.for", "scf.while", "scf.if", "memref.load", "memref.store"
 )

@@ -18,6 +18,7 @@ from ngjit.ir.analyses import Analyses
 from ngjit.ir.attributes import verify_attributes
 from ngjit.options import Options, flag_variable
 from ngjit.passes.conditions import Condition
+from ngjit.passes.kernels.model.kernels import Kernels
 from ngjit.passes.lower.array_operations.table import verify_shapes
 from ngjit.passes.settings import Findings, Settings
 from ngjit.target import Target
@@ -31,6 +32,10 @@ class Group(NamedTuple):
     name: str
     passes: Sequence[ModuleType]
     conditions: Sequence[Condition] = ()
+
+
+class KernelGroup(Group):
+    """Its passes take `Kernels` instead of the module. Such groups in a row share one reading."""
 
 
 class Pass(NamedTuple):
@@ -64,52 +69,88 @@ def run_passes(
     passes: Mapping[str, Pass],
     keep_ir: bool = False,
 ) -> Compilation:
-    manager = _Manager(
-        module, Settings(options, target, compilation := Compilation()), compilation, keep_ir
-    )
-    with manager.stage(TRACED):
-        verify_shapes(module.operation)
-    for group, members in itertools.groupby(passes.items(), lambda each: each[1].group):
-        applies = all(holds(module, manager.settings) for holds in group.conditions)
-        for name, each in members:
-            if applies:
-                with manager.stage(name):
-                    each.run(module, manager.settings)
-            else:
-                manager.skip(name)
+    compilation = Compilation()
+    settings = Settings(options, target, compilation)
+    with _Manager(module, compilation, keep_ir) as manager:
+        with manager.stage(TRACED):
+            verify_shapes(module.operation)
+        for group, members in itertools.groupby(passes.items(), lambda each: each[1].group):
+            applies = all(holds(module, settings) for holds in group.conditions)
+            for name, each in members:
+                if applies:
+                    with manager.stage(name, isinstance(group, KernelGroup)) as program:
+                        each.run(program, settings)
+                else:
+                    manager.skip(name)
+        manager.write_kernels()
     return compilation
 
 
-class _Manager:
-    def __init__(
-        self, module: ir.Module, settings: Settings, compilation: Compilation, keep_ir: bool
-    ) -> None:
-        self.module, self.settings, self.compilation = module, settings, compilation
+class _Manager(contextlib.ExitStack):
+    """On its stack are the `Analyses` of the kernels that have been read and not yet written."""
+
+    def __init__(self, module: ir.Module, compilation: Compilation, keep_ir: bool) -> None:
+        super().__init__()
+        self.module, self.compilation = module, compilation
         self.keeps_ir, self.prints_ir = keep_ir, flag_variable("NGJIT_PRINT_IR")
-        self.text = ""
+        self.kernels: Kernels | None = None
+        self.last_stage, self.text = TRACED, ""
 
     @contextlib.contextmanager
-    def stage(self, name: str) -> Iterator[None]:
-        started = time.perf_counter()
+    def stage(self, name: str, takes_kernels: bool = False) -> Iterator[ir.Module | Kernels]:
+        if not takes_kernels:
+            self.write_kernels()
+        self.last_stage = name
+        with self._charged_to(name):
+            if takes_kernels:
+                if self.kernels is None:
+                    self.enter_context(Analyses())
+                    self.kernels = Kernels(self.module)
+                yield self.kernels
+            else:
+                with Analyses():
+                    yield self.module
+                self.module.operation.verify()
+        if self.keeps_ir or self.prints_ir:
+            self._show(name)
+
+    def write_kernels(self) -> None:
+        if self.kernels is not None:
+            with self._charged_to(self.last_stage):
+                self.kernels.write()
+                self.kernels = None
+                self.close()
+                self.module.operation.verify()
+
+    def skip(self, name: str) -> None:
+        if self.keeps_ir:
+            self.compilation.stages[name] = self.text
+
+    @contextlib.contextmanager
+    def _charged_to(self, name: str) -> Iterator[None]:
+        started, seconds = time.perf_counter(), self.compilation.seconds
+        with self._blamed_on(name):
+            yield
+        seconds[name] = seconds.get(name, 0.0) + time.perf_counter() - started
+
+    @contextlib.contextmanager
+    def _blamed_on(self, name: str) -> Iterator[None]:
         try:
-            with Analyses():
-                yield
-            self.module.operation.verify()
-            if self.keeps_ir:
-                verify_attributes(self.module.operation)
+            yield
         except (UnsupportedError, MemoryError):
             raise
         except Exception as error:
             reason = f"{type(error).__name__}: {error}"
             raise CompilerError(reason, name, str(self.module)) from error
-        self.compilation.seconds[name] = seconds = time.perf_counter() - started
-        if self.keeps_ir or self.prints_ir:
-            self.text = str(self.module)
+
+    def _show(self, name: str) -> None:
+        with self._blamed_on(name):
+            shown = self.module.operation if self.kernels is None else self.kernels.preview()
+            shown.verify()
+            verify_attributes(shown)
+        self.text = str(shown)
         if self.keeps_ir:
             self.compilation.stages[name] = self.text
         if self.prints_ir:
-            print(f"// stage {name}: {seconds * 1e3:.1f} ms\n{self.text}", file=sys.stderr)
-
-    def skip(self, name: str) -> None:
-        if self.keeps_ir:
-            self.compilation.stages[name] = self.text
+            milliseconds = self.compilation.seconds[name] * 1e3
+            print(f"// stage {name}: {milliseconds:.1f} ms\n{self.text}", file=sys.stderr)

@@ -28,7 +28,7 @@ from ngjit.passes.lower import (
     shifts,
     tasks,
 )
-from ngjit.passes.manager import Compilation, Group, passes_of, run_passes
+from ngjit.passes.manager import Compilation, Group, KernelGroup, passes_of, run_passes
 from ngjit.passes.scalar import (
     carry_best,
     carry_stored_values,
@@ -68,21 +68,21 @@ PIPELINE = (
     Group("raise loops", [raise_to_kernels], [has_control_flow]),
     Group("split loops", [split_recurrences], [has_control_flow, has_vectors]),
     # Kernels, raised ones included. An unrolled reduction fuses like any elementwise kernel.
-    Group("shape kernels", [drop_empty, shape_reductions]),
-    Group("fuse", [fuse], [option("fuse")]),
-    Group("reuse memory", [in_place], [option("inplace")]),
+    KernelGroup("shape kernels", [drop_empty, shape_reductions]),
+    KernelGroup("fuse", [fuse], [option("fuse")]),
+    KernelGroup("reuse memory", [in_place], [option("inplace")]),
     # Vectors come before threads, since they leave less work. Both come before tiling, which gives
     # no threads to a kernel inside a loop that has them.
     Group("plan vector loops", [choose_lanes, pack_strided], [has_control_flow, has_vectors]),
     Group("plan threads", [parallelise], [has_control_flow, option("parallel")]),
     Group("shorten chains", [carry_stored_values], [has_control_flow]),
     # Kernels need tiles for threads too, so `tile` always runs. A packed copy is a tile's size.
-    Group("orient", [orient_operands], [option("tile")]),
-    Group("tile", [tile]),
-    Group("pack", [pack], [option("tile")]),
+    KernelGroup("orient", [orient_operands], [option("tile")]),
+    KernelGroup("tile", [tile]),
+    KernelGroup("pack", [pack], [option("tile")]),
     # No analysis reads vector loads and stores, so they are emitted last.
     Group("emit vector loops", [report_loops, vectorise, bound_trips], [has_control_flow]),
-    Group("emit kernels", [affine]),
+    KernelGroup("emit kernels", [affine]),
     # The arena is planned after the tasks, whose temporaries belong to a thread.
     Group("to LLVM", [arithmetic, scf, math, tasks, polls, arena, shifts, abi, llvm]),
 )

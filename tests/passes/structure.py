@@ -9,7 +9,8 @@ from ngjit.ir.context import ir_session
 from ngjit.ir.operations import ancestors, walk
 from ngjit.ir.view import buffer_size
 from ngjit.options import Options
-from ngjit.passes.kernels.model.steps import kernel_steps
+from ngjit.passes.kernels.model.reader import read_kernel
+from ngjit.passes.kernels.model.steps import Step
 from ngjit.passes.pipeline import run_pipeline
 from ngjit.passes.settings import Settings
 from ngjit.passes.vector.schedule.loops import schedule_of
@@ -25,6 +26,10 @@ class Outline(NamedTuple):
     depth: int  # loops around it
 
 
+def _kernel_steps(main):
+    return [Step(op, read_kernel(op)) for op in walk(main, "linalg.generic")]
+
+
 def kernels(stage, function, *arguments, **settings):
     with after(stage, function, *arguments, **settings) as main:
         return [
@@ -36,7 +41,7 @@ def kernels(stage, function, *arguments, **settings):
                 step.kernel.role,
                 sum(each.name == "scf.for" for each in ancestors(step.op)),
             )
-            for step in kernel_steps(main)
+            for step in _kernel_steps(main)
         ]
 
 
@@ -56,7 +61,7 @@ def schedules(function, *arguments, target=TARGET, **options):
     """Of the kernels that do the user's work."""
     settings = Settings(Options(**options), target)
     with after("pack", function, *arguments, target=target, **options) as main:
-        found = [step.kernel.coalesced() for step in kernel_steps(main) if not step.kernel.role]
+        found = [step.kernel.coalesced() for step in _kernel_steps(main) if not step.kernel.role]
         return [(kernel.sizes, schedule_of(kernel, settings)) for kernel in found]
 
 

@@ -7,13 +7,19 @@ from mlir import ir
 from ngjit.passes.facts.traffic import note_traffic
 from ngjit.passes.kernels.model.kernel import Kernel
 from ngjit.passes.kernels.model.steps import Step
+from ngjit.passes.kernels.packing.copies import PACK
 from ngjit.passes.settings import KernelReport, Settings
 
 
 def report_band(kernels: list[Kernel], private: list[ir.Value], settings: Settings) -> int:
-    """The band's number. One that only serves the band before it counts as part of that."""
+    """The band's number, or -1 for packed copies, which `explain` shows with their readers.
+
+    Any other band that only serves the one before it counts as part of that.
+    """
     reports = settings.findings.kernels
     own = [kernel for kernel in kernels if not kernel.role]
+    if all(kernel.role == PACK for kernel in kernels):
+        return -1
     if own or not reports:
         lines = list(dict.fromkeys(line for kernel in kernels for line in kernel.lines))
         shapes = [tuple(e if isinstance(e, int) else None for e in k.extents) for k in own]

@@ -7,11 +7,12 @@ from collections.abc import Iterable
 from mlir import ir
 
 from ngjit.contract.abi import MAIN_FUNCTION
-from ngjit.ir.attributes import LANES, PACKED, PACKING, PARALLEL, REPORT
+from ngjit.ir.attributes import LANES, PACKED, PARALLEL, REPORT, ROLE
 from ngjit.ir.control import LOOPS
 from ngjit.ir.operations import find_function, source_lines, walk
 from ngjit.passes.analysis.duration import lanes_of_loop
 from ngjit.passes.analysis.work import is_in_parallel_loop, trip_count
+from ngjit.passes.kernels.packing.copies import PACK
 from ngjit.passes.scalar.loops import inner_loops, innermost_first, outermost_loops
 from ngjit.passes.settings import KernelReport, Settings
 
@@ -42,12 +43,10 @@ def _reports(loops: Iterable[ir.Operation]) -> list[tuple[ir.Operation, KernelRe
     reports = []
     for loop in loops:
         is_marked = PARALLEL.is_on(loop) or LANES.is_on(loop)
-        if not is_marked or walk(loop, "linalg.generic"):
+        if not is_marked or any(ROLE.get(op) != PACK for op in walk(loop, "linalg.generic")):
             reports += _reports(inner_loops(loop))
             continue
         nest = innermost_first([loop])[::-1]
-        if any(PACKING.is_on(op) for op in nest):
-            continue
         lines = list(dict.fromkeys(line for op in nest for line in source_lines(op.location)))
         shape = tuple(n if isinstance(n, int) else None for n in map(trip_count, nest))
         width, is_parallel = max(map(lanes_of_loop, nest)), is_in_parallel_loop(loop)

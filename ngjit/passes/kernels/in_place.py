@@ -9,22 +9,23 @@ from __future__ import annotations
 from mlir import ir
 
 from ngjit.ir.editing import move_before
-from ngjit.ir.operations import all_blocks, children, definer
+from ngjit.ir.operations import definer
 from ngjit.ir.types import DYNAMIC
 from ngjit.ir.view import buffer_size
 from ngjit.passes.analysis.aliasing import escapes, is_result, origins
 from ngjit.passes.kernels.model.expr import Access
 from ngjit.passes.kernels.model.kernel import Kernel
-from ngjit.passes.kernels.model.steps import Step, commit, local_buffers, read_steps
+from ngjit.passes.kernels.model.kernels import Kernels
+from ngjit.passes.kernels.model.steps import Step, local_buffers
 from ngjit.passes.settings import Settings
 
 
-def run(module: ir.Module, settings: Settings) -> None:
-    for block in all_blocks(module.operation):
-        if sum(op.name == "linalg.generic" for op in children(block)) > 1:
-            old = list(read_steps(block))
-            homes = _homes(old, block)
-            commit(old, [_rehoused(step, homes) for step in old])
+def run(kernels: Kernels, settings: Settings) -> None:
+    for block in kernels.blocks():
+        steps = kernels.steps(block)
+        if sum(bool(step.kernel) for step in steps) > 1:
+            homes = _homes(steps, block)
+            kernels.set_steps(block, [_rehoused(step, homes) for step in steps])
 
 
 def _homes(steps: list[Step], block: ir.Block) -> dict[ir.Value, ir.Value]:

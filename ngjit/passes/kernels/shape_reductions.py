@@ -16,7 +16,7 @@ from ngjit.ir.view import temporary
 from ngjit.passes.kernels.model.expr import LOAD, Expr, load, node
 from ngjit.passes.kernels.model.fold import Fold
 from ngjit.passes.kernels.model.kernel import Kernel, Store, access_along
-from ngjit.passes.kernels.model.steps import commit, kernel_steps
+from ngjit.passes.kernels.model.kernels import Kernels
 from ngjit.passes.settings import Settings
 
 MAX_UNROLLED_ITEMS = 9  # a 3 x 3 window
@@ -27,24 +27,15 @@ MAX_SUM_CHAIN, MAX_DOT_CHAIN = 32, 4096
 _ACCUMULATOR_VECTORS = 4
 
 
-def run(module: ir.Module, settings: Settings) -> None:
-    old, new = kernel_steps(module.operation, only_reductions=True), []
-    for step in old:
-        kernel = step.kernel
-        assert kernel
-        is_static = all(isinstance(kernel.extents[axis], int) for axis in kernel.reduced)
-        if (
-            is_static
-            and 0 < kernel.size(kernel.reduced) <= MAX_UNROLLED_ITEMS
-            and not kernel.stores
-        ):
-            new.append(step.replaced(_unrolled(kernel)))
-        elif _loses_accuracy(kernel, settings):
-            with ir.InsertionPoint(step.op):
-                new += map(step.replaced, _widened(kernel))
-        else:
-            new.append(step)
-    commit(old, new)
+def run(kernels: Kernels, settings: Settings) -> None:
+    kernels.replace_each(lambda kernel: _shaped(kernel, settings) if kernel.folds else [kernel])
+
+
+def _shaped(kernel: Kernel, settings: Settings) -> list[Kernel]:
+    is_static = all(isinstance(kernel.extents[axis], int) for axis in kernel.reduced)
+    if is_static and 0 < kernel.size(kernel.reduced) <= MAX_UNROLLED_ITEMS and not kernel.stores:
+        return [_unrolled(kernel)]
+    return _widened(kernel) if _loses_accuracy(kernel, settings) else [kernel]
 
 
 def _unrolled(kernel: Kernel) -> Kernel:

@@ -15,16 +15,15 @@ from typing import Any
 
 from mlir import ir
 
-from ngjit.contract.abi import MAIN_FUNCTION
 from ngjit.ir.attributes import CYCLES
 from ngjit.ir.control import LOOPS, when
 from ngjit.ir.index import index_val
-from ngjit.ir.operations import call, find_function, location, walk
+from ngjit.ir.operations import call, location, walk
 from ngjit.ir.view import store
 from ngjit.passes.kernels.model.cost import cycles
 from ngjit.passes.kernels.model.expr import Expr
 from ngjit.passes.kernels.model.kernel import Kernel, Store
-from ngjit.passes.kernels.model.steps import erase_steps, kernel_steps
+from ngjit.passes.kernels.model.kernels import Kernels
 from ngjit.passes.kernels.model.writer import emit_scalars
 from ngjit.passes.settings import Settings
 from ngjit.passes.vector.emit.outline import Interface, define_kernel
@@ -34,18 +33,13 @@ from ngjit.passes.vector.schedule.loops import Schedule, schedule_of
 MAX_INLINED_CYCLES = 16
 
 
-def run(module: ir.Module, settings: Settings) -> None:
-    main = find_function(module, MAIN_FUNCTION)
+def run(kernels: Kernels, settings: Settings) -> None:
     functions: dict[Hashable, ir.Operation] = {}
-    settings.findings.has_scalar_loops = any(
-        not walk(loop, "linalg.generic") for loop in walk(main, *LOOPS)
-    )
-    steps = kernel_steps(main)
-    for step in steps:
-        assert step.kernel
-        with ir.InsertionPoint(step.op), location(step.kernel.lines):
-            _lower(step.kernel.coalesced(), module, functions, settings)
-    erase_steps(steps)
+    settings.findings.has_scalar_loops = not all(map(kernels.inside, walk(kernels.main, *LOOPS)))
+    for step, kernel in kernels.inside(kernels.main):
+        with ir.InsertionPoint(step.op), location(kernel.lines):
+            _lower(kernel.coalesced(), kernels.module, functions, settings)
+    kernels.replace_each(lambda kernel: [])
 
 
 def _lower(

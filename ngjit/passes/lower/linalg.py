@@ -11,7 +11,7 @@ from dataclasses import replace
 from mlir import ir
 
 from ngjit.ir.operations import source_lines, walk
-from ngjit.passes.kernels.model.steps import erase
+from ngjit.passes.dead_code import erase
 from ngjit.passes.kernels.model.writer import write_kernel
 from ngjit.passes.lower.array_operations.table import ARRAY_OPERATIONS
 from ngjit.passes.settings import Settings

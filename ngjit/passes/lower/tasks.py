@@ -38,7 +38,7 @@ from ngjit.ir.operations import (
 )
 from ngjit.ir.types import integer_type
 from ngjit.passes.analysis.work import is_in_parallel_loop, most_cycles, trip_count
-from ngjit.passes.kernels.model.steps import is_pure
+from ngjit.passes.dead_code import is_pure
 from ngjit.passes.settings import Settings
 
 _RECOMPUTED = ("arith.constant", "memref.cast", "ng.retype")

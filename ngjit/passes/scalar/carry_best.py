@@ -20,7 +20,7 @@ from ngjit.passes.analysis.accesses import references
 from ngjit.passes.analysis.aliasing import may_alias
 from ngjit.passes.analysis.bounds.atoms import is_available, is_known_at
 from ngjit.passes.analysis.bounds.prover import prover
-from ngjit.passes.kernels.model.steps import erase
+from ngjit.passes.dead_code import erase
 from ngjit.passes.scalar.loops import (
     add_yielded,
     innermost_first,

@@ -22,7 +22,7 @@ from ngjit.passes.analysis.accesses import (
     references,
 )
 from ngjit.passes.analysis.bounds.prover import prover
-from ngjit.passes.kernels.model.steps import erase, is_pure
+from ngjit.passes.dead_code import erase, is_pure
 from ngjit.passes.scalar.loops import outermost_loops
 from ngjit.passes.settings import Settings
 

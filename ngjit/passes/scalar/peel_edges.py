@@ -21,7 +21,7 @@ from ngjit.passes.analysis.bounds.conditions import is_word, within
 from ngjit.passes.analysis.bounds.obligations import Goals, ways_to_be
 from ngjit.passes.analysis.bounds.prover import prover
 from ngjit.passes.canonicalize import fold_constants
-from ngjit.passes.kernels.model.steps import erase
+from ngjit.passes.dead_code import erase
 from ngjit.passes.scalar.loops import MAX_BOUND, has_moderate_bounds, inner_loops, outermost_loops
 from ngjit.passes.settings import Settings
 

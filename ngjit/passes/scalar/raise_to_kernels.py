@@ -41,11 +41,11 @@ from ngjit.passes.analysis.bounds.atoms import is_known_at
 from ngjit.passes.analysis.bounds.prover import prover
 from ngjit.passes.analysis.divergence import ACCESSES
 from ngjit.passes.analysis.duration import is_brief
+from ngjit.passes.dead_code import erase
 from ngjit.passes.kernels.model import expr
 from ngjit.passes.kernels.model.expr import Access, Affine
 from ngjit.passes.kernels.model.kernel import Kernel, Store
 from ngjit.passes.kernels.model.reader import BodyReader
-from ngjit.passes.kernels.model.steps import erase
 from ngjit.passes.kernels.model.writer import write_kernel
 from ngjit.passes.scalar.loops import inner_loops, is_arithmetic, outermost_loops
 from ngjit.passes.scalar.reductions import Folds, is_item, read_folds, total

@@ -40,7 +40,7 @@ from ngjit.passes.analysis.bounds.conditions import (
 )
 from ngjit.passes.analysis.bounds.obligations import ways_to_pass
 from ngjit.passes.analysis.bounds.prover import prover
-from ngjit.passes.kernels.model.steps import erase
+from ngjit.passes.dead_code import erase
 from ngjit.passes.scalar.forward_loads import forward_in
 from ngjit.passes.scalar.hoist_invariants import hoist_in
 from ngjit.passes.scalar.loops import outermost_loops

@@ -26,8 +26,8 @@ from ngjit.passes.analysis.accesses import references
 from ngjit.passes.analysis.aliasing import is_visible, may_alias
 from ngjit.passes.analysis.bounds.prover import prover
 from ngjit.passes.analysis.duration import most_cycles
+from ngjit.passes.dead_code import erase
 from ngjit.passes.kernels.model.cost import FUNCTION_COST, OPERATIONS_PER_CYCLE
-from ngjit.passes.kernels.model.steps import erase
 from ngjit.passes.scalar.loops import (
     has_moderate_bounds,
     inner_loops,

@@ -27,7 +27,7 @@ from ngjit.passes.analysis.accesses import (
 from ngjit.passes.analysis.bounds.atoms import is_known_at, later
 from ngjit.passes.analysis.bounds.prover import prover
 from ngjit.passes.analysis.divergence import ACCESSES
-from ngjit.passes.kernels.model.steps import erase
+from ngjit.passes.dead_code import erase
 from ngjit.passes.scalar.forward_loads import forward_in
 from ngjit.passes.scalar.loops import (
     has_moderate_bounds,

@@ -12,29 +12,29 @@ from __future__ import annotations
 from mlir import ir
 
 from ngjit.ir.editing import move_before
-from ngjit.ir.operations import all_blocks, ancestors, children, producer, users
+from ngjit.ir.operations import ancestors, children, producer, users
 from ngjit.passes.analysis.aliasing import escapes
+from ngjit.passes.dead_code import is_pure
 from ngjit.passes.kernels.fusion.dead_stores import drop_dead_stores
 from ngjit.passes.kernels.fusion.inline import inline_temporaries
 from ngjit.passes.kernels.fusion.merge import merge_all, merge_chains
 from ngjit.passes.kernels.fusion.repeats import drop_repeats
-from ngjit.passes.kernels.model.steps import commit, is_pure, local_buffers, read_steps
+from ngjit.passes.kernels.model.kernels import Kernels
+from ngjit.passes.kernels.model.steps import local_buffers
 from ngjit.passes.settings import Settings
 
 
-def run(module: ir.Module, settings: Settings) -> None:
-    for block in all_blocks(module.operation):
-        if not any(op.name == "linalg.generic" for op in children(block)):
-            continue
+def run(kernels: Kernels, settings: Settings) -> None:
+    for block in kernels.blocks():
         local = local_buffers(block)
         _sink_totals(block, local)
-        steps = old = list(read_steps(block))
+        places = {op: place for place, op in enumerate(children(block))}
+        steps = sorted(kernels.steps(block), key=lambda step: places[step.op])
         steps = drop_dead_stores(drop_repeats(steps, local), local)
         # Merging first finds what is shared, so that inlining does not compute it twice.
         steps = drop_dead_stores(merge_chains(steps), local)
         steps = inline_temporaries(steps, local, settings.cache_bytes)
-        steps = drop_dead_stores(merge_all(steps), local)
-        commit(old, steps)
+        kernels.set_steps(block, drop_dead_stores(merge_all(steps), local))
 
 
 def _sink_totals(block: ir.Block, local: set[ir.Value]) -> None:

@@ -22,7 +22,16 @@ from ngjit.ir.scalar import constant_of
 from ngjit.ir.types import index_type, integer_type
 from ngjit.ir.view import read_view
 from ngjit.passes.kernels.model import expr
-from ngjit.passes.kernels.model.expr import CONSTANT, OUTER, POSITION, Access, Affine, Expr, node
+from ngjit.passes.kernels.model.expr import (
+    CONSTANT,
+    LOAD,
+    OUTER,
+    POSITION,
+    Access,
+    Affine,
+    Expr,
+    node,
+)
 from ngjit.passes.kernels.model.fold import Fold
 from ngjit.passes.kernels.model.kernel import Kernel, Store
 
@@ -82,33 +91,49 @@ class BodyReader:
         )
         result = node(name, operands, integer_type(64) if is_exact else type_)
         if is_exact:
-            at, rest = self._affine_part(result, depth=1)
+            at, rest = _affine_part(result, self.rank, depth=1)
             if rest is None:
                 return expr.position(at) if at.axes else self._fixed(at.offset)
         return result
 
     def address(self, buffer: ir.Value, index: ir.Value) -> tuple[Access, Expr | None]:
         """The part of an address that is affine in the loops, and the rest."""
-        at, rest = self._affine_part(self[index], depth=8)
+        at, rest = _affine_part(self[index], self.rank)
         return Access(read_view(buffer).base, at), rest
 
-    def _affine_part(self, value: Expr, depth: int) -> tuple[Affine, Expr | None]:
-        if value.name == POSITION:
-            return value.payload, None
-        if value.name in (CONSTANT, OUTER):
-            offset = index_of(value.payload) if value.name == OUTER else int(value.payload.value)
-            return Affine.fixed(offset, self.rank), None
-        if depth and value.name in ("arith.addi", "arith.subi", "arith.muli"):
-            (left, rest), (right, other) = (self._affine_part(x, depth - 1) for x in value.operands)
-            if value.name == "arith.muli" and value.operands[1].name == CONSTANT:
-                scaled = Affine.fixed(0, self.rank).plus(left, int(value.operands[1].payload.value))
-                return scaled, rest and expr.binary(value.name, rest, value.operands[1])
-            if value.name == "arith.addi":
-                both = expr.binary(value.name, rest, other) if rest and other else rest or other
-                return left.plus(right), both
-            if value.name == "arith.subi" and other is None:
-                return left.plus(right, -1), rest
-        return Affine.fixed(0, self.rank), value
+
+def _affine_part(value: Expr, rank: int, depth: int = 8) -> tuple[Affine, Expr | None]:
+    if value.name == POSITION:
+        return value.payload, None
+    if value.name in (CONSTANT, OUTER):
+        offset = index_of(value.payload) if value.name == OUTER else int(value.payload.value)
+        return Affine.fixed(offset, rank), None
+    if depth and value.name in ("arith.addi", "arith.subi", "arith.muli"):
+        (left, rest), (right, other) = (_affine_part(x, rank, depth - 1) for x in value.operands)
+        if value.name == "arith.muli" and value.operands[1].name == CONSTANT:
+            scaled = Affine.fixed(0, rank).plus(left, int(value.operands[1].payload.value))
+            return scaled, rest and expr.binary(value.name, rest, value.operands[1])
+        if value.name == "arith.addi":
+            both = expr.binary(value.name, rest, other) if rest and other else rest or other
+            return left.plus(right), both
+        if value.name == "arith.subi" and other is None:
+            return left.plus(right, -1), rest
+    return Affine.fixed(0, rank), value
+
+
+def simplified(kernel: Kernel) -> Kernel:
+    """The kernel as it would be read back: inlining can make a gather's address affine."""
+
+    def change(old: Expr) -> Expr:
+        if old.name == POSITION and not old.axes and isinstance(old.payload.offset, int):
+            return expr.number(old.payload.offset, old.type)
+        if old.name != LOAD or not old.operands:
+            return old
+        at, rest = _affine_part(old.operands[0], kernel.rank)
+        return expr.load(Access(old.payload.base, old.payload.at.plus(at)), rest)
+
+    kernel = kernel.squeezed()
+    return kernel.rewritten(change) if any(change(e) is not e for e in kernel.nodes) else kernel
 
 
 def read_function(function: ir.Operation, arguments: Sequence[Expr]) -> list[Expr]:

@@ -10,12 +10,11 @@ Every panel of that one reads it again, so it is copied once, whole, before ther
 
 from __future__ import annotations
 
-from mlir import ir
-
-from ngjit.ir.view import item_bytes, temporary
-from ngjit.passes.kernels.model.expr import Expr, load
-from ngjit.passes.kernels.model.kernel import Kernel, Store, access_along
-from ngjit.passes.kernels.model.steps import Step, commit, kernel_steps
+from ngjit.ir.view import item_bytes
+from ngjit.passes.kernels.model.expr import Expr
+from ngjit.passes.kernels.model.kernel import Kernel
+from ngjit.passes.kernels.model.kernels import Kernels
+from ngjit.passes.kernels.packing.copies import packed_copy, reading_copies
 from ngjit.passes.settings import Settings
 from ngjit.passes.vector.schedule.registers import Block, register_block
 
@@ -24,30 +23,21 @@ MAX_STEP_BYTES = 512
 MIN_PANELS = 4
 
 
-def run(module: ir.Module, settings: Settings) -> None:
-    old = kernel_steps(module.operation, only_reductions=True)
-    new: list[Step] = []
-    for step in old:
-        assert step.kernel
-        with ir.InsertionPoint(step.op):
-            kernels = _oriented(step.kernel, settings)
-        new += map(step.replaced, kernels) if kernels else [step]
-    commit(old, new)
+def run(kernels: Kernels, settings: Settings) -> None:
+    kernels.replace_each(lambda kernel: _oriented(kernel, settings))
 
 
 def _oriented(kernel: Kernel, settings: Settings) -> list[Kernel]:
     if not kernel.is_contraction or kernel.extents != kernel.sizes:
-        return []
+        return [kernel]
     block = register_block(kernel, settings.target, dict.fromkeys(kernel.shared_loads, 1))
-    copies, replacements = [], {}
+    copies, rooms = [], {}
     for each in kernel.shared_loads:
         if _is_read_across(kernel, each, block, settings):
             order = sorted(kernel.memory_order(each.axes), key=lambda axis: axis in kernel.reduced)
-            room = temporary(each.type, [kernel.extents[axis] for axis in order])
-            store = Store(access_along(room, order, kernel.rank), each)
-            copies.append(Kernel(kernel.extents, (store,), lines=kernel.lines).with_axes(order))
-            replacements[each] = load(store.access)
-    return [*copies, kernel.rewritten(lambda old: replacements.get(old, old))] if copies else []
+            copy, (rooms[each],) = packed_copy(kernel, [each], order)
+            copies.append(copy)
+    return [*copies, reading_copies(kernel, rooms)] if copies else [kernel]
 
 
 def _is_read_across(kernel: Kernel, operand: Expr, block: Block, settings: Settings) -> bool:

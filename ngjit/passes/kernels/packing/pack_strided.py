@@ -9,31 +9,33 @@ for i in range(n):                       t[k, j] = x[j, k], for all k and j
 from __future__ import annotations
 
 import math
-from contextlib import ExitStack
 from typing import NamedTuple
 
 from mlir import ir
 
-from ngjit.ir.attributes import LANES, PACKED, PACKING
+from ngjit.ir.attributes import LANES, PACKED
 from ngjit.ir.control import LOOPS
-from ngjit.ir.control import loop as counted_loop
 from ngjit.ir.editing import replace_value
 from ngjit.ir.index import Index, atom, dot, greatest, index_of, least, terms_of
-from ngjit.ir.operations import ancestors, body, definer, walk
-from ngjit.ir.view import allocate, dense_strides, item_bytes, load, store
+from ngjit.ir.operations import ancestors, body, source_lines, walk
+from ngjit.ir.view import load
 from ngjit.passes.analysis.accesses import references
 from ngjit.passes.analysis.aliasing import may_alias
 from ngjit.passes.analysis.bounds.atoms import is_available, is_known_at
 from ngjit.passes.analysis.bounds.prover import least_items, prover
 from ngjit.passes.analysis.divergence import Divergence
 from ngjit.passes.analysis.duration import USUAL_TRIPS, most_iterations
-from ngjit.passes.kernels.model.steps import erase
+from ngjit.passes.dead_code import erase
+from ngjit.passes.kernels.model import expr
+from ngjit.passes.kernels.model.expr import Access, Affine
+from ngjit.passes.kernels.model.kernel import Kernel
+from ngjit.passes.kernels.model.writer import write_kernel
+from ngjit.passes.kernels.packing.copies import packed_copy
 from ngjit.passes.scalar.loops import innermost_first, outermost_loops
 from ngjit.passes.settings import Settings
 
-# The copy is scalar, so each item must be read this many times.
+# To repay the copy, each item must be read this many times.
 MIN_REUSE = 16
-CACHE_LINE_BYTES = 64
 
 
 class Axis(NamedTuple):
@@ -127,25 +129,19 @@ def _covering(
 
 
 def _pack(group: list[tuple[ir.Operation, Packing]]) -> None:
-    """Loads over one box share the loops that copy them."""
+    """Loads over one box share the kernel that copies them."""
     before, _, axes = group[0][1]
-    rooms, copies = [axis.room for axis in axes], []
+    starts, extents = [axis.start for axis in axes], tuple(axis.extent for axis in axes)
+    operands = []
+    for op, packing in group:
+        strides = tuple(axis.stride for axis in packing.axes)
+        at = Affine(packing.offset + dot(strides, starts), strides)
+        operands.append(expr.load(Access(op.operands[0], at)))
     with ir.InsertionPoint(before), before.location:
-        for op, _ in group:
-            line = CACHE_LINE_BYTES // item_bytes(op.operands[0])
-            strides = dense_strides([*rooms[:-1], -(-rooms[-1] // line) * line])
-            size = 1 + dot(strides, [room - 1 for room in rooms])
-            copies.append((allocate(op.result.type, size), strides))
-        with ExitStack() as nest:
-            places = [nest.enter_context(counted_loop(axis.extent)) for axis in axes]
-            PACKING.set(definer(next(iter(places[0].terms))))
-            for (op, packing), (copy, strides) in zip(group, copies, strict=True):
-                steps = [
-                    (place + axis.start) * axis.stride
-                    for place, axis in zip(places, packing.axes, strict=True)
-                ]
-                store(load(op.operands[0], packing.offset + sum(steps)), copy, dot(strides, places))
-    for (op, _), (copy, strides) in zip(group, copies, strict=True):
+        box = Kernel(extents, lines=tuple(source_lines(before.location)))
+        copy, rooms = packed_copy(box, operands, range(box.rank))
+        write_kernel(copy)
+    for (op, _), room in zip(group, rooms, strict=True):
         with ir.InsertionPoint(op), op.location:
-            position = dot(strides, [atom(axis.counter) - axis.start for axis in axes])
-            replace_value(op.result, load(copy, position))
+            position = dot(room.at.strides, [atom(axis.counter) - axis.start for axis in axes])
+            replace_value(op.result, load(room.base, position))

@@ -1,0 +1,42 @@
+"""The packed copy itself, which `orient_operands`, `pack` and `pack_strided` all make."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from ngjit.contract.abi import SCRATCH_ALIGNMENT
+from ngjit.ir.index import upper_bound
+from ngjit.ir.view import allocate, item_bytes
+from ngjit.passes.kernels.model.expr import Access, Affine, Expr, load
+from ngjit.passes.kernels.model.kernel import Kernel, Store
+
+PACK = "pack"  # the role of a kernel that makes a copy
+MAX_UNPADDED_LINES = 4  # the widest register block, whose rows should be consecutive
+
+
+def packed_copy(
+    reader: Kernel, operands: Sequence[Expr], order: Sequence[int]
+) -> tuple[Kernel, list[Access]]:
+    """A kernel that copies the operands with their axes in `order`, and where `reader` finds each.
+
+    The buffers are allocated at the insertion point.
+    """
+    rooms = [_room(reader, each, order) for each in operands]
+    stores = tuple(map(Store, rooms, operands))
+    return Kernel(reader.extents, stores, lines=reader.lines, role=PACK).with_axes(order), rooms
+
+
+def reading_copies(kernel: Kernel, copies: Mapping[Expr, Access]) -> Kernel:
+    return kernel.rewritten(lambda old: load(copies[old]) if old in copies else old)
+
+
+def _room(reader: Kernel, operand: Expr, order: Sequence[int]) -> Access:
+    """Rows start on cache lines. Long ones take an odd number, to fall evenly over the sets."""
+    line = SCRATCH_ALIGNMENT // item_bytes(operand.payload.base)
+    strides, step = [0] * reader.rank, 1
+    for axis in reversed(order):
+        strides[axis], step = step, step * max(upper_bound(reader.extents[axis]), 1)
+        if axis == order[-1] and step > line // 2:
+            lines = -(-step // line)
+            step = line * (lines | 1 if lines > MAX_UNPADDED_LINES else lines)
+    return Access(allocate(operand.type, step), Affine(0, tuple(strides)))
