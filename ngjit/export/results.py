@@ -22,7 +22,8 @@ from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar
 from ngjit.frontend.values.storage import MAX_ARRAY_BYTES, constant_array
 from ngjit.ir.casts import number_constant
 from ngjit.ir.editing import erase_op, replace_value
-from ngjit.ir.index import INT64_MAX, INT64_MIN, Index, index_val, product, upper_bound, values_in
+from ngjit.ir.index import INT64_MAX, INT64_MIN, index_val, upper_bound
+from ngjit.ir.linear import Index, product, values_in
 from ngjit.ir.operations import producer
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import INT64, DType, buffer_type, is_supported, memory_type, real_dtype

@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 from mlir import ir
 
 from ngjit.ir.control import Values
-from ngjit.ir.index import Apply, Index, atom, constant_part, emit_index, terms_of, values_in
+from ngjit.ir.index import emit_index
+from ngjit.ir.linear import Apply, Index, atom, constant_part, terms_of, values_in
 from ngjit.ir.operations import definer, emit, new_block, segments
 from ngjit.ir.types import index_type, lanes_of
 

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 
 from mlir import ir
 
-from ngjit.ir.index import Index, Linear, atom, emit_index
+from ngjit.ir.index import emit_index
+from ngjit.ir.linear import Index, Linear, atom
 from ngjit.ir.operations import body, definer, emit, new_block, producer, terminator
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import integer_type

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from mlir import ir
 
-from ngjit.ir.index import Index
+from ngjit.ir.linear import Index
 from ngjit.ir.operations import emit, integer_attribute, integers_attribute, producer
 from ngjit.ir.view import View
 
 # Each with the `arith` operation that it is when it does not overflow.
 CHECKED_ARITHMETIC = {f"ng.{name}_checked": f"arith.{name}" for name in ("addi", "subi", "muli")}
 FLOOR_DIVISIONS = ("ng.floordiv", "ng.floormod")
+DIVISIONS = (
+    *(f"arith.{name}" for name in ("divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi")),
+    *FLOOR_DIVISIONS,
+)
 CHECKS = ("ng.check", "ng.index", *CHECKED_ARITHMETIC)
 FAILING = (*CHECKS, "ng.host_call")
 """The operations that can end a program."""

@@ -1,134 +1,26 @@
-"""Integers that are known only at run time, as sums that can be compared and bounded.
+"""Reading an `Index` from IR, bounding it, and emitting it.
 
-An `Index` is an int, or a `Linear` sum of atoms such as `2 * %i + min(%n, 100) - 1`. Extents and
-offsets are indices, so `a[k + 1:]` and `b[k + 1:]` are seen to have one length, and `a[i - 1]`
-inside `range(1, 100)` is seen to need no check. Building an index emits no IR; `emit_index` does.
+`a[i - 1]` inside `range(1, 100)` is seen to need no check. Only `emit_index` emits any IR.
 """
 
 from __future__ import annotations
 
-import math
 import operator
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable
+from typing import Any
 
 from mlir import ir
 
 from ngjit.ir.analyses import analysis, current_analyses
+from ngjit.ir.bounds import Bounds, is_choice, side_limits
+from ngjit.ir.linear import Apply, Index, Linear, atom, constant_part, terms_of, within
 from ngjit.ir.operations import ancestors, definer, emit, producer
 from ngjit.ir.scalar import Val, constant_of, typed_constant
 from ngjit.ir.types import INT64, index_type, integer_type
 
-Index: TypeAlias = "int | Linear"
 INT64_MIN, INT64_MAX = -(1 << 63), (1 << 63) - 1
 # Bounding splits into two cases at each min or max; past this many, intervals have to do.
 MAX_CASE_SPLITS = 6
-
-
-class Apply(NamedTuple):
-    """An atom that is an arith operation on two indices."""
-
-    name: str
-    left: Index
-    right: Index
-
-
-class Linear:
-    """`constant + sum(coefficient * atom)` with at least one atom. Equality is structural."""
-
-    __slots__ = ("constant", "terms")
-    __array_ufunc__ = None
-
-    def __init__(self, terms: Mapping[Any, int], constant: int = 0) -> None:
-        self.terms, self.constant = terms, constant
-
-    def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, Linear)
-            and self.constant == other.constant
-            and self.terms == other.terms
-        )
-
-    def __hash__(self) -> int:
-        return hash((frozenset(self.terms.items()), self.constant))
-
-    def __add__(self, other: Index) -> Index:
-        terms = dict(self.terms)
-        for key, coefficient in terms_of(other).items():
-            terms[key] = terms.get(key, 0) + coefficient
-        return linear(terms, self.constant + constant_part(other))
-
-    def __mul__(self, other: Index) -> Index:
-        if isinstance(other, Linear):
-            left, right = self._common_factor(), other._common_factor()
-            return atom(Apply("muli", self // left, other // right)) * (left * right)
-        terms = {key: coefficient * other for key, coefficient in self.terms.items()}
-        return linear(terms, self.constant * other)
-
-    def _common_factor(self) -> int:
-        return math.gcd(self.constant, *self.terms.values())
-
-    def __floordiv__(self, divisor: int) -> Index:
-        """Divide by a positive constant."""
-        if all(coefficient % divisor == 0 for coefficient in self.terms.values()):
-            terms = {key: coefficient // divisor for key, coefficient in self.terms.items()}
-            return Linear(terms, self.constant // divisor)
-        return atom(Apply("floordivsi", self, divisor))
-
-    def __neg__(self) -> Index:
-        return self * -1
-
-    def __sub__(self, other: Index) -> Index:
-        return self + -other
-
-    def __rsub__(self, other: Index) -> Index:
-        return -self + other
-
-    __radd__, __rmul__ = __add__, __mul__
-
-    def __repr__(self) -> str:
-        return "?"
-
-
-def linear(terms: Mapping[Any, int], constant: int = 0) -> Index:
-    kept = {key: coefficient for key, coefficient in terms.items() if coefficient}
-    return Linear(kept, constant) if kept else constant
-
-
-def atom(key: Hashable) -> Linear:
-    return Linear({key: 1})
-
-
-def terms_of(index: Index) -> Mapping[Any, int]:
-    return index.terms if isinstance(index, Linear) else {}
-
-
-def constant_part(index: Index) -> int:
-    return index.constant if isinstance(index, Linear) else index
-
-
-def values_in(index: Index) -> Iterator[ir.Value]:
-    """The SSA values that the index is made of."""
-    for key in terms_of(index):
-        if isinstance(key, Apply):
-            yield from values_in(key.left)
-            yield from values_in(key.right)
-        else:
-            yield key
-
-
-def product(indices: Iterable[Index]) -> Index:
-    result: Index = 1
-    for index in indices:
-        result = result * index
-    return result
-
-
-def dot(left: Iterable[Index], right: Iterable[Index]) -> Index:
-    result: Index = 0
-    for first, second in zip(left, right, strict=True):
-        result = result + first * second
-    return result
 
 
 def least(left: Index, right: Index) -> Index:
@@ -154,10 +46,6 @@ def ceil_div(index: Index, divisor: int) -> Index:
     return (index + (divisor - 1)) // divisor
 
 
-def _is_choice(key: Any) -> bool:
-    return isinstance(key, Apply) and key.name in ("minsi", "maxsi")
-
-
 def is_multiple(index: Index, factor: int) -> bool:
     """Can the index be proved to be a multiple of `factor`?"""
     return only_remainder(index, factor) == 0
@@ -173,7 +61,7 @@ def _remainders(index: Index, divisor: int) -> set[int]:
     found = {constant_part(index) % divisor}
     for key, coefficient in terms_of(index).items():
         own = set(range(divisor)) if coefficient % divisor else {0}
-        if _is_choice(key):
+        if is_choice(key):
             own = _remainders(key.left, divisor) | _remainders(key.right, divisor)
         found = {(old + coefficient * each) % divisor for old in found for each in own}
     return found
@@ -189,22 +77,37 @@ def lower_bound(index: Index) -> int:
 
 
 def upper_bound(index: Index) -> int:
-    return _upper_bound(index) if isinstance(index, Linear) else index
+    return _ranges(None).upper(index, None) if isinstance(index, Linear) else index
+
+
+class Ranges(Bounds[None]):
+    """Bounds that hold everywhere. They need no order of operations, so they serve the tracer."""
+
+    def leading(self, index: Linear) -> Any:
+        """Innermost counters first, so that `j - i` cancels."""
+        return next(iter(_few_choices(index)), None) or max(index.terms, key=_loop_depth)
+
+    def inequalities(self, index: Linear, key: Any, place: None) -> list[Any]:
+        return side_limits(key) if key in _few_choices(index) else range_limits(key)
+
+    def splits(self, index: Linear, key: Any) -> bool:
+        return super().splits(index, key) and bool(_few_choices(index))
 
 
 @analysis
-def _upper_bound(index: Linear) -> int:
-    """Replace one atom at a time by its own bound, innermost first, so that `j - i` cancels."""
-    choices = [key for key in index.terms if _is_choice(key)]
-    if 0 < len(choices) <= MAX_CASE_SPLITS:
-        key, coefficient = choices[0], index.terms[choices[0]]
-        rest = index - atom(key) * coefficient
-        cases = [upper_bound(rest + side * coefficient) for side in (key.left, key.right)]
-        return min(cases) if (key.name == "minsi") == (coefficient > 0) else max(cases)
-    key = max(index.terms, key=_loop_depth)
-    coefficient = index.terms[key]
-    extreme = _range(key)[coefficient > 0]
-    return upper_bound(index - atom(key) * coefficient + extreme * coefficient)
+def _ranges(_: None) -> Ranges:
+    return Ranges()
+
+
+def _few_choices(index: Linear) -> list[Apply]:
+    choices = [key for key in index.terms if is_choice(key)]
+    return choices if len(choices) <= MAX_CASE_SPLITS else []
+
+
+@analysis
+def range_limits(key: Any) -> list[Any]:
+    """The two inequalities that an atom's own definition gives."""
+    return within(atom(key), *_range(key))
 
 
 @analysis
@@ -218,7 +121,6 @@ def is_induction_variable(key: Any) -> bool:
     )
 
 
-@analysis
 def _range(key: Any) -> tuple[Index, Index]:
     """The least and the greatest value of an atom."""
     if isinstance(key, Apply):

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 
 from mlir import ir
 
-from ngjit.ir.index import Index, emit_index, index_of, upper_bound
+from ngjit.ir.index import emit_index, index_of, upper_bound
+from ngjit.ir.linear import Index
 from ngjit.ir.operations import emit, integers_attribute, producer, segments
 from ngjit.ir.types import DYNAMIC, buffer_type
 

@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 from mlir import ir
 
 from ngjit.ir.control import Values, branch, fold
-from ngjit.ir.index import Linear, emit_index
+from ngjit.ir.index import emit_index
+from ngjit.ir.linear import Linear
 from ngjit.ir.operations import definer, emit
 from ngjit.ir.scalar import Val, constant, operation, select
 from ngjit.ir.types import BOOL, DYNAMIC, element_type, index_type, scalar_type

@@ -12,7 +12,8 @@ from mlir.passmanager import PassManager
 
 from ngjit.ir.context import ir_session
 from ngjit.ir.control import loop
-from ngjit.ir.index import atom, emit_index
+from ngjit.ir.index import emit_index
+from ngjit.ir.linear import atom
 from ngjit.ir.operations import body, emit, function
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import buffer_type, integer_type, scalar_type, with_lanes

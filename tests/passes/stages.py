@@ -11,7 +11,7 @@ from ngjit.ir.context import ir_session
 from ngjit.ir.dialect import CHECKS
 from ngjit.ir.operations import find_function, walk
 from ngjit.options import Options
-from ngjit.passes.analysis.duration import lanes_of_loop
+from ngjit.passes.analysis.cost.trips import lanes_of_loop
 from ngjit.passes.manager import run_passes
 from ngjit.passes.pipeline import PASSES
 from ngjit.passes.scalar.loops import inner_loops, innermost_first

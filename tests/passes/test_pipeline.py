@@ -2,13 +2,20 @@
 
 import numpy as np
 import pytest
+from passes.stages import TARGET
 from passes.structure import compiled, scratch
 
 import ngjit
-from bench.workloads import ARRAY
+from bench.workloads import ARRAY, WORKLOADS
+from ngjit.frontend.recording.history import History
+from ngjit.frontend.tracer import trace_call
+from ngjit.ir.context import ir_session
 from ngjit.ir.operations import walk
+from ngjit.options import Options
 from ngjit.passes import pipeline
+from ngjit.passes.kernels.model.reader import read_kernel
 from ngjit.passes.manager import Pass
+from ngjit.passes.pipeline import run_pipeline
 
 MIB = 1 << 20
 
@@ -51,3 +58,26 @@ def test_workloads_keep_their_fusion(name, most_kernels, most_scratch):
     workload = ARRAY[name]()
     assert len(compiled(workload.function, *workload.arguments).kernels) <= most_kernels
     assert scratch(workload.function, *workload.arguments) <= most_scratch
+
+
+def test_each_kernel_is_read_once(monkeypatch):
+    read = []
+
+    def counted(op):
+        read.append(op.name)
+        return read_kernel(op)
+
+    monkeypatch.setattr("ngjit.passes.kernels.model.kernels.read_kernel", counted)
+    workload = ARRAY["softmax"]()
+    stages = compiled(workload.function, *workload.arguments).stages
+    assert len(read) == stages["generic"].count("linalg.generic") == 5
+    assert stages["fuse"].count("linalg.generic") < 5 and "scf.for" in stages["tile"]
+
+
+@pytest.mark.parametrize("name", ["attention", "heat", "conjugate_gradient"])
+def test_showing_the_stages_changes_no_code(name):
+    workload = WORKLOADS[name]()
+    with ir_session():
+        module = trace_call(workload.function, workload.arguments, {}, History()).module
+        unseen = run_pipeline(module, Options(), TARGET).llvm_ir
+    assert compiled(workload.function, *workload.arguments).llvm_ir == unseen

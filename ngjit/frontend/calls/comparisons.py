@@ -18,7 +18,8 @@ from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import contains_traced
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.traced import Traced
-from ngjit.ir.index import lower_bound, product
+from ngjit.ir.index import lower_bound
+from ngjit.ir.linear import product
 
 _NUMBERS = (int, float, complex, np.number, np.bool)
 _RELATIONS = {

@@ -13,7 +13,8 @@ from ngjit.frontend.recording.graph import checked_position, current_graph, user
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import as_array
 from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar, as_index
-from ngjit.ir.index import Index, index_of, upper_bound, values_in
+from ngjit.ir.index import index_of, upper_bound
+from ngjit.ir.linear import Index, values_in
 
 # A loop this short is better unrolled, which leaves the items constants.
 MAX_UNROLLED_TRIPS = 16

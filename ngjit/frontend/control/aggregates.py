@@ -17,7 +17,7 @@ from ngjit.frontend.recording.graph import current_graph, is_tracing
 from ngjit.frontend.values.array import SERIALS, Buffer, TracedArray
 from ngjit.frontend.values.operands import as_value, contains_traced
 from ngjit.frontend.values.storage import new_array
-from ngjit.ir.index import product
+from ngjit.ir.linear import product
 from ngjit.trees import leaves
 
 MAX_UNROLLED_FOLD = 4  # such as a sum over the axes of an array, which is best kept a constant

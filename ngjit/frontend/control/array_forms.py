@@ -12,17 +12,8 @@ from ngjit.frontend.control.forms import Form, Meeting, Region
 from ngjit.frontend.control.variables import IRRELEVANT, Conflict
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.values.array import Buffer, TracedArray
-from ngjit.ir.index import (
-    INT64_MAX,
-    Index,
-    atom,
-    greatest,
-    index_val,
-    is_multiple,
-    least,
-    upper_bound,
-    values_in,
-)
+from ngjit.ir.index import INT64_MAX, greatest, index_val, is_multiple, least, upper_bound
+from ngjit.ir.linear import Index, atom, values_in
 from ngjit.ir.operations import emit
 from ngjit.ir.types import UINT8, DType, buffer_type, memory_type, real_dtype
 from ngjit.ir.view import allocate

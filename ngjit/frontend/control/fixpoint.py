@@ -28,15 +28,14 @@ from ngjit.ir.editing import erase_op
 from ngjit.ir.index import (
     INT64_MAX,
     INT64_MIN,
-    Index,
     at_most,
-    atom,
     greatest,
     index_val,
     least,
     lower_bound,
     upper_bound,
 )
+from ngjit.ir.linear import Index, atom
 from ngjit.ir.operations import children, emit, new_block
 from ngjit.ir.scalar import Val, constant
 from ngjit.ir.types import BOOL, INT64

@@ -17,7 +17,8 @@ from ngjit.frontend.control.sites import Position, Site
 from ngjit.frontend.control.state import Body
 from ngjit.frontend.control.variables import CellVariable, Variable, new_variable, variables_of
 from ngjit.frontend.recording.graph import current_graph, is_tracing
-from ngjit.ir.index import Index, at_most, index_val
+from ngjit.ir.index import at_most, index_val
+from ngjit.ir.linear import Index
 from ngjit.ir.scalar import Val
 
 # From the source: the dead variables, the overwritten ones and the accumulators; see `Loop`.

@@ -11,7 +11,8 @@ from ngjit.frontend.recording.constants import constant_index
 from ngjit.frontend.recording.graph import check
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import as_python_int
-from ngjit.ir.index import INT64_MAX, Index, ceil_div, greatest, index_of, index_val
+from ngjit.ir.index import INT64_MAX, ceil_div, greatest, index_of, index_val
+from ngjit.ir.linear import Index
 from ngjit.ir.scalar import select
 
 

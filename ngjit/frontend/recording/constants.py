@@ -10,7 +10,7 @@ from ngjit.contract.signature import ScalarValue, Source
 from ngjit.errors import CompilerError, UnsupportedError
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.history import Retrace
-from ngjit.ir.index import Index, values_in
+from ngjit.ir.linear import Index, values_in
 from ngjit.ir.operations import captured_values, definer, producer
 
 _READS_DATA = ("memref.load", "ng.host_call")

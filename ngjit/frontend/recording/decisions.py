@@ -13,7 +13,8 @@ from mlir import ir
 
 from ngjit.contract.signature import Satisfies, ScalarValue
 from ngjit.frontend.recording.graph import current_graph
-from ngjit.ir.index import Linear, index_of
+from ngjit.ir.index import index_of
+from ngjit.ir.linear import Linear
 from ngjit.ir.operations import definer, integer_attribute, producer
 from ngjit.ir.scalar import PREDICATES, constant_of
 from ngjit.ir.types import integer_type

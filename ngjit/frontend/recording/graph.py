@@ -25,7 +25,8 @@ from ngjit.frontend.recording.history import History, Lessons
 from ngjit.frontend.recording.raising import raised_at
 from ngjit.ir.attributes import RESULTS
 from ngjit.ir.casts import to_word
-from ngjit.ir.index import Index, at_most, index_of, index_val, is_negative
+from ngjit.ir.index import at_most, index_of, index_val, is_negative
+from ngjit.ir.linear import Index
 from ngjit.ir.operations import body, emit, function, location, update_signature
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import integer_type

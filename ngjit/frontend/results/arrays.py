@@ -43,16 +43,8 @@ from ngjit.frontend.values.storage import new_array
 from ngjit.ir.casts import parts, to_memory
 from ngjit.ir.control import when
 from ngjit.ir.editing import erase_op, replace_value
-from ngjit.ir.index import (
-    Index,
-    ceil_div,
-    dot,
-    greatest,
-    index_val,
-    lower_bound,
-    upper_bound,
-    values_in,
-)
+from ngjit.ir.index import ceil_div, greatest, index_val, lower_bound, upper_bound
+from ngjit.ir.linear import Index, dot, values_in
 from ngjit.ir.operations import producer
 from ngjit.ir.scalar import constant, select
 from ngjit.ir.types import INT64, buffer_type, dtype_of, integer_type, memory_type

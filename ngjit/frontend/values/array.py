@@ -18,7 +18,8 @@ from ngjit.frontend.recording.constants import constant_index
 from ngjit.frontend.values.scalar import TracedScalar, as_python_int
 from ngjit.frontend.values.traced import Traced
 from ngjit.ir.casts import Number, convert_to_real, from_memory, from_parts, parts, to_memory
-from ngjit.ir.index import Index, dot, is_multiple, lower_bound, product
+from ngjit.ir.index import is_multiple, lower_bound
+from ngjit.ir.linear import Index, dot, product
 from ngjit.ir.operations import emit
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import (

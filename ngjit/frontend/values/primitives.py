@@ -20,8 +20,8 @@ from ngjit.frontend.values.shapes import (
 from ngjit.frontend.values.storage import new_array
 from ngjit.ir.casts import Number, convert, from_memory, from_parts, parts, to_memory
 from ngjit.ir.control import loop
-from ngjit.ir.index import Index, atom
 from ngjit.ir.linalg import emit_generic, emit_map
+from ngjit.ir.linear import Index, atom
 from ngjit.ir.operations import emit
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import UINT8, DType, index_type, real_dtype

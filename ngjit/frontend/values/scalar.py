@@ -9,7 +9,8 @@ from ngjit.frontend.recording.constants import NeedsConstant
 from ngjit.frontend.recording.decisions import decide
 from ngjit.frontend.values.traced import Traced
 from ngjit.ir.casts import Number, convert_to_real, parts
-from ngjit.ir.index import INT64_MAX, Index, index_of, index_val
+from ngjit.ir.index import INT64_MAX, index_of, index_val
+from ngjit.ir.linear import Index
 from ngjit.ir.scalar import minimum
 from ngjit.ir.types import BOOL, COMPLEX128, FLOAT64, INT64, UINT64, DType
 

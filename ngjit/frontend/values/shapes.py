@@ -12,7 +12,8 @@ from numpy.lib.stride_tricks import as_strided
 from ngjit.errors import UnsupportedError, user_line
 from ngjit.frontend.recording.graph import check
 from ngjit.frontend.values.array import TracedArray
-from ngjit.ir.index import INT64_MAX, Apply, Index, constant_part, index_val, terms_of, upper_bound
+from ngjit.ir.index import INT64_MAX, index_val, upper_bound
+from ngjit.ir.linear import Apply, Index, constant_part, terms_of
 
 Shape = Sequence[Index]
 TYPICAL_EXTENT = 1024  # longer than the step of most slices

@@ -12,7 +12,8 @@ from ngjit.contract.signature import ArrayData, Held, IsArray, Source
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.values.array import Buffer, TracedArray
-from ngjit.ir.index import Index, product, upper_bound
+from ngjit.ir.index import upper_bound
+from ngjit.ir.linear import Index, product
 from ngjit.ir.types import UINT8, DType, buffer_type, is_supported, memory_type, real_dtype
 from ngjit.ir.view import MAX_RESERVED_ITEMS, allocate
 

@@ -12,7 +12,7 @@ import numpy as np
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.recording.graph import current_graph, escaped_error, is_tracing
 from ngjit.frontend.recording.registry import ANY_UFUNC, FUNCTIONS, METHODS, PROPERTIES, apply_rule
-from ngjit.ir.index import Index
+from ngjit.ir.linear import Index
 from ngjit.ir.types import DType
 
 

@@ -9,7 +9,8 @@ from mlir import ir
 
 from ngjit.ir.analyses import analysis
 from ngjit.ir.attributes import DEPENDENT
-from ngjit.ir.index import Index, atom, constant_part, index_of, linear, terms_of
+from ngjit.ir.index import index_of
+from ngjit.ir.linear import Index, atom, constant_part, linear, terms_of
 from ngjit.ir.operations import ancestors, body, walk
 from ngjit.passes.analysis.aliasing import is_private, is_visible, may_alias, origins
 from ngjit.passes.analysis.bounds.atoms import AnyOf, is_available, later

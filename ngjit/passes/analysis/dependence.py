@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from mlir import ir
 
-from ngjit.ir.index import Index, constant_part, linear, lower_bound, terms_of, upper_bound
+from ngjit.ir.index import lower_bound, upper_bound
+from ngjit.ir.linear import Index, constant_part, linear, terms_of
 from ngjit.passes.analysis.aliasing import may_alias
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from mlir import ir
 
 from ngjit.ir.control import choices
-from ngjit.ir.index import atom, index_of, terms_of, values_in
+from ngjit.ir.index import index_of
+from ngjit.ir.linear import atom, terms_of, values_in
 from ngjit.ir.operations import blocks, body, terminator, users, walk
 
 ACCESSES = ("memref.load", "memref.store")

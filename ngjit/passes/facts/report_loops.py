@@ -10,11 +10,11 @@ from ngjit.contract.abi import MAIN_FUNCTION
 from ngjit.ir.attributes import LANES, PACKED, PARALLEL, REPORT, ROLE
 from ngjit.ir.control import LOOPS
 from ngjit.ir.operations import find_function, source_lines, walk
-from ngjit.passes.analysis.duration import lanes_of_loop
-from ngjit.passes.analysis.work import is_in_parallel_loop, trip_count
+from ngjit.passes.analysis.cost.trips import lanes_of_loop, trip_count
 from ngjit.passes.kernels.packing.copies import PACK
 from ngjit.passes.scalar.loops import inner_loops, innermost_first, outermost_loops
 from ngjit.passes.settings import KernelReport, Settings
+from ngjit.passes.threads.decision import is_in_parallel_loop
 
 
 def run(module: ir.Module, settings: Settings) -> None:

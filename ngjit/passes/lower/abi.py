@@ -19,7 +19,8 @@ from ngjit.contract import abi
 from ngjit.ir.control import branch, rarely, when
 from ngjit.ir.dialect import unwrap
 from ngjit.ir.editing import erase_op, replace_op, set_type
-from ngjit.ir.index import atom, index_val
+from ngjit.ir.index import index_val
+from ngjit.ir.linear import atom
 from ngjit.ir.operations import (
     attribute,
     blocks,

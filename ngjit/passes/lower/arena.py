@@ -17,21 +17,23 @@ from mlir import ir
 
 from ngjit.contract.abi import SCRATCH_ALIGNMENT, Needs
 from ngjit.ir.editing import replace_op
-from ngjit.ir.index import Index, atom, emit_index, index_of, index_val
+from ngjit.ir.index import emit_index, index_of, index_val
+from ngjit.ir.linear import Index, atom
 from ngjit.ir.operations import body, emit, update_signature, walk
 from ngjit.ir.scalar import Val, constant, select
 from ngjit.ir.types import BOOL, DYNAMIC, INT64, buffer_type, index_type, integer_type
 from ngjit.ir.view import buffer_size, item_bytes, load, on_stack, store
 from ngjit.passes.analysis.aliasing import is_result
+from ngjit.passes.analysis.cost.duration import most_cycles
+from ngjit.passes.analysis.cost.trips import most_trips
 from ngjit.passes.analysis.liveness import Lifetime, Liveness, earlier_instances
-from ngjit.passes.analysis.work import most_cycles
 from ngjit.passes.lower.tasks import drivers
 from ngjit.passes.settings import Settings
 
 # LLVM can keep a buffer this small in registers if it is on the stack.
 MAX_STACK_BYTES = 64
 # Releasing the GIL and taking it back costs about a hundredth of this, if nobody else wants it.
-MAX_BRIEF_CYCLES = 30_000
+MAX_CYCLES_WITH_GIL = 30_000
 
 
 @dataclass(eq=False)
@@ -54,7 +56,9 @@ class _Temporary:
 
 def run(module: ir.Module, settings: Settings) -> None:
     main, *tasks = drivers(module)
-    needs = Needs(is_parallel=bool(tasks), is_brief=most_cycles(main) <= MAX_BRIEF_CYCLES)
+    needs = Needs(
+        is_parallel=bool(tasks), is_brief=most_cycles(main, most_trips) <= MAX_CYCLES_WITH_GIL
+    )
     for function in (main, *tasks):
         size, sites = _plan(function, needs.reserve_sites, settings.options.inplace)
         needs = replace(needs, reserve_sites=sites)

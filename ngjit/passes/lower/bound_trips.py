@@ -9,8 +9,7 @@ from __future__ import annotations
 from mlir import ir
 
 from ngjit.ir.attributes import TRIPS
-from ngjit.passes.analysis.duration import most_iterations
-from ngjit.passes.analysis.work import most_trips
+from ngjit.passes.analysis.cost.trips import most_iterations, most_trips
 from ngjit.passes.scalar.loops import innermost_first, outermost_loops
 from ngjit.passes.settings import Settings
 

@@ -13,12 +13,14 @@ from mlir import ir
 
 from ngjit.ir.control import LOOPS, Values, fold, rarely, when
 from ngjit.ir.editing import move_into_place, redirect, set_operands, uses_of_results
-from ngjit.ir.index import Linear, atom, index_val
+from ngjit.ir.index import index_val
+from ngjit.ir.linear import Linear, atom
 from ngjit.ir.operations import ancestors, blocks, body, children, emit
 from ngjit.ir.scalar import Val, constant, constant_of, maximum, minimum
 from ngjit.ir.types import INT64, UINT64, integer_type
 from ngjit.ir.view import load, on_stack, store
-from ngjit.passes.analysis.work import most_trips, own_cycles, trip_count
+from ngjit.passes.analysis.cost.prices import scalar_cost
+from ngjit.passes.analysis.cost.trips import most_trips, trip_count
 from ngjit.passes.lower.tasks import drivers
 from ngjit.passes.settings import Settings
 
@@ -53,12 +55,15 @@ def run(module: ir.Module, settings: Settings) -> None:
 
 
 def _unpolled_cycles(op: ir.Operation, long_loops: list[tuple[ir.Operation, int, bool]]) -> int:
-    """The time of `op` that no poll inside it accounts for. Collects the loops that need one."""
+    """The time of `op` that no poll inside it accounts for. Collects the loops that need one.
+
+    To be safe, each simple operation counts as a whole cycle.
+    """
     inner = [each for block in blocks(op) for each in children(block)]
     known = len(long_loops)
     cycles = max(sum(_unpolled_cycles(each, long_loops) for each in inner), len(inner) and 1)
     if op.name not in LOOPS:
-        return own_cycles(op) + cycles
+        return scalar_cost(op) + cycles
     varies = not isinstance(trip_count(op), int) and any(
         e.name in LOOPS for e in ancestors(op.parent)
     )

@@ -21,7 +21,8 @@ from ngjit.ir.editing import (
     replace_value,
     set_operands,
 )
-from ngjit.ir.index import atom, index_of, index_val, product
+from ngjit.ir.index import index_of, index_val
+from ngjit.ir.linear import atom, product
 from ngjit.ir.operations import (
     attribute,
     body,
@@ -37,9 +38,11 @@ from ngjit.ir.operations import (
     walk,
 )
 from ngjit.ir.types import integer_type
-from ngjit.passes.analysis.work import is_in_parallel_loop, most_cycles, trip_count
+from ngjit.passes.analysis.cost.duration import most_cycles
+from ngjit.passes.analysis.cost.trips import most_trips, trip_count
 from ngjit.passes.dead_code import is_pure
 from ngjit.passes.settings import Settings
+from ngjit.passes.threads.decision import is_in_parallel_loop
 
 _RECOMPUTED = ("arith.constant", "memref.cast", "ng.retype")
 
@@ -63,7 +66,7 @@ def run(module: ir.Module, settings: Settings) -> None:
 
 
 def _outline(op: ir.Operation, module: ir.Module) -> tuple[ir.Operation, ir.Operation]:
-    cycles, word = most_cycles(op), integer_type(64)
+    cycles, word = int(most_cycles(op, most_trips)), integer_type(64)
     new = _counting_from_zero(op)
     with ir.InsertionPoint.at_block_begin(body(new)):
         _recompute_inside(new)

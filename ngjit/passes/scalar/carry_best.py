@@ -12,7 +12,8 @@ from __future__ import annotations
 from mlir import ir
 
 from ngjit.ir.editing import clone_into_place, replace_value
-from ngjit.ir.index import Index, atom, index_of, terms_of
+from ngjit.ir.index import index_of
+from ngjit.ir.linear import Index, atom, terms_of
 from ngjit.ir.operations import body, producer, terminator
 from ngjit.ir.scalar import Val, select
 from ngjit.ir.view import load

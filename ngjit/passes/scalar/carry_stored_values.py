@@ -11,9 +11,10 @@ from __future__ import annotations
 
 from mlir import ir
 
-from ngjit.ir.editing import move_before, replace_op, set_operands
-from ngjit.ir.index import Index, atom, index_of, terms_of
-from ngjit.ir.operations import body, children, users
+from ngjit.ir.editing import replace_op
+from ngjit.ir.index import index_of
+from ngjit.ir.linear import Index, atom, terms_of
+from ngjit.ir.operations import body, children
 from ngjit.ir.view import load
 from ngjit.passes.analysis.accesses import Reference, meets_any, own_references, references
 from ngjit.passes.analysis.bounds.atoms import is_available, is_known_at
@@ -27,8 +28,6 @@ from ngjit.passes.scalar.loops import (
     with_more_results,
 )
 from ngjit.passes.settings import Settings
-
-_ASSOCIATIVE = ("arith.minsi", "arith.maxsi", "arith.minui", "arith.maxui")
 
 
 def run(module: ir.Module, settings: Settings) -> None:
@@ -75,23 +74,3 @@ def _carry(loop: ir.Operation, handed: list[tuple[Reference, Index, ir.Operation
     add_yielded(body(loop), [source.operands[0] for _, _, source in handed])
     for (read, _, _), argument in zip(handed, arguments, strict=True):
         replace_op(read.op, [argument])
-        _use_last(argument)
-
-
-def _use_last(carried: ir.Value) -> None:
-    """Rewrite `min(min(a, carried), b)` as `min(min(a, b), carried)`, which shortens the chain."""
-    for inner in users(carried):
-        while (
-            carried in list(inner.operands)
-            and inner.name in _ASSOCIATIVE
-            and len(following := users(inner.result)) == 1
-        ):
-            (outer,) = following
-            if outer.name != inner.name or outer.block != inner.block:
-                break
-            here = list(inner.operands).index(carried)
-            there = 1 - list(outer.operands).index(inner.result)
-            set_operands(inner, [outer.operands[there]], here)
-            set_operands(outer, [carried], there)
-            move_before(inner, outer)
-            inner = outer

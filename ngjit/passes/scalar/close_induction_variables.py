@@ -12,7 +12,8 @@ from __future__ import annotations
 from mlir import ir
 
 from ngjit.ir.editing import replace_value, set_operands
-from ngjit.ir.index import atom, greatest, index_of, index_val
+from ngjit.ir.index import greatest, index_of, index_val
+from ngjit.ir.linear import atom
 from ngjit.ir.operations import body, terminator
 from ngjit.passes.analysis.bounds.conditions import is_word
 from ngjit.passes.canonicalize import fold_constants

@@ -11,7 +11,7 @@ from mlir import ir
 
 from ngjit.ir.control import CONTROL_FLOW, LOOPS
 from ngjit.ir.editing import replace_value
-from ngjit.ir.index import Index
+from ngjit.ir.linear import Index
 from ngjit.ir.operations import blocks, children
 from ngjit.passes.analysis.accesses import (
     TOUCHING,

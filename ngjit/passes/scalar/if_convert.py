@@ -15,13 +15,14 @@ from mlir import ir
 
 from ngjit.ir.attributes import FALLBACK
 from ngjit.ir.editing import erase_op, move_into_place, replace_op, set_operands
-from ngjit.ir.index import Index, index_of
+from ngjit.ir.index import index_of
+from ngjit.ir.linear import Index
 from ngjit.ir.operations import blocks, children, terminator, walk
 from ngjit.ir.scalar import Val, select
 from ngjit.ir.view import load, store
 from ngjit.passes.analysis.aliasing import is_visible
 from ngjit.passes.analysis.bounds.atoms import is_available, is_known_at
-from ngjit.passes.kernels.model.cost import operation_cost
+from ngjit.passes.analysis.cost.prices import operation_cost
 from ngjit.passes.scalar.forward_loads import forward_in
 from ngjit.passes.scalar.hoist_invariants import hoist_in
 from ngjit.passes.scalar.loops import (

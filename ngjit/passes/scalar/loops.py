@@ -9,9 +9,10 @@ from mlir import ir
 from ngjit.contract.abi import MAIN_FUNCTION
 from ngjit.ir.attributes import FALLBACK
 from ngjit.ir.control import LOOPS
-from ngjit.ir.dialect import FAILING, FLOOR_DIVISIONS, only_computes
+from ngjit.ir.dialect import DIVISIONS, FAILING, only_computes
 from ngjit.ir.editing import erase_op, move_block, replace_value
-from ngjit.ir.index import atom, fits_int64, index_of, no_signed_wrap
+from ngjit.ir.index import fits_int64, index_of, no_signed_wrap
+from ngjit.ir.linear import atom, within
 from ngjit.ir.operations import (
     blocks,
     body,
@@ -24,15 +25,11 @@ from ngjit.ir.operations import (
 )
 from ngjit.ir.scalar import constant_of
 from ngjit.passes.analysis.bounds.atoms import is_known_at
-from ngjit.passes.analysis.bounds.conditions import ARITHMETIC, fitting, within
+from ngjit.passes.analysis.bounds.conditions import ARITHMETIC, fitting
 from ngjit.passes.analysis.bounds.prover import prover
 
 # The pool multiplies a number of iterations by that of a ticket, which has 16 bits.
 MAX_BOUND = 1 << 44
-DIVISIONS = (
-    *(f"arith.{name}" for name in ("divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi")),
-    *FLOOR_DIVISIONS,
-)
 
 
 def inner_loops(op: ir.Operation) -> Iterator[ir.Operation]:

@@ -14,10 +14,11 @@ from mlir import ir
 
 from ngjit.ir.attributes import FALLBACK
 from ngjit.ir.editing import clone, redirect, replace_value, set_operands, uses_of_results
-from ngjit.ir.index import Index, atom, greatest, index_of, index_val, least, terms_of
+from ngjit.ir.index import greatest, index_of, index_val, least
+from ngjit.ir.linear import Index, atom, terms_of, within
 from ngjit.ir.operations import body, walk
 from ngjit.ir.scalar import constant_of, typed_constant
-from ngjit.passes.analysis.bounds.conditions import is_word, within
+from ngjit.passes.analysis.bounds.conditions import is_word
 from ngjit.passes.analysis.bounds.obligations import Goals, ways_to_be
 from ngjit.passes.analysis.bounds.prover import prover
 from ngjit.passes.canonicalize import fold_constants

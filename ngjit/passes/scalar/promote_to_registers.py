@@ -13,13 +13,13 @@ from mlir import ir
 
 from ngjit.ir.attributes import PROMOTING
 from ngjit.ir.editing import replace_op
-from ngjit.ir.index import Index
+from ngjit.ir.linear import Index
 from ngjit.ir.operations import ancestors, blocks, children
 from ngjit.ir.view import load, store
 from ngjit.passes.analysis.accesses import Reference, meets_any, references
 from ngjit.passes.analysis.aliasing import is_visible
 from ngjit.passes.analysis.bounds.atoms import is_available
-from ngjit.passes.analysis.duration import is_brief
+from ngjit.passes.analysis.cost.duration import is_brief
 from ngjit.passes.scalar.forward_loads import forward_in
 from ngjit.passes.scalar.loops import (
     add_yielded,

@@ -4,7 +4,7 @@
         for j in range(m):             =>      b[2 * i + 1, j] = a[2 * i, j] + a[2 * i + 2, j]
             b[i, j] = a[i - 1, j] + a[i + 1, j]
 
-A nest that carries values is raised if every order gives the same bits; see `folds.py`.
+A nest that carries values is raised if every order gives the same bits; see `reductions.py`.
 A float sum is not, and stays for `choose_lanes`, which keeps its order.
 """
 
@@ -17,17 +17,8 @@ from mlir import ir
 
 from ngjit.ir.control import Values, branch
 from ngjit.ir.editing import replace_results
-from ngjit.ir.index import (
-    Index,
-    at_most,
-    atom,
-    ceil_div,
-    greatest,
-    index_of,
-    index_val,
-    least,
-    terms_of,
-)
+from ngjit.ir.index import at_most, ceil_div, greatest, index_of, index_val, least
+from ngjit.ir.linear import Index, atom, terms_of
 from ngjit.ir.operations import body, children, source_lines, terminator
 from ngjit.ir.scalar import constant
 from ngjit.ir.types import BOOL
@@ -39,8 +30,8 @@ from ngjit.passes.analysis.accesses import (
 )
 from ngjit.passes.analysis.bounds.atoms import is_known_at
 from ngjit.passes.analysis.bounds.prover import prover
+from ngjit.passes.analysis.cost.duration import is_brief
 from ngjit.passes.analysis.divergence import ACCESSES
-from ngjit.passes.analysis.duration import is_brief
 from ngjit.passes.dead_code import erase
 from ngjit.passes.kernels.model import expr
 from ngjit.passes.kernels.model.expr import Access, Affine

@@ -17,16 +17,9 @@ from mlir import ir
 from ngjit.ir.control import CONTROL_FLOW
 from ngjit.ir.dialect import CHECKED_ARITHMETIC, CHECKS, FLOOR_DIVISIONS
 from ngjit.ir.editing import replace_op, replace_value, set_attribute
-from ngjit.ir.index import (
-    Index,
-    atom,
-    exact_result,
-    index_of,
-    index_val,
-    is_negative,
-    no_signed_wrap,
-)
+from ngjit.ir.index import exact_result, index_of, index_val, is_negative, no_signed_wrap
 from ngjit.ir.integers import exact
+from ngjit.ir.linear import Index, atom, within
 from ngjit.ir.operations import blocks, children, emit, walk
 from ngjit.ir.scalar import Val
 from ngjit.passes.analysis.bounds.conditions import (
@@ -36,7 +29,6 @@ from ngjit.passes.analysis.bounds.conditions import (
     fitting,
     implied,
     is_word,
-    within,
 )
 from ngjit.passes.analysis.bounds.obligations import ways_to_pass
 from ngjit.passes.analysis.bounds.prover import prover

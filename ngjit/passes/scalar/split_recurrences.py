@@ -17,7 +17,8 @@ from ngjit.ir.control import Values, fold
 from ngjit.ir.control import loop as counted_loop
 from ngjit.ir.dialect import CHECKS
 from ngjit.ir.editing import clone_into_place, replace_results
-from ngjit.ir.index import Index, Linear, ceil_div, greatest, index_of, index_val, least
+from ngjit.ir.index import ceil_div, greatest, index_of, index_val, least
+from ngjit.ir.linear import Index, Linear
 from ngjit.ir.operations import body, captured_values, children, terminator, walk
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import BOOL, INT8, dtype_of, memory_type
@@ -25,9 +26,9 @@ from ngjit.ir.view import allocate, load, store
 from ngjit.passes.analysis.accesses import references
 from ngjit.passes.analysis.aliasing import is_visible, may_alias
 from ngjit.passes.analysis.bounds.prover import prover
-from ngjit.passes.analysis.duration import most_cycles
+from ngjit.passes.analysis.cost.duration import most_cycles
+from ngjit.passes.analysis.cost.prices import FUNCTION_COST, OPERATIONS_PER_CYCLE
 from ngjit.passes.dead_code import erase
-from ngjit.passes.kernels.model.cost import FUNCTION_COST, OPERATIONS_PER_CYCLE
 from ngjit.passes.scalar.loops import (
     has_moderate_bounds,
     inner_loops,

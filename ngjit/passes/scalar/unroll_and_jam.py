@@ -16,7 +16,8 @@ from mlir import ir
 from ngjit.ir.attributes import DEPENDENT
 from ngjit.ir.control import loop as counted_loop
 from ngjit.ir.editing import clone_into_place, set_operands
-from ngjit.ir.index import atom, ceil_div, greatest, index_of, index_val, is_multiple, values_in
+from ngjit.ir.index import ceil_div, greatest, index_of, index_val, is_multiple
+from ngjit.ir.linear import atom, values_in
 from ngjit.ir.operations import body, children, definer, emit, new_block, walk
 from ngjit.passes.analysis.accesses import (
     has_independent_accesses,

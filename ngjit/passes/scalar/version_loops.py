@@ -19,14 +19,15 @@ from ngjit.ir.attributes import FALLBACK
 from ngjit.ir.control import Values, branch
 from ngjit.ir.dialect import CHECKED_ARITHMETIC, CHECKS, only_computes
 from ngjit.ir.editing import clone, move_into_place, redirect, uses_of_results
-from ngjit.ir.index import Index, atom, constant_part, index_of, index_val, terms_of, values_in
+from ngjit.ir.index import index_of, index_val
+from ngjit.ir.linear import Index, atom, constant_part, terms_of, values_in, within
 from ngjit.ir.operations import ancestors, body, definer, terminator, walk
 from ngjit.ir.scalar import Val, constant
 from ngjit.ir.types import BOOL, scalar_type
 from ngjit.passes.analysis.accesses import references
 from ngjit.passes.analysis.aliasing import is_private
 from ngjit.passes.analysis.bounds.atoms import is_available, is_known_at
-from ngjit.passes.analysis.bounds.conditions import fitting, implied, is_word, within
+from ngjit.passes.analysis.bounds.conditions import fitting, implied, is_word
 from ngjit.passes.analysis.bounds.obligations import ways_to_pass
 from ngjit.passes.analysis.bounds.prover import Prover, prover
 from ngjit.passes.scalar.loops import inner_loops, outermost_loops

@@ -16,16 +16,18 @@ from mlir import ir
 from ngjit.ir.attributes import PARALLEL
 from ngjit.ir.control import loop as counted_loop
 from ngjit.ir.editing import move_into_place, set_operands
-from ngjit.ir.index import Index, atom, ceil_div, greatest, index_of, index_val, least
+from ngjit.ir.index import ceil_div, greatest, index_of, index_val, least
+from ngjit.ir.linear import Index, atom
 from ngjit.ir.operations import definer, walk
 from ngjit.ir.scalar import Val, maximum, select
 from ngjit.passes.analysis.accesses import is_independent, references
 from ngjit.passes.analysis.aliasing import is_visible
 from ngjit.passes.analysis.bounds.prover import prover
-from ngjit.passes.analysis.duration import lanes_of_loop, most_cycles, usual_cycles
-from ngjit.passes.analysis.work import MIN_PARALLEL_CYCLES
+from ngjit.passes.analysis.cost.duration import most_cycles, usual_cycles
+from ngjit.passes.analysis.cost.trips import lanes_of_loop
 from ngjit.passes.scalar.loops import has_moderate_bounds, inner_loops, may_fail, outermost_loops
 from ngjit.passes.settings import Settings
+from ngjit.passes.threads.decision import is_worth_threads
 
 # With fewer iterations than this most cores would idle, so inner loops are tried first.
 MIN_TRIPS = 8
@@ -48,7 +50,7 @@ def can_parallelise(loop: ir.Operation) -> bool:
 
 
 def _parallelise_outermost(loop: ir.Operation) -> bool:
-    if most_cycles(loop) < MIN_PARALLEL_CYCLES:
+    if not is_worth_threads(most_cycles(loop)):
         return False
     trips = -(-prover().most_trips(loop) // lanes_of_loop(loop))
     is_candidate = trips > 1 and can_parallelise(loop) and has_moderate_bounds(loop)
@@ -58,18 +60,17 @@ def _parallelise_outermost(loop: ir.Operation) -> bool:
     if any(are_parallel_inside) or not is_candidate:
         return any(are_parallel_inside)
     has_large_kernel = any(
-        most_cycles(kernel) >= MIN_TRIPS * MIN_PARALLEL_CYCLES
-        for kernel in walk(loop, "linalg.generic")
+        is_worth_threads(most_cycles(kernel) / MIN_TRIPS) for kernel in walk(loop, "linalg.generic")
     )
     return not has_large_kernel and _parallelise(loop)
 
 
 def _parallelise(loop: ir.Operation) -> bool:
     with ir.InsertionPoint(loop), loop.location:
-        cycles = usual_cycles(loop)
-        if isinstance(cycles, Val):
-            loop = _cut_into_pieces(loop, cycles >= MIN_PARALLEL_CYCLES)
-        elif cycles < MIN_PARALLEL_CYCLES:
+        is_large = is_worth_threads(usual_cycles(loop))
+        if isinstance(is_large, Val):
+            loop = _cut_into_pieces(loop, is_large)
+        elif not is_large:
             return False
     PARALLEL.set(loop)
     return True

@@ -19,10 +19,11 @@ from ngjit.ir.operations import ancestors, walk
 from ngjit.passes.analysis.accesses import is_independent, references
 from ngjit.passes.analysis.aliasing import is_visible, may_alias
 from ngjit.passes.analysis.bounds.prover import prover
+from ngjit.passes.analysis.cost.prices import scalar_cost
 from ngjit.passes.analysis.divergence import ACCESSES, Divergence
 from ngjit.passes.scalar.loops import has_moderate_bounds, is_arithmetic, may_fail, outermost_loops
 from ngjit.passes.settings import Settings
-from ngjit.passes.vector.lane_costs import Plan, inside_of, repeated, scalar_cost
+from ngjit.passes.vector.lane_costs import Plan, inside_of, repeated
 from ngjit.target import Target
 
 # A loop with checks is compiled twice, and wide vectors are several registers each.

@@ -6,21 +6,23 @@ from mlir import ir
 
 from ngjit.ir.attributes import FALLBACK
 from ngjit.ir.control import CONTROL_FLOW, LOOPS
-from ngjit.ir.dialect import CHECKS
+from ngjit.ir.dialect import CHECKS, DIVISIONS, FLOOR_DIVISIONS
 from ngjit.ir.operations import blocks, children
 from ngjit.ir.types import dtype_of
 from ngjit.ir.view import item_bytes
 from ngjit.passes.analysis.bounds.conditions import is_word
-from ngjit.passes.analysis.bounds.prover import prover
+from ngjit.passes.analysis.cost.prices import (
+    DIVISION_COST,
+    FUNCTION_COST,
+    operation_cost,
+    scalar_cost,
+)
+from ngjit.passes.analysis.cost.trips import usual_trips
 from ngjit.passes.analysis.divergence import ACCESSES, Divergence
-from ngjit.passes.analysis.duration import USUAL_TRIPS
-from ngjit.passes.kernels.model.cost import DIVISION_COST, FUNCTION_COST, operation_cost
 from ngjit.passes.kernels.packing.pack_strided import packing_of
-from ngjit.passes.scalar.loops import DIVISIONS, may_trap
+from ngjit.passes.vector.masked_memory import has_masked_moves
 from ngjit.target import Target
 
-# A larger bound on a loop's iterations says nothing of how many it makes.
-MAX_TELLING_TRIPS = 1 << 28
 # An iteration of a loop that carries a value waits for it: four cycles, or eight simple operations.
 CARRIED_LATENCY = 8
 # Lanes that have left a loop idle until the last one has.
@@ -31,20 +33,14 @@ IDLE_RISK = 4
 MASK_COST = 4
 # For each lane, of an access that is not one contiguous move.
 LANE_COST = 2
-# A multiplication and a few shifts.
-CONSTANT_DIVISION_COST = 4
 # Independent registers hide the latency of a carried value. In a divergent loop, more lanes also
 # idle more.
 REGISTERS_IF_UNIFORM, REGISTERS_IF_DIVERGENT = 4, 2
 
 # What these cost on 64-bit integers before AVX-512, which alone has an instruction for each.
 _EMULATED = {"arith.shrsi": 4, "arith.muli": 7, "arith.minsi": 3, "arith.maxsi": 3}
+_LANE_BY_LANE = (*DIVISIONS, "arith.remf", "ng.muli_checked")
 _CONVERSIONS = ("arith.sitofp", "arith.uitofp", "arith.fptosi", "arith.fptoui")
-
-
-def _usual_trips(loop: ir.Operation) -> int:
-    most = prover().most_trips(loop)
-    return max(most, 1) if most < MAX_TELLING_TRIPS else USUAL_TRIPS
 
 
 def inside_of(op: ir.Operation) -> list[ir.Operation]:
@@ -53,19 +49,7 @@ def inside_of(op: ir.Operation) -> list[ir.Operation]:
 
 def repeated(loop: ir.Operation, iteration: float, overlapping: int = 1) -> float:
     latency = CARRIED_LATENCY / overlapping if len(loop.results) else 0
-    return _usual_trips(loop) * max(iteration, latency)
-
-
-def scalar_cost(op: ir.Operation) -> float:
-    is_address = len(op.results) == 1 and isinstance(op.result.type, ir.IndexType)
-    if op.name in DIVISIONS:
-        return DIVISION_COST if may_trap(op) else CONSTANT_DIVISION_COST
-    return 0 if is_address else operation_cost(op.name)
-
-
-def has_masked_moves(target: Target, item_size: int) -> bool:
-    """AVX-512 can mask any load or store, and AVX2 those of words."""
-    return target.has_fast_masks or (target.vector_bytes == 32 and item_size >= 4)
+    return usual_trips(loop) * max(iteration, latency)
 
 
 class Plan:
@@ -82,7 +66,7 @@ class Plan:
         self.mask_cost = MASK_COST * (1 if target.has_fast_masks else 2)
         self.registers = self._registers()
         self.lanes = self.width * self.registers
-        while self.lanes > max(_usual_trips(loop), 1):
+        while self.lanes > max(usual_trips(loop), 1):
             self.lanes //= 2
         self.registers = max(self.lanes // self.width, 1)
 
@@ -105,7 +89,7 @@ class Plan:
         return registers
 
     def cost(self) -> float:
-        vectors = -(-_usual_trips(self.loop) // self.lanes) * self.registers
+        vectors = -(-usual_trips(self.loop) // self.lanes) * self.registers
         return vectors * sum(self._cost(op, is_masked=False) for op in inside_of(self.loop))
 
     def _cost(self, op: ir.Operation, is_masked: bool) -> float:
@@ -130,7 +114,9 @@ class Plan:
                 self.target.has_fast_masks or not is_masked
             )
             return 1 if is_one_move else LANE_COST * self.width * (1 if has_gather else 2)
-        if op.name in (*DIVISIONS, "arith.remf", "arith.mulsi_extended", "arith.mului_extended"):
+        if op.name in FLOOR_DIVISIONS and not is_word(op.result):  # it is done in floats
+            return DIVISION_COST * self.target.vector_bytes / 16
+        if op.name in _LANE_BY_LANE:
             return (scalar_cost(op) + LANE_COST) * self.width * (IDLE_RISK if is_masked else 1)
         if operation_cost(op.name) == DIVISION_COST:  # the divider takes 16 bytes at a time
             return DIVISION_COST * self.target.vector_bytes / 16
@@ -139,4 +125,4 @@ class Plan:
                 return LANE_COST * self.width
             if op.name in _EMULATED:
                 return _EMULATED[op.name]
-        return self.mask_cost if op.name in CHECKS else operation_cost(op.name)
+        return operation_cost(op.name) + (self.mask_cost - 1 if op.name in CHECKS else 0)

@@ -5,14 +5,21 @@ from __future__ import annotations
 from mlir import ir
 
 from ngjit.ir.control import branch
-from ngjit.ir.index import Index, emit_index
+from ngjit.ir.index import emit_index
+from ngjit.ir.linear import Index
 from ngjit.ir.operations import emit
 from ngjit.ir.scalar import Val, constant, splat, typed_constant
 from ngjit.ir.types import BOOL, INT32, scalar_type, with_lanes
 from ngjit.ir.vector import ramp
+from ngjit.target import Target
 
 Mask = Val | None
 """None stands for all the lanes."""
+
+
+def has_masked_moves(target: Target, item_size: int) -> bool:
+    """AVX-512 can mask any load or store, and AVX2 those of words."""
+    return target.has_fast_masks or (target.vector_bytes == 32 and item_size >= 4)
 
 
 def strided_offsets(lanes: int, stride: int) -> Val:
@@ -54,7 +61,12 @@ def load_lanes(
 
 
 def store_lanes(
-    value: Val, buffer: ir.Value, position: Index, offsets: Val | None, mask: Mask, is_slow: bool
+    value: Val,
+    buffer: ir.Value,
+    position: Index,
+    offsets: Val | None,
+    mask: Mask,
+    is_slow: bool = False,
 ) -> None:
     """With `is_slow`, a masked store is worth a branch to avoid."""
     place = [buffer, emit_index(position)]

@@ -25,7 +25,7 @@ from ngjit.ir.view import item_bytes
 from ngjit.passes.analysis.divergence import ACCESSES
 from ngjit.passes.scalar.loops import may_fail
 from ngjit.passes.settings import Settings
-from ngjit.passes.vector.lane_costs import has_masked_moves
+from ngjit.passes.vector.masked_memory import has_masked_moves
 from ngjit.passes.vector.widening import Widener
 from ngjit.target import Target
 

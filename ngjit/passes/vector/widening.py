@@ -15,14 +15,15 @@ from mlir import ir
 from ngjit.ir.control import LOOPS, Values, branch
 from ngjit.ir.dialect import CHECKED_ARITHMETIC, CHECKS
 from ngjit.ir.editing import clone
-from ngjit.ir.index import Apply, Index, atom, index_of, is_induction_variable, terms_of, values_in
+from ngjit.ir.index import index_of, is_induction_variable
 from ngjit.ir.integers import fits
+from ngjit.ir.linear import Apply, Index, atom, substituted, terms_of, values_in
 from ngjit.ir.operations import blocks, body, children, emit, new_block, users
 from ngjit.ir.scalar import Val, constant, operation, select, splat, typed_constant
 from ngjit.ir.types import BOOL, INT8, UINT64, index_type, integer_type, with_lanes
 from ngjit.ir.vector import ramp
 from ngjit.ir.view import allocate, load, store
-from ngjit.passes.analysis.bounds.atoms import is_available, substituted
+from ngjit.passes.analysis.bounds.atoms import is_available
 from ngjit.passes.analysis.bounds.prover import prover
 from ngjit.passes.analysis.divergence import ACCESSES, Divergence
 from ngjit.passes.scalar.loops import may_fail, may_trap

@@ -17,7 +17,7 @@ from ngjit.frontend.values.shapes import require_equal
 from ngjit.frontend.values.storage import new_array, require_supported
 from ngjit.frontend.values.traced import Traced
 from ngjit.ir.casts import Number, convert, convert_to_real, number_constant, parts
-from ngjit.ir.index import Index
+from ngjit.ir.linear import Index
 from ngjit.ir.scalar import Val, operation
 from ngjit.ir.types import FLOAT64, INT64, DType, kind
 from ngjit.rules.common.layout import Axes

@@ -14,17 +14,8 @@ from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import as_index
 from ngjit.frontend.values.shapes import kept_order, typical
 from ngjit.frontend.values.storage import new_array
-from ngjit.ir.index import (
-    Index,
-    at_most,
-    greatest,
-    index_of,
-    index_val,
-    least,
-    lower_bound,
-    upper_bound,
-    values_in,
-)
+from ngjit.ir.index import at_most, greatest, index_of, index_val, least, lower_bound, upper_bound
+from ngjit.ir.linear import Index, values_in
 from ngjit.ir.scalar import select
 from ngjit.ir.types import DType
 from ngjit.ir.view import MAX_RESERVED_ITEMS

@@ -18,7 +18,8 @@ from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.shapes import require_equal
 from ngjit.ir.casts import Number, from_parts, parts
 from ngjit.ir.control import fold
-from ngjit.ir.index import Index, index_val, lower_bound
+from ngjit.ir.index import index_val, lower_bound
+from ngjit.ir.linear import Index
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import DType, kind
 from ngjit.rules.elementwise.ufuncs import deliver

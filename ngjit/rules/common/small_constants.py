@@ -23,7 +23,7 @@ from ngjit.frontend.recording.registry import ANY_UFUNC, FUNCTIONS, METHODS, NO_
 from ngjit.frontend.values.array import Buffer, TracedArray
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.ir.casts import parts
-from ngjit.ir.index import dot
+from ngjit.ir.linear import dot
 from ngjit.ir.types import dtype_of
 from ngjit.ir.view import buffer_size
 from ngjit.rules.host.catalog import is_library_function

@@ -17,9 +17,7 @@ from ngjit.frontend.values.shapes import require_equal
 from ngjit.frontend.values.traced import Traced
 from ngjit.ir.index import (
     INT64_MAX,
-    Index,
     ceil_div,
-    dot,
     greatest,
     index_of,
     index_val,
@@ -28,6 +26,7 @@ from ngjit.ir.index import (
     lower_bound,
     upper_bound,
 )
+from ngjit.ir.linear import Index, dot
 from ngjit.rules.common.layout import specialise_arguments
 
 IndexArray = TracedArray | np.ndarray[Any, Any]

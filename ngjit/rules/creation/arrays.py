@@ -18,7 +18,8 @@ from ngjit.frontend.values.primitives import assign, copy_of
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.storage import MAX_ARRAY_BYTES, new_array
 from ngjit.ir.casts import convert_to_real
-from ngjit.ir.index import Index, index_val, product, upper_bound
+from ngjit.ir.index import index_val, upper_bound
+from ngjit.ir.linear import Index, product
 from ngjit.ir.scalar import constant
 from ngjit.ir.types import FLOAT64, DType
 from ngjit.rules.common.coercion import from_nested, source_for

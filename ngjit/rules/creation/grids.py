@@ -13,7 +13,7 @@ from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import as_array
 from ngjit.frontend.values.primitives import copy_of
 from ngjit.frontend.values.storage import new_array
-from ngjit.ir.index import Index
+from ngjit.ir.linear import Index
 from ngjit.ir.types import DType
 from ngjit.rules.common.coercion import source_for
 from ngjit.rules.common.layout import as_shape

@@ -12,7 +12,8 @@ from ngjit.frontend.values.operands import as_array
 from ngjit.frontend.values.primitives import assign, generate
 from ngjit.frontend.values.scalar import as_index, as_python_int
 from ngjit.frontend.values.shapes import require_equal
-from ngjit.ir.index import Index, greatest, index_val
+from ngjit.ir.index import greatest, index_val
+from ngjit.ir.linear import Index
 from ngjit.rules.common.layout import as_shape, constant_shape, plain_order, settled_extent
 from ngjit.rules.creation.arrays import creation_rule, require_addressable, require_plain, zeros
 from ngjit.rules.elementwise.selection import where

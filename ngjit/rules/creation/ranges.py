@@ -18,7 +18,8 @@ from ngjit.frontend.values.scalar import TracedScalar, as_index, as_python_int
 from ngjit.frontend.values.storage import new_array, require_supported
 from ngjit.frontend.values.traced import Traced
 from ngjit.ir.casts import Number, convert, convert_to_real
-from ngjit.ir.index import Index, ceil_div, greatest, index_of, index_val
+from ngjit.ir.index import ceil_div, greatest, index_of, index_val
+from ngjit.ir.linear import Index
 from ngjit.ir.scalar import select
 from ngjit.ir.types import FLOAT32, INT64, DType, is_half, kind
 from ngjit.rules.common.coercion import packed

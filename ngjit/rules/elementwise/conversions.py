@@ -15,7 +15,7 @@ from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.shapes import require_equal
 from ngjit.frontend.values.storage import require_supported
 from ngjit.ir.casts import Complex, convert, parts
-from ngjit.ir.index import product
+from ngjit.ir.linear import product
 from ngjit.ir.types import BOOL, COMPLEX128, FLOAT64, is_supported, kind
 from ngjit.rules.common.layout import is_contiguous, order_letter, order_like
 from ngjit.rules.common.promotion import adopt, cast, stand_in, weak_type

@@ -14,7 +14,8 @@ import numpy as np
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.recording.constants import NeedsConstant
 from ngjit.frontend.values.scalar import PYTHON_DTYPES
-from ngjit.ir.index import INT64_MAX, Index, greatest, product, upper_bound, values_in
+from ngjit.ir.index import INT64_MAX, greatest, upper_bound
+from ngjit.ir.linear import Index, product, values_in
 from ngjit.ir.types import DType, is_supported
 from ngjit.rules.host import catalog
 from ngjit.rules.host.probing import Prober, Request, Trial

@@ -15,7 +15,8 @@ from ngjit.frontend.outside.effects import is_impure
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import TracedScalar, as_index
 from ngjit.frontend.values.shapes import kept_order
-from ngjit.ir.index import Index, lower_bound, upper_bound
+from ngjit.ir.index import lower_bound, upper_bound
+from ngjit.ir.linear import Index
 from ngjit.ir.types import kind
 from ngjit.ir.view import dense_strides
 from ngjit.rules.host import catalog

@@ -13,7 +13,8 @@ from ngjit.frontend.values.array import Buffer, TracedArray
 from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar
 from ngjit.frontend.values.storage import new_array
 from ngjit.ir.casts import from_parts, from_word
-from ngjit.ir.index import INT64_MAX, Index, greatest, index_of, least
+from ngjit.ir.index import INT64_MAX, greatest, index_of, least
+from ngjit.ir.linear import Index
 from ngjit.ir.types import real_dtype
 from ngjit.rules.host.cells import fill_cell, new_cell
 from ngjit.rules.host.forecast import (

@@ -20,7 +20,8 @@ from ngjit.frontend.values.array import Buffer, TracedArray
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.ir.casts import parts, to_word
 from ngjit.ir.dialect import wrap
-from ngjit.ir.index import Index, index_val
+from ngjit.ir.index import index_val
+from ngjit.ir.linear import Index
 from ngjit.ir.operations import emit
 from ngjit.ir.types import INT64, DType, integer_type, is_half, real_dtype
 from ngjit.rules.common.layout import has_constant_layout

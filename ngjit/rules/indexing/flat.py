@@ -16,7 +16,8 @@ from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import as_array
 from ngjit.frontend.values.primitives import copy_of
 from ngjit.frontend.values.scalar import as_index, as_python_int
-from ngjit.ir.index import Index, greatest, lower_bound, product
+from ngjit.ir.index import greatest, lower_bound
+from ngjit.ir.linear import Index, product
 from ngjit.ir.types import INT64
 from ngjit.rules.common.coercion import source_for
 from ngjit.rules.common.layout import as_shape, plain_order

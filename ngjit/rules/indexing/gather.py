@@ -16,7 +16,8 @@ from ngjit.frontend.values.shapes import broadcast_shape, kept_order, stretched
 from ngjit.frontend.values.storage import new_array
 from ngjit.ir.casts import convert_to_real, parts
 from ngjit.ir.dialect import wrap
-from ngjit.ir.index import INT64_MAX, INT64_MIN, Index, index_of, index_val, lower_bound
+from ngjit.ir.index import INT64_MAX, INT64_MIN, index_of, index_val, lower_bound
+from ngjit.ir.linear import Index
 from ngjit.ir.operations import emit
 from ngjit.ir.scalar import Val, constant, maximum, minimum, select
 from ngjit.ir.types import INT64

@@ -20,7 +20,8 @@ from ngjit.frontend.values.storage import new_array
 from ngjit.ir.analyses import current_analyses
 from ngjit.ir.casts import Number, convert, convert_to_real, select_number
 from ngjit.ir.control import fold, when
-from ngjit.ir.index import Index, atom, greatest, index_val, least, product
+from ngjit.ir.index import greatest, index_val, least
+from ngjit.ir.linear import Index, atom, product
 from ngjit.ir.scalar import Val, constant
 from ngjit.ir.types import BOOL, INT64, DType
 from ngjit.rules.common.subscripts import narrowed, without_axis

@@ -17,7 +17,8 @@ from ngjit.frontend.values.scalar import TracedScalar, as_index
 from ngjit.frontend.values.storage import MAX_ARRAY_BYTES, new_array
 from ngjit.ir.casts import Number, convert_to_real, number_constant
 from ngjit.ir.control import loop, repeat_while
-from ngjit.ir.index import Index, atom, greatest, index_val, least
+from ngjit.ir.index import greatest, index_val, least
+from ngjit.ir.linear import Index, atom
 from ngjit.ir.scalar import Val, constant, is_nan, maximum, minimum, select
 from ngjit.ir.types import BOOL, FLOAT32, FLOAT64, INT64, DType, is_half
 from ngjit.rules.common.layout import non_negative, settled_extent

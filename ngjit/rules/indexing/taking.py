@@ -18,7 +18,8 @@ from ngjit.frontend.values.scalar import as_index, as_python_int
 from ngjit.frontend.values.shapes import broadcast_shape, require_equal, stretched
 from ngjit.frontend.values.storage import MAX_ARRAY_BYTES, new_array
 from ngjit.ir.control import fold, loop
-from ngjit.ir.index import Index, atom, greatest, index_val, least
+from ngjit.ir.index import greatest, index_val, least
+from ngjit.ir.linear import Index, atom
 from ngjit.ir.scalar import constant
 from ngjit.ir.types import FLOAT64, INT64
 from ngjit.rules.common.coercion import source_for

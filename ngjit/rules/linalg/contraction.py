@@ -14,7 +14,7 @@ from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.shapes import broadcast_shape, require_equal, stretched
 from ngjit.frontend.values.storage import new_array
 from ngjit.ir.casts import Complex, number_constant
-from ngjit.ir.index import Index
+from ngjit.ir.linear import Index
 from ngjit.ir.operations import emit
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import BOOL, FLOAT32, DType, is_half, real_dtype

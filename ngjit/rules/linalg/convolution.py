@@ -18,7 +18,8 @@ from ngjit.frontend.values.shapes import Shape
 from ngjit.frontend.values.storage import new_array
 from ngjit.ir.casts import Complex
 from ngjit.ir.dialect import dilated, window_count
-from ngjit.ir.index import Index, greatest
+from ngjit.ir.index import greatest
+from ngjit.ir.linear import Index
 from ngjit.ir.operations import emit
 from ngjit.ir.types import real_dtype
 from ngjit.op_arguments import Windows

@@ -12,7 +12,8 @@ from ngjit.frontend.values.operands import as_array
 from ngjit.frontend.values.primitives import assign, viewable
 from ngjit.frontend.values.storage import new_array
 from ngjit.ir.control import loop
-from ngjit.ir.index import Index, at_most
+from ngjit.ir.index import at_most
+from ngjit.ir.linear import Index
 from ngjit.rules.common.promotion import converted
 from ngjit.rules.common.reducing import require_items
 from ngjit.rules.common.subscripts import narrowed

@@ -16,7 +16,8 @@ from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import as_array
 from ngjit.frontend.values.primitives import Value, copy_of
 from ngjit.frontend.values.shapes import broadcast_shape, require_equal, stretched
-from ngjit.ir.index import Index, upper_bound
+from ngjit.ir.index import upper_bound
+from ngjit.ir.linear import Index
 from ngjit.ir.types import FLOAT32, DType, is_half
 from ngjit.rules.common.layout import step_order
 from ngjit.rules.common.promotion import converted

@@ -30,7 +30,8 @@ from ngjit.frontend.recording.registry import MAKES_ARRAYS, rule
 from ngjit.frontend.values.operands import as_array
 from ngjit.frontend.values.scalar import as_index, as_python_int
 from ngjit.frontend.values.shapes import kept_order
-from ngjit.ir.index import INT64_MAX, Index, at_most, dot, fits_int64, index_val, least, product
+from ngjit.ir.index import INT64_MAX, at_most, fits_int64, index_val, least
+from ngjit.ir.linear import Index, dot, product
 
 # A loop over `zip(range(n), range(m))` stays a loop even if `n` and `m` are constants.
 MAKES_ARRAYS.update(

@@ -19,7 +19,8 @@ from ngjit.frontend.values.shapes import kept_order
 from ngjit.frontend.values.storage import new_array
 from ngjit.ir.casts import Number, convert, number_constant
 from ngjit.ir.control import loop, when
-from ngjit.ir.index import Index, index_val, lower_bound, product, upper_bound
+from ngjit.ir.index import index_val, lower_bound, upper_bound
+from ngjit.ir.linear import Index, product
 from ngjit.rules.common.layout import step_order
 from ngjit.rules.common.promotion import converted
 from ngjit.rules.common.reducing import (

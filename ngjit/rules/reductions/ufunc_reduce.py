@@ -17,7 +17,7 @@ from ngjit.frontend.values.shapes import broadcast_into, kept_order
 from ngjit.frontend.values.storage import new_array
 from ngjit.frontend.values.traced import Traced
 from ngjit.ir.casts import Number, convert, number_constant, parts, select_number
-from ngjit.ir.index import Index
+from ngjit.ir.linear import Index
 from ngjit.ir.scalar import Val, maximum, minimum
 from ngjit.ir.types import BOOL, FLOAT32, DType, is_half, kind
 from ngjit.rules.common.layout import is_viewable

@@ -17,7 +17,7 @@ from ngjit.frontend.values.primitives import assign, copy_of
 from ngjit.frontend.values.shapes import require_equal
 from ngjit.frontend.values.storage import new_array
 from ngjit.ir.dialect import wrap
-from ngjit.ir.index import Index
+from ngjit.ir.linear import Index
 from ngjit.ir.operations import emit
 from ngjit.ir.types import DType
 from ngjit.rules.common.coercion import source_for

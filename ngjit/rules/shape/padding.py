@@ -14,7 +14,8 @@ from ngjit.frontend.values.primitives import assign, generate
 from ngjit.frontend.values.scalar import as_index
 from ngjit.frontend.values.storage import new_array
 from ngjit.ir.casts import Number
-from ngjit.ir.index import Index, greatest, least
+from ngjit.ir.index import greatest, least
+from ngjit.ir.linear import Index
 from ngjit.rules.common.coercion import store
 from ngjit.rules.common.layout import (
     means_fortran,

@@ -19,7 +19,8 @@ from ngjit.frontend.values.primitives import assign
 from ngjit.frontend.values.scalar import TracedScalar, as_index
 from ngjit.frontend.values.shapes import require_equal
 from ngjit.frontend.values.storage import new_array
-from ngjit.ir.index import Index, product, upper_bound, values_in
+from ngjit.ir.index import upper_bound
+from ngjit.ir.linear import Index, product, values_in
 from ngjit.ir.types import DType
 from ngjit.rules.common.layout import (
     as_sequence,

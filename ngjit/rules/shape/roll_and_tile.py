@@ -13,7 +13,8 @@ from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import as_array
 from ngjit.frontend.values.primitives import copy_of
 from ngjit.frontend.values.scalar import as_index
-from ngjit.ir.index import Index, at_most
+from ngjit.ir.index import at_most
+from ngjit.ir.linear import Index
 from ngjit.rules.common.layout import as_sequence, as_shape, remainder, step_order
 from ngjit.rules.common.subscripts import narrowed, with_axis
 from ngjit.rules.shape.joining import join

@@ -16,7 +16,8 @@ from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import as_array
 from ngjit.frontend.values.shapes import require_equal
 from ngjit.frontend.values.storage import require_supported
-from ngjit.ir.index import Index, at_most, dot, greatest, least, upper_bound
+from ngjit.ir.index import at_most, greatest, least, upper_bound
+from ngjit.ir.linear import Index, dot
 from ngjit.ir.types import DYNAMIC, dtype_of
 from ngjit.ir.view import buffer_size
 from ngjit.rules.common.layout import as_sequence, as_shape, dense_steps, non_negative

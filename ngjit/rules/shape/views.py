@@ -15,7 +15,8 @@ from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import as_array
 from ngjit.frontend.values.scalar import as_index
 from ngjit.frontend.values.shapes import broadcast_into, broadcast_shape, require_equal, stretched
-from ngjit.ir.index import Index, greatest, least
+from ngjit.ir.index import greatest, least
+from ngjit.ir.linear import Index
 from ngjit.rules.common.layout import as_sequence, as_shape
 from ngjit.rules.common.subscripts import narrowed, sliced, with_axis
 from ngjit.rules.shape.reshaping import scalar_like

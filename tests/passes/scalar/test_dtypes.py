@@ -26,7 +26,7 @@ def iterate(x, gain):
 @pytest.mark.parametrize("dtype", ["?", "i1", "u2", "i4", "u8", "f2", "f4", "c16"])
 def test_items_of_every_kind(dtype, monkeypatch):
     monkeypatch.setattr("ngjit.passes.vector.choose_lanes.MIN_GAIN", 0)
-    monkeypatch.setattr("ngjit.passes.threads.parallelise.MIN_PARALLEL_CYCLES", 40)
+    monkeypatch.setattr("ngjit.passes.threads.decision.MIN_PARALLEL_CYCLES", 40)
     # Whole numbers, whose complex products are exact with or without FMA.
     x, gain = ((uniform(shape) * 3).astype(int).astype(dtype) for shape in ((19, 35), 35))
     assert max(lanes(iterate, x, gain)) > 1

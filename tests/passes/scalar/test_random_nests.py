@@ -21,7 +21,7 @@ EAGER = {
     "kernels.packing.pack_strided.MIN_REUSE": 2,
     "scalar.peel_edges.MIN_TRIPS_PER_PEELED": 2,
     "scalar.raise_to_kernels.MIN_POINTS": 4,
-    "threads.parallelise.MIN_PARALLEL_CYCLES": 40,
+    "threads.decision.MIN_PARALLEL_CYCLES": 40,
     "scalar.split_recurrences.MIN_TRIPS": 4,
     "scalar.split_recurrences.MIN_WORK_CYCLES": 1,
     "scalar.split_recurrences.STRIP": 16,

@@ -8,7 +8,7 @@ from oracle import assert_same, check
 from passes.stages import after, checks, count, integers, loops_of, of_each_loop, uniform
 
 from ngjit.ir.operations import walk
-from ngjit.passes.analysis.work import most_trips
+from ngjit.passes.analysis.cost.trips import most_trips
 from ngjit.passes.scalar.if_convert import can_run_both_sides
 from ngjit.passes.scalar.ignore_breaks import dead_at_exit
 from ngjit.passes.scalar.peel_edges import edges_of

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from mlir import ir
 
 from ngjit.ir.analyses import analysis, current_analyses
-from ngjit.ir.index import Apply, Index, Linear, atom, constant_part, terms_of, values_in
+from ngjit.ir.linear import (
+    Apply,
+    Index,
+    Linear,
+    atom,
+    substituted,
+    terms_of,
+    values_in,
+)
 from ngjit.ir.operations import blocks, children, definer, producer
 
 Rank = tuple[int, ...]
@@ -78,14 +85,6 @@ def is_available(value: ir.Value, op: ir.Operation) -> bool:
 def is_known_at(index: Index, op: ir.Operation) -> bool:
     """Can the index be computed just before `op`?"""
     return all(isinstance(each, ir.Value) and is_available(each, op) for each in values_in(index))
-
-
-def substituted(index: Index, change: Callable[[Any], Index]) -> Index:
-    """The index with `change` applied to each of its atoms."""
-    result: Index = constant_part(index)
-    for key, coefficient in terms_of(index).items():
-        result = result + change(key) * coefficient
-    return result
 
 
 def later(index: Index, loop: ir.Operation) -> Index:

@@ -8,17 +8,8 @@ from typing import Any
 from mlir import ir
 
 from ngjit.ir.control import choices
-from ngjit.ir.index import (
-    INT64_MAX,
-    INT64_MIN,
-    Index,
-    Linear,
-    atom,
-    index_of,
-    lower_bound,
-    terms_of,
-    upper_bound,
-)
+from ngjit.ir.index import INT64_MAX, INT64_MIN, index_of, lower_bound, upper_bound
+from ngjit.ir.linear import Index, Linear, atom, terms_of, within
 from ngjit.ir.operations import body, definer, producer, terminator
 from ngjit.ir.scalar import PREDICATES, constant_of
 from ngjit.ir.types import index_type, integer_type
@@ -58,10 +49,6 @@ class Facts:
 
 def is_word(value: ir.Value) -> bool:
     return value.type in (integer_type(64), index_type())
-
-
-def within(index: Index, low: Index, high: Index) -> list[Index]:
-    return [low - index, index - high]
 
 
 def fitting(index: Index) -> list[Index]:

@@ -10,16 +10,13 @@ from ngjit.ir.control import choices
 from ngjit.ir.dialect import CHECKED_ARITHMETIC
 from ngjit.ir.index import (
     INT64_MAX,
-    Apply,
-    Index,
-    atom,
     greatest,
     index_of,
     is_induction_variable,
     lower_bound,
-    terms_of,
     upper_bound,
 )
+from ngjit.ir.linear import Apply, Index, atom, terms_of
 from ngjit.ir.operations import ancestors, body, definer, is_inside, producer
 
 if TYPE_CHECKING:

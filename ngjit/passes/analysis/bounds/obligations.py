@@ -6,7 +6,8 @@ from mlir import ir
 
 from ngjit.ir.control import choices
 from ngjit.ir.dialect import CHECKED_ARITHMETIC
-from ngjit.ir.index import Index, exact_result, index_of
+from ngjit.ir.index import exact_result, index_of
+from ngjit.ir.linear import Index, within
 from ngjit.ir.operations import producer
 from ngjit.ir.scalar import PREDICATES, constant_of
 from ngjit.passes.analysis.bounds.conditions import (
@@ -15,7 +16,6 @@ from ngjit.passes.analysis.bounds.conditions import (
     fitting,
     inequalities,
     is_word,
-    within,
 )
 
 Goals = list[Index]

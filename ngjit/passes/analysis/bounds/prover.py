@@ -1,42 +1,41 @@
 """Bounds on an index, given the conditions around it.
 
-`ngjit.ir.index` knows the ranges of loop counters. This also uses facts such as `j < n`, and
-what `ranges.py` knows of other values. It cancels the latest atom of the index against an
-inequality that leads with the same atom, until only a number is left.
+This is the elimination of `ngjit.ir.bounds`, latest atom first, with facts such as `j < n` and with
+what `ranges.py` knows of each value.
 """
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from mlir import ir
 
 from ngjit.ir.analyses import analysis
-from ngjit.ir.index import Apply, Index, Linear, atom, index_of
+from ngjit.ir.bounds import NO_BOUND, Bounds
+from ngjit.ir.index import index_of
+from ngjit.ir.linear import Index, Linear, within
 from ngjit.ir.types import DYNAMIC
 from ngjit.ir.view import buffer_size, item_bytes
 from ngjit.passes.analysis.aliasing import origins
 from ngjit.passes.analysis.bounds.atoms import is_known_at, leading
-from ngjit.passes.analysis.bounds.conditions import Facts, entry_facts, within
+from ngjit.passes.analysis.bounds.conditions import Facts, entry_facts
 from ngjit.passes.analysis.bounds.ranges import limits_of
 
 # A chain of eliminations is as long as the values that one index depends on, which are few.
 MAX_PROOF_DEPTH = 40
 # For one question. Real ones take tens of steps; this keeps any question within milliseconds.
 MAX_PROOF_STEPS = 1000
-NO_BOUND = 1 << 256
 
 
-class Prover:
+class Prover(Bounds[Facts]):
     """Its answers are remembered, so it must not outlive a change to the meaning of a value."""
 
     def __init__(self, given: Sequence[Index] = ()) -> None:
+        super().__init__()
         self._given = Facts().plus(given)
         self._facts: dict[ir.Block, Facts] = {}
         self._limits: dict[Any, list[Linear]] = {}
-        self._uppers: dict[tuple[Linear, Facts], int] = {}
         self._depth = self._steps = 0
 
     def facts_at(self, op: ir.Operation) -> Facts:
@@ -58,43 +57,24 @@ class Prover:
                     found.append(each)
         return self._limits[key]
 
-    def upper(self, index: Index, facts: Facts) -> int:
-        if isinstance(index, int):
-            return index
-        if (index, facts) not in self._uppers:
+    def leading(self, index: Linear) -> Any:
+        return leading(index)
+
+    def inequalities(self, index: Linear, key: Any, place: Facts) -> list[Linear]:
+        return [*place.filed.get(key, ()), *self.limits(key)]
+
+    def upper(self, index: Index, place: Facts) -> int:
+        if isinstance(index, Linear) and (index, place) not in self._uppers:
             self._steps = self._steps + 1 if self._depth else 0
             if self._depth > MAX_PROOF_DEPTH or self._steps > MAX_PROOF_STEPS:
                 return NO_BOUND
-            self._depth += 1
-            bounds = [
-                max(self.upper(case, facts) for case in cases) // scale
-                for cases, scale in self._weakenings(index, facts)
-            ]
-            self._depth -= 1
-            self._uppers[index, facts] = min(bounds, default=NO_BOUND)
-        return self._uppers[index, facts]
-
-    def lower(self, index: Index, facts: Facts) -> int:
-        return -self.upper(-index, facts)
-
-    def interval(self, index: Index, facts: Facts) -> tuple[int, int]:
-        return self.lower(index, facts), self.upper(index, facts)
+        self._depth += 1
+        bound = super().upper(index, place)
+        self._depth -= 1
+        return bound
 
     def proves(self, goals: Sequence[Index], facts: Facts) -> bool:
         return all(self.upper(goal, facts) <= 0 for goal in goals)
-
-    def _weakenings(self, index: Linear, facts: Facts) -> Iterator[tuple[list[Index], int]]:
-        """Ways to lose the leading atom: `scale * index` is at most the greatest of the cases."""
-        key = leading(index)
-        coefficient = index.terms[key]
-        for fact in (*facts.filed.get(key, ()), *self.limits(key)):
-            if fact.terms[key] * coefficient > 0:
-                common = math.gcd(coefficient, fact.terms[key])
-                scale = abs(fact.terms[key]) // common
-                yield [index * scale - fact * (abs(coefficient) // common)], scale
-        if isinstance(key, Apply) and key.name == ("maxsi" if coefficient > 0 else "minsi"):
-            rest = index - atom(key) * coefficient
-            yield [rest + key.left * coefficient, rest + key.right * coefficient], 1
 
     def preconditions(
         self, goal: Index, facts: Facts, op: ir.Operation, depth: int = 6
@@ -106,7 +86,7 @@ class Prover:
             return None
         if is_known_at(goal, op):
             return [goal] if self.lower(goal, self.facts_at(op)) <= 0 else None
-        for cases, _ in self._weakenings(goal, facts):
+        for cases, _ in self.weakenings(goal, facts):
             found = [self.preconditions(case, facts, op, depth - 1) for case in cases]
             if None not in found:
                 return [each for part in found for each in part or ()]

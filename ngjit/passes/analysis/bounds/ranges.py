@@ -7,24 +7,21 @@ from typing import TYPE_CHECKING, Any
 
 from mlir import ir
 
+from ngjit.ir.bounds import is_choice, side_limits
 from ngjit.ir.control import choices
 from ngjit.ir.dialect import CHECKED_ARITHMETIC, FLOOR_DIVISIONS
 from ngjit.ir.index import (
     INT64_MAX,
     INT64_MIN,
-    Apply,
-    Index,
-    atom,
     exact_result,
     index_of,
     is_induction_variable,
-    lower_bound,
-    upper_bound,
-    values_in,
+    range_limits,
 )
+from ngjit.ir.linear import Apply, Index, atom, values_in, within
 from ngjit.ir.operations import body, definer, producer, terminator
 from ngjit.passes.analysis.bounds.atoms import AnyOf, Later, later, rank
-from ngjit.passes.analysis.bounds.conditions import ARITHMETIC, Facts, fitting, implied, within
+from ngjit.passes.analysis.bounds.conditions import ARITHMETIC, Facts, fitting, implied
 from ngjit.passes.analysis.bounds.counters import counter_limits, greatest_magnitude
 
 if TYPE_CHECKING:
@@ -52,12 +49,12 @@ def _facts_of(value: ir.Value, prover: Prover) -> Facts:
 
 def _limits_of_application(key: Apply, prover: Prover) -> list[Index]:
     me, (name, left, right) = atom(key), key
-    if name in ("minsi", "maxsi"):
-        return [me - side if name == "minsi" else side - me for side in (left, right)]
+    if is_choice(key):
+        return side_limits(key)
     if name == "floordivsi" and isinstance(right, int):
         return within(me * right, left - (right - 1), left)
     if name != "muli":
-        return within(me, lower_bound(me), upper_bound(me))
+        return range_limits(key)
     facts = _facts_of(max(values_in(me), key=rank), prover)
     corners = [a * b for a in prover.interval(left, facts) for b in prover.interval(right, facts)]
     return within(me, 0 if left == right else min(corners), max(corners))
@@ -65,13 +62,9 @@ def _limits_of_application(key: Apply, prover: Prover) -> list[Index]:
 
 def _limits_of_value(value: ir.Value, prover: Prover) -> Iterator[Index]:
     me, op = atom(value), definer(value)
+    yield from range_limits(value)
     if is_induction_variable(value):
-        start, stop, step = map(index_of, list(op.operands)[:3])
-        if isinstance(stop - start, int) and isinstance(step, int):
-            stop = start + (stop - start - 1) // step * step + 1
-        yield from within(me, start, stop - 1)
         return
-    yield from within(me, lower_bound(me), upper_bound(me))
     facts = _facts_of(value, prover)
     if op.name == "ng.index":
         yield me - index_of(op.operands[1]) + 1

@@ -6,7 +6,8 @@ import functools
 import itertools
 from collections.abc import Sequence
 
-from ngjit.ir.index import Index, at_most, constant_part, linear, terms_of
+from ngjit.ir.index import at_most
+from ngjit.ir.linear import Index, constant_part, linear, terms_of
 from ngjit.ir.types import integer_type
 from ngjit.ir.view import buffer_size, dense_strides
 from ngjit.passes.analysis.dependence import reach, spans_of

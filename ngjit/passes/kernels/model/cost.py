@@ -1,4 +1,4 @@
-"""How long things take, roughly: in simple vector operations, and from those in cycles."""
+"""The prices of `analysis.cost`, added up over a kernel."""
 
 from __future__ import annotations
 
@@ -6,44 +6,16 @@ from collections.abc import Iterable
 
 from mlir import ir
 
-from ngjit.ir.analyses import analysis
-from ngjit.ir.dialect import FLOOR_DIVISIONS
-from ngjit.ir.operations import body, children
 from ngjit.ir.view import item_bytes
+from ngjit.passes.analysis.cost.prices import (
+    BYTES_PER_CYCLE,
+    OPERATIONS_PER_CYCLE,
+    function_cost,
+    operation_cost,
+)
 from ngjit.passes.kernels.model.expr import CALL, CONSTANT, OUTER, RESULT, Expr
 from ngjit.passes.kernels.model.kernel import Kernel
 from ngjit.target import Target
-
-# A divider starts one vector every 4 to 9 cycles, while other units start about two per cycle.
-DIVISION_COST = 10
-# Range reduction, a polynomial and special cases; integer division has no vector instruction.
-FUNCTION_COST = 24
-OPERATIONS_PER_CYCLE = 2
-# What a core streams from beyond its first cache.
-BYTES_PER_CYCLE = 16
-
-_FREE = {OUTER, CONSTANT, RESULT, "arith.constant", "arith.bitcast", "arith.index_cast"}
-_DIVISIONS = {"arith.divf", "math.sqrt"}
-_INSTRUCTIONS = {
-    f"math.{name}" for name in ["absf", "copysign", "floor", "ceil", "trunc", "roundeven", "fma"]
-}
-_INTEGER_DIVISIONS = {
-    f"arith.{name}" for name in ["divsi", "divui", "remsi", "remui", "remf", "floordivsi"]
-} | set(FLOOR_DIVISIONS)
-
-
-def operation_cost(name: str) -> int:
-    if name in _FREE:
-        return 0
-    if name in _DIVISIONS:
-        return DIVISION_COST
-    is_function = name.startswith("math.") and name not in _INSTRUCTIONS
-    return FUNCTION_COST if is_function or name in _INTEGER_DIVISIONS else 1
-
-
-@analysis
-def function_cost(function: ir.Operation) -> int:
-    return sum(operation_cost(op.name) for op in children(body(function))[:-1])
 
 
 def combiner_cost(combiner: str | ir.Operation) -> int:
@@ -51,10 +23,13 @@ def combiner_cost(combiner: str | ir.Operation) -> int:
 
 
 def cost(nodes: Iterable[Expr]) -> int:
-    return sum(
-        function_cost(each.payload) if each.name == CALL else operation_cost(each.name)
-        for each in nodes
-    )
+    return sum(map(_node_cost, nodes))
+
+
+def _node_cost(node: Expr) -> int:
+    if node.name in (OUTER, CONSTANT, RESULT):
+        return 0
+    return function_cost(node.payload) if node.name == CALL else operation_cost(node.name)
 
 
 def point_cost(kernel: Kernel) -> int:

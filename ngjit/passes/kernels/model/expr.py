@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from mlir import ir
 
 from ngjit.ir.analyses import current_analyses
-from ngjit.ir.index import Index, dot
+from ngjit.ir.linear import Index, dot
 from ngjit.ir.scalar import number_attribute
 from ngjit.ir.types import integer_type
 

@@ -9,7 +9,8 @@ from functools import cached_property, cmp_to_key
 from typing import NamedTuple
 
 from ngjit.errors import SourceLine
-from ngjit.ir.index import Index, lower_bound, upper_bound
+from ngjit.ir.index import lower_bound, upper_bound
+from ngjit.ir.linear import Index
 from ngjit.ir.view import View
 from ngjit.passes.kernels.model.expr import (
     LOAD,

@@ -8,8 +8,9 @@ from collections.abc import Mapping, Sequence
 from mlir import ir
 
 from ngjit.ir.attributes import REPORT, ROLE
-from ngjit.ir.index import Index, index_of, no_signed_wrap
+from ngjit.ir.index import index_of, no_signed_wrap
 from ngjit.ir.linalg import initial_value, iterator_type
+from ngjit.ir.linear import Index
 from ngjit.ir.operations import (
     body,
     children,

@@ -14,13 +14,14 @@ from collections import defaultdict
 from mlir import ir
 
 from ngjit.ir.attributes import PARALLEL, TILES
-from ngjit.ir.index import Index, at_most, greatest, least, upper_bound, values_in
+from ngjit.ir.index import at_most, greatest, least, upper_bound
+from ngjit.ir.linear import Index, values_in
 from ngjit.ir.operations import is_inside
 from ngjit.ir.types import DYNAMIC
 from ngjit.ir.view import buffer_size
 from ngjit.passes.analysis.aliasing import may_alias
+from ngjit.passes.analysis.cost.trips import most_trips, trip_count
 from ngjit.passes.analysis.dependence import reach, spans_of
-from ngjit.passes.analysis.work import most_trips, trip_count
 from ngjit.passes.kernels.model.expr import Access, Affine, Expr, load
 from ngjit.passes.kernels.model.kernel import Kernel
 from ngjit.passes.kernels.model.kernels import Kernels

@@ -16,15 +16,16 @@ from mlir import ir
 from ngjit.ir.attributes import LANES, PACKED
 from ngjit.ir.control import LOOPS
 from ngjit.ir.editing import replace_value
-from ngjit.ir.index import Index, atom, dot, greatest, index_of, least, terms_of
+from ngjit.ir.index import greatest, index_of, least
+from ngjit.ir.linear import Index, atom, dot, terms_of
 from ngjit.ir.operations import ancestors, body, source_lines, walk
 from ngjit.ir.view import load
 from ngjit.passes.analysis.accesses import references
 from ngjit.passes.analysis.aliasing import may_alias
 from ngjit.passes.analysis.bounds.atoms import is_available, is_known_at
 from ngjit.passes.analysis.bounds.prover import least_items, prover
+from ngjit.passes.analysis.cost.trips import usual_trips
 from ngjit.passes.analysis.divergence import Divergence
-from ngjit.passes.analysis.duration import USUAL_TRIPS, most_iterations
 from ngjit.passes.dead_code import erase
 from ngjit.passes.kernels.model import expr
 from ngjit.passes.kernels.model.expr import Access, Affine
@@ -81,7 +82,7 @@ def packing_of(read: ir.Operation, loop: ir.Operation) -> Packing | None:
         moving = [
             op for op in inside if op.name == "scf.for" and _counter(op) in terms_of(position)
         ]
-        reuse = math.prod(_usual_iterations(op) for op in inside if op not in moving)
+        reuse = math.prod(usual_trips(op) for op in inside if op not in moving)
         if reuse < MIN_REUSE:
             return None
         if is_available(buffer, before) and not any(
@@ -95,10 +96,6 @@ def packing_of(read: ir.Operation, loop: ir.Operation) -> Packing | None:
 
 def _counter(loop: ir.Operation) -> ir.Value:
     return body(loop).arguments[0]
-
-
-def _usual_iterations(loop: ir.Operation) -> int:
-    return most_iterations(loop) if loop.name == "scf.for" else USUAL_TRIPS
 
 
 def _covering(

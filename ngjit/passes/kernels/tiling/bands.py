@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ngjit.ir.index import Index, upper_bound
+from ngjit.ir.index import upper_bound
+from ngjit.ir.linear import Index
 from ngjit.passes.analysis.dependence import Touch, meet_only_in_step, spans_of
 from ngjit.passes.kernels.model.grouping import Group, Use, uses_of
 from ngjit.passes.kernels.model.kernel import Kernel

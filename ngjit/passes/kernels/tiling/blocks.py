@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ngjit.ir.index import Index, ceil_div, least, upper_bound
+from ngjit.ir.index import ceil_div, least, upper_bound
+from ngjit.ir.linear import Index
 from ngjit.ir.view import temporary
 from ngjit.passes.kernels.model.expr import Access, Affine, load
 from ngjit.passes.kernels.model.fold import Fold

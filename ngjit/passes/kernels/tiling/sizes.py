@@ -7,18 +7,15 @@ from collections.abc import Sequence
 
 from ngjit.ir.analyses import current_analyses
 from ngjit.ir.view import item_bytes
-from ngjit.passes.analysis.work import MIN_PARALLEL_CYCLES
 from ngjit.passes.kernels.model.cost import cycles, widest_item
 from ngjit.passes.kernels.model.kernel import Kernel
 from ngjit.passes.kernels.tiling.bands import Layout, SharedAxis
 from ngjit.passes.kernels.tiling.blocks import MIN_ITEMS_PER_TOTAL, block_size
 from ngjit.passes.settings import Settings
+from ngjit.passes.threads.decision import WANTED_TILES, wanted_tiles
 from ngjit.passes.vector.schedule.registers import Block, register_block
 from ngjit.passes.vector.schedule.vector_axis import transposed_axis
 
-# Tiles depend on shapes alone, so there must be enough for any machine's threads to share evenly.
-WANTED_TILES = 64
-MIN_TILE_CYCLES = MIN_PARALLEL_CYCLES // 4
 # Shorter runs of consecutive items waste cache lines, and outrun the prefetcher.
 MIN_RUN_BYTES = 512
 # With fewer rows to a tile, a product spends over a few percent of its time on fetching panels.
@@ -65,8 +62,7 @@ class Sizer:
         return math.prod(-(-whole // size) for whole, size in zip(self.whole, sizes, strict=True))
 
     def wanted_count(self) -> int:
-        is_worth_threads = self.may_use_threads and self.cycles >= MIN_PARALLEL_CYCLES
-        return min(WANTED_TILES, self.cycles // MIN_TILE_CYCLES) if is_worth_threads else 1
+        return wanted_tiles(self.cycles) if self.may_use_threads else 1
 
     def granule(self, axis: SharedAxis) -> int:
         """A tile holds whole register blocks."""

@@ -19,10 +19,10 @@ from mlir import ir
 
 from ngjit.ir.attributes import PARALLEL, TILES
 from ngjit.ir.control import loop
-from ngjit.ir.index import Index, Linear, ceil_div, least
+from ngjit.ir.index import ceil_div, least
+from ngjit.ir.linear import Index, Linear
 from ngjit.ir.operations import blocks, body, definer, terminator
 from ngjit.passes.analysis.aliasing import escapes, origins
-from ngjit.passes.analysis.work import is_in_parallel_loop
 from ngjit.passes.facts.bands import report_band, report_stored
 from ngjit.passes.kernels.model.grouping import gather
 from ngjit.passes.kernels.model.kernel import Kernel
@@ -34,6 +34,7 @@ from ngjit.passes.kernels.tiling.joining import is_worth_joining
 from ngjit.passes.kernels.tiling.shrink import Shrunk, cuts_of, relocated
 from ngjit.passes.kernels.tiling.sizes import Sizer
 from ngjit.passes.settings import KernelReport, Settings
+from ngjit.passes.threads.decision import is_in_parallel_loop
 
 
 def run(kernels: Kernels, settings: Settings) -> None:

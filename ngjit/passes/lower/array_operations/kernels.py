@@ -13,7 +13,8 @@ from dataclasses import replace
 from mlir import ir
 
 from ngjit.ir.dialect import dilated, free_axes, unwrap
-from ngjit.ir.index import Index, product, upper_bound
+from ngjit.ir.index import upper_bound
+from ngjit.ir.linear import Index, product
 from ngjit.ir.operations import find_symbol, integer_attribute, integers_attribute, source_lines
 from ngjit.ir.types import integer_type
 from ngjit.ir.view import View, read_view, temporary

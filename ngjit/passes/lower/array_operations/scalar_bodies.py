@@ -11,7 +11,7 @@ from ngjit.ir.attributes import MERGE
 from ngjit.ir.control import Values, fold, loop
 from ngjit.ir.dialect import only_computes
 from ngjit.ir.editing import clone_into_place
-from ngjit.ir.index import Index, dot
+from ngjit.ir.linear import Index, dot
 from ngjit.ir.operations import body, children, emit, function, function_name, symbol
 from ngjit.ir.scalar import Val, is_nan, select
 from ngjit.ir.types import dtype_of, integer_type

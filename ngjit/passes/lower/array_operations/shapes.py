@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from mlir import ir
 
 from ngjit.ir.dialect import dilated, free_axes, window_count
-from ngjit.ir.index import Index
+from ngjit.ir.linear import Index
 from ngjit.ir.operations import integer_attribute, integers_attribute
 from ngjit.ir.types import integer_type
 from ngjit.ir.view import View

@@ -77,8 +77,7 @@ def advance(folds: Sequence[Fold], point: Point, totals: Values, is_across: bool
         else:
             items = [point.value(each, row) for each in fold.items]
             new = _combined(point, fold, fold.combiner, old, items)
-        if is_across and point.lanes and not point.lanes.is_full:
-            mask = Val(point.lanes.mask())
+        if is_across and point.lanes and (mask := point.lanes.mask()) is not None:
             new = [select(mask, Val(a), Val(b)).value for a, b in zip(new, old, strict=True)]
         result += new
     return result

@@ -1,4 +1,4 @@
-"""Loading and storing a vector's worth of items at any stride, and never an item more."""
+"""A kernel's strided loads and stores: shuffles where those are faster, else `masked_memory`."""
 
 from __future__ import annotations
 
@@ -9,12 +9,14 @@ from mlir import ir
 
 from ngjit.contract.abi import SCRATCH_ALIGNMENT
 from ngjit.ir.affine import affine_load, affine_store
-from ngjit.ir.index import Index, emit_index, index_val
+from ngjit.ir.index import emit_index, index_val
+from ngjit.ir.linear import Index
 from ngjit.ir.operations import emit
-from ngjit.ir.scalar import Val, constant, minimum, number_attribute, splat, typed_constant
-from ngjit.ir.types import BOOL, INT8, INT16, INT32, dtype_of, integer_type, with_lanes
+from ngjit.ir.scalar import Val, minimum, number_attribute, splat, typed_constant
+from ngjit.ir.types import INT32, integer_type, with_lanes
 from ngjit.ir.vector import concatenated, lane, picked, ramp, shuffle, transposed
 from ngjit.ir.view import item_bytes
+from ngjit.passes.vector.masked_memory import Mask, load_lanes, store_lanes, strided_offsets
 from ngjit.passes.vector.schedule.vector_axis import MAX_SHUFFLED_STRIDE
 
 
@@ -30,24 +32,11 @@ class Lanes:
     def is_full(self) -> bool:
         return self.active == self.width
 
-    def mask(self, is_hidden: bool = False) -> ir.Value:
+    def mask(self) -> Mask:
         if self.is_full:
-            return constant(True, BOOL, self.width).value
+            return None
         count = minimum(index_val(self.active), self.width).cast("trunci", INT32)
-        if is_hidden:
-            count = Val(
-                emit(
-                    "llvm.inline_asm",
-                    [count.value],
-                    [count.value.type],
-                    asm_string="",
-                    constraints="=r,0",
-                ).result
-            )
-        return (Val(ramp(self.width, bits=32)) < Val(splat(count.value, self.width))).value
-
-    def _zeros(self, base: ir.Value) -> ir.Value:
-        return typed_constant(0, with_lanes(base.type.element_type, self.width))
+        return Val(ramp(self.width, bits=32)) < Val(splat(count.value, self.width))
 
     def _short_count(self) -> int:
         """How many items a shorter vector should move, where masks would be slow; else 0."""
@@ -58,13 +47,12 @@ class Lanes:
         if self.is_full and abs(stride) <= min(MAX_SHUFFLED_STRIDE, self.width):
             return self._load_shuffled(base, position, stride)
         if stride != 1:
-            return self.gather(base, position, ramp(self.width, stride))
+            return self.gather(base, position, strided_offsets(self.width, stride).value)
         if count := self._short_count():
             items = affine_load(base, position, with_lanes(element, count))
             picks = [min(at, count) for at in range(self.width)]
             return shuffle(items, typed_constant(0, items.type), picks)
-        operands = [base, emit_index(position), self.mask(), self._zeros(base)]
-        return emit("vector.maskedload", operands, [operands[-1].type]).result
+        return load_lanes(base, position, None, self.width, self.mask())
 
     def _load_shuffled(self, base: ir.Value, position: Index, stride: int) -> ir.Value:
         """Vectors that cover the items; the last one steps back to end on the last item."""
@@ -91,8 +79,7 @@ class Lanes:
             )
 
     def gather(self, base: ir.Value, position: Index, offsets: ir.Value) -> ir.Value:
-        operands = [base, emit_index(position), offsets, self.mask(), self._zeros(base)]
-        return emit("vector.gather", operands, [operands[-1].type]).result
+        return load_lanes(base, position, Val(offsets), self.width, self.mask())
 
     def load_rows(self, base: ir.Value, position: Index, stride: int, rows: int) -> list[ir.Value]:
         """The loads at `position`, `position + 1`, ..., read the other way round and transposed."""
@@ -107,16 +94,15 @@ class Lanes:
             backwards = shuffle(value, value, range(self.width)[::-1])
             affine_store(backwards, base, position - (self.width - 1))
         elif stride != 1:
-            offsets = ramp(self.width, stride)
-            emit("vector.scatter", [base, emit_index(position), offsets, self.mask(), value])
+            store_lanes(
+                Val(value), base, position, strided_offsets(self.width, stride), self.mask()
+            )
         elif self._short_count() == 1:  # LLVM 22 aborts on a shuffle of selects to one lane
             affine_store(lane(value, 0), base, position)
         elif count := self._short_count():
             affine_store(shuffle(value, value, range(count)), base, position)
         else:
-            # LLVM 22 stores too many bytes if it sees that a narrowing store has one active lane.
-            may_narrow = dtype_of(value.type) in (INT8, INT16, INT32)
-            emit("vector.maskedstore", [base, emit_index(position), self.mask(may_narrow), value])
+            store_lanes(Val(value), base, position, None, self.mask())
 
     def store_interleaved(
         self, values: Sequence[ir.Value], base: ir.Value, position: Index

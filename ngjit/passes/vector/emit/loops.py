@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from ngjit.ir.affine import affine_for
 from ngjit.ir.control import Values
-from ngjit.ir.index import Index, index_val
+from ngjit.ir.index import index_val
+from ngjit.ir.linear import Index
 from ngjit.passes.kernels.model.kernel import Kernel
 from ngjit.passes.vector.emit import accumulators
 from ngjit.passes.vector.emit.point import Point

@@ -8,7 +8,8 @@ from typing import Any
 
 from mlir import ir
 
-from ngjit.ir.index import Index, atom, constant_part, emit_index
+from ngjit.ir.index import emit_index
+from ngjit.ir.linear import Index, atom, constant_part
 from ngjit.ir.operations import body, emit, function, mark_unaliased, unit
 from ngjit.ir.types import buffer_type, index_type
 from ngjit.passes.analysis.aliasing import may_alias

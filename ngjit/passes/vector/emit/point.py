@@ -9,7 +9,8 @@ from typing import Any
 from mlir import ir
 
 from ngjit.ir.affine import affine_load, affine_store
-from ngjit.ir.index import Index, atom, index_val
+from ngjit.ir.index import index_val
+from ngjit.ir.linear import Index, atom
 from ngjit.ir.operations import body, call, children, emit
 from ngjit.ir.scalar import Val, splat
 from ngjit.ir.types import lanes_of, with_lanes

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from mlir import ir
 
-from ngjit.ir.index import constant_part
+from ngjit.ir.linear import constant_part
 from ngjit.ir.view import buffer_size, item_bytes
 from ngjit.passes.kernels.model.kernel import Kernel
 from ngjit.passes.settings import Settings

@@ -1,4 +1,4 @@
-"""How long a user's loop takes, in cycles: at the most, and as a rule."""
+"""How long a loop or a kernel takes, in cycles: at the most, and as a rule."""
 
 from __future__ import annotations
 
@@ -7,40 +7,22 @@ from typing import Any
 
 from mlir import ir
 
-from ngjit.ir.attributes import LANES
 from ngjit.ir.control import LOOPS
-from ngjit.ir.index import (
-    Apply,
-    Index,
-    atom,
-    constant_part,
-    index_of,
-    index_val,
-    is_induction_variable,
-    terms_of,
-    upper_bound,
-)
+from ngjit.ir.index import index_of, index_val, is_induction_variable, upper_bound
+from ngjit.ir.linear import Apply, Index, atom, constant_part, terms_of
 from ngjit.ir.operations import blocks, body, children, definer
 from ngjit.ir.scalar import Operand, Val, select
 from ngjit.ir.types import FLOAT64
 from ngjit.passes.analysis.bounds.atoms import is_known_at
-from ngjit.passes.analysis.bounds.conditions import is_word
-from ngjit.passes.analysis.bounds.counters import change_per_iteration
-from ngjit.passes.analysis.bounds.prover import NO_BOUND, prover
-from ngjit.passes.analysis.work import own_cycles
-from ngjit.passes.kernels.model.cost import OPERATIONS_PER_CYCLE
+from ngjit.passes.analysis.bounds.prover import prover
+from ngjit.passes.analysis.cost.prices import OPERATIONS_PER_CYCLE, scalar_cost
+from ngjit.passes.analysis.cost.trips import UNBOUNDED, USUAL_TRIPS, lanes_of_loop, most_iterations
 from ngjit.passes.kernels.model.reader import read_accesses
 
-# Assumed of a `while`, and of a range that depends on data.
-USUAL_TRIPS = 16
 # What vectors gain, once memory and masks have taken their part.
 USUAL_VECTOR_GAIN = 4
 # Ctrl-C can wait this long, a few tenths of a second.
 MAX_BRIEF_CYCLES = 1 << 30
-
-
-def lanes_of_loop(loop: ir.Operation) -> int:
-    return int(LANES.get(loop, 1))
 
 
 def _cycles(
@@ -50,7 +32,7 @@ def _cycles(
 ) -> Operand:
     """Numbers stay numbers; what depends on run-time values is computed at the insertion point."""
     if op.name == "linalg.generic":
-        each = sum(map(own_cycles, children(body(op)))) + len(op.operands)
+        each = sum(map(scalar_cost, children(body(op)))) + len(op.operands)
         total: Operand = each / OPERATIONS_PER_CYCLE / USUAL_VECTOR_GAIN
         for extent in read_accesses(op)[0]:
             total = total * length(extent)
@@ -58,32 +40,17 @@ def _cycles(
     parts = [_cycles(each, trips, length) for block in blocks(op) for each in children(block)]
     total = sum(sorted(parts, key=lambda part: isinstance(part, Val)), 0.0)
     if op.name not in LOOPS:
-        return total + own_cycles(op) / OPERATIONS_PER_CYCLE
+        return total + scalar_cost(op) / OPERATIONS_PER_CYCLE
     return total / min(USUAL_VECTOR_GAIN, lanes_of_loop(op)) * trips(op)
 
 
-def most_iterations(loop: ir.Operation) -> int:
-    """A `while` is bounded by any variable that moves one way in each iteration, within a range."""
-    if loop.name != "scf.while":
-        return prover().most_trips(loop)
-    bounds, facts = [NO_BOUND], prover().facts_in(body(loop, 1))
-    for argument in filter(is_word, body(loop).arguments):
-        change = change_per_iteration(argument, prover())
-        if change and (change.low > 0 or change.high < 0):
-            low, high = prover().interval(atom(argument), facts)
-            bounds.append(max(high - low + 1, 0))
-    return min(bounds)
-
-
-def most_cycles(op: ir.Operation) -> float:
+def most_cycles(op: ir.Operation, trips: Callable[[ir.Operation], int] = most_iterations) -> float:
     def bounded(number: int) -> float:
         return float(min(max(number, 0), 1 << 64))
 
-    cycles = _cycles(
-        op, lambda loop: bounded(most_iterations(loop)), lambda n: bounded(upper_bound(n))
-    )
+    cycles = _cycles(op, lambda loop: bounded(trips(loop)), lambda n: bounded(upper_bound(n)))
     assert not isinstance(cycles, Val)
-    return cycles
+    return min(cycles, UNBOUNDED)
 
 
 def is_brief(op: ir.Operation) -> bool:
