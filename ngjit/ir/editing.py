@@ -1,6 +1,7 @@
 """Every change to IR that already exists. Each invalidates the current `Analyses`.
 
-Adding an operation makes no known fact false, so building and cloning invalidate nothing.
+Adding an operation makes no known fact false, so building and cloning invalidate nothing. Nor
+does setting one of `ngjit.ir.attributes`: each records a fact or a plan, and changes no meaning.
 """
 
 from __future__ import annotations

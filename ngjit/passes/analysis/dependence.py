@@ -1,4 +1,4 @@
-"""Footprints of accesses, and the two tests that every reordering rests on."""
+"""Footprints of kernels' accesses: whether two may overlap, or meet only at the same step."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Part the costly, independent work of a loop from the chain that consumes it in order.
+"""Loop fission: compute costly, independent terms apart from the recurrence that consumes them.
 
     for i in range(n):                       for each strip of range(n):
         total += math.exp(x[i])        =>        for i in strip: t[i] = math.exp(x[i])

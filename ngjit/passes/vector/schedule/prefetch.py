@@ -1,7 +1,7 @@
 """Which streams to fetch ahead of, where the hardware's own prefetchers fall behind.
 
-They stop at the end of each page, wait while a tile is worked on, and fetch nothing for writing.
-A kernel that only reads is as fast without help.
+The hardware's prefetchers stop at the end of each page, wait while a tile is worked on, and fetch
+nothing for writing. A kernel that only reads is as fast without help.
 """
 
 from __future__ import annotations
