@@ -17,9 +17,11 @@ from ngjit.frontend.outside.proxies import real_of
 from ngjit.frontend.recording.constants import NeedsConstant
 from ngjit.frontend.recording.graph import Graph, check
 from ngjit.frontend.values.array import Buffer, TracedArray
+from ngjit.frontend.values.operands import promoted_number
 from ngjit.frontend.values.primitives import Value, assign
 from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar
 from ngjit.frontend.values.storage import MAX_ARRAY_BYTES, constant_array
+from ngjit.frontend.values.variant import Variant, of_one_type
 from ngjit.ir.casts import number_constant
 from ngjit.ir.editing import erase_op, replace_value
 from ngjit.ir.index import INT64_MAX, INT64_MIN, index_val, upper_bound
@@ -54,7 +56,9 @@ class Results:
             erase_op(allocation.owner)
 
     def _leaves(self, name: str, value: Any, depth: int) -> Iterator[tuple[str, Value]]:
-        if isinstance(value, TracedArray | TracedScalar):
+        if type(value) is Variant:  # C has one type for each result
+            yield from self._leaves(name, of_one_type(promoted_number(value)), depth)
+        elif isinstance(value, TracedArray | TracedScalar):
             yield name, value
         elif isinstance(value, np.ndarray):
             yield name, constant_array(value)

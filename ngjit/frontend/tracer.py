@@ -17,6 +17,7 @@ from ngjit.frontend.calls.protocols import FORWARDING
 from ngjit.frontend.control.exceptions import USERS_EXCEPTIONS, without_pending_values
 from ngjit.frontend.control.hooks import CONTROL_HOOKS
 from ngjit.frontend.control.sites import unroll_origin
+from ngjit.frontend.control.variants.splitting import SPLITTER
 from ngjit.frontend.outside.input_arrays import possible_buffers
 from ngjit.frontend.outside.inputs import Inputs
 from ngjit.frontend.outside.places import changes
@@ -64,7 +65,7 @@ class _Attempt:
         self.inputs = Inputs(graph)
         self.arrays = ArrayResults(self.inputs)
         self.checkpoints = Checkpoints(self.inputs, self.arrays)
-        for part in (self.inputs, self.checkpoints, FORWARDING, CONTROL_HOOKS):
+        for part in (self.inputs, self.checkpoints, FORWARDING, CONTROL_HOOKS, SPLITTER):
             graph.attach(part)
         graph.failure_watchers.append(self.checkpoints.take)
         self.written: set[Buffer] = set()

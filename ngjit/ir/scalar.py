@@ -6,6 +6,7 @@ divisor must not be zero. NumPy's meaning is built on top of them in `ngjit.rule
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -34,6 +35,10 @@ PREDICATES = {
     "<=": (3, 7, 5),
     ">": (4, 8, 2),
     ">=": (5, 9, 3),
+}
+COMPARISON_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+    **{"==": operator.eq, "!=": operator.ne, "<": operator.lt},
+    **{"<=": operator.le, ">": operator.gt, ">=": operator.ge},
 }
 _UNORDERED = 14
 

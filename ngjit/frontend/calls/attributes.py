@@ -18,6 +18,7 @@ from ngjit.frontend.outside.provenance import is_record, is_user_class, is_user_
 from ngjit.frontend.outside.proxies import Instance, real_of, unexposed
 from ngjit.frontend.recording.registry import FUNCTIONS, SET_SHAPE
 from ngjit.frontend.values.traced import Traced
+from ngjit.frontend.values.variant import Variant, on_each_outer_arm
 
 _UNCHANGING_PACKAGES = ("numpy", "math", "cmath", "operator", "builtins", "scipy", "ngjit")
 
@@ -60,6 +61,8 @@ def _place(owner: Any, name: str) -> Place | None:
 
 def get_attribute(owner: Any, name: str, reader: Reader | None = None) -> Any:
     owner = unexposed(owner)
+    if type(owner) is Variant:
+        return on_each_outer_arm(get_attribute, owner, name)
     if isinstance(owner, Traced):
         return _traced_attribute(owner, name)
     if isinstance(owner, super):
@@ -174,6 +177,9 @@ def _is_slot(name: str, member: Any) -> bool:
 def set_attribute(owner: Any, name: str, value: Any) -> None:
     """`setattr`; with MISSING for the value, `delattr`."""
     owner, operands = unexposed(owner), () if value is MISSING else (value,)
+    if type(owner) is Variant:
+        on_each_outer_arm(lambda arm, _: set_attribute(arm, name, value), owner, [value])
+        return
     if isinstance(owner, Traced):
         _set_traced_attribute(owner, name, value)
         return

@@ -16,12 +16,12 @@ from ngjit.frontend.recording.graph import current_graph, is_tracing
 from ngjit.frontend.recording.registry import apply_rule
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import contains_traced
-from ngjit.frontend.values.scalar import TracedScalar
+from ngjit.frontend.values.scalar import TracedScalar, is_number
 from ngjit.frontend.values.traced import Traced
+from ngjit.frontend.values.variant import Variant, on_each_outer_arm
 from ngjit.ir.index import lower_bound
 from ngjit.ir.linear import product
 
-_NUMBERS = (int, float, complex, np.number, np.bool)
 _RELATIONS = {
     **{"Eq": operator.eq, "NotEq": operator.ne, "Lt": operator.lt},
     **{"LtE": operator.le, "Gt": operator.gt, "GtE": operator.ge},
@@ -32,16 +32,16 @@ def compare(relation: str, left: Any, right: Any) -> Any:
     """`relation` is the name of the operator in Python's syntax tree."""
     if relation in _RELATIONS:
         return compare_tuples(_RELATIONS[relation], left, right)
-    holds = _is(left, right) if relation in ("Is", "IsNot") else _is_in(left, right)
+    holds = on_each_outer_arm(_is if relation in ("Is", "IsNot") else _is_in, left, right)
     return holds if relation in ("Is", "In") else holds ^ True
 
 
 def _truth(value: Any) -> Any:
-    return apply_rule(bool, value)
+    return on_each_outer_arm(apply_rule, bool, value)
 
 
 def _is(left: Any, right: Any) -> Any:
-    if not is_tracing():
+    if left is None or right is None or not is_tracing():
         return left is right
     for scalar, other in ((left, right), (right, left)):
         if isinstance(scalar, TracedScalar) and scalar.real_type is type(other):
@@ -87,7 +87,7 @@ def _is_input(scalar: TracedScalar, number: Any) -> bool:
 
 
 def _are_numbers(values: Any) -> bool:
-    return all(isinstance(each, _NUMBERS) for each in values)
+    return all(map(is_number, values))
 
 
 def _is_plain(value: Any) -> bool:
@@ -120,7 +120,7 @@ def _is_in(item: Any, container: Any) -> Any:
 
 
 def _is_nan(value: Any) -> bool:
-    return not isinstance(value, Traced | tuple) and bool(value != value)
+    return not isinstance(value, Traced | Variant | tuple) and bool(value != value)
 
 
 def _equals(left: Any, right: Any) -> Any:

@@ -14,6 +14,7 @@ from ngjit.contract.signature import Compiled, Source
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.calls import attributes, intercepted, protocols, rereads
 from ngjit.frontend.calls.functions import call_user_function
+from ngjit.frontend.calls.variants import call_on_arms
 from ngjit.frontend.outside.effects import is_impure, owner_of
 from ngjit.frontend.outside.inputs import MAX_NESTING, current_inputs, held, is_named_tuple
 from ngjit.frontend.outside.provenance import (
@@ -27,6 +28,7 @@ from ngjit.frontend.outside.proxies import Instance, proxy_for, real_of, special
 from ngjit.frontend.recording.graph import is_tracing
 from ngjit.frontend.recording.registry import ANY_UFUNC, FUNCTIONS, MAKES_ARRAYS, NO_RULE
 from ngjit.frontend.values.traced import RunTimeObject, Traced
+from ngjit.frontend.values.variant import Variant, on_each_outer_arm
 from ngjit.ir.types import is_supported
 
 _NUMERIC_PACKAGES = ("numpy", "scipy", "math", "cmath")
@@ -48,6 +50,10 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         return function(*args, **kwargs)
     function, args = unexposed(function), tuple(map(unexposed, args))
     kwargs = {name: unexposed(value) for name, value in kwargs.items()}
+    if type(function) is Variant:
+        return on_each_outer_arm(
+            lambda arm, _: call(arm, *args, **kwargs), function, (args, kwargs)
+        )
     if issubclass(type(function), Instance) or not callable(function):
         return function(*args, **kwargs)
     if _is_decorated(function):
@@ -65,7 +71,7 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         return call(method, function, *args, **kwargs)
     if issubclass(type(function), RunTimeObject):
         return function(*args, **kwargs)
-    return _call_library(function, args, kwargs)
+    return call_on_arms(_call_library, function, args, kwargs)
 
 
 def call_decorated(function: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -111,7 +117,7 @@ def _holds_traced(value: Any, depth: int = 0) -> bool:
     if isinstance(value, list | tuple | dict) and depth <= MAX_NESTING:
         items = value.values() if isinstance(value, dict) else value
         return any(_holds_traced(item, depth + 1) for item in items)
-    return isinstance(value, Traced | RunTimeObject)
+    return isinstance(value, Traced | Variant | RunTimeObject)
 
 
 def _call_library(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -208,7 +214,7 @@ class _Subscript:
 def subscriptable(value: Any) -> Any:
     """What `value[...]` is applied to."""
     value = unexposed(value)
-    if isinstance(value, Traced | tuple | list | dict) or not is_tracing():
+    if isinstance(value, Traced | Variant | tuple | list | dict) or not is_tracing():
         return value
     if type(value) in MAKES_ARRAYS:
         return _Subscript(value)

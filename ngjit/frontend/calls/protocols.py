@@ -27,7 +27,9 @@ from ngjit.frontend.outside.proxies import (
     unexposed,
 )
 from ngjit.frontend.recording.registry import FUNCTIONS, MAKES_ARRAYS
+from ngjit.frontend.values.scalar import is_number
 from ngjit.frontend.values.traced import Traced
+from ngjit.frontend.values.variant import Variant, of_one_type
 
 
 def _needs_proxy(value: Any) -> bool:
@@ -61,6 +63,8 @@ def expose(value: Any, _seen: frozenset[int] = frozenset()) -> Any:
             if (exposed := expose(item, seen)) is not item:
                 value[key] = exposed
         return value
+    if type(value) is Variant:  # such code would take `None` or a text for something else
+        return value if is_number(value) else expose(of_one_type(value))
     if not _needs_proxy(value):
         return value
     if id(value) not in inputs.exposed:

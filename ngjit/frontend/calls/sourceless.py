@@ -20,6 +20,7 @@ from ngjit.frontend.calls.protocols import expose
 from ngjit.frontend.outside.inputs import current_inputs
 from ngjit.frontend.outside.places import MISSING, read_variable, variable_place
 from ngjit.frontend.recording.graph import is_tracing
+from ngjit.frontend.values.variant import on_each_outer_arm
 
 _MODULE_FIELDS = ("__name__", "__package__", "__spec__")  # Python reads these directly
 
@@ -102,4 +103,6 @@ def _cell(function: types.FunctionType, name: str) -> types.CellType:
 
 
 def call_exposed(copy: types.FunctionType, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    return copy(*expose(args), **expose(kwargs))
+    return on_each_outer_arm(
+        lambda *args, **kwargs: copy(*expose(args), **expose(kwargs)), *args, **kwargs
+    )

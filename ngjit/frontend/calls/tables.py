@@ -13,21 +13,23 @@ from ngjit.frontend.recording.graph import checked_position, current_graph, user
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import as_array
 from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar, as_index
-from ngjit.ir.index import index_of, upper_bound
+from ngjit.frontend.values.variant import either, on_each_arm, on_each_outer_arm, possible_values
 from ngjit.ir.linear import Index, values_in
-
-# A loop this short is better unrolled, which leaves the items constants.
-MAX_UNROLLED_TRIPS = 16
 
 
 def item_of(container: Any, key: Any) -> Any:
     """`container[key]`."""
+    is_array = type(container) is TracedArray  # which merges the arms of an integer first
+    return container[key] if is_array else on_each_outer_arm(_item_of, container, key)
+
+
+def _item_of(container: Any, key: Any) -> Any:
     container = subscriptable(container)
     is_table = type(container) in (tuple, list, bytes, Unread)
     if not (is_table and isinstance(key, TracedScalar) and key.dtype.kind in "iu"):
         return container[key]
     container = container.whole() if isinstance(container, Unread) else container
-    if isinstance(container, dict) or not _is_uniform(container):
+    if isinstance(container, dict) or not _is_table(container):
         return container[key]
     index, name = as_index(key), type(container).__name__
     if not _should_stay_unknown(index):
@@ -41,30 +43,37 @@ def item_of(container: Any, key: Any) -> Any:
 
 def _should_stay_unknown(index: Index) -> bool:
     need = NeedsConstant(values_in(index), "This index")
-    if need.reads_data or current_graph().lessons.avoids_tables:
-        return need.reads_data
-    return any(
-        op.name == "scf.while"
-        or upper_bound(index_of(op.operands[1]) - index_of(op.operands[0])) > MAX_UNROLLED_TRIPS
-        for op in need.control_flow
-        if op.name != "scf.if"
+    return need.reads_data if current_graph().lessons.avoids_tables else need.is_out_of_reach
+
+
+def _is_table(items: Any) -> bool:
+    """Are they numbers, or tuples whose columns are?"""
+    if {each.__class__ for each in items} == {tuple}:
+        return len(set(map(len, items))) == 1 and all(map(_is_table, zip(*items, strict=True)))
+    if any(type(each) is int and each.bit_length() > 63 for each in items):
+        return False
+    kinds = {each.__class__ for item in items for each in possible_values(item)}
+    return bool(kinds) and all(
+        k in PYTHON_DTYPES or issubclass(k, np.number | np.bool) for k in kinds
     )
 
 
-def _is_uniform(items: Any) -> bool:
-    """Are they numbers of one type, or tuples whose columns are? Ints may mix with floats."""
-    kinds = {each.__class__ for each in items}
-    if kinds == {tuple}:
-        return len(set(map(len, items))) == 1 and all(map(_is_uniform, zip(*items, strict=True)))
-    if any(type(each) is int and each.bit_length() > 63 for each in items):
-        return False
-    if len(kinds) == 1:
-        return kinds <= set(PYTHON_DTYPES) or issubclass(kinds.pop(), np.number | np.bool)
-    return kinds == {int, float}
-
-
 def _look_up(items: list[Any], position: Index) -> Any:
+    """Numbers of several types have a table for each type, and one that says which is meant."""
     if type(items[0]) is tuple:
         return tuple(_look_up(list(column), position) for column in zip(*items, strict=True))
-    table: TracedArray = as_array(items)
-    return TracedScalar(table.read([position]), not isinstance(items[0], np.generic))
+    kinds = dict.fromkeys(each.__class__ for item in items for each in possible_values(item))
+    if len(kinds) == 1:
+        (kind,) = kinds
+        table: TracedArray = as_array([_only(kind, each) for each in items])
+        return TracedScalar(table.read([position]), not issubclass(kind, np.generic))
+    found = None
+    for kind in kinds:
+        number = _look_up([_only(kind, each) for each in items], position)
+        flags = [on_each_arm(lambda arm, kind=kind: arm.__class__ is kind, each) for each in items]
+        found = number if found is None else either(_look_up(flags, position).number, number, found)
+    return found
+
+
+def _only(kind: Any, item: Any) -> Any:
+    return on_each_arm(lambda arm: arm if arm.__class__ is kind else kind(0), item)

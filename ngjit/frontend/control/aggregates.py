@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,9 @@ from ngjit.frontend.control.sites import Position, Site
 from ngjit.frontend.recording.constants import constant_index
 from ngjit.frontend.recording.graph import current_graph, is_tracing
 from ngjit.frontend.values.array import SERIALS, Buffer, TracedArray
-from ngjit.frontend.values.operands import as_value, contains_traced
+from ngjit.frontend.values.operands import as_value, contains_traced, dtype_of_item
 from ngjit.frontend.values.storage import new_array
+from ngjit.frontend.values.variant import on_each_arm, possible_values
 from ngjit.ir.linear import product
 from ngjit.trees import leaves
 
@@ -44,10 +45,20 @@ def fold(
     if name == "array":
         site, count = Site.of(position, as_loop), constant_index(count, "The length of this list")
         is_loop = count > MAX_UNROLLED_ROWS and site.obstacle is None
-        return as_loop(_Rows(site, count).put, items) if is_loop else as_call(items)
+        return as_loop(_Rows(site, count).put, items).array() if is_loop else as_call(items)
     is_short = isinstance(count, int) and count <= MAX_UNROLLED_FOLD
     # `any` and `all` must not compute the items after the one that decides them.
     return as_loop(function, items) if name in ("any", "all") or not is_short else as_call(items)
+
+
+class _Filled(NamedTuple):
+    """If the items are variants, so is the dtype, and each that it may be has an array."""
+
+    dtype: Any
+    arrays: tuple[TracedArray, ...]
+
+    def array(self) -> Any:
+        return on_each_arm(lambda d: next(x for x in self.arrays if x.dtype == d), self.dtype)
 
 
 class _Rows:
@@ -59,18 +70,27 @@ class _Rows:
         self._written: set[Buffer] = set()
         current_graph().write_watchers.append(self._written.add)
 
-    def put(self, rows: TracedArray | None, number: Any, item: Any) -> TracedArray:
-        if rows is None and not contains_traced(item):
+    def put(self, filled: _Filled | None, number: Any, item: Any) -> _Filled:
+        if filled is None and not contains_traced(item):
             self._site.give_up("Python computes this list of constants.")
-        row = as_value(item)
-        if rows is None:
-            rows = new_array((self._count, *row.extents), row.dtype)
+        row = on_each_arm(as_value, item)
+        dtype, shapes = dtype_of_item(row), [each.extents for each in possible_values(row)]
+        if filled is None:
+            own = possible_values(dtype)
+            kinds = dict.fromkeys(np.promote_types(a, b) for a in own for b in own)
+            filled = _Filled(dtype, tuple(new_array((self._count, *shapes[0]), k) for k in kinds))
+        dtype = on_each_arm(np.promote_types, filled.dtype, dtype)
         # A list would hold the array itself, and show what is written to it later.
-        written = self._written - {rows.buffer}
-        held = [each.buffer for each in leaves(item) if isinstance(each, TracedArray)]
+        written = self._written - {each.buffer for each in filled.arrays}
+        parts = (each for leaf in leaves(item) for each in possible_values(leaf))
+        held = [each.buffer for each in parts if isinstance(each, TracedArray)]
         older = [each for each in held if each.may_be or each.serial < self._first_serial]
-        may_change = any(buffer.may_overlap(other) for buffer in older for other in written)
-        if may_change or (row.dtype, row.extents) != (rows.dtype, rows.extents[1:]):
+        if (
+            any(buffer.may_overlap(other) for buffer in older for other in written)
+            or set(shapes) != {filled.arrays[0].extents[1:]}
+            or not set(possible_values(dtype)) <= {each.dtype for each in filled.arrays}
+        ):
             self._site.give_up("The items of this list differ, or may change.")
-        rows[number] = row
-        return rows
+        for rows in filled.arrays:
+            rows[number] = row if rows.dtype is dtype else row.astype(rows.dtype)
+        return _Filled(dtype, filled.arrays)

@@ -106,9 +106,14 @@ class ArrayForm(Form):
             current_graph().write_watchers.append(buffer.object_to_write)
         return buffer
 
-    def join(self, other: ArrayForm, meeting: Meeting) -> Form | None:
-        if self.dtype != other.dtype or len(self.extents) != len(other.extents):
-            return None
+    @property
+    def kind(self) -> Any:
+        return ArrayForm, self.dtype, len(self.extents)
+
+    def admits(self, value: Any) -> bool:
+        return type(value) is TracedArray and (ArrayForm, value.dtype, value.ndim) == self.kind
+
+    def join(self, other: ArrayForm, meeting: Meeting) -> Form:
         write_conflict = self.write_conflict or other.write_conflict
         if self.writeable != other.writeable:
             write_conflict = meeting.conflict("is written to, but may be read-only")
@@ -132,7 +137,7 @@ class ArrayForm(Form):
             original=self.original if self.original is other.original else None,
         )
 
-    def blurs(self, start: Form, is_accumulator: bool) -> bool:
+    def wants_peeling(self, start: Form, last: Form, has_branches: bool) -> bool:
         """Run-time steps are slow, and hide the memory order."""
         if not isinstance(start, ArrayForm):
             return False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
@@ -12,13 +13,15 @@ from ngjit.frontend.control.forms import Meeting, Region
 from ngjit.frontend.control.merging import flatten, form_of, join, rebuild
 from ngjit.frontend.control.sites import Position, Site
 from ngjit.frontend.control.state import Body, State, Values
-from ngjit.frontend.control.variables import CHOICE, IRRELEVANT, new_variable, read
+from ngjit.frontend.control.variables import CHOICE, IRRELEVANT, Variable, new_variable, read
+from ngjit.frontend.recording.constants import NeedsConstant
 from ngjit.frontend.results.checkpoints import current_checkpoints
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import TracedScalar
+from ngjit.frontend.values.variant import Variant, narrowed, on_each_outer_arm
 from ngjit.ir.casts import convert_to_real, parts
 from ngjit.ir.editing import erase_op, move_before, move_block, set_operands
-from ngjit.ir.operations import ancestors, body, children, emit, new_block
+from ngjit.ir.operations import ancestors, blocks, body, children, emit, new_block
 from ngjit.ir.scalar import Val, constant
 from ngjit.ir.types import BOOL
 
@@ -29,6 +32,8 @@ MAX_RECURSION_DEPTH = 12
 
 def truth(value: Any) -> bool | Val:
     """`bool(value)`, left to run time if it is not known yet."""
+    if type(value) is Variant:
+        value = on_each_outer_arm(as_bool, value)
     if isinstance(value, TracedArray) and all(extent == 1 for extent in value.extents):
         value = value.only_item()
     if not isinstance(value, TracedScalar) or all(
@@ -73,6 +78,8 @@ def either(position: Position, left: Any, right: Side) -> Any:
 
 def _knowing(value: Any, outcome: bool) -> Any:
     """`value` on the side where its truth is `outcome`."""
+    if type(value) is Variant:
+        return narrowed(value)
     return outcome if isinstance(value, TracedScalar) and value.real_type is bool else value
 
 
@@ -109,9 +116,22 @@ def run_branch(site: Site, condition: bool | Val, sides: tuple[Side, Side], code
 
 
 def _compile(site: Site, condition: Val, sides: tuple[Side, Side], state: State) -> None:
+    @functools.cache
+    def may_tag() -> bool:
+        return site.has_variants or NeedsConstant([condition.value], "").is_out_of_reach
+
+    if traced := trace_sides(site, condition, sides, state):
+        merge(traced[0], site, state, traced[1], may_tag)
+
+
+def trace_sides(
+    site: Site, condition: Val, sides: tuple[Side, Side], state: State
+) -> tuple[ir.Operation, list[Values]] | None:
+    """An unfinished `scf.if`, and the variables after each side. None if a side always raises."""
     with site.location():
         draft = emit("scf.if", [condition.value], regions=2)  # its result types are not known yet
-    if sum(op.location == draft.location for op in ancestors(draft)) > MAX_RECURSION_DEPTH:
+    depth = sum(op.location == draft.location for op in ancestors(draft))
+    if site.column >= 0 and depth > MAX_RECURSION_DEPTH:
         site.give_up("Recursion on traced values cannot be compiled: each call is inlined.")
     outcomes: list[Values] = []
     for index, side in enumerate(sides):
@@ -131,8 +151,8 @@ def _compile(site: Site, condition: Val, sides: tuple[Side, Side], state: State)
                 sides[1]()
             for variable, value in (outcomes[0] if outcomes else {}).items():
                 variable.value = value
-            return
-    _merge(draft, site, state, outcomes)
+            return None
+    return draft, outcomes
 
 
 def _keep_failing_side(draft: ir.Operation, condition: Val, index: int) -> None:
@@ -165,12 +185,25 @@ def _append(ops: Sequence[ir.Operation]) -> None:
     erase_op(anchor)
 
 
-def _merge(draft: ir.Operation, site: Site, state: State, outcomes: Sequence[Values]) -> None:
-    region, forms = Region(draft, state), {}
-    for variable in state.changed(*outcomes):
+def _at_end_of(block: ir.Block, outcome: Values, variables: Sequence[Variable]) -> Values:
+    with ir.InsertionPoint(block):
+        return {variable: narrowed(outcome[variable]) for variable in variables}
+
+
+def merge(
+    draft: ir.Operation,
+    site: Site,
+    state: State,
+    outcomes: Sequence[Values],
+    may_tag: Callable[[], bool],
+) -> None:
+    """Finish the `scf.if`, with results for the variables that its sides leave different."""
+    region, forms, changed = Region(draft, state), {}, state.changed(*outcomes)
+    outcomes = [_at_end_of(*each, changed) for each in zip(blocks(draft), outcomes, strict=True)]
+    for variable in changed:
         variable.value = IRRELEVANT
         if state.is_live(variable):
-            meeting = Meeting(variable.title, site, is_loop=False)
+            meeting = Meeting(variable.title, site, False, may_tag)
             first, second = (form_of(each[variable], region, meeting) for each in outcomes)
             forms[variable] = join(first, second, meeting)
     for index, outcome in enumerate(outcomes):

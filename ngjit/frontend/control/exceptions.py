@@ -18,6 +18,7 @@ from ngjit.frontend.recording.graph import check
 from ngjit.frontend.recording.raising import attributes_of, last_users_line, raised_at, recreate
 from ngjit.frontend.recording.registry import FUNCTIONS
 from ngjit.frontend.values.scalar import TracedScalar
+from ngjit.frontend.values.variant import on_each_arm
 from ngjit.ir.scalar import constant
 from ngjit.ir.types import BOOL
 
@@ -75,7 +76,7 @@ def raise_at_run_time(error: BaseException) -> None:
         numbers = [each.number for each in shown]
         check(constant(False, BOOL), lambda *n: make(*map(operator.call, kinds, n)), *numbers)
     else:
-        FUNCTIONS[ops.host_call](throw, *shown)
+        on_each_arm(FUNCTIONS[ops.host_call], throw, *shown)
         check(constant(False, BOOL), _unreachable)
 
 

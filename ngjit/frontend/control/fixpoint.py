@@ -1,7 +1,7 @@
 """Compiling one loop: trace its body until the forms of the variables that it carries settle.
 
 The first attempt takes every variable to keep its value. Each one that does not is widened, from a
-constant to a run-time value or from one type to another, and the body is traced again.
+constant to a run-time value or from one type to a variant, and the body is traced again.
 """
 
 from __future__ import annotations
@@ -16,15 +16,25 @@ from mlir import ir
 from ngjit.frontend.control.branches import negate, truth
 from ngjit.frontend.control.exceptions import raise_at_run_time, raised_by
 from ngjit.frontend.control.forms import Form, Meeting, Region
-from ngjit.frontend.control.merging import Forms, flatten, form_of, is_conflict, join, rebuild
+from ngjit.frontend.control.merging import (
+    ABSENT,
+    Forms,
+    flatten,
+    form_of,
+    is_conflict,
+    join,
+    rebuild,
+)
 from ngjit.frontend.control.scalar_forms import ScalarForm
 from ngjit.frontend.control.sequences import Axis
 from ngjit.frontend.control.sites import Site
 from ngjit.frontend.control.state import Body, State, Values
 from ngjit.frontend.control.variables import IRRELEVANT, CellVariable, Variable
+from ngjit.frontend.control.variants.forms import VariantForm, are_numbers
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.results.checkpoints import current_checkpoints
 from ngjit.ir.editing import erase_op
+from ngjit.ir.flags import chosen_flag
 from ngjit.ir.index import (
     INT64_MAX,
     INT64_MIN,
@@ -37,8 +47,8 @@ from ngjit.ir.index import (
 )
 from ngjit.ir.linear import Index, atom
 from ngjit.ir.operations import children, emit, new_block
-from ngjit.ir.scalar import Val, constant
-from ngjit.ir.types import BOOL, INT64
+from ngjit.ir.scalar import Val, constant, constant_of
+from ngjit.ir.types import BOOL, INT64, scalar_type
 
 # Most loops settle in two attempts; `a, b, c = b, c, d` passes a change on by one variable in each.
 MAX_ATTEMPTS = 32
@@ -55,7 +65,6 @@ class Loop:
     flag: CellVariable | None
     go: bool
     overwritten: Collection[str]  # variables that each iteration assigns before it reads them
-    accumulators: Collection[str]  # variables that are only updated and compared
 
     def flag_allows(self) -> bool | Val:
         if self.flag is None:
@@ -80,20 +89,20 @@ def compile_loop(loop: Loop, may_peel: bool) -> bool:
         if attempt.error is not None and may_peel:  # perhaps only later iterations raise it
             attempt.discard()
             return False
-        if all(form == forms.get(each, attempt.first_form(each)) for each, form in wider.items()):
-            attempt.finish(wider)
-            scalars = [(v.name, f) for v, f in wider.items() if isinstance(f, ScalarForm)]
-            settled = {name: form for name, form in scalars if form.fixed is None}
+        wants_peeling = may_peel and any(attempt.wants_peeling(*pair) for pair in wider.items())
+        is_settled = all(f == forms.get(v, attempt.first_form(v)) for v, f in wider.items())
+        if is_settled and not wants_peeling:
+            attempt.finish(wider, is_entered)
+            settled = {v.name: form for v, form in wider.items() if _is_reusable(form)}
             current_graph().carried_scalars[loop.site] = settled
             if attempt.error is not None and is_entered:
                 raise attempt.error  # nothing after the loop can run
             return True
-        is_blurred = any(attempt.is_blurred(*pair) for pair in wider.items())
         attempt.discard()
         if any(wider[each] != form for each, form in guessed.items()):  # start from the constants
             forms = guessed = {}
             continue
-        if may_peel and is_blurred:
+        if wants_peeling:
             return False
         forms = wider
     loop.site.give_up(f"The variables of the loop on line {loop.site.line} keep changing.")
@@ -105,8 +114,15 @@ def _forms_from_last_time(loop: Loop, start: Values) -> Forms:
     return {
         variable: form
         for variable, value in start.items()
-        if (form := settled.get(variable.name)) and form.is_type_of(value)
+        if (form := settled.get(variable.name)) and form.admits(value)
     }
+
+
+def _is_reusable(form: Form) -> bool:
+    """Is it of run-time numbers, and free of IR from an attempt that may be erased?"""
+    if isinstance(form, VariantForm):
+        return form.original is None and are_numbers(form.arms)
+    return isinstance(form, ScalarForm) and form.fixed is None
 
 
 class _Attempt:
@@ -117,6 +133,7 @@ class _Attempt:
         self._last_forms: dict[Variable, Form] = {}
         graph = current_graph()
         self._counts = graph.operation_count, len(graph.host_calls)
+        self._branches_before = graph.branches_on_types
         self._anchor = constant(0, BOOL).value.owner.operation  # what follows it is this attempt's
         initial = flatten(forms, start)
         cells = [each.cell for each in forms if isinstance(each, CellVariable)]
@@ -155,7 +172,7 @@ class _Attempt:
         self._results = list(self._op.results)[len(counters) :]
 
     def _meeting(self, variable: Variable) -> Meeting:
-        return Meeting(variable.title, self._loop.site, is_loop=True)
+        return Meeting(variable.title, self._loop.site, True, lambda: self._loop.site.has_variants)
 
     def first_form(self, variable: Variable) -> Form:
         outside = Region(None, self._state)
@@ -189,22 +206,38 @@ class _Attempt:
             wider[variable] = join(before, self._last_forms[variable], meeting)
         return wider
 
-    def is_blurred(self, variable: Variable, form: Form) -> bool:
-        first = self.first_form(variable)
+    def wants_peeling(self, variable: Variable, form: Form) -> bool:
+        first, last = self.first_form(variable), self._last_forms[variable]
         if is_conflict(form):
-            return not (is_conflict(first) or is_conflict(self._last_forms[variable]))
-        return form.blurs(first, variable.name in self._loop.accumulators)
+            return not (is_conflict(first) or is_conflict(last))
+        if ABSENT in (first, last):
+            return False
+        has_branches = current_graph().branches_on_types > self._branches_before
+        return form.wants_peeling(first, last, has_branches)
 
-    def finish(self, forms: Forms) -> None:
+    def finish(self, forms: Forms, is_entered: bool) -> None:
         with ir.InsertionPoint(self._block):
             yielded, axis = flatten(forms, self._end), self._loop.axis
-            if axis and self._op.name == "scf.while":
-                yielded.insert(0, (Val(self._block.arguments[0], INT64) + axis.step).value)
-            emit("scf.yield", yielded)
+            has_counter = axis is not None and self._op.name == "scf.while"
+            counters = (
+                [Val(self._block.arguments[0], INT64) + axis.step] if axis and has_counter else []
+            )
+            emit("scf.yield", [*(each.value for each in counters), *yielded])
         for variable in self._changed:
             variable.value = IRRELEVANT
-        rebuild(forms, self._results)
+        rebuild(forms, [self._final(at, each, is_entered) for at, each in enumerate(yielded)])
         erase_op(self._anchor)
+
+    def _final(self, at: int, yielded: ir.Value, is_entered: bool) -> ir.Value:
+        """A flag that each iteration sets to one constant need not come out of the loop."""
+        known = constant_of(yielded) if yielded.type == scalar_type(BOOL) else None
+        if known is None or not (is_entered or self._op.name == "scf.for"):
+            return self._results[at]
+        last = constant(known, BOOL)
+        if is_entered:
+            return last.value
+        start, stop, initial = (Val(self._op.operands[each]) for each in (0, 1, 3 + at))
+        return chosen_flag(start < stop, last, initial).value
 
     def discard(self) -> None:
         for op in reversed(children(ir.InsertionPoint.current.block)):

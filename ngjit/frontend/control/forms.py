@@ -7,7 +7,7 @@ operation, so they outlast an attempt that is erased.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -26,6 +26,8 @@ class Meeting(NamedTuple):
     title: str
     site: Site
     is_loop: bool
+    may_tag: Callable[[], bool]
+    """Should other values than numbers become a variant, rather than get a program for each?"""
 
     def conflict(self, problem: str) -> Conflict:
         place = "in the loop" if self.is_loop else "after the condition"
@@ -41,12 +43,12 @@ class Region:
     """The operation that values are leaving, or None for values from before it."""
 
     op: ir.Operation | None
-    state: State
+    state: State | None
     containers: set[int] = field(default_factory=set)  # the new, mutable ones that have left it
 
     def has_older(self, value: Any) -> bool:
         """Was this Python object there before the operation?"""
-        return self.op is None or self.state.existed(value)
+        return self.op is None or self.state is None or self.state.existed(value)
 
     def outlasts(self, value: ir.Value) -> bool:
         return self.op is None or not is_inside(value, self.op)
@@ -60,12 +62,24 @@ class Form:
     def rebuild(self, values: Iterator[ir.Value]) -> Any:
         raise NotImplementedError
 
-    def join(self, other: Any, meeting: Meeting) -> Form | None:
-        """The form that covers this and another of the same class, if there is one."""
+    @property
+    def kind(self) -> Any:
+        """Forms of one kind can be joined. Those of several become the arms of a variant."""
         raise NotImplementedError
 
-    def blurs(self, start: Form, is_accumulator: bool) -> bool:
-        """Might a loop's first iteration go differently if `start` were widened to this form?"""
+    def admits(self, value: Any) -> bool:
+        """Is this the arm for the value, in a variant that has one for it?"""
+        raise NotImplementedError
+
+    def join(self, other: Any, meeting: Meeting) -> Form:
+        """The form that covers this and another of its kind."""
+        raise NotImplementedError
+
+    def wants_peeling(self, start: Form, last: Form, has_branches: bool) -> bool:
+        """Would a loop be faster with its first iteration apart than with this form throughout?
+
+        `has_branches` tells whether some use of a variant in the loop became a real branch.
+        """
         return False
 
 
@@ -81,8 +95,15 @@ class Fixed(Form):
     def rebuild(self, values: Iterator[ir.Value]) -> Any:
         return self.value
 
-    def join(self, other: Fixed, meeting: Meeting) -> Form | None:
-        return self if self == other else None
+    @property
+    def kind(self) -> Any:
+        return self
+
+    def admits(self, value: Any) -> bool:
+        return is_same_constant(self.value, value)
+
+    def join(self, other: Fixed, meeting: Meeting) -> Form:
+        return self
 
     def __str__(self) -> str:
         is_brief = self.value is None or isinstance(self.value, str)

@@ -14,11 +14,12 @@ from ngjit.frontend.control import (
     messages,
     variables,
 )
+from ngjit.frontend.values.variant import of_one_type
 
 _FUNCTIONS = (
     *(branches.branch, branches.choose, branches.both, branches.either, branches.chain),
     *(branches.as_bool, branches.negate, loops.for_loop, loops.while_loop, aggregates.fold),
-    *(variables.read, variables.bind, variables.Unbound),
+    *(variables.read, variables.bind, variables.Unbound, of_one_type),
     *(exceptions.exception_class, handlers.handled, handlers.managed, handlers.Cleanup),
     *(messages.join_text, messages.format_text, messages.text_function, messages.printer),
     *(AssertionError, BaseException),

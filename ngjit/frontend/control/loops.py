@@ -17,12 +17,13 @@ from ngjit.frontend.control.sites import Position, Site
 from ngjit.frontend.control.state import Body
 from ngjit.frontend.control.variables import CellVariable, Variable, new_variable, variables_of
 from ngjit.frontend.recording.graph import current_graph, is_tracing
+from ngjit.frontend.values.variant import Variant, on_each_outer_arm
 from ngjit.ir.index import at_most, index_val
 from ngjit.ir.linear import Index
 from ngjit.ir.scalar import Val
 
-# From the source: the dead variables, the overwritten ones and the accumulators; see `Loop`.
-Facts = tuple[Collection[str], Collection[str], Collection[str]]
+# From the source: the dead variables and the overwritten ones; see `Loop`.
+Facts = tuple[Collection[str], Collection[str]]
 MAX_UNROLLED_OPERATIONS = 20_000  # several seconds of compiling
 MAX_UNROLLED_ITERATIONS = 100_000  # a second or two of tracing, even if they trace nothing
 TRIAL_ITERATIONS = 100  # of a loop that is known to be too long, in case an exception ends it
@@ -40,7 +41,7 @@ def while_loop(
 
     if is_tracing() and site.obstacle is None:
         code = Body((test, body), facts[0], [goes_on])
-        _run(Loop(site, code, iterate, None, goes_on, True, *facts[1:]))
+        _run(Loop(site, code, iterate, None, goes_on, True, facts[1]))
         return
     budget = _Budget(site, "")
     while _is_true_now(site, goes_on):
@@ -65,6 +66,10 @@ def for_loop(
 
     With `is_named`, `items` may be reused.
     """
+    if type(items) is Variant:
+        rest = body, facts, stop_names, is_named
+        on_each_outer_arm(lambda arm, body: for_loop(position, arm, *rest), items, body)
+        return
     site, code = Site.of(position, body), Body([body], facts[0])
     flags = [each for each in variables_of(body) if each.name in stop_names]
     stop = next((each for each in flags if each.name == stop_names[0]), None)
@@ -74,7 +79,7 @@ def for_loop(
         _unroll(site, items, body, code, stop, is_shared)
         return
     take_over(items)
-    loop = Loop(site, code, body, None, stop, False, *facts[1:])
+    loop = Loop(site, code, body, None, stop, False, facts[1])
     _run_nest(loop if len(counted.axes) == 1 else replace(loop, overwritten=()), counted, ())
     if isinstance(items, itertools.count):  # only a jump ends it
         for flag in flags:
@@ -180,6 +185,7 @@ class _Budget:
             self._refuse(f"has over {MAX_UNROLLED_ITERATIONS:,} iterations")
 
     def _refuse(self, excess: str) -> NoReturn:
+        self._site.fall_back_on_variants()
         reason = self._site.obstacle or self._default_reason
         raise UnsupportedError(
             f"The loop on line {self._site.line} had to be unrolled, and {excess}. {reason}",

@@ -22,9 +22,18 @@ from ngjit.frontend.control.variables import (
     Variable,
     read,
 )
+from ngjit.frontend.control.variants.forms import (
+    MAX_ARMS,
+    VariantForm,
+    are_numbers,
+    arm_forms,
+    by_kind,
+    joined_arms,
+)
 from ngjit.frontend.outside.inputs import is_named_tuple
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.values.array import TracedArray
+from ngjit.frontend.values.variant import Variant, arms_of
 from ngjit.ir.scalar import Val, constant
 from ngjit.ir.types import BOOL
 
@@ -59,7 +68,7 @@ class _MaybeForm(Form):
 class _TreeForm(Form):
     """A tuple, list, dict or dataclass, merged leaf by leaf."""
 
-    kind: type
+    type_: type
     keys: tuple[Any, ...]
     leaves: tuple[Form, ...]
     originals: tuple[Any, ...] = field(compare=False)  # the older objects that it may be
@@ -77,11 +86,11 @@ class _TreeForm(Form):
         if self.is_fixed:
             return self.originals[0]
         items = [form.rebuild(values) for form in self.leaves]
-        if issubclass(self.kind, tuple):
-            return tuple.__new__(self.kind, items)
-        tree: Any = items if self.kind is list else dict(zip(self.keys, items, strict=True))
-        if self.kind not in (list, dict):
-            attributes, tree = tree, object.__new__(self.kind)
+        if issubclass(self.type_, tuple):
+            return tuple.__new__(self.type_, items)
+        tree: Any = items if self.type_ is list else dict(zip(self.keys, items, strict=True))
+        if self.type_ not in (list, dict):
+            attributes, tree = tree, object.__new__(self.type_)
             vars(tree).update(attributes)
         if self.originals:
             self.meeting.stand_for_several(tree)
@@ -94,35 +103,41 @@ class _TreeForm(Form):
 
         def verify() -> None:
             if not all(map(_holds_same, map(_contents, trees), before)):
-                problem = f"may be one of several {self.kind.__name__} objects"
+                problem = f"may be one of several {self.type_.__name__} objects"
                 conflict = self.meeting.conflict(problem)
                 conflict.site.give_up(f"{conflict.reason} One of them is changed later.")
 
         current_graph().final_checks.append(verify)
 
-    def join(self, other: _TreeForm, meeting: Meeting) -> Form | None:
-        if (self.kind, self.keys) != (other.kind, other.keys):
-            return None
+    @property
+    def kind(self) -> Any:
+        return self.type_, self.keys
+
+    def admits(self, value: Any) -> bool:
+        return type(value) is self.type_ and tuple(_contents(value) or ()) == self.keys
+
+    def join(self, other: _TreeForm, meeting: Meeting) -> Form:
         if self.is_fixed and other.is_fixed and self.originals[0] is other.originals[0]:
             return self
         leaves = [join(*pair, meeting) for pair in zip(self.leaves, other.leaves, strict=True)]
         originals = self.originals + other.originals
-        joined = _TreeForm(self.kind, self.keys, tuple(leaves), originals, meeting, is_fixed=False)
+        joined = _TreeForm(self.type_, self.keys, tuple(leaves), originals, meeting, is_fixed=False)
         return next(filter(is_conflict, leaves), joined)
 
-    def blurs(self, start: Form, is_accumulator: bool) -> bool:
-        return isinstance(start, _TreeForm) and any(
-            leaf.blurs(first, False) for leaf, first in zip(self.leaves, start.leaves, strict=True)
-        )
+    def wants_peeling(self, start: Form, last: Form, has_branches: bool) -> bool:
+        if not (isinstance(start, _TreeForm) and isinstance(last, _TreeForm)):
+            return False
+        columns = zip(self.leaves, start.leaves, last.leaves, strict=True)
+        return any(leaf.wants_peeling(a, b, has_branches) for leaf, a, b in columns)
 
     def __str__(self) -> str:
-        return f"a {self.kind.__name__} of {len(self.keys)} items"
+        return f"a {self.type_.__name__} of {len(self.keys)} items"
 
 
 def _tree_form(tree: Any, items: dict[Any, Any], region: Region, meeting: Meeting) -> Form:
     existed = region.has_older(tree)
-    if existed and region.state.has_slots(tree):  # its items are carried apart, so it has no copy
-        return Fixed(tree)
+    if existed and region.state and region.state.has_slots(tree):
+        return Fixed(tree)  # its items are carried apart, so it has no copy
     if not existed and not isinstance(tree, tuple):
         if id(tree) in region.containers:
             return Fixed(meeting.conflict(f"shares a {type(tree).__name__} with another variable"))
@@ -157,6 +172,10 @@ def form_of(value: Any, region: Region, meeting: Meeting) -> Form:
     if isinstance(value, MaybeBound):
         fixed = value if region.outlasts(value.is_bound.value) else None
         return _MaybeForm(form_of(value.value, region, meeting), value.otherwise, fixed)
+    if type(value) is Variant:
+        arms = tuple(form_of(arm.value, region, meeting) for arm in arms_of(value))
+        outlasts = region.has_older(value)
+        return next(filter(is_conflict, arms), VariantForm(arms, value if outlasts else None))
     if isinstance(value, TracedArray):
         return array_form(value, region, meeting)
     if form := scalar_form(value, region):
@@ -180,9 +199,27 @@ def join(left: Form, right: Form, meeting: Meeting) -> Form:
         first, second = (getattr(form, "bound", form) for form in (left, right))
         bound = join(first, second, meeting)
         return bound if is_conflict(bound) else _MaybeForm(bound, maybes[0].otherwise)
-    joined = left.join(right, meeting) if type(left) is type(right) else None
-    problem = f"has no single type or shape: it may be {left} or {right}"
-    return joined or Fixed(meeting.conflict(problem))
+    if isinstance(left, VariantForm) and left.original is not None and left == right:
+        return left
+    groups = by_kind(arm_forms(left) + arm_forms(right))
+    if (
+        len(groups) == 1
+        and not isinstance(left, VariantForm)
+        and not isinstance(right, VariantForm)
+    ):
+        return left.join(right, meeting)
+    return _join_as_variant(left, right, groups, meeting)
+
+
+def _join_as_variant(left: Form, right: Form, groups: list[list[Form]], meeting: Meeting) -> Form:
+    is_tagged = any(isinstance(x, VariantForm) and not are_numbers(x.arms) for x in (left, right))
+    if not (are_numbers([group[0] for group in groups]) or is_tagged or meeting.may_tag()):
+        conflict = meeting.conflict(f"has no single type or shape: it may be {left} or {right}")
+        return Fixed(dataclasses.replace(conflict, is_of_types=True))
+    if len(groups) > MAX_ARMS:
+        return Fixed(meeting.conflict(f"may have more than {MAX_ARMS} different types or texts"))
+    arms = joined_arms(groups, meeting)
+    return next(filter(is_conflict, arms), arms[0] if len(arms) == 1 else VariantForm(tuple(arms)))
 
 
 def flatten(forms: Forms, values: Values) -> list[ir.Value]:

@@ -12,6 +12,7 @@ from ngjit.errors import UnsupportedError
 from ngjit.frontend.calls.dispatch import call
 from ngjit.frontend.outside.effects import is_impure
 from ngjit.frontend.values.traced import Traced
+from ngjit.frontend.values.variant import Variant
 from ngjit.trees import map_leaves
 
 Builder = Callable[[Iterator[Any]], Any]
@@ -33,14 +34,14 @@ class Deferred:
 def is_pending(value: Any) -> bool:
     if type(value) in (tuple, list, dict):
         return any(map(is_pending, value.values() if type(value) is dict else value))
-    return isinstance(value, Traced | Deferred)
+    return isinstance(value, Traced | Variant | Deferred)
 
 
 def builder_of(value: Any, shown: list[Any]) -> Builder:
     """Add the traced values in `value` to `shown`; give a function that makes it of real ones."""
     if not is_pending(value):
         return lambda values: value
-    if isinstance(value, Traced):
+    if isinstance(value, Traced | Variant):
         shown.append(value)
         return next
     if isinstance(value, Deferred):

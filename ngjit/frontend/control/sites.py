@@ -40,12 +40,27 @@ class Site(NamedTuple):
         """Why this loop or branch must run at trace time, if it must."""
         return current_graph().lessons.unrolled.get(self)
 
-    def give_up(self, reason: str) -> NoReturn:
+    def give_up(self, reason: str, is_of_types: bool = False) -> NoReturn:
         """Trace again, running this loop or branch at trace time. `reason` is a sentence."""
         if self.obstacle is not None:
             raise UnsupportedError(reason, where=self.where)
-        current_graph().lessons.unrolled[self] = reason
+        lessons = current_graph().lessons
+        lessons.unrolled[self] = reason
+        if is_of_types:
+            lessons.tagged[self] = False
         raise Retrace
+
+    @property
+    def has_variants(self) -> bool:
+        return current_graph().lessons.tagged.get(self, False)
+
+    def fall_back_on_variants(self) -> None:
+        """Trace again, if this could not be unrolled and only its variables' types wanted that."""
+        lessons = current_graph().lessons
+        if lessons.tagged.get(self) is False:
+            lessons.tagged[self] = True
+            del lessons.unrolled[self]
+            raise Retrace
 
     @contextmanager
     def deciding(self, subject: str) -> Iterator[None]:
@@ -53,6 +68,8 @@ class Site(NamedTuple):
         try:
             yield
         except NeedsConstant as need:
+            if need.reads_data:
+                self.fall_back_on_variants()
             if self.obstacle is not None:
                 need.cause = self.obstacle
                 need.error = UnsupportedError(

@@ -23,6 +23,7 @@ from ngjit.frontend.control.variables import CellVariable, Variable, variables_o
 from ngjit.frontend.outside.inputs import contents_of, current_inputs
 from ngjit.frontend.outside.places import MISSING, differs
 from ngjit.frontend.outside.proxies import Proxy, real_of
+from ngjit.frontend.values.variant import Variant, possible_values
 
 Values = Mapping[Variable, Any]
 _ATOMS = (int, float, complex, str, bytes, range, type(None), np.generic, np.dtype, np.ufunc)
@@ -166,6 +167,8 @@ def _parts(value: Any) -> list[Any]:
     kind = type(value)
     if issubclass(kind, Proxy):  # changes to outside objects are counted as they are made
         return [] if current_inputs().origin(value) else [real_of(value)]
+    if kind is Variant:
+        return possible_values(value)
     if _is_ours(kind.__module__):
         return []
     if kind is FunctionType:

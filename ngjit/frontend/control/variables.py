@@ -11,6 +11,7 @@ from ngjit.errors import UnsupportedError
 from ngjit.frontend.control.sites import Site
 from ngjit.frontend.recording.graph import check
 from ngjit.frontend.source.nodes import HOOK_PREFIX, RESULT
+from ngjit.frontend.values.variant import narrowed
 from ngjit.ir.scalar import Val
 
 CHOICE = "_ngjit_choice"  # holds the value of a conditional expression, `and` or `or`
@@ -64,13 +65,14 @@ class Conflict(Mark):
 
     site: Site
     reason: str = field(compare=False)
+    is_of_types: bool = field(default=False, compare=False)  # so a variant could hold them
 
     def resolve(self) -> NoReturn:
-        self.site.give_up(self.reason)
+        self.site.give_up(self.reason, self.is_of_types)
 
 
 def read(value: Any) -> Any:
-    return value.resolve() if issubclass(type(value), Mark) else value
+    return narrowed(value.resolve() if issubclass(type(value), Mark) else value)
 
 
 def bind(reader: Callable[[], Any], value: Any) -> Any:

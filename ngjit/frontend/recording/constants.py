@@ -10,9 +10,12 @@ from ngjit.contract.signature import ScalarValue, Source
 from ngjit.errors import CompilerError, UnsupportedError
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.history import Retrace
+from ngjit.ir.index import index_of, upper_bound
 from ngjit.ir.linear import Index, values_in
 from ngjit.ir.operations import captured_values, definer, producer
 
+# A loop this short is better unrolled, which leaves constants where it would have a choice.
+MAX_UNROLLED_TRIPS = 16
 _READS_DATA = ("memref.load", "ng.host_call")
 
 
@@ -35,6 +38,16 @@ class NeedsConstant(BaseException):
             "Compute it outside the compiled function and pass it as an argument.",
         )
         self._find_origins(list(values))
+
+    @property
+    def is_out_of_reach(self) -> bool:
+        """Would it take data, or unrolling a long loop, to know the values?"""
+        return self.reads_data or any(
+            op.name == "scf.while"
+            or upper_bound(index_of(op.operands[1]) - index_of(op.operands[0])) > MAX_UNROLLED_TRIPS
+            for op in self.control_flow
+            if op.name != "scf.if"
+        )
 
     def _find_origins(self, pending: list[ir.Value]) -> None:
         graph, seen = current_graph(), set(pending)

@@ -5,7 +5,6 @@ Specialising on the input would compile again for each value; this compiles once
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -16,19 +15,15 @@ from ngjit.frontend.recording.graph import current_graph
 from ngjit.ir.index import index_of
 from ngjit.ir.linear import Linear
 from ngjit.ir.operations import definer, integer_attribute, producer
-from ngjit.ir.scalar import PREDICATES, constant_of
+from ngjit.ir.scalar import COMPARISON_OPERATORS, PREDICATES, constant_of
 from ngjit.ir.types import integer_type
 
 # Each costs a Python call at every call, and an unrolled `while n > 0` would ask for ever.
 MAX_DECISIONS = 4
 
 Test = Callable[[Any], bool]
-_OPERATORS = {
-    **{"==": operator.eq, "!=": operator.ne, "<": operator.lt},
-    **{"<=": operator.le, ">": operator.gt, ">=": operator.ge},
-}
-_SIGNED = {numbers[0]: _OPERATORS[sign] for sign, numbers in PREDICATES.items()}
-_REAL = {numbers[2]: _OPERATORS[sign] for sign, numbers in PREDICATES.items()}
+_SIGNED = {numbers[0]: COMPARISON_OPERATORS[sign] for sign, numbers in PREDICATES.items()}
+_REAL = {numbers[2]: COMPARISON_OPERATORS[sign] for sign, numbers in PREDICATES.items()}
 
 
 def decide(condition: ir.Value) -> bool | None:

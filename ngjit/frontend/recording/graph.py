@@ -51,6 +51,7 @@ class Graph:
         self.host_calls: list[AnyHostCall] = []
         self.operation_count = 0
         self.unrolled_iterations = 0
+        self.branches_on_types = 0  # uses of variants whose arms could not be flattened
         self.has_tables = False  # see `ngjit.frontend.calls.tables`
         self.final_checks: list[Callable[[], None]] = []  # each may raise, once all is traced
         self.scalar_inputs: dict[Source, Any] = {}  # what the scalar parameters are in this call

@@ -41,3 +41,5 @@ class Lessons:
     """Loops and branches that leave an array with no single shape, each with a sentence on it."""
     unrolled: dict[Hashable, str] = field(default_factory=dict)
     """Loops and branches that run at trace time, each with the reason."""
+    tagged: dict[Hashable, bool] = field(default_factory=dict)
+    """Those unrolled for their variables' types; True once that failed, so they get variants."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -43,10 +43,11 @@ from ngjit.frontend.values.storage import new_array
 from ngjit.ir.casts import parts, to_memory
 from ngjit.ir.control import when
 from ngjit.ir.editing import erase_op, replace_value
+from ngjit.ir.flags import any_flag
 from ngjit.ir.index import ceil_div, greatest, index_val, lower_bound, upper_bound
 from ngjit.ir.linear import Index, dot, values_in
 from ngjit.ir.operations import producer
-from ngjit.ir.scalar import constant, select
+from ngjit.ir.scalar import Val, constant, select
 from ngjit.ir.types import INT64, buffer_type, dtype_of, integer_type, memory_type
 from ngjit.ir.view import MAX_RESERVED_ITEMS, buffer_size, dense_strides, store
 
@@ -137,6 +138,10 @@ def _is_sized_by_data(array: TracedArray) -> bool:
     return NeedsConstant(values_in(_end(array)), "The size of this array").reads_data
 
 
+def _only_if(condition: Val | None) -> contextlib.AbstractContextManager[None]:
+    return contextlib.nullcontext() if condition is None else when(condition)
+
+
 def _replace(allocation: ir.Value, parameter: ir.Value) -> None:
     replace_value(allocation, parameter)
     erase_op(allocation.owner)
@@ -152,22 +157,27 @@ class ArrayResults:
         self._allocations: dict[ir.Value, ir.Value] = {}
         self._copied: list[tuple[TracedArray, Result]] = []
 
-    def describe(self, arrays: Sequence[TracedArray]) -> dict[int, Result]:
-        """The result for each array, by its identity."""
+    def describe(
+        self, arrays: Sequence[TracedArray], conditions: Mapping[int, Val]
+    ) -> dict[int, Result]:
+        """The result for each array, by its identity. Some exist only under a condition."""
         described: dict[int, Result] = {}
         self._copied = []
         groups: dict[Buffer, list[TracedArray]] = {}
         for array in arrays:
             groups.setdefault(array.buffer, []).append(array)
         for buffer, views in sorted(groups.items(), key=lambda group: bool(group[0].may_be)):
+            flags = [conditions[id(view)] for view in views if id(view) in conditions]
+            exists = any_flag(flags) if len(flags) == len(views) else None
             if buffer in self.members:
                 results = [_input_view(view, self.members[buffer]) for view in views]
             elif _is_fresh(buffer):
                 results = self._hand_over(buffer, views)
             elif len(views) == 1 and _is_sized_by_data(views[0]):
-                results = [FUNCTIONS[COPY_OUT](views[0])]
+                with _only_if(exists):
+                    results = [FUNCTIONS[COPY_OUT](views[0])]
             else:
-                results = self._copy_out(buffer, views)
+                results = self._copy_out(buffer, views, exists)
             described.update(zip(map(id, views), results, strict=True))
         return described
 
@@ -193,7 +203,9 @@ class ArrayResults:
             return [Rebuilt(compacted, (results[0],))]
         return results
 
-    def _copy_out(self, buffer: Buffer, views: Sequence[TracedArray]) -> list[Result]:
+    def _copy_out(
+        self, buffer: Buffer, views: Sequence[TracedArray], exists: Val | None
+    ) -> list[Result]:
         """Copy to a fresh buffer, unless this proves at run time to be one that the caller has."""
         possible = possible_buffers(buffer)
         twins = [each for each in (*self.members, *self._bases) if each in possible]
@@ -203,7 +215,7 @@ class ArrayResults:
         results: list[Result] = [Constant(None)] * len(views)
         if not twins or any(not each.may_be and each not in twins for each in possible):
             copies = _fresh_like(views)
-            with when(choice.equals(0)) if twins else contextlib.nullcontext():
+            with _only_if(exists), _only_if(choice.equals(0) if twins else None):
                 for view, copy in zip(views, copies, strict=True):
                     assign(_without_repeats(copy, copy), _without_repeats(view, copy))
             home = copies[0].buffer

@@ -24,6 +24,10 @@ from ngjit.frontend.recording.raising import attributes_of, raised_at, recreate
 from ngjit.frontend.results.arrays import ArrayResults, object_result, scalar_result
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import TracedScalar
+from ngjit.frontend.values.variant import Arm, Variant, arms_of
+from ngjit.ir.flags import any_flag, negation
+from ngjit.ir.scalar import Val, constant
+from ngjit.ir.types import BOOL
 
 _IMMUTABLE = (
     *(type(None), type(...), type(NotImplemented), int, float, complex, str, bytes, range, type),
@@ -57,6 +61,7 @@ class Results:
         self.nodes: list[Result | TracedArray | _Step] = []
         self._described: dict[int, tuple[Any, int]] = {}
         self._depth = 0
+        self._flags: dict[int, list[Val]] = {}  # of the arms, for each node that is a variant
 
     def returning(self, value: Any, changes: Iterable[Change]) -> Result:
         root = self._describe(value)
@@ -102,6 +107,8 @@ class Results:
             return self._add(self._scalars[id(value)][1])
         if isinstance(value, TracedArray):
             return self._add(value)
+        if type(value) is Variant:
+            return self._describe_arms(arms_of(value))
         value = real_of(value)
         if isinstance(value, _IMMUTABLE) or _is_outside_function(value):
             return self._add(Constant(value))
@@ -114,8 +121,31 @@ class Results:
             return self._step(functools.partial(value.copy, "K"), ())
         return self._step(_reconstruct, map(self._describe, _recipe(value)))
 
+    def _describe_arms(self, arms: Sequence[Arm]) -> int:
+        flags = [scalar_result(TracedScalar(arm.flag, is_python=True)) for arm in arms[:-1]]
+        values = [self._describe(arm.value) for arm in arms]
+        node = self._step(_real_arm, [*values, *map(self._add, flags)])
+        self._flags[node] = [arm.flag for arm in arms]
+        return node
+
+    def _conditions(self, root: int) -> dict[int, Val]:
+        """When each array in an arm is needed, by identity. At other times it is garbage."""
+        needed: dict[int, list[Val]] = collections.defaultdict(list, {root: [constant(True, BOOL)]})
+        conditions = {}
+        for at, node in reversed(list(enumerate(self.nodes))):
+            condition = any_flag(needed[at])
+            if isinstance(node, TracedArray) and not condition.known:
+                conditions[id(node)] = condition
+            for place, part in enumerate(node.parts if isinstance(node, _Step) else ()):
+                flags = self._flags.get(at, [])[place : place + 1]
+                needed[part].append(negation(any_flag(map(negation, [condition, *flags]))))
+        return conditions
+
     def _finish(self, root: int) -> Result:
-        arrays = self._arrays.describe([n for n in self.nodes if isinstance(n, TracedArray)])
+        traced = [node for node in self.nodes if isinstance(node, TracedArray)]
+        arrays = self._arrays.describe(
+            traced, self._conditions(root) if self._flags and traced else {}
+        )
         nodes = [arrays[id(n)] if isinstance(n, TracedArray) else n for n in self.nodes]
         steps = {at: node for at, node in enumerate(nodes) if isinstance(node, _Step)}
         uses = collections.Counter(part for step in steps.values() for part in step.parts)
@@ -194,6 +224,12 @@ def _list(*items: Any) -> list[Any]:
 
 def _dict(*items: Any) -> dict[Any, Any]:
     return dict(zip(items[::2], items[1::2], strict=True))
+
+
+def _real_arm(*parts: Any) -> Any:
+    """The parts are the arms, and then the flags of all but the last."""
+    flags = parts[len(parts) // 2 + 1 :]
+    return parts[flags.index(True) if True in flags else len(flags)]
 
 
 def _first(value: Any, *effects: None) -> Any:

@@ -225,8 +225,6 @@ class _Rewriter(Transformer):
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
         self.generic_visit(node)
         match node:
-            case ast.Compare(_, [ast.Is() | ast.IsNot()], [ast.Constant(None)]):
-                return node
             case ast.Compare(left, [relation], [right]):
                 name = placed(ast.Constant(type(relation).__name__), node)
                 return _call_hook("compare", node, name, left, right)

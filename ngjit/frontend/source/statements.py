@@ -23,7 +23,6 @@ from ngjit.frontend.source.expressions import (
 from ngjit.frontend.source.jumps import JumpLowering
 from ngjit.frontend.source.liveness import Liveness
 from ngjit.frontend.source.nodes import (
-    all_nodes,
     assign,
     bound_names,
     call_hook,
@@ -68,27 +67,6 @@ def _defer_messages(function: ast.FunctionDef) -> None:
                             text.value = deferred_text(text.value)
 
 
-def _accumulators(loop: ast.For | ast.While) -> set[str]:
-    """The variables that the loop assigns, and reads only to update or to compare them."""
-    nodes = [
-        node
-        for part in (getattr(loop, "test", loop.body[0]), *loop.body)
-        for node in all_nodes(part)
-    ]
-    harmless: list[ast.expr] = []
-    for node in nodes:
-        match node:
-            case ast.Compare():
-                harmless += [node.left, *node.comparators]
-            case ast.Call(func=ast.Name(id="min" | "max")):
-                harmless += node.args
-            case ast.Assign(targets=[ast.Name(id=name)], value=ast.BinOp() as update):
-                sides = (update.left, update.right)
-                harmless += [side for side in sides if getattr(side, "id", None) == name]
-    reads = [node for node in nodes if isinstance(node, ast.Name) and type(node.ctx) is ast.Load]
-    return bound_names(loop.body) - {node.id for node in reads if node not in harmless}
-
-
 class _StatementLowering:
     def __init__(
         self, function: ast.FunctionDef, stop_flags: dict[ast.For, tuple[str, ...]]
@@ -127,7 +105,9 @@ class _StatementLowering:
             case ast.With():
                 return self._with(node)
             case ast.Match():
-                node.subject = self._expressions.visit(node.subject)  # type: ignore[assignment]
+                node.subject = placed(
+                    call_hook("of_one_type", self._expressions.visit(node.subject)), node
+                )
                 for case in node.cases:
                     case.body = self.block(case.body)
                 return [node]
@@ -165,7 +145,7 @@ class _StatementLowering:
 
     def _loop(self, node: ast.For | ast.While) -> list[ast.stmt]:
         overwritten = self._liveness.overwritten[node] & bound_names([node])
-        facts = (self._dead(node), tuple(sorted(overwritten)), tuple(sorted(_accumulators(node))))
+        facts = (self._dead(node), tuple(sorted(overwritten)))
         if isinstance(node, ast.While):
             body, test = self._outline(node.body), self._expressions.condition(node.test)
             run = call_hook("while_loop", site_of(node), thunk(test), load(body.name), facts)  # type: ignore[arg-type]

@@ -2,23 +2,33 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
 
 from ngjit.frontend.recording.registry import apply_rule
 from ngjit.frontend.values.array import TracedArray
-from ngjit.frontend.values.primitives import Value, copy_of
-from ngjit.frontend.values.scalar import TracedScalar
+from ngjit.frontend.values.primitives import Value, copy_of, item_of
+from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar, is_number
 from ngjit.frontend.values.storage import constant_array, require_supported
 from ngjit.frontend.values.traced import Traced
-from ngjit.ir.casts import number_constant
+from ngjit.frontend.values.variant import (
+    Variant,
+    of_one_type,
+    on_each_arm,
+    possible_values,
+    variants_in,
+)
+from ngjit.ir.casts import convert, number_constant
+from ngjit.ir.types import DType
+from ngjit.trees import leaves, map_leaves
 
 
 def contains_traced(value: Any) -> bool:
     if isinstance(value, list | tuple):
         return any(map(contains_traced, value))
-    return isinstance(value, Traced)
+    return isinstance(value, Traced | Variant)
 
 
 def as_value(value: Any) -> Value:
@@ -28,6 +38,8 @@ def as_value(value: Any) -> Value:
     """
     if isinstance(value, TracedArray | TracedScalar):
         return value
+    if any(True for _ in variants_in(value)):
+        return as_value(of_one_type(on_each_arm(as_value, value)))
     if contains_traced(value):
         stacked: TracedArray = apply_rule(np.array, value)
         return stacked
@@ -42,3 +54,42 @@ def as_array(value: Any) -> TracedArray:
     """`np.asarray`, for reading: an array made of constants is read-only."""
     traced = as_value(value)
     return traced if isinstance(traced, TracedArray) else copy_of(traced)
+
+
+def dtype_of_item(item: Any) -> Any:
+    """The dtype that `np.array` finds in a number or an array; a variant, if that may differ."""
+    return on_each_arm(lambda x: x.dtype if isinstance(x, Traced) else np.asarray(x).dtype, item)
+
+
+def array_of_variants(items: Any, dtype: Any = None) -> Any:
+    """`np.array(items, dtype)`, in time that is linear in the number of variants among them."""
+
+    def build(dtype: Any) -> Any:
+        convert = functools.partial(on_each_arm, lambda x: apply_rule(np.asarray, x, dtype)[()])
+        return apply_rule(np.array, map_leaves(convert, items), dtype)
+
+    if dtype is None:
+        promote = functools.partial(on_each_arm, np.promote_types)
+        dtype = functools.reduce(promote, map(dtype_of_item, leaves(items)))
+    return on_each_arm(build, dtype)
+
+
+def promoted_number(value: Any) -> Any:
+    """A variant's number in a type that holds any of its arms, for where only one type can go."""
+    if type(value) is not Variant or not is_number(value):
+        return value
+    arms = possible_values(value)
+    is_weak = [each.__class__ in PYTHON_DTYPES for each in arms]
+    kinds = [
+        each.__class__(0) if weak else each.dtype for each, weak in zip(arms, is_weak, strict=True)
+    ]
+    dtype = np.result_type(*kinds)
+    if dtype.kind in "iu" and not all(_fits(each, dtype) for each in arms if type(each) is int):
+        dtype = np.result_type(dtype, int)
+    return on_each_arm(
+        lambda arm: TracedScalar(convert(item_of(as_value(arm)), dtype), all(is_weak)), value
+    )
+
+
+def _fits(integer: int, dtype: DType) -> bool:
+    return bool(np.iinfo(dtype).min <= integer <= np.iinfo(dtype).max)

@@ -5,9 +5,12 @@ from __future__ import annotations
 import operator
 from typing import Any
 
+import numpy as np
+
 from ngjit.frontend.recording.constants import NeedsConstant
 from ngjit.frontend.recording.decisions import decide
 from ngjit.frontend.values.traced import Traced
+from ngjit.frontend.values.variant import Variant, on_each_arm, possible_values
 from ngjit.ir.casts import Number, convert_to_real, parts
 from ngjit.ir.index import INT64_MAX, index_of, index_val
 from ngjit.ir.linear import Index
@@ -16,6 +19,7 @@ from ngjit.ir.types import BOOL, COMPLEX128, FLOAT64, INT64, UINT64, DType
 
 PYTHON_DTYPES: dict[type, DType] = {bool: BOOL, int: INT64, float: FLOAT64, complex: COMPLEX128}
 _PYTHON_TYPES = {dtype: type_ for type_, dtype in PYTHON_DTYPES.items()}
+_NUMBERS = (int, float, complex, np.number, np.bool)
 
 
 class TracedScalar(Traced):
@@ -79,6 +83,8 @@ class TracedScalar(Traced):
 
 def as_index(value: Any) -> Index:
     """`operator.index`, leaving a run-time integer a run-time value."""
+    if type(value) is Variant:
+        value = on_each_arm(lambda arm: as_python_int(as_index(arm)), value)
     if not isinstance(value, Traced):
         return operator.index(value)
     if value.ndim or not (value.dtype.kind in "iu" or value.real_type is bool):
@@ -93,3 +99,8 @@ def as_index(value: Any) -> Index:
 def as_python_int(index: Index) -> Any:
     """An extent or an offset as the user sees it."""
     return index if isinstance(index, int) else TracedScalar(index_val(index), is_python=True)
+
+
+def is_number(value: Any) -> bool:
+    """Is it a Python or a NumPy number, on every path?"""
+    return all(isinstance(each, _NUMBERS) for each in possible_values(value))

@@ -12,22 +12,39 @@ import numpy as np
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.recording.graph import current_graph, escaped_error, is_tracing
 from ngjit.frontend.recording.registry import ANY_UFUNC, FUNCTIONS, METHODS, PROPERTIES, apply_rule
+from ngjit.frontend.values.variant import Variant, on_each_arm, possible_values, variants_in
 from ngjit.ir.linear import Index
 from ngjit.ir.types import DType
+from ngjit.trees import map_leaves
 
 
 def _forward(function: Any) -> Callable[..., Any]:
-    return lambda *operands: apply_rule(function, *operands)
+    return lambda *operands: on_each_arm(apply_rule, function, *operands)
 
 
 def _reflect(function: Any) -> Callable[..., Any]:
-    return lambda right, left: apply_rule(function, left, right)
+    return lambda right, left: on_each_arm(apply_rule, function, left, right)
 
 
 def _operators(name: str) -> tuple[Callable[..., Any], ...]:
     """The forward, reflected and in-place methods of an operator."""
     function = getattr(operator, f"__{name}__")
     return _forward(function), _reflect(function), _forward(getattr(operator, f"__i{name}__"))
+
+
+def _with_plain_integers(key: Any) -> Any:
+    """A subscript does the same with any integer type, so such arms need not be traced apart."""
+
+    def plain(leaf: Any) -> Any:
+        kinds = (each.__class__ for each in possible_values(leaf))
+        is_integer = all(kind is int or issubclass(kind, np.signedinteger) for kind in kinds)
+        return on_each_arm(_as_int, leaf) if type(leaf) is Variant and is_integer else leaf
+
+    return map_leaves(plain, key) if any(True for _ in variants_in(key)) else key
+
+
+def _as_int(integer: Any) -> Any:
+    return apply_rule(int, integer) if isinstance(integer, Traced) else int(integer)
 
 
 class RunTimeObject:
@@ -74,17 +91,17 @@ class Traced:
         if name in PROPERTIES:
             return PROPERTIES[name](self)
         if name in METHODS:
-            return functools.partial(METHODS[name], self)
+            return functools.partial(on_each_arm, METHODS[name], self)
         member = getattr(self.real_type, name)
         if callable(member):
-            return functools.partial(apply_rule, member, self)
+            return functools.partial(on_each_arm, apply_rule, member, self)
         raise UnsupportedError(f"{self.real_type.__name__}.{name} is not supported.")
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
-        return FUNCTIONS[ANY_UFUNC](ufunc, method, *inputs, **keywords)
+        return on_each_arm(FUNCTIONS[ANY_UFUNC], ufunc, method, *inputs, **keywords)
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
-        return apply_rule(function, *arguments, **keywords)
+        return on_each_arm(apply_rule, function, *arguments, **keywords)
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
         self.ensure_live()
@@ -92,6 +109,12 @@ class Traced:
             "Code that ngjit cannot see into asked for the values of an array.",
             "Wrap that call in ngjit.ops.host_call, or move it out of the compiled function.",
         )
+
+    def __getitem__(self, key: Any) -> Any:
+        return on_each_arm(apply_rule, operator.getitem, self, _with_plain_integers(key))
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        on_each_arm(apply_rule, operator.setitem, self, _with_plain_integers(key), value)
 
     def __copy__(self, memo: Any = None) -> Any:
         return self.copy(order="K") if self.real_type is np.ndarray else self
@@ -116,5 +139,4 @@ class Traced:
     __eq__, __ne__ = _forward(operator.eq), _forward(operator.ne)
     __neg__, __pos__ = _forward(operator.neg), _forward(operator.pos)
     __abs__, __invert__ = _forward(abs), _forward(operator.invert)
-    __getitem__, __setitem__ = _forward(operator.getitem), _forward(operator.setitem)
     __round__ = _forward(round)

@@ -23,6 +23,7 @@ from ngjit.ir.types import integer_type
 from ngjit.ir.view import allocate, load
 from ngjit.passes.kernels.model import expr
 from ngjit.passes.kernels.model.expr import (
+    CONSTANT,
     OUTER,
     POSITION,
     Access,
@@ -91,7 +92,7 @@ def _item_of(update: Expr, own: Expr, combiner: str, depth: int = MAX_UPDATES) -
 
 
 class Search(NamedTuple):
-    """`if item beats best: best = item`, and with it, perhaps, `at = position`."""
+    """`if item beats best: best = item`, and with it, perhaps, `at = position` or a flag."""
 
     extreme: str
     wins: Expr
@@ -144,12 +145,16 @@ class Folds:
 
     def _final(self, at: int, before: list[Expr], found: dict[int, list[Expr]]) -> Expr:
         if at in self.plain:
-            return binary(self.plain[at][0], before[at], found[at][0])
+            (folded,), type_ = found[at], before[at].type
+            folded = folded if folded.type == type_ else node("arith.trunci", [folded], type_)
+            return binary(self.plain[at][0], before[at], folded)
         wins, chosen, _ = self.updates[at].operands
         place, search = next(each for each in self.searches.items() if each[1].wins is wins)
         best, ordinal = found[place]
         sides = [best if each is search.item else before[place] for each in wins.operands]
-        if at != place:
+        if chosen.name == CONSTANT:
+            best = chosen
+        elif at != place:
             (stride,), start = chosen.payload.strides, Affine.fixed(chosen.payload.offset, 0)
             steps = binary("arith.muli", ordinal, number(stride, ordinal.type))
             best = binary("arith.addi", expr.position(start), steps)
@@ -161,6 +166,8 @@ def _cell(type_: ir.Type, nest: Kernel) -> Access:
 
 
 def _fold(combiner: str, items: list[Expr], nest: Kernel) -> Fold:
+    if items[0].type.width == 1:  # memory has no bits
+        items = [node("arith.extui", items, integer_type(8))]
     type_ = items[0].type
     return Fold(combiner, (_cell(type_, nest),), (_identity(combiner, type_),), tuple(items))
 
@@ -185,26 +192,25 @@ def read_folds(updates: Sequence[Expr], rank: int) -> Folds | None:
     folds = Folds(updates, {}, {})
     totals = [total(at, update.type) for at, update in enumerate(updates)]
     for at, (update, own) in enumerate(zip(updates, totals, strict=True)):
-        if not isinstance(own.type, ir.IntegerType | ir.FloatType) or own.type.width < 8:
+        if not isinstance(own.type, ir.IntegerType | ir.FloatType):
             return None
         names = {each.name for each in expr.postorder([update])} | {"arith.addi"}
         combiners = (
             sorted(names & IDENTITIES.keys()) if isinstance(own.type, ir.IntegerType) else []
         )
         items = [(name, item) for name in combiners if (item := _item_of(update, own, name))]
-        if items:
+        if items and (own.type.width > 1 or items[0][0] in ("arith.andi", "arith.ori")):
             folds.plain[at] = items[0]
-        elif search := _search_of(update, own):
+        elif own.type.width > 1 and (search := _search_of(update, own)):
             folds.searches[at] = search
     winning = [each.wins for each in folds.searches.values()]
     for at, (update, own) in enumerate(zip(updates, totals, strict=True)):
-        is_place_of_best = (
-            rank == 1
-            and update.name == "arith.select"
+        follows_best = (
+            update.name == "arith.select"
             and update.operands[0] in winning
-            and update.operands[1].name == POSITION
+            and update.operands[1].name in ((POSITION, CONSTANT) if rank == 1 else (CONSTANT,))
             and update.operands[2] is own
         )
-        if at not in folds.plain and at not in folds.searches and not is_place_of_best:
+        if at not in folds.plain and at not in folds.searches and not follows_best:
             return None
     return folds

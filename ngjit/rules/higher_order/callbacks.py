@@ -23,7 +23,8 @@ from ngjit.frontend.values.operands import as_array, as_value
 from ngjit.frontend.values.primitives import Value, assign, item_of, positions
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.storage import new_array, require_supported
-from ngjit.ir.casts import Number, convert
+from ngjit.frontend.values.variant import Arm, arms_of, on_each_arm, possible_values, variant_of
+from ngjit.ir.casts import Number, convert, parts
 from ngjit.ir.operations import producer
 from ngjit.ir.scalar import constant
 from ngjit.ir.types import BOOL, DType
@@ -66,42 +67,57 @@ def vectorized(vectorize: Any, /, *args: Any, **kwargs: Any) -> Any:
         return result if isinstance(result, tuple) else (result,)
 
     values = [as_value(given[key]) for key in mapped]
-    if vectorize.otypes is None:
-        dtypes = _first_result_dtypes(apply, values, is_repeated=not vectorize.cache)
-    else:
-        dtypes = [require_supported(np.dtype(otype)) for otype in vectorize.otypes]
 
-    def compute(items: list[Number]) -> list[Number]:
-        results = apply([python_item(TracedScalar(item)) for item in items])  # as NumPy passes them
-        if len(results) != len(dtypes):
-            raise ValueError(f"the function returned {len(results)} values, not {len(dtypes)}")
-        return list(map(_stored_as, results, dtypes))
+    def mapped_to(dtypes: Sequence[DType]) -> Any:
+        def compute(items: list[Number]) -> list[Number]:
+            results = apply([python_item(TracedScalar(x)) for x in items])  # as NumPy passes them
+            if len(results) != len(dtypes):
+                raise ValueError(f"the function returned {len(results)} values, not {len(dtypes)}")
+            pairs = zip(results, dtypes, strict=True)
+            return [on_each_arm(_stored_as, *pair).number for pair in pairs]
 
-    results = map_items(compute, values)
-    return results[0] if len(results) == 1 else tuple(results)
+        results = map_items(compute, values)
+        return results[0] if len(results) == 1 else tuple(results)
+
+    if vectorize.otypes is not None:
+        return mapped_to([require_supported(np.dtype(otype)) for otype in vectorize.otypes])
+    return on_each_arm(mapped_to, _first_result_dtypes(apply, values, not vectorize.cache))
 
 
 def _first_result_dtypes(
     apply: Callable[[Sequence[TracedScalar]], tuple[Any, ...]],
     values: Sequence[Value],
     is_repeated: bool,
-) -> list[DType]:
+) -> list[Any]:
     """NumPy learns the dtypes from an extra call, on the first items as NumPy scalars."""
     require_items(
         [extent for value in values for extent in value.extents],
         "cannot call `vectorize` on size 0 inputs unless `otypes` is set",
     )
 
+    choices: list[list[DType]] = []
+
     def compute(items: list[Number]) -> list[Number]:
-        return [_number(result) for result in apply([TracedScalar(item) for item in items])]
+        """For each result, a flag for each dtype that it may have."""
+        flags = []
+        for result in apply([TracedScalar(item) for item in items]):
+            dtype = on_each_arm(lambda arm: _number(arm).dtype, result)
+            choices.append(possible_values(dtype))
+            flags += [arm.flag for arm in arms_of(dtype)] if len(choices[-1]) > 1 else []
+        return list(flags)
 
     with user_location():
         firsts = [v.read([0] * v.ndim) if isinstance(v, TracedArray) else v.number for v in values]
         first_call = bodies.outline(compute, [item.dtype for item in firsts])
-        if is_repeated and not first_call.is_scalar:
-            first_call.inline(firsts)  # it may print, or draw a random number
+        has_effects = is_repeated and not first_call.is_scalar  # it may print, or draw a number
+        flags = iter(first_call.inline(firsts) if has_effects or first_call.dtypes else ())
         first_call.discard()
-    return first_call.dtypes
+    return [
+        variant_of([Arm(parts(next(flags))[0], each) for each in dtypes])
+        if dtypes[1:]
+        else dtypes[0]
+        for dtypes in choices
+    ]
 
 
 def _number(result: Any) -> Number:
@@ -113,14 +129,14 @@ def _number(result: Any) -> Number:
     return number_returned(result)
 
 
-def _stored_as(result: Any, dtype: DType) -> Number:
+def _stored_as(result: Any, dtype: DType) -> TracedScalar:
     """As an item of an object array is converted: integers must fit."""
     number = _number(result)
     if number.dtype.kind == "c" and dtype.kind not in "bc":
         raise TypeError(f"a complex number cannot be converted to {dtype}")
     if dtype.kind in "iu" and number.dtype != dtype:
-        return item_of(adopt(call(int, result), dtype))
-    return convert(number, dtype)
+        number = item_of(adopt(call(int, result), dtype))
+    return TracedScalar(convert(number, dtype))
 
 
 @rule(np.apply_along_axis)

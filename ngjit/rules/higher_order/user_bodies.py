@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,15 +13,17 @@ from ngjit.frontend.recording.graph import user_location
 from ngjit.frontend.recording.registry import MAKES_ARRAYS, rule
 from ngjit.frontend.values import bodies
 from ngjit.frontend.values.array import TracedArray
-from ngjit.frontend.values.operands import as_array, as_value
+from ngjit.frontend.values.operands import as_array, as_value, promoted_number
 from ngjit.frontend.values.primitives import Value, copy_of, item_of, viewable
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.shapes import broadcast_shape, kept_order, stretched
 from ngjit.frontend.values.storage import new_array
+from ngjit.frontend.values.variant import on_each_arm
 from ngjit.ir.casts import Number
 from ngjit.rules.common.promotion import adopt, converted
 from ngjit.rules.common.reducing import give
 from ngjit.rules.linalg.convolution import flat_padding, window_counts
+from ngjit.trees import map_leaves
 
 # The user's function may capture traced values even when every argument is a constant.
 MAKES_ARRAYS.update((ops.map, ops.reduce, ops.reduce_window))
@@ -63,7 +64,7 @@ def map_items(compute: Callable[[list[Number]], Sequence[Number]], values: Seque
 
 
 def number_returned(value: Any) -> Number:
-    return item_of(as_value(op_arguments.require_scalar(value)))
+    return item_of(as_value(on_each_arm(op_arguments.require_scalar, promoted_number(value))))
 
 
 @rule(ops.map)
@@ -100,9 +101,12 @@ def _fold_inputs(array: Any, init: Any) -> tuple[list[TracedArray], list[Number]
 
 
 def _combiner(fn: Any, init: Any) -> bodies.Combine:
+    def step(*operands: Any) -> Any:
+        return map_leaves(promoted_number, call_body(fn, *operands))
+
     def combine(left: list[Number], right: list[Number]) -> list[Number]:
         scalars = ([TracedScalar(number) for number in side] for side in (left, right))
-        totals = op_arguments.fold_step(functools.partial(call_body, fn), init, *scalars)
+        totals = op_arguments.fold_step(step, init, *scalars)
         return [number_returned(total) for total in totals]
 
     return combine

@@ -11,16 +11,20 @@ import numpy as np
 
 from ngjit import ops
 from ngjit.frontend.calls.comparisons import compare_tuples
+from ngjit.frontend.control.branches import as_bool, python_bool, truth
+from ngjit.frontend.recording.constants import NeedsConstant
+from ngjit.frontend.recording.graph import user_location
 from ngjit.frontend.recording.registry import MAKES_ARRAYS, apply_rule, rule
 from ngjit.frontend.values.array import TracedArray
-from ngjit.frontend.values.scalar import TracedScalar
+from ngjit.frontend.values.scalar import TracedScalar, is_number
 from ngjit.frontend.values.traced import Traced
-from ngjit.ir.casts import parts, select_number
+from ngjit.frontend.values.variant import either, on_each_outer_arm
+from ngjit.ir.casts import parts
 from ngjit.ir.control import Values, fold
 from ngjit.ir.index import index_val
-from ngjit.ir.scalar import Val, maximum, minimum, operation, select
-from ngjit.ir.types import BOOL, FLOAT64, INT64, DType, kind
-from ngjit.rules.common.promotion import adopt, promoted, stand_in, surely_fits, weak_type
+from ngjit.ir.scalar import Val, operation, select
+from ngjit.ir.types import FLOAT64, INT64, kind
+from ngjit.rules.common.promotion import promoted, stand_in
 from ngjit.rules.elementwise.conversions import to_bool, to_int
 from ngjit.rules.elementwise.formulas import integers, reals
 from ngjit.rules.elementwise.operators import apply_operator
@@ -32,59 +36,25 @@ from ngjit.rules.python.numbers import (
     python_type,
     require,
 )
+from ngjit.trees import leaves
 
 EXACT_POWERS_OF_TEN = range(23)  # 10**22 is the last that a float holds exactly
 
 
-def _is_scalar(value: Any) -> bool:
-    if isinstance(value, Traced):
-        return not value.ndim
-    return bool(python_type(value)) or isinstance(value, np.number | np.bool)
-
-
-def _joint_dtype(first: Any, second: Any) -> DType:
-    """The promoted type, widened for a constant int that it could not hold."""
-    dtype = promoted(first, second)
-    constants = [each for each in (first, second) if type(each) is int]
-    if dtype.kind in "iu" and not all(surely_fits(each, dtype) for each in constants):
-        return np.result_type(dtype, INT64)
-    return dtype
-
-
 def _either(condition: Any, if_true: Any, if_false: Any) -> Any:
     """`if_true if condition else if_false`, for two values that are already computed."""
-    are_tuples = type(if_true) is type(if_false) is tuple and len(if_true) == len(if_false)
-    if are_tuples and isinstance(condition, Traced):
-        return tuple(map(functools.partial(_either, condition), if_true, if_false))
-    if not (isinstance(condition, Traced) and _is_scalar(if_true) and _is_scalar(if_false)):
-        return if_true if condition else if_false
-    dtype, holds = _joint_dtype(if_true, if_false), number_of(to_bool(condition), BOOL)
-    is_python = bool(python_type(if_true) and python_type(if_false))
-    ints = [each for each in (if_true, if_false) if weak_type(each) is int]
-    if dtype.kind in "iu" and not all(surely_fits(each, dtype) for each in ints):
-        # Only the int that is chosen has to fit.
-        if_true, if_false = (
-            adopt(python_scalar(select(chosen, number_of(x, INT64), 0)), dtype)
-            if weak_type(x) is int
-            else x
-            for x, chosen in ((if_true, holds), (if_false, ~holds))
-        )
-    sides = (number_of(each, dtype) for each in (if_true, if_false))
-    return TracedScalar(select_number(holds, *sides), is_python)
+    holds = truth(condition)
+    if isinstance(holds, Val):
+        are_numbers = all(map(is_number, leaves((if_true, if_false))))
+        if are_numbers or NeedsConstant([holds.value], "").is_out_of_reach:
+            with user_location():
+                return either(holds, if_true, if_false)
+    return if_true if python_bool(holds) else if_false
 
 
 def _better(beats: Any, best: Any, item: Any) -> Any:
     """The earlier one wins a tie, and any comparison with NaN."""
-    verdict = compare_tuples(beats, item, best)
-    if isinstance(verdict, Traced) and _is_scalar(best) and _is_scalar(item):
-        dtype = _joint_dtype(best, item)
-        ints = [each for each in (best, item) if weak_type(each) is int]
-        if dtype.kind in "iu" and all(surely_fits(each, dtype) for each in ints):
-            # One operation, which index analysis can read.
-            extreme = maximum if beats is operator.gt else minimum
-            is_python = bool(python_type(best) and python_type(item))
-            return TracedScalar(extreme(number_of(best, dtype), number_of(item, dtype)), is_python)
-    return _either(verdict, item, best)
+    return on_each_outer_arm(lambda a, b: _either(compare_tuples(beats, b, a), b, a), best, item)
 
 
 def _best_of_vector(beats: Any, vector: TracedArray) -> TracedScalar:
@@ -137,10 +107,10 @@ def _quantifier(of_array: Any, combine: Callable[[Any, Any], Any], decisive: boo
         if isinstance(iterable, TracedArray) and iterable.ndim == 1:
             return to_bool(apply_rule(of_array, iterable))
         result: Any = not decisive
-        for truth in map(to_bool, iterable):
-            if truth is decisive:
+        for holds in map(as_bool, iterable):
+            if holds is decisive:
                 return decisive
-            result = combine(result, truth)
+            result = combine(result, holds)
         return result
 
     return answer

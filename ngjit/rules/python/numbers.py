@@ -13,26 +13,27 @@ from typing import Any
 
 import numpy as np
 
-from ngjit.errors import UnsupportedError, user_line
-from ngjit.frontend.recording.constants import NeedsConstant
+from ngjit.frontend.recording.decisions import decide
 from ngjit.frontend.recording.graph import check, current_graph, user_location
 from ngjit.frontend.values.primitives import item_of
 from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar
 from ngjit.frontend.values.traced import Traced
+from ngjit.frontend.values.variant import Arm, on_each_arm, variant_of
 from ngjit.ir.casts import Complex, Number, convert_to_real
 from ngjit.ir.control import Values, branch, repeat_while
 from ngjit.ir.dialect import CHECKED_ARITHMETIC
+from ngjit.ir.flags import negation
 from ngjit.ir.index import INT64_MAX, INT64_MIN, fits_int64, index_of, lower_bound, upper_bound
 from ngjit.ir.integers import exact, unsigned
 from ngjit.ir.operations import emit
 from ngjit.ir.scalar import Val, constant, operation, select
+from ngjit.ir.signs import is_never_negative
 from ngjit.ir.types import BOOL, COMPLEX128, FLOAT64, INT64, UINT64, DType, scalar_type
 from ngjit.rules.common.promotion import bounds, cast, require_within
 from ngjit.rules.elementwise.formulas import complex_functions, complexes, integers, reals
 from ngjit.rules.elementwise.formulas.table import ROWS
 
 EXACT_IN_FLOAT = 1 << 53  # every int up to this magnitude is a float
-MAX_UNROLLED_EXPONENTS = 128  # from 2**-64 to 2**64
 COMPARISONS = {
     operator.lt: np.less,
     operator.le: np.less_equal,
@@ -88,11 +89,6 @@ def number_of(value: Any, dtype: DType) -> Any:
 
 def require(holds: Val, error: type[Exception], message: str) -> None:
     check(holds, lambda: error(message))
-
-
-def _require_supported(holds: Val, reason: str, remedy: str) -> None:
-    where = user_line()
-    check(holds, lambda: UnsupportedError(reason, remedy, where))
 
 
 def _require_divisor(b: Val, message: str) -> None:
@@ -185,19 +181,8 @@ def _true_divide(a: Val, b: Val) -> Val:
 
 
 def _integer_power(base: Val, exponent: Val) -> Val:
+    """The exponent is not negative."""
     low, high = bounds(exponent)
-    # A counter that passes zero, as in `2**-i` or `10**(i - 3)`, gives both ints and floats.
-    is_counter = low < 0 <= high and high - low <= MAX_UNROLLED_EXPONENTS
-    if low < 0 and (high <= 0 or (base.known == -1 and fits_int64(2 * low))):
-        return _float_power(_to_float(base), _to_float(exponent))
-    if is_counter and not (need := NeedsConstant([exponent.value], "This exponent")).reads_data:
-        raise need
-    if low < 0:
-        _require_supported(
-            exponent >= 0,
-            "An int to a negative power is a float, but this power was compiled to give an int.",
-            "Make the base a float.",
-        )
     if low == high == 2:
         return multiply(base, base)
     result = integers.power(base, exponent)
@@ -241,12 +226,6 @@ def _float_power(base: Val, exponent: Val) -> Val:
         is_pole = base.equals(0) & (exponent < 0) & reals.is_finite(exponent)
         require(~is_pole, ZeroDivisionError, "0.0 cannot be raised to a negative power")
     are_finite = reals.is_finite(base) & reals.is_finite(exponent)
-    if not is_positive and (n is None or n % 1):
-        _require_supported(
-            ~(are_finite & (base < 0) & reals.floor(exponent).differs(exponent)),
-            "A negative float to a fractional power is complex, but this was compiled as a float.",
-            "Make the base complex.",
-        )
     result = reals.power(base, exponent)
     if n is None or not 0 <= n <= 1:
         require(reals.is_finite(result) | ~are_finite, OverflowError, "result out of range")
@@ -332,10 +311,46 @@ def python_operator(function: Any, *operands: Any) -> Any:
             return wide
         if type_ is bool and function not in _BITWISE:
             type_ = int
-        if function not in _FORMULAS[type_]:
-            names = " and ".join(repr(each.__class__.__name__) for each in operands)
-            raise TypeError(f"unsupported operand type(s) for {function.__name__}: {names}")
-        result = _FORMULAS[type_][function](*(number_of(x, PYTHON_DTYPES[type_]) for x in operands))
+        if function is operator.pow:
+            return on_each_arm(_computed_as, _type_of_power(type_, *operands), function, operands)
+        return _computed_as(type_, function, operands)
+
+
+def _type_of_power(type_: type, base: Any, exponent: Any) -> Any:
+    """`2 ** -1` is a float, and `(-8.0) ** 0.5` a complex, so this may be a variant."""
+    if type_ is int:
+        widens = _is_negative(exponent)
+    elif type_ is float and python_type(exponent) is float:
+        power = number_of(exponent, FLOAT64)
+        is_whole = power.known is not None and not power.known % 1
+        widens = constant(False, BOOL) if is_whole else _is_negative(base)
+        if widens.known is not False:
+            are_finite = reals.is_finite(number_of(base, FLOAT64)) & reals.is_finite(power)
+            widens &= are_finite & reals.floor(power).differs(power)
+    else:
+        return type_
+    wider = float if type_ is int else complex
+    return variant_of([Arm(widens, wider), Arm(negation(widens), type_)])
+
+
+def _is_negative(number: Any) -> Val:
+    """A constant if that can be proved, or if a guard can check it of an argument."""
+    is_real = isinstance(number, Traced) and python_type(number) is float
+    answer = (
+        False if is_real and is_never_negative(number_of(number, FLOAT64).value) else number < 0
+    )
+    if isinstance(answer, Traced):
+        flag: Val = number_of(answer, BOOL)
+        if (answer := decide(flag.value)) is None:
+            return flag
+    return constant(answer, BOOL)
+
+
+def _computed_as(type_: type, function: Any, operands: tuple[Any, ...]) -> Any:
+    if function not in _FORMULAS[type_]:
+        names = " and ".join(repr(each.__class__.__name__) for each in operands)
+        raise TypeError(f"unsupported operand type(s) for {function.__name__}: {names}")
+    result = _FORMULAS[type_][function](*(number_of(x, PYTHON_DTYPES[type_]) for x in operands))
     return tuple(map(python_scalar, result)) if function is divmod else python_scalar(result)
 
 

@@ -7,18 +7,16 @@ from typing import Any
 
 from mlir import ir
 
-from ngjit.ir.control import choices
+from ngjit.ir.flags import outcomes
 from ngjit.ir.index import INT64_MAX, INT64_MIN, index_of, lower_bound, upper_bound
 from ngjit.ir.linear import Index, Linear, atom, terms_of, within
 from ngjit.ir.operations import body, definer, producer, terminator
-from ngjit.ir.scalar import PREDICATES, constant_of
+from ngjit.ir.scalar import PREDICATES
 from ngjit.ir.types import index_type, integer_type
 from ngjit.passes.analysis.bounds.atoms import is_known_at, leading
 
 # Each is one more way to bound an atom, and a proof may try them all.
 MAX_FACTS_PER_ATOM = 6
-# `a and b and ...` nests as deep as it is long.
-MAX_CONDITION_DEPTH = 16
 ARITHMETIC = ("arith.addi", "arith.subi", "arith.muli")
 
 _SIGNS = {numbers[0]: sign for sign, numbers in PREDICATES.items()}
@@ -72,25 +70,6 @@ def inequalities(sign: str, difference: Index) -> list[Index]:
     return [excess if sign.endswith("=") else excess + 1]
 
 
-def outcomes(
-    flag: ir.Value, truth: bool, depth: int = MAX_CONDITION_DEPTH
-) -> list[tuple[ir.Value, bool]]:
-    """The flag with this truth, and the flags whose truth follows from that."""
-    op, parts = producer(flag), []
-    if op is None or not depth:
-        return [(flag, truth)]
-    if op.name == ("arith.andi" if truth else "arith.ori"):
-        parts = [(each, truth) for each in op.operands]
-    elif op.name == "arith.xori" and constant_of(op.operands[1]):
-        parts = [(op.operands[0], not truth)]
-    elif op.name in ("scf.if", "arith.select"):
-        sides = zip(choices(flag), (True, False), strict=True)
-        possible = [(side, taken) for side, taken in sides if not _is_constant(side, not truth)]
-        if len(possible) == 1:
-            parts = [(op.operands[0], possible[0][1]), (possible[0][0], truth)]
-    return [(flag, truth), *(each for part in parts for each in outcomes(*part, depth - 1))]
-
-
 def implied(flag: ir.Value, truth: bool = True) -> list[Index]:
     """What follows from the flag being `truth`."""
     return [fact for each in outcomes(flag, truth) for fact in _implied_directly(*each)]
@@ -106,11 +85,6 @@ def _implied_directly(flag: ir.Value, truth: bool) -> list[Index]:
     if compared[0] != "!=":
         return inequalities(compared[0], difference)
     return [side + 1 for side in (difference, -difference) if upper_bound(side) <= 0]
-
-
-def _is_constant(flag: ir.Value, truth: bool) -> bool:
-    number = constant_of(flag)
-    return number is not None and bool(number) == truth
 
 
 def _implied_by_carried(flag: ir.Value) -> list[Index]:

@@ -4,19 +4,14 @@ from __future__ import annotations
 
 from mlir import ir
 
-from ngjit.ir.control import choices
 from ngjit.ir.dialect import CHECKED_ARITHMETIC
+from ngjit.ir.flags import MAX_CONDITION_DEPTH
 from ngjit.ir.index import exact_result, index_of
 from ngjit.ir.linear import Index, within
 from ngjit.ir.operations import producer
 from ngjit.ir.scalar import PREDICATES, constant_of
-from ngjit.passes.analysis.bounds.conditions import (
-    MAX_CONDITION_DEPTH,
-    comparison,
-    fitting,
-    inequalities,
-    is_word,
-)
+from ngjit.ir.signs import is_never_negative
+from ngjit.passes.analysis.bounds.conditions import comparison, fitting, inequalities, is_word
 
 Goals = list[Index]
 
@@ -59,33 +54,4 @@ def _ways_to_compare(sign: str, left: ir.Value, right: ir.Value) -> list[Goals]:
 def _is_never_below_zero(test: ir.Operation) -> bool:
     """For `x < 0.0`, which guards the square root of, as a rule, a sum of squares."""
     is_less = test.attributes["predicate"].value == PREDICATES["<"][2]
-    if not is_less or constant_of(test.operands[1]) != 0:
-        return False
-    seen, pending = set(), [test.operands[0]]
-    while pending:
-        value = pending.pop()
-        if value not in seen:
-            seen.add(value)
-            sources = _sources_of_sign(value)
-            if sources is None:
-                return False
-            pending += sources
-    return True
-
-
-def _sources_of_sign(value: ir.Value) -> list[ir.Value] | None:
-    """The value is a zero, positive or NaN if all of these are. None if it may be negative."""
-    op, number = producer(value), constant_of(value)
-    name = op.name if op is not None else ""
-    if op is None or name.startswith("scf.") or name == "arith.select":
-        return choices(value) or None
-    if number is not None:
-        return [] if number >= 0 else None
-    if name in ("math.absf", "math.sqrt", "math.exp"):
-        return []
-    if name == "arith.mulf" and op.operands[0] == op.operands[1]:
-        return []
-    if name == "arith.divf" and (constant_of(op.operands[1]) or 0) > 0:
-        return [op.operands[0]]
-    keeps_sign = name in ("arith.addf", "arith.mulf", "arith.extf", "arith.truncf")
-    return list(op.operands) if keeps_sign else None
+    return is_less and constant_of(test.operands[1]) == 0 and is_never_negative(test.operands[0])
