@@ -15,6 +15,7 @@ from typing import Any, Generic, TypeVar
 from ngjit.ir.linear import Apply, Index, Linear, atom
 
 NO_BOUND = 1 << 256
+"""This, or anything greater, says that nothing is known."""
 
 Place = TypeVar("Place")
 """Whatever, besides its definition, decides which inequalities hold of an atom."""
@@ -38,7 +39,7 @@ class Bounds(ABC, Generic[Place]):
         if (index, place) not in self._uppers:
             self._uppers[index, place] = min(
                 (
-                    max(self.upper(case, place) for case in cases) // scale
+                    _unscaled(max(self.upper(case, place) for case in cases), scale)
                     for cases, scale in self.weakenings(index, place)
                 ),
                 default=NO_BOUND,
@@ -67,6 +68,11 @@ class Bounds(ABC, Generic[Place]):
     def splits(self, index: Linear, key: Any) -> bool:
         """Is the atom a min or a max of which either side may give the index its greatest value?"""
         return isinstance(key, Apply) and key.name == ("maxsi" if index.terms[key] > 0 else "minsi")
+
+
+def _unscaled(bound: int, scale: int) -> int:
+    """Enough divisions would make `NO_BOUND` a small number, and so a false bound."""
+    return bound // scale if bound < NO_BOUND else NO_BOUND
 
 
 def is_choice(key: Any) -> bool:

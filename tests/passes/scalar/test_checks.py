@@ -186,3 +186,21 @@ def test_a_time_loop_of_kernels_is_not_copied():
 
     with after("version_loops", relax, uniform(50), uniform(9), 5) as main:
         assert len(walk(main, "scf.for")) == 1
+
+
+@pytest.mark.parametrize("steps", [48, 64])
+def test_a_chain_of_divisions_too_long_to_follow_keeps_its_check(steps):
+    stages = [lambda amount: amount * 997 // 1000] * steps
+
+    def look_up(table, amounts):
+        total = 0.0
+        for i in range(len(amounts)):
+            amount = np.int64(amounts[i])
+            for stage in stages:
+                amount = stage(amount)
+            if amount >= 0:
+                total += table[amount]
+        return total
+
+    check(look_up, uniform(100), np.array([50, 110, 90], "u2"))
+    check(look_up, uniform(100), np.array([50, 900, 90], "u2"), raises=IndexError)
