@@ -163,3 +163,31 @@ def test_a_loop_stands_among_the_array_kernels_in_program_order():
     first = staged.__code__.co_firstlineno
     assert [min(each.line for each in kernel.lines) - first for kernel in kernels] == [1, 2, 5]
     assert kernels[-1].vector_width > 1
+
+
+def test_the_tiles_of_a_packed_copy_are_not_listed_as_loops():
+    @ngjit
+    def distances(x, y):
+        d = np.empty((len(x), len(y)))
+        for i in range(len(x)):
+            for j in range(len(y)):
+                total = 0.0
+                for k in range(x.shape[1]):
+                    total += abs(x[i, k] - y[j, k])
+                d[i, j] = total
+        return d
+
+    (kernel,) = distances.explain(np.ones((100, 200)), np.ones((3000, 200))).kernels
+    assert kernel.shapes == [(100, 3000, 200)] and kernel.packs_operands
+
+
+def test_the_transpose_of_a_left_operand_is_listed_at_its_line():
+    @ngjit(tile_cache_size=1 << 20)
+    def gram(a):
+        for _ in range(20):
+            a = a.T @ a
+        return a
+
+    transpose, product, *_ = gram.explain(np.ones((300, 300))).kernels
+    assert (transpose.shapes, product.shapes) == ([(300, 300)], [(300, 300, 300)])
+    assert transpose.lines == product.lines != []

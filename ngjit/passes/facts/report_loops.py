@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from mlir import ir
 
 from ngjit.contract.abi import MAIN_FUNCTION
-from ngjit.ir.attributes import LANES, PACKED, PARALLEL, REPORT, ROLE
+from ngjit.ir.attributes import LANES, PACKED, PARALLEL, REPORT, ROLE, TILES
 from ngjit.ir.control import LOOPS
 from ngjit.ir.operations import find_function, source_lines, walk
 from ngjit.passes.analysis.cost.trips import lanes_of_loop, trip_count
@@ -38,15 +38,20 @@ def run(module: ir.Module, settings: Settings) -> None:
         REPORT.set(op, order.index(number))
 
 
+def _own(loops: Iterable[ir.Operation]) -> list[ir.Operation]:
+    """Those that the user wrote. A loop over tiles is part of a kernel or of a packed copy."""
+    return [loop for loop in loops if not TILES.is_on(loop)]
+
+
 def _reports(loops: Iterable[ir.Operation]) -> list[tuple[ir.Operation, KernelReport]]:
     """Kernels have their own reports, which say whether a loop around them has the threads."""
     reports = []
-    for loop in loops:
+    for loop in _own(loops):
         is_marked = PARALLEL.is_on(loop) or LANES.is_on(loop)
         if not is_marked or any(ROLE.get(op) != PACK for op in walk(loop, "linalg.generic")):
             reports += _reports(inner_loops(loop))
             continue
-        nest = innermost_first([loop])[::-1]
+        nest = _own(innermost_first([loop]))[::-1]
         lines = list(dict.fromkeys(line for op in nest for line in source_lines(op.location)))
         shape = tuple(n if isinstance(n, int) else None for n in map(trip_count, nest))
         width, is_parallel = max(map(lanes_of_loop, nest)), is_in_parallel_loop(loop)

@@ -10,6 +10,8 @@ Every panel of that one reads it again, so it is copied once, whole, before ther
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ngjit.ir.view import item_bytes
 from ngjit.passes.kernels.model.expr import Expr
 from ngjit.passes.kernels.model.kernel import Kernel
@@ -36,7 +38,7 @@ def _oriented(kernel: Kernel, settings: Settings) -> list[Kernel]:
         if _is_read_across(kernel, each, block, settings):
             order = sorted(kernel.memory_order(each.axes), key=lambda axis: axis in kernel.reduced)
             copy, (rooms[each],) = packed_copy(kernel, [each], order)
-            copies.append(copy)
+            copies.append(replace(copy, role=""))  # a pass over memory, which `explain` lists
     return [*copies, reading_copies(kernel, rooms)] if copies else [kernel]
 
 
