@@ -64,7 +64,7 @@ def lanes(function, *arguments, **settings):
     return of_each_loop("choose_lanes", lanes_of_loop, function, *arguments, **settings)
 
 
-def shared(function, *arguments, **settings):
+def parallel_marks(function, *arguments, **settings):
     def is_marked(loop):
         return PARALLEL.is_on(loop)
 

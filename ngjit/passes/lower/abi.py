@@ -76,7 +76,7 @@ def run(module: ir.Module, settings: Settings) -> None:
 
 
 def _unaliased_parameters(main: ir.Operation) -> list[bool]:
-    """All but the arena. A host call may reach the caller's arrays by their own names."""
+    """A flag for each but the arena. A host call may reach the caller's arrays by other names."""
     *parameters, _ = body(main).arguments
     calls_host = bool(walk(main, "ng.host_call"))
     return [

@@ -158,7 +158,7 @@ def _buffer(temporary: _Temporary, function: ir.Operation, arena: ir.Value, site
 
 
 def _free_slot(addresses: ir.Value, holders: list[ir.Value]) -> Index:
-    """A slot whose buffer no holder has. A loop may carry an old array indefinitely."""
+    """A slot that no loop-carried array is in, since a loop may keep an old one indefinitely."""
     held, choice = list(map(_address, holders)), constant(len(holders), INT64)
     for slot in range(len(holders)):
         address, is_held = Val(load(addresses, slot)), constant(False, BOOL)

@@ -28,7 +28,7 @@ def run(module: ir.Module, settings: Settings) -> None:
 
 
 def _return_failures(module: ir.Module) -> None:
-    """Each `ng.fail` now ends a block of its function, but for the branch back."""
+    """Replace each `ng.fail`, and the branch that follows it in its block, by a return."""
     for function in functions(module):
         for block in blocks(function)[1:]:
             operations = block.operations

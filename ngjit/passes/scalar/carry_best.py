@@ -42,7 +42,7 @@ def run(module: ir.Module, settings: Settings) -> None:
 
 
 def reloaded_best(loop: ir.Operation, place: int) -> tuple[ir.Value, ir.Value] | None:
-    """The compared values, if one is of the counter what the other is of the carried position."""
+    """`f(x[i])` and `f(x[best])`, if the loop compares them to choose the carried `best`."""
     counter, position = body(loop).arguments[0], body(loop).arguments[1 + place]
     update = producer(terminator(body(loop)).operands[place])
     if update is None or update.name != "arith.select":

@@ -37,7 +37,7 @@ def run(module: ir.Module, settings: Settings) -> None:
 
 
 def dead_at_exit(loop: ir.Operation) -> Iterator[tuple[int, ir.Value, int]]:
-    """For each such variable: its position, its block argument, and the side where it is live."""
+    """For each variable unread after the loop: its position, block argument and live side."""
     test, yielded = terminator(body(loop)), terminator(body(loop, 1)).operands
     going_on = [
         each

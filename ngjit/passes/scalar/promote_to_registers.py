@@ -31,7 +31,7 @@ from ngjit.passes.scalar.loops import (
 )
 from ngjit.passes.settings import Settings
 
-# Of one loop. Each takes a register, and a rebuilding of the loop.
+# Items promoted in one loop. Each takes a register, and a rebuilding of the loop.
 MAX_PROMOTED = 12
 
 

@@ -19,7 +19,7 @@ from ngjit.passes.settings import Settings
 
 # The axes of a point, the channels of a pixel, one side of a small stencil, the bits of a byte.
 MAX_TRIPS = 8
-# Of the unrolled loop. Each costs about a tenth of a millisecond to compile.
+# The size of the unrolled loop. Each operation costs about a tenth of a millisecond to compile.
 MAX_OPERATIONS = 240
 
 

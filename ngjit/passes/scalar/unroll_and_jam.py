@@ -56,7 +56,7 @@ def run(module: ir.Module, settings: Settings) -> None:
 
 
 def _only_inner_loop(outer: ir.Operation) -> ir.Operation | None:
-    """Of a nest of two `for` loops that only load, compute and store."""
+    """The inner loop, if the nest is two `for` loops that only load, compute and store."""
     loops = list(inner_loops(outer))
     if len(loops) != 1 or len(outer.results) or loops[0].parent != outer:
         return None
@@ -79,7 +79,7 @@ def _is_worthwhile(outer: ir.Operation, inner: ir.Operation) -> bool:
 
 
 def can_unroll_and_jam(outer: ir.Operation, inner: ir.Operation) -> bool:
-    """No two accesses that change places may meet: those of a later row at an earlier time."""
+    """Jamming moves some accesses of later rows before earlier ones, which they must not meet."""
     pairs = shared_pairs(outer)
     if pairs is None or not all(is_known_at(index_of(v), outer) for v in list(inner.operands)[:3]):
         return False

@@ -58,7 +58,7 @@ def test_a_carried_array_outlives_any_number_of_later_ones():
         return best + 0
 
     check(best_so_far, A, 14)
-    assert compiled(best_so_far, A, 14).needs.reserve_sites == 0  # no turn allocates
+    assert compiled(best_so_far, A, 14).needs.reserve_sites == 0  # no iteration allocates
 
 
 def test_a_size_that_nothing_bounds_is_reserved_at_run_time():

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from oracle import assert_same, check
-from passes.stages import after, integers, loops_of, shared, uniform
+from passes.stages import after, integers, loops_of, parallel_marks, uniform
 
 import ngjit
 from ngjit.ir.attributes import PARALLEL, TRIPS
@@ -28,9 +28,9 @@ def smooth_rows(a):
 
 
 def test_the_outermost_independent_loop_is_shared_if_large_and_allowed():
-    assert shared(smooth_rows, uniform((300, 900))) == [True, False]
-    assert shared(smooth_rows, uniform((20, 30))) == [False, False]
-    assert shared(smooth_rows, uniform((300, 900)), parallel=False) == [False, False]
+    assert parallel_marks(smooth_rows, uniform((300, 900))) == [True, False]
+    assert parallel_marks(smooth_rows, uniform((20, 30))) == [False, False]
+    assert parallel_marks(smooth_rows, uniform((300, 900)), parallel=False) == [False, False]
     (report,) = ngjit.ngjit(smooth_rows).explain(uniform((300, 900))).kernels
     assert report.is_parallel
 
@@ -46,7 +46,7 @@ def test_a_body_may_hold_kernels_and_temporaries_of_its_own(set_threads):
         return out
 
     a = uniform((200, 700))
-    assert shared(centre, a)[0]
+    assert parallel_marks(centre, a)[0]
     compiled = check(centre, a)
     for threads in (1, 3):
         set_threads(threads)
@@ -63,7 +63,7 @@ def sparse_product(data, columns, starts, x):
 
 def test_the_first_failure_in_serial_order_is_raised(set_threads):
     data, columns, starts = uniform(20000), integers(20000, 50), np.arange(0, 20001, 4)
-    assert shared(sparse_product, data, columns, starts, uniform(50))[0]
+    assert parallel_marks(sparse_product, data, columns, starts, uniform(50))[0]
     compiled = check(sparse_product, data, columns, starts, uniform(50))
     columns[9990:] = np.arange(50, 10060)
     for threads in (1, 2, 5):
@@ -79,7 +79,7 @@ def test_a_loop_that_may_fail_keeps_to_one_thread_if_the_caller_sees_its_writes(
                 a[i, j] = math.sqrt(a[i, j] + a[i, j - 1])
 
     a = uniform((300, 300))
-    assert shared(roots, a) == [False, False]
+    assert parallel_marks(roots, a) == [False, False]
     a[100, 7] = -9
     check(roots, a, raises=ValueError)
 

@@ -21,7 +21,7 @@ MAX_TELLING_TRIPS = 1 << 28
 
 
 def trip_count(loop: ir.Operation) -> Index | None:
-    """Of an `scf.for` with a constant step."""
+    """The exact number, or None unless the loop is an `scf.for` with a constant step."""
     if loop.name != "scf.for":
         return None
     start, stop, step = map(index_of, list(loop.operands)[:3])
@@ -29,7 +29,7 @@ def trip_count(loop: ir.Operation) -> Index | None:
 
 
 def most_trips(loop: ir.Operation) -> int:
-    """From the loop alone, which serves after lowering too: see `bound_trips`."""
+    """A bound that needs no prover, and so works after lowering too: see `bound_trips`."""
     if TRIPS.is_on(loop):
         return int(TRIPS.get(loop))
     count = trip_count(loop)

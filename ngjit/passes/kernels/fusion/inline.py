@@ -23,8 +23,8 @@ from ngjit.passes.kernels.model.grouping import Use
 from ngjit.passes.kernels.model.kernel import Kernel, Store
 from ngjit.passes.kernels.model.steps import Step, kernel_touches, touch
 
-# What storing an item and loading it again is worth, in operations: if it stays in cache, and
-# if it is read at several shifts, which also keeps its readers from sharing a tile with it.
+# What storing an item and loading it again costs, in operations. The second is for a large array
+# that is read at several shifts: its readers cannot share a tile with it, so it leaves the cache.
 STORE_COST, UNCACHED_STORE_COST = 10, 32
 # What one more kernel costs to compile and to call, in operations on single items.
 KERNEL_COST = 2000

@@ -31,7 +31,7 @@ def reading_copies(kernel: Kernel, copies: Mapping[Expr, Access]) -> Kernel:
 
 
 def _room(reader: Kernel, operand: Expr, order: Sequence[int]) -> Access:
-    """Rows start on cache lines. Long ones take an odd number, to fall evenly over the sets."""
+    """Rows start on cache lines. A long row takes an odd number of lines, to use all cache sets."""
     line = SCRATCH_ALIGNMENT // item_bytes(operand.payload.base)
     strides, step = [0] * reader.rank, 1
     for axis in reversed(order):

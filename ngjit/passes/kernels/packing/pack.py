@@ -33,7 +33,7 @@ from ngjit.passes.vector.schedule.vector_axis import MIN_PACKED_LOADS, MIN_PACKI
 
 # An operand that is only misaligned or spread out must be read far more often to repay a copy.
 MIN_PANEL_REUSE = 48
-# Work between two parallel loops keeps them from being collapsed into one.
+# A copy between two parallel loops stops them being collapsed, so the outer needs this many tiles.
 MIN_OUTER_TILES = 8
 MAX_PACKED_ITEMS = 1 << 25  # a larger copy would be a surprising amount of scratch
 
