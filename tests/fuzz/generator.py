@@ -1,17 +1,20 @@
 """Whole programs, written one operation at a time."""
 
 import dataclasses
+import itertools
 import platform
 from collections import Counter, defaultdict
 from random import Random
 
 import numpy as np
 from fuzz import holes
+from fuzz.mixed_types import mixed_types
 from fuzz.operations import OPERATIONS
+from fuzz.outside_state import outside_state
 from fuzz.program import WITNESS_SUFFIX, Program, Step, names_in
 from fuzz.replay import Replay, UnspecifiedError
 from fuzz.scope import DTYPES, Loop, Scope, Theme, kind_of
-from hypothesis import strategies as st
+from fuzz.script import Script
 
 from ngjit.target import named_target
 
@@ -36,7 +39,7 @@ WEIGHTS = {
     "large": OPTIMISER | {"loop": 1, "nest": 2},
     "fastmath": {"ring": 8, "view": 4, "product": 2, "write": 2, "stencil": 2},
 }
-STYLES = ["rules"] * 7 + ["fusion"] * 7 + ["loops"] * 3 + ["large"] * 2 + ["fastmath"]
+STYLES = ["rules"] * 5 + ["fusion"] * 4 + ["loops"] * 3 + ["large"] * 7 + ["fastmath"]
 
 
 def _runnable_cpus():
@@ -46,32 +49,55 @@ def _runnable_cpus():
     return ["host", "sse"] + ["host", "avx2"] * has_avx2
 
 
-OPTIONS = st.fixed_dictionaries(
-    {},
-    optional={
-        "opt_level": st.sampled_from([0, 1, 1, 2]),
-        "tile_cache_size": st.sampled_from([1024, 4096, 32768]),
-        "tile_cache_level": st.just(1),
-    },
-)
-SWITCHES = ("parallel", "fuse", "inplace", "tile")
+# Each option, the share of programs that set it, and its values.
+OPTIONS = {
+    "opt_level": (0.12, [0, 1, 2]),
+    "tile_cache_size": (0.3, [1024, 4096, 32768]),
+    "tile_cache_level": (0.15, [1]),
+    **{switch: (0.04, [False]) for switch in ("parallel", "fuse", "inplace", "tile")},
+}
+FALLBACK_SHARE = 0.05  # of scripts, which then may not be refused at all
 
 
-@st.composite
-def programs(draw, salt):
-    """Hypothesis favours the same few values in every run; `salt` tells the runs apart."""
-    count, options = draw(st.integers(MIN_OPERATIONS, MAX_OPERATIONS)), draw(OPTIONS)
-    # Every draw seeds the writer, so that Hypothesis's small mutations give new programs.
-    random = Random(repr((salt, draw(st.binary(min_size=8, max_size=8)), count, options)))
+def array_operations(random):
+    count = min(random.randint(MIN_OPERATIONS, MAX_OPERATIONS) for _ in range(3))  # mostly short
     writer = Writer(random, random.choice(STYLES))
     while (room := count - writer.program().operation_count) and not writer.has_raised:
         writer.add_any(room)
-    options = options | {name: False for name in SWITCHES if random.random() < 0.06}
-    if writer.style == "fastmath":
-        options["fastmath"] = True
-    return dataclasses.replace(
-        writer.finish(), options=options, cpu=random.choice(_runnable_cpus())
-    )
+    options = {"fastmath": True} if writer.style == "fastmath" else {}
+    return dataclasses.replace(writer.finish(), options=options)
+
+
+# Each kind of program, its writer and its share of a campaign.
+KINDS = {
+    "arrays": (array_operations, 0.4),
+    "types": (mixed_types, 0.45),
+    "state": (outside_state, 0.15),
+}
+
+
+def programs(seed, kinds=tuple(KINDS)):
+    """Pairs of a kind and a program, without end. No two have the same source."""
+    seen = set()
+    for number in itertools.count():
+        random = Random(f"{seed} {number}")
+        (kind,) = random.choices(kinds, [KINDS[each][1] for each in kinds])
+        program = KINDS[kind][0](random)
+        if program.source() not in seen:
+            seen.add(program.source())
+            yield kind, _configured(program, random)
+
+
+def _configured(program, random):
+    options = {
+        name: random.choice(values)
+        for name, (share, values) in OPTIONS.items()
+        if random.random() < share
+    }
+    if isinstance(program, Script) and random.random() < FALLBACK_SHARE:
+        options["fallback"] = True
+    cpu = random.choice(_runnable_cpus())
+    return dataclasses.replace(program, options=program.options | options, cpu=cpu)
 
 
 def tour(seed):
@@ -96,7 +122,7 @@ def tour(seed):
 def _theme(random, style):
     if style == "large":  # past the sizes at which tiles, reduction blocks and threads begin
         extents = [
-            random.randint(*span) for span in ((2, 20), (60, 140), (200, 520), (4000, 90_000))
+            random.randint(*span) for span in ((2, 20), (60, 140), (200, 520), (50_000, 150_000))
         ]
         max_items = 200_000
     else:
@@ -116,6 +142,8 @@ def _theme(random, style):
         [("whole",)] * 3 + [("smooth",), ("smooth", "whole", "wide"), ("edges", "smooth", "whole")]
     )
     theme = Theme(tuple(extents), max_items, tuple(dtypes), flavours, random.choice([0, 0.2, 0.6]))
+    if style == "large":
+        return dataclasses.replace(theme, min_items=50_000)
     if style == "fastmath":
         return dataclasses.replace(theme, dtypes=("f4", "f8"), flavours=("whole",), strays=0)
     return theme

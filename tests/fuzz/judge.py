@@ -1,36 +1,97 @@
 """Compile a program, run it, and hold it to NumPy."""
 
-import linecache
+import functools
+import itertools
 import os
+import re
 import warnings
 from unittest import mock
 
 import numpy as np
+from fuzz.playback import namespace_of, play
 from fuzz.program import assigned_name, is_buffer
-from fuzz.replay import GLOBALS, Replay, UnspecifiedError
+from fuzz.replay import Replay, UnspecifiedError
+from fuzz.script import Script
 from fuzz.tolerances import is_inexact, widened
 from oracle import _axis_order
 
 import ngjit
 
-FILE_NAME = "<generated program>"
-THREADS = (3, 1)  # of the two calls; an odd count splits work unevenly
+TOO_MANY_TYPES = re.compile(r"more than 8 (\w+ )?types")
+THREADS = (3, 1)  # of one call and the next; an odd count splits work unevenly
 
 
 class MismatchError(AssertionError):
     pass
 
 
+class RefusedError(Exception):
+    """ngjit refused the program where it may, and before it had any effect."""
+
+
 def function_of(program):
-    source, namespace = program.source(), {**GLOBALS, "__name__": "generated"}
-    linecache.cache[FILE_NAME] = (len(source), None, source.splitlines(True), FILE_NAME)
-    exec(compile(source, FILE_NAME, "exec"), namespace)
-    return namespace["program"]
+    return namespace_of(program.source())["program"]
 
 
 def check(program):
+    decorate = ngjit.ngjit(cache=False, **program.options)
     with mock.patch.dict(os.environ, NGJIT_CPU=program.cpu):
-        compare(program, ngjit.ngjit(function_of(program), cache=False, **program.options))
+        if isinstance(program, Script):
+            compare_script(program, decorate)
+        else:
+            compare(program, decorate(function_of(program)))
+
+
+def compare_script(script, decorate):
+    try:
+        expected = play(script)
+    except Exception as error:
+        raise UnspecifiedError("the script itself fails") from error
+    if any(isinstance(each.error, NameError) for each in expected):
+        raise UnspecifiedError("a variable is never assigned")
+    actual = play(script, lambda function: _on_threads(decorate(function), THREADS))
+    with_wide_ints = functools.cache(lambda: play(script, notes_wide_ints=True))  # which is slow
+    for number, (ours, theirs) in enumerate(zip(actual, expected, strict=True)):
+        if isinstance(ours.error, ngjit.UnsupportedError):
+            _judge_refusal(script, ours)
+        overflows = isinstance(ours.error, OverflowError) and with_wide_ints()[number].has_wide_int
+        if not overflows and not theirs.is_unspecified:
+            _compare_outcomes(ours, theirs)
+
+
+def _on_threads(function, counts):
+    """The function, with each count of threads in turn."""
+    counts = itertools.cycle(counts)
+
+    def call(*arguments):
+        threads_before = ngjit.get_num_threads()
+        ngjit.set_num_threads(next(counts))
+        try:
+            return function(*arguments)
+        finally:
+            ngjit.set_num_threads(threads_before)
+
+    return call
+
+
+def _judge_refusal(script, outcome):
+    is_allowed = script.may_refuse or TOO_MANY_TYPES.search(outcome.error.reason)
+    if not is_allowed or script.options.get("fallback"):
+        raise outcome.error
+    _compare_values(outcome.after, outcome.before, f"the state after refusing {outcome.line}", True)
+    raise RefusedError(outcome.error.reason)
+
+
+def _compare_outcomes(actual, expected):
+    line = expected.line
+    if actual.error is not None and not isinstance(actual.error, _builtin_class(expected.error)):
+        actual.error.add_note(f"In {line}, Python gives {expected.error or expected.value!r}")
+        raise actual.error
+    if expected.error is not None and actual.error is None:
+        raise MismatchError(f"no exception of {line}: NumPy raises {expected.error!r}")
+    _compare_values(actual.value, expected.value, line, True)
+    _require_equal("aliasing", actual.aliases, expected.aliases, line)
+    _compare_values(actual.after, expected.after, f"the state after {line}", True)
 
 
 def compare(program, candidate):
@@ -54,16 +115,13 @@ class _Call:
             self._call(program, function, threads)
 
     def _call(self, program, function, threads):
-        threads_before = ngjit.get_num_threads()
-        ngjit.set_num_threads(threads)
+        function = _on_threads(function, [threads])
         try:
             with warnings.catch_warnings(action="ignore"):
                 values = function(*(self.inputs[name] for name in program.parameters))
             self.returned = dict(zip([*program.results, *program.witnesses], values, strict=True))
         except Exception as error:
             self.error = error
-        finally:
-            ngjit.set_num_threads(threads_before)
 
     def place_of(self, array):
         """Where in the caller's memory an array lies, if it does."""

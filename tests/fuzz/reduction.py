@@ -1,13 +1,13 @@
-"""Make a failing program small.
+"""Make a failing program small, by deleting its parts one at a time."""
 
-Hypothesis's own shrinking changes what later draws mean; deleting statements does not.
-"""
-
+import ast
+import copy
 import dataclasses
 
 import numpy as np
 from fuzz.program import assigned_name
 from fuzz.replay import Replay
+from fuzz.script import Script
 
 
 def reduced(program, fails):
@@ -24,6 +24,60 @@ def reduced(program, fails):
 
 
 def _simplifications(program):
+    yield from (_smaller_scripts if isinstance(program, Script) else _smaller_programs)(program)
+    for name in program.options:
+        options = {key: value for key, value in program.options.items() if key != name}
+        yield dataclasses.replace(program, options=options)
+    if program.cpu != "host":
+        yield dataclasses.replace(program, cpu="host")
+
+
+def _smaller_scripts(script):
+    lines = script.lines
+    for at in reversed(range(len(lines) if len(lines) > 1 else 0)):
+        yield dataclasses.replace(script, lines=lines[:at] + lines[at + 1 :])
+    tree = ast.parse(script.module)
+    for number, node in enumerate(ast.walk(tree)):
+        for name, smaller in _smaller_fields(node):
+            copied = copy.deepcopy(tree)
+            setattr(list(ast.walk(copied))[number], name, smaller)
+            yield dataclasses.replace(script, module=ast.unparse(copied) + "\n")
+
+
+def _smaller_fields(node):
+    """Each field of a node with one statement or expression gone, or replaced by a part of it."""
+    for name, value in ast.iter_fields(node):
+        if isinstance(value, list) and name in ("body", "orelse"):
+            for at, statement in enumerate(value):
+                if isinstance(node, ast.While) and (name, at) == ("body", 0):
+                    continue  # it advances the counter
+                inner = [statement.body] if isinstance(statement, ast.If | ast.With) else []
+                for kept in ([], *inner):
+                    if (rest := value[:at] + kept + value[at + 1 :]) or name == "orelse":
+                        yield name, rest
+        elif isinstance(value, list):
+            for at, item in enumerate(value):
+                yield from ((name, [*value[:at], part, *value[at + 1 :]]) for part in _parts(item))
+        else:
+            yield from ((name, part) for part in _parts(value))
+
+
+def _parts(node):
+    match node:
+        case ast.BinOp(left, _, right):
+            return [left, right]
+        case ast.IfExp(_, body, orelse):
+            return [body, orelse]
+        case ast.UnaryOp(_, operand):
+            return [operand]
+        case ast.BoolOp(_, parts) | ast.Tuple(parts, ast.Load()):
+            return parts
+        case ast.Call(ast.Name("min" | "max" | "abs" | "float" | "int" | "bool"), parts):
+            return parts
+    return []
+
+
+def _smaller_programs(program):
     def changed(**fields):
         return dataclasses.replace(program, **fields).pruned()
 
@@ -39,10 +93,6 @@ def _simplifications(program):
             yield changed(steps=(*steps[:at], shorter, *steps[at + 1 :]))
     for name in program.results:
         yield changed(results=tuple(each for each in program.results if each != name))
-    for name in program.options:
-        yield changed(options={key: value for key, value in program.options.items() if key != name})
-    if program.cpu != "host":
-        yield changed(cpu="host")
 
 
 def _values(program):

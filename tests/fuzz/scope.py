@@ -10,6 +10,7 @@ import numpy as np
 from fuzz.replay import Replay, UnspecifiedError
 
 GUARD_ITEMS = 17  # around each argument, to catch a vector that is stored past the end
+SHAPE_ATTEMPTS = 12
 DTYPES = {
     "b": ["?"],
     "i": ["i1", "i2", "i4", "i8", "i8"],
@@ -40,6 +41,7 @@ class Theme:
     flavours: tuple[str, ...]
     odd_layouts: float  # the share of arguments that are not in C order
     strays: float = 0.1  # the share of arguments with any dtype
+    min_items: int = 0  # that a new shape should have, if its rank allows
 
     def require_room(self, items):
         """Some operations square the size of an operand, so no variable may be much larger."""
@@ -105,6 +107,12 @@ class Scope:
         return self.random.choice(fitting or range(1, min(most, 4) + 1))
 
     def shape(self, rank):
+        for _ in range(SHAPE_ATTEMPTS):
+            if math.prod(shape := self._any_shape(rank)) >= self.theme.min_items:
+                break
+        return shape
+
+    def _any_shape(self, rank):
         shape = []
         for _ in range(rank):
             shape.append(self.extent(self.theme.max_items // max(1, math.prod(shape))))

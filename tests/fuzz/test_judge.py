@@ -1,8 +1,10 @@
 """The comparison catches planted faults, and passes what the promise allows."""
 
+import itertools
+
 import numpy as np
 import pytest
-from fuzz.campaign import for_each_program
+from fuzz.generator import programs
 from fuzz.judge import MismatchError, compare, function_of
 from fuzz.program import Program, Step
 from fuzz.reduction import reduced
@@ -91,7 +93,8 @@ def test_an_undefined_cast_is_not_compared():
 
 
 def test_numpy_agrees_with_itself():
-    for_each_program(30, 1, lambda program: compare(program, function_of(program)))
+    for _, program in itertools.islice(programs(1, ["arrays"]), 30):
+        compare(program, function_of(program))
 
 
 def test_a_failure_is_reduced_to_a_script_that_runs():

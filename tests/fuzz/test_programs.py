@@ -2,13 +2,14 @@
 
 import dataclasses
 import functools
+import itertools
 from unittest import mock
 
 import ml_dtypes
 import numpy as np
 import pytest
-from fuzz.campaign import for_each_program, report
-from fuzz.generator import tour
+from fuzz.campaign import report
+from fuzz.generator import programs, tour
 from fuzz.judge import function_of
 from fuzz.program import Program
 from fuzz.replay import Replay
@@ -38,13 +39,17 @@ def toured():
     return list(tour(SEED))
 
 
+def seeded(kind):
+    return [program for _, program in itertools.islice(programs(SEED, [kind]), RANDOM_PROGRAMS)]
+
+
 def require_agreement(worker, programs):
     compared = 0
     for program in programs:
         verdict = worker.judge(program)
         if verdict.fault:
             pytest.fail(report(worker, program, verdict), pytrace=False)
-        compared += not verdict.is_unspecified
+        compared += verdict.outcome == "agreed"
     assert compared >= LEAST_SHARE_COMPARED * len(programs)
 
 
@@ -53,11 +58,9 @@ def test_every_operation_agrees_with_numpy(worker):
     require_agreement(worker, [dataclasses.replace(each, options=unoptimised) for each in toured()])
 
 
-def test_random_programs_agree_with_numpy(worker):
-    programs = []
-    for_each_program(RANDOM_PROGRAMS, SEED, programs.append)
-    assert len(programs) == RANDOM_PROGRAMS
-    require_agreement(worker, programs)
+@pytest.mark.parametrize("kind", ["arrays", "types"])
+def test_random_programs_agree_with_numpy(worker, kind):
+    require_agreement(worker, seeded(kind))
 
 
 def test_the_operations_reach_every_rule(monkeypatch):
