@@ -79,6 +79,8 @@ class _Attempt:
         if not request.reads_data and not request.sources <= lessons.specialised:
             lessons.specialised |= request.sources
             return
+        if lessons.fall_back_on_variants():
+            return
         if self.graph.has_tables and not lessons.avoids_tables:
             lessons.avoids_tables = True
             return

@@ -18,7 +18,7 @@ from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import contains_traced
 from ngjit.frontend.values.scalar import TracedScalar, is_number
 from ngjit.frontend.values.traced import Traced
-from ngjit.frontend.values.variant import Variant, on_each_outer_arm
+from ngjit.frontend.values.variant import Variant, on_each_outer_arm, possible_values
 from ngjit.ir.index import lower_bound
 from ngjit.ir.linear import product
 
@@ -31,7 +31,9 @@ _RELATIONS = {
 def compare(relation: str, left: Any, right: Any) -> Any:
     """`relation` is the name of the operator in Python's syntax tree."""
     if relation in _RELATIONS:
-        return compare_tuples(_RELATIONS[relation], left, right)
+        compared = functools.partial(compare_tuples, _RELATIONS[relation])
+        has_tuples = any(type(x) is tuple for side in (left, right) for x in possible_values(side))
+        return on_each_outer_arm(compared, left, right) if has_tuples else compared(left, right)
     holds = on_each_outer_arm(_is if relation in ("Is", "IsNot") else _is_in, left, right)
     return holds if relation in ("Is", "In") else holds ^ True
 
@@ -86,13 +88,15 @@ def _is_input(scalar: TracedScalar, number: Any) -> bool:
     return outcome
 
 
-def _are_numbers(values: Any) -> bool:
-    return all(map(is_number, values))
+def _can_compare(relation: Any, items: tuple[Any, ...]) -> bool:
+    """Can every pair be compared, even past the one that decides, without an exception?"""
+    others = (type(None), str) if relation in (operator.eq, operator.ne) else ()
+    return all(is_number(x) or type(x) in others for item in items for x in possible_values(item))
 
 
 def _is_plain(value: Any) -> bool:
-    """Is it a number, or a tuple of them?"""
-    return _are_numbers(value if type(value) is tuple else [value])
+    """Is it a number, a text, None, or a tuple of them?"""
+    return _can_compare(operator.eq, value if type(value) is tuple else (value,))
 
 
 def _is_in(item: Any, container: Any) -> Any:
@@ -140,7 +144,7 @@ def _is_in_range(number: Any, values: Any) -> Any:
 def compare_tuples(relation: Any, left: Any, right: Any) -> Any:
     """The first items that differ decide, and failing those the lengths."""
     are_tuples = type(left) is tuple and type(right) is tuple
-    if not (are_tuples and contains_traced((left, right)) and _are_numbers(left + right)):
+    if not (are_tuples and contains_traced((left, right)) and _can_compare(relation, left + right)):
         return relation(left, right)
     holds = relation(len(left), len(right))
     for first, second in reversed(list(zip(left, right, strict=False))):

@@ -8,7 +8,7 @@ import numpy as np
 
 from ngjit.frontend.calls.dispatch import subscriptable
 from ngjit.frontend.outside.places import Unread
-from ngjit.frontend.recording.constants import NeedsConstant
+from ngjit.frontend.recording.constants import NeedsConstant, is_out_of_reach
 from ngjit.frontend.recording.graph import checked_position, current_graph, user_location
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import as_array
@@ -42,8 +42,9 @@ def _item_of(container: Any, key: Any) -> Any:
 
 
 def _should_stay_unknown(index: Index) -> bool:
-    need = NeedsConstant(values_in(index), "This index")
-    return need.reads_data if current_graph().lessons.avoids_tables else need.is_out_of_reach
+    if current_graph().lessons.avoids_tables:
+        return NeedsConstant(values_in(index), "This index").reads_data
+    return is_out_of_reach(values_in(index))
 
 
 def _is_table(items: Any) -> bool:

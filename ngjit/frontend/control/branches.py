@@ -14,7 +14,7 @@ from ngjit.frontend.control.merging import flatten, form_of, join, rebuild
 from ngjit.frontend.control.sites import Position, Site
 from ngjit.frontend.control.state import Body, State, Values
 from ngjit.frontend.control.variables import CHOICE, IRRELEVANT, Variable, new_variable, read
-from ngjit.frontend.recording.constants import NeedsConstant
+from ngjit.frontend.recording.constants import is_out_of_reach
 from ngjit.frontend.results.checkpoints import current_checkpoints
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import TracedScalar
@@ -118,7 +118,7 @@ def run_branch(site: Site, condition: bool | Val, sides: tuple[Side, Side], code
 def _compile(site: Site, condition: Val, sides: tuple[Side, Side], state: State) -> None:
     @functools.cache
     def may_tag() -> bool:
-        return site.has_variants or NeedsConstant([condition.value], "").is_out_of_reach
+        return site.has_variants or is_out_of_reach([condition.value])
 
     if traced := trace_sides(site, condition, sides, state):
         merge(traced[0], site, state, traced[1], may_tag)

@@ -17,6 +17,7 @@ from ngjit.frontend.control.sites import Position, Site
 from ngjit.frontend.control.state import Body
 from ngjit.frontend.control.variables import CellVariable, Variable, new_variable, variables_of
 from ngjit.frontend.recording.graph import current_graph, is_tracing
+from ngjit.frontend.recording.history import Retrace
 from ngjit.frontend.values.variant import Variant, on_each_outer_arm
 from ngjit.ir.index import at_most, index_val
 from ngjit.ir.linear import Index
@@ -185,7 +186,8 @@ class _Budget:
             self._refuse(f"has over {MAX_UNROLLED_ITERATIONS:,} iterations")
 
     def _refuse(self, excess: str) -> NoReturn:
-        self._site.fall_back_on_variants()
+        if current_graph().lessons.fall_back_on_variants():
+            raise Retrace
         reason = self._site.obstacle or self._default_reason
         raise UnsupportedError(
             f"The loop on line {self._site.line} had to be unrolled, and {excess}. {reason}",

@@ -47,20 +47,12 @@ class Site(NamedTuple):
         lessons = current_graph().lessons
         lessons.unrolled[self] = reason
         if is_of_types:
-            lessons.tagged[self] = False
+            lessons.tagged.setdefault(self, False)
         raise Retrace
 
     @property
     def has_variants(self) -> bool:
         return current_graph().lessons.tagged.get(self, False)
-
-    def fall_back_on_variants(self) -> None:
-        """Trace again, if this could not be unrolled and only its variables' types wanted that."""
-        lessons = current_graph().lessons
-        if lessons.tagged.get(self) is False:
-            lessons.tagged[self] = True
-            del lessons.unrolled[self]
-            raise Retrace
 
     @contextmanager
     def deciding(self, subject: str) -> Iterator[None]:
@@ -68,8 +60,8 @@ class Site(NamedTuple):
         try:
             yield
         except NeedsConstant as need:
-            if need.reads_data:
-                self.fall_back_on_variants()
+            if need.reads_data and current_graph().lessons.fall_back_on_variants():
+                raise Retrace from None
             if self.obstacle is not None:
                 need.cause = self.obstacle
                 need.error = UnsupportedError(

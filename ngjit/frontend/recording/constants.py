@@ -10,6 +10,7 @@ from ngjit.contract.signature import ScalarValue, Source
 from ngjit.errors import CompilerError, UnsupportedError
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.history import Retrace
+from ngjit.ir.control import CONTROL_FLOW, choices
 from ngjit.ir.index import index_of, upper_bound
 from ngjit.ir.linear import Index, values_in
 from ngjit.ir.operations import captured_values, definer, producer
@@ -39,16 +40,6 @@ class NeedsConstant(BaseException):
         )
         self._find_origins(list(values))
 
-    @property
-    def is_out_of_reach(self) -> bool:
-        """Would it take data, or unrolling a long loop, to know the values?"""
-        return self.reads_data or any(
-            op.name == "scf.while"
-            or upper_bound(index_of(op.operands[1]) - index_of(op.operands[0])) > MAX_UNROLLED_TRIPS
-            for op in self.control_flow
-            if op.name != "scf.if"
-        )
-
     def _find_origins(self, pending: list[ir.Value]) -> None:
         graph, seen = current_graph(), set(pending)
         while pending:
@@ -71,6 +62,29 @@ class NeedsConstant(BaseException):
                 inputs = list(op.operands)
             pending += [each for each in inputs if each not in seen]
             seen.update(inputs)
+
+
+def is_out_of_reach(values: Iterable[ir.Value]) -> bool:
+    """Would it take data, or unrolling a long loop, to know these values at trace time?"""
+    pending = list(values)
+    seen = set(pending)
+    for value in pending:
+        op = definer(value)
+        if op.name in (*_READS_DATA, "scf.while") or (op.name == "scf.for" and _is_long(op)):
+            return True
+        if op.name == "func.func":
+            if op != current_graph().main:
+                return True
+            continue
+        is_chosen = op.name in CONTROL_FLOW and producer(value) is not None
+        inputs = [*op.operands, *(choices(value) if is_chosen else ())]
+        pending += [each for each in dict.fromkeys(inputs) if each not in seen]
+        seen.update(inputs)
+    return False
+
+
+def _is_long(loop: ir.Operation) -> bool:
+    return upper_bound(index_of(loop.operands[1]) - index_of(loop.operands[0])) > MAX_UNROLLED_TRIPS
 
 
 TRACERS_EXCEPTIONS = (UnsupportedError, CompilerError, RecursionError, NeedsConstant, Retrace)

@@ -43,3 +43,11 @@ class Lessons:
     """Loops and branches that run at trace time, each with the reason."""
     tagged: dict[Hashable, bool] = field(default_factory=dict)
     """Those unrolled for their variables' types; True once that failed, so they get variants."""
+
+    def fall_back_on_variants(self) -> bool:
+        """Unrolling has failed. Is there something to try in its place?"""
+        if all(self.tagged.values()):
+            return False
+        self.tagged = dict.fromkeys(self.tagged, True)
+        self.unrolled.clear()
+        return True

@@ -25,7 +25,7 @@ from ngjit.ir.types import BOOL, DYNAMIC, INT64, buffer_type, index_type, intege
 from ngjit.ir.view import buffer_size, item_bytes, load, on_stack, store
 from ngjit.passes.analysis.aliasing import is_result
 from ngjit.passes.analysis.cost.duration import most_cycles
-from ngjit.passes.analysis.cost.trips import most_trips
+from ngjit.passes.analysis.cost.trips import evident_trips
 from ngjit.passes.analysis.liveness import Lifetime, Liveness, earlier_instances
 from ngjit.passes.lower.tasks import drivers
 from ngjit.passes.settings import Settings
@@ -57,7 +57,7 @@ class _Temporary:
 def run(module: ir.Module, settings: Settings) -> None:
     main, *tasks = drivers(module)
     needs = Needs(
-        is_parallel=bool(tasks), is_brief=most_cycles(main, most_trips) <= MAX_CYCLES_WITH_GIL
+        is_parallel=bool(tasks), is_brief=most_cycles(main, evident_trips) <= MAX_CYCLES_WITH_GIL
     )
     for function in (main, *tasks):
         size, sites = _plan(function, needs.reserve_sites, settings.options.inplace)

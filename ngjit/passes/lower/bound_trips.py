@@ -9,12 +9,12 @@ from __future__ import annotations
 from mlir import ir
 
 from ngjit.ir.attributes import TRIPS
-from ngjit.passes.analysis.cost.trips import most_iterations, most_trips
+from ngjit.passes.analysis.cost.trips import evident_trips, most_iterations
 from ngjit.passes.scalar.loops import innermost_first, outermost_loops
 from ngjit.passes.settings import Settings
 
 
 def run(module: ir.Module, settings: Settings) -> None:
     for loop in innermost_first(outermost_loops(module)):
-        if most_iterations(loop) < most_trips(loop):
+        if most_iterations(loop) < evident_trips(loop):
             TRIPS.set(loop, most_iterations(loop))

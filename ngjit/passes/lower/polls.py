@@ -20,7 +20,7 @@ from ngjit.ir.scalar import Val, constant, constant_of, maximum, minimum
 from ngjit.ir.types import INT64, UINT64, integer_type
 from ngjit.ir.view import load, on_stack, store
 from ngjit.passes.analysis.cost.prices import scalar_cost
-from ngjit.passes.analysis.cost.trips import most_trips, trip_count
+from ngjit.passes.analysis.cost.trips import evident_trips, trip_count
 from ngjit.passes.lower.tasks import drivers
 from ngjit.passes.settings import Settings
 
@@ -44,7 +44,7 @@ def run(module: ir.Module, settings: Settings) -> None:
             store(constant(CYCLES_BETWEEN_POLLS, INT64).value, budget, 0)
         for op, cycles, is_innermost in long_loops:
             is_cheap = cycles < CYCLES_BETWEEN_POLLS // 2
-            if most_trips(op) * cycles <= MAX_UNPOLLED_CYCLES and trip_count(op) is not None:
+            if evident_trips(op) * cycles <= MAX_UNPOLLED_CYCLES and trip_count(op) is not None:
                 with ir.InsertionPoint(op):
                     _spend(budget, index_val(trip_count(op) or 0) * cycles)
             elif is_innermost and is_cheap and op.name == "scf.for":
@@ -67,8 +67,8 @@ def _unpolled_cycles(op: ir.Operation, long_loops: list[tuple[ir.Operation, int,
     varies = not isinstance(trip_count(op), int) and any(
         e.name in LOOPS for e in ancestors(op.parent)
     )
-    if most_trips(op) * cycles <= (MAX_PREPAID_CYCLES if varies else MAX_UNPOLLED_CYCLES):
-        return most_trips(op) * cycles
+    if evident_trips(op) * cycles <= (MAX_PREPAID_CYCLES if varies else MAX_UNPOLLED_CYCLES):
+        return evident_trips(op) * cycles
     is_innermost = known == len(long_loops) and not any(each.name in LOOPS for each in inner)
     long_loops.append((op, min(cycles, MAX_UNPOLLED_CYCLES), is_innermost))
     return 1

@@ -39,7 +39,7 @@ from ngjit.ir.operations import (
 )
 from ngjit.ir.types import integer_type
 from ngjit.passes.analysis.cost.duration import most_cycles
-from ngjit.passes.analysis.cost.trips import most_trips, trip_count
+from ngjit.passes.analysis.cost.trips import evident_trips, trip_count
 from ngjit.passes.dead_code import is_pure
 from ngjit.passes.settings import Settings
 from ngjit.passes.threads.decision import is_in_parallel_loop
@@ -66,7 +66,7 @@ def run(module: ir.Module, settings: Settings) -> None:
 
 
 def _outline(op: ir.Operation, module: ir.Module) -> tuple[ir.Operation, ir.Operation]:
-    cycles, word = int(most_cycles(op, most_trips)), integer_type(64)
+    cycles, word = int(most_cycles(op, evident_trips)), integer_type(64)
     new = _counting_from_zero(op)
     with ir.InsertionPoint.at_block_begin(body(new)):
         _recompute_inside(new)

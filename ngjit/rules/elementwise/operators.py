@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
+import math
 import operator
 from typing import Any
 
@@ -11,10 +13,11 @@ import numpy as np
 from ngjit.frontend.outside.provenance import is_user_class
 from ngjit.frontend.recording.registry import rule
 from ngjit.frontend.values.array import TracedArray
-from ngjit.frontend.values.scalar import TracedScalar
+from ngjit.frontend.values.scalar import TracedScalar, is_number
 from ngjit.frontend.values.traced import Traced
 from ngjit.ir.types import FLOAT64
 from ngjit.rules.elementwise.conversions import item
+from ngjit.rules.elementwise.formulas import complexes
 from ngjit.rules.elementwise.formulas.table import ROWS
 from ngjit.rules.elementwise.ufuncs import call_row, call_ufunc
 from ngjit.rules.python.numbers import (
@@ -68,7 +71,24 @@ def apply_operator(function: Any, *operands: Any) -> Any:
         return _with_other_object(function, operands)
     if function is operator.pow:
         return _power(*operands)
+    if _orders_complex_scalars(function, operands):
+        row = dataclasses.replace(ROWS[UFUNCS[function]], complex=complexes.lexical(function))
+        return call_row(UFUNCS[function], row, operands)
     return call_ufunc(UFUNCS[function], *operands)
+
+
+def _orders_complex_scalars(function: Any, operands: tuple[Any, ...]) -> bool:
+    """Unlike the ufuncs, NumPy's scalars may let the real parts decide beside an imaginary NaN."""
+    kinds = [each.__class__ for each in operands]
+    is_complex = [issubclass(kind, complex | np.complexfloating) for kind in kinds]
+    is_ordering = function in COMPARISONS and function not in (operator.eq, operator.ne)
+    if not (is_ordering and any(is_complex) and all(map(is_number, operands))):
+        return False
+    left, right = (
+        kind(complex(at, math.nan) if is_complex[at] else at) for at, kind in enumerate(kinds)
+    )
+    with np.errstate(invalid="ignore"):
+        return bool(left < right)
 
 
 def _as_python_complex_sees(operands: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -103,7 +123,7 @@ def _with_other_object(function: Any, operands: tuple[Any, ...]) -> Any:
         # NumPy hands a plain object the Python number inside its scalar.
         operand = item(traced) if is_first and not declines_ufuncs else traced
         return _ask(other, function, operand, is_reflected=is_first)
-    if is_scalar:
+    if is_scalar and other is not None:
         purpose = f"A number that is combined with a {type(other).__name__}"
         return function(*(x.constant(purpose) if x is traced else x for x in operands))
     if is_plain:

@@ -12,7 +12,7 @@ import numpy as np
 from ngjit import ops
 from ngjit.frontend.calls.comparisons import compare_tuples
 from ngjit.frontend.control.branches import as_bool, python_bool, truth
-from ngjit.frontend.recording.constants import NeedsConstant
+from ngjit.frontend.recording.constants import is_out_of_reach
 from ngjit.frontend.recording.graph import user_location
 from ngjit.frontend.recording.registry import MAKES_ARRAYS, apply_rule, rule
 from ngjit.frontend.values.array import TracedArray
@@ -46,7 +46,7 @@ def _either(condition: Any, if_true: Any, if_false: Any) -> Any:
     holds = truth(condition)
     if isinstance(holds, Val):
         are_numbers = all(map(is_number, leaves((if_true, if_false))))
-        if are_numbers or NeedsConstant([holds.value], "").is_out_of_reach:
+        if are_numbers or is_out_of_reach([holds.value]):
             with user_location():
                 return either(holds, if_true, if_false)
     return if_true if python_bool(holds) else if_false

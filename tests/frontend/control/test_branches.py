@@ -1,3 +1,4 @@
+import copy
 from collections import namedtuple
 from dataclasses import dataclass
 
@@ -94,12 +95,12 @@ def test_chosen_lengths_are_run_time_values():
     agrees(part, (X, 0), (X, 1))
 
 
-def test_a_weak_scalar_takes_the_numpy_type():
+def test_a_python_number_keeps_its_type_beside_a_numpy_one():
     def relu(x, i):
         return x[i] if x[i] > 0 else 0
 
-    result = ngjit(relu)(X.astype("f4"), 1)
-    assert (type(result), result) == (np.float32, 0)
+    for i in range(len(X)):
+        check(relu, X.astype("f4"), i)
 
 
 def test_a_constant_out_of_range_keeps_its_value():
@@ -120,7 +121,7 @@ def test_a_maybe_unbound_variable_raises_at_run_time():
         ngjit(use)(X, 1)
 
 
-def test_no_single_type_is_an_error_only_if_used():
+def test_a_variable_may_be_a_text_a_number_or_an_array():
     def unused(x):
         y = "many"
         if x[0] > 0:
@@ -134,8 +135,8 @@ def test_no_single_type_is_an_error_only_if_used():
         return mixed
 
     check(unused, X)
-    with pytest.raises(UnsupportedError, match="'mixed' has no single type or shape"):
-        ngjit(used)(X)
+    check(used, X)
+    check(used, -X)
 
 
 def test_a_condition_on_arguments_specialises_only_if_it_must():
@@ -261,24 +262,24 @@ def test_membership_tuples_and_match():
     agrees(tests, *((n, i, j) for i in range(5) for j in (-1, 0, 2, 7)))
 
 
-def test_no_single_result_is_named():
+def test_a_search_may_return_none():
     def find(x):
         for i in range(len(x)):
             if x[i] < 0:
                 return i
         return None
 
-    with pytest.raises(UnsupportedError, match="The result has no single type"):
-        ngjit(find)(X)
+    check(find, X)
+    check(find, abs(X))
 
 
 def test_a_refusal_does_not_outlive_its_arguments():
     def floor(x, least):
-        return x if x[0] > 0 else least
+        return x if x[0] > 0 else copy.copy(least)
 
     compiled = ngjit(floor)
     with pytest.raises(UnsupportedError):
-        compiled(X, None)
+        compiled(X, {1})
     assert compiled(X, X + 1) is X
 
 

@@ -96,7 +96,7 @@ def test_other_changes_unroll_the_loop():
         check(function, Rod(X, X), 3)
 
 
-def test_a_slot_with_no_single_type_is_named():
+def test_a_slot_may_change_its_type_but_not_be_added():
     def mark(state, x):
         if x[0] > 0:
             state["best"] = x
@@ -105,8 +105,8 @@ def test_a_slot_with_no_single_type_is_named():
         if x[0] > 0:
             state["new"] = 1
 
-    with pytest.raises(UnsupportedError, match="'best' of a dict has no single type"):
-        ngjit(mark)({"best": None}, X)
+    check(mark, {"best": None}, X)
+    check(mark, {"best": None}, -X)
     with pytest.raises(UnsupportedError, match="changes a Python dict"):
         ngjit(add)({}, X)
 
@@ -118,10 +118,11 @@ def test_a_changed_list_is_never_merged_as_a_copy():
             first[0], chosen = 5.0, first
         else:
             chosen = second
+        first[0], second[0] = first[0] + 1, second[0] + 2
         return chosen[0]
 
-    with pytest.raises(UnsupportedError, match="'chosen'"):
-        ngjit(choose)(X)
+    check(choose, X)
+    check(choose, -X)
 
 
 def test_ctrl_c_leaves_the_changes_made_so_far():

@@ -8,7 +8,7 @@ from oracle import assert_same, check
 from passes.stages import after, checks, count, integers, loops_of, of_each_loop, uniform
 
 from ngjit.ir.operations import walk
-from ngjit.passes.analysis.cost.trips import most_trips
+from ngjit.passes.analysis.cost.trips import evident_trips
 from ngjit.passes.scalar.if_convert import can_run_both_sides
 from ngjit.passes.scalar.ignore_breaks import dead_at_exit
 from ngjit.passes.scalar.peel_edges import edges_of
@@ -23,7 +23,7 @@ def test_only_short_inner_loops_are_unrolled():
                 for axis in range(3):
                     p[i, axis] += v[axis]
 
-    assert of_each_loop("unroll", most_trips, move, uniform((30, 3)), uniform(3)) == [2, 30]
+    assert of_each_loop("unroll", evident_trips, move, uniform((30, 3)), uniform(3)) == [2, 30]
     check(move, uniform((30, 3)), uniform(3))
 
 
@@ -284,7 +284,7 @@ def test_a_while_with_a_counter_is_bounded_and_one_without_is_not():
             j += int(x[0] > 0.5)
         return j
 
-    bounded, endless = of_each_loop("bound_trips", most_trips, search, uniform(30))
+    bounded, endless = of_each_loop("bound_trips", evident_trips, search, uniform(30))
     assert bounded == 30 and endless > 1 << 60
 
 

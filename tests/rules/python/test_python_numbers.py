@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from oracle import assert_same, check, outcome
 
-from ngjit import UnsupportedError, ngjit
+from ngjit import ngjit
 
 INTS = [0, 1, -1, 2, 3, -7, 62, 63, 64, 3037000500, 2**53 + 1, -(2**62) - 513, 2**63 - 1, -(2**63)]
 FLOATS = [0.0, -0.0, 0.5, 1.0, -1.0, 2.5, -3.0, 800.0, 2.0**53, 2.0**63, 1e300, 5e-324]
@@ -23,7 +23,7 @@ def fits(result):
     return not isinstance(result, int) or -(2**63) <= result < 2**63
 
 
-def agree(function, *domains, ulps=0):
+def agree(function, *domains, ulps=0, programs=1):
     """One compilation gives Python's result or exception for every combination of arguments."""
     compiled = ngjit(lambda *arguments: function(*arguments))
     for arguments in itertools.product(*domains):
@@ -33,7 +33,7 @@ def agree(function, *domains, ulps=0):
         assert type(error) is wanted, (arguments, error)
         if error is None:
             assert_same(actual, expected, ulps, atol=ulps * 5e-324, path=str(arguments))
-    assert compiled.cache_info().misses == 1
+    assert compiled.cache_info().misses == programs
     assert not compiled.explain(*arguments).host_calls
 
 
@@ -82,16 +82,16 @@ def test_float_operators(function):
 
 
 def test_float_power():
-    agree(operator.pow, [x for x in FLOATS if not -math.inf < x < 0], FLOATS, ulps=3)
+    agree(operator.pow, [x for x in FLOATS if not -math.inf < x < 0], FLOATS, ulps=3, programs=2)
     agree(lambda x: (x**2, x**-1), FLOATS, ulps=1)
 
 
-def test_power_whose_type_depends_on_values_is_refused():
-    power = ngjit(lambda a, b: a**b)
-    with pytest.raises(UnsupportedError, match="negative power"):
-        power(2, -1)
-    with pytest.raises(UnsupportedError, match="complex"):
-        power(-8.0, 0.5)
+def test_the_type_of_a_power_follows_the_signs():
+    agree(operator.pow, [0, 2, -3], [-2, -1, 0, 3], ulps=3, programs=2)
+    for base, exponent in ((2, -1), (2, 3), (-8.0, 0.5), (-8.0, 3.0), (8.0, 0.5)):
+        from_data = np.array([base]), np.array([exponent])
+        check(lambda a, b: a.item() ** b.item(), *from_data, rtol=1e-15, atol=1e-15)
+        check(operator.pow, base, exponent, rtol=1e-15, atol=1e-15)
 
 
 def test_comparisons_are_exact():
@@ -185,9 +185,9 @@ def test_builtins_over_arrays():
     check(lambda a: max(a[a > 5]), np.arange(3.0), raises=ValueError)
 
 
-def test_mixed_extremes_take_the_promoted_type():
-    limit = ngjit(lambda a, k: (max(0, a[0]), min(300, a[0]), min(k, a[0])))
-    assert_same(limit(np.array([7], "u1"), 1000), (np.uint8(7), np.int64(7), np.uint8(7)))
+@pytest.mark.parametrize("k", [-1, 7, 1000])
+def test_mixed_extremes_keep_the_type_of_the_winner(k):
+    check(lambda a, k: (max(0, a[0]), min(300, a[0]), min(k, a[0])), np.array([7], "u1"), k)
 
 
 @pytest.mark.parametrize("function", [int, round])

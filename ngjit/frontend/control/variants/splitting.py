@@ -105,7 +105,7 @@ def _are_twins(first: Any, second: Any, flattening: Flattening) -> bool:
         return all(_are_twins(*pair, flattening) for pair in zip(first, second, strict=True))
     if not type(first) is type(second) is TracedArray:
         return first is second
-    is_twin = flattening.replaced.get(first.buffer.value) == second.buffer.value
+    is_twin = flattening.replaced.get(first.buffer.value, first.buffer.value) == second.buffer.value
     is_alike = first.writeable == second.writeable and second.is_same_view(
         first.restrided(buffer=second.buffer)
     )

@@ -1,1 +1,1 @@
-"""How long code takes: one list of prices, trip counts, and one walk that adds them up."""
+"""How long code takes: the one list of prices, trip counts, and the time of a loop nest."""

@@ -28,7 +28,7 @@ def trip_count(loop: ir.Operation) -> Index | None:
     return greatest(ceil_div(stop - start, step), 0) if isinstance(step, int) else None
 
 
-def most_trips(loop: ir.Operation) -> int:
+def evident_trips(loop: ir.Operation) -> int:
     """A bound that needs no prover, and so works after lowering too: see `bound_trips`."""
     if TRIPS.is_on(loop):
         return int(TRIPS.get(loop))

@@ -20,7 +20,7 @@ from ngjit.ir.operations import is_inside
 from ngjit.ir.types import DYNAMIC
 from ngjit.ir.view import buffer_size
 from ngjit.passes.analysis.aliasing import may_alias
-from ngjit.passes.analysis.cost.trips import most_trips, trip_count
+from ngjit.passes.analysis.cost.trips import evident_trips, trip_count
 from ngjit.passes.analysis.dependence import reach, spans_of
 from ngjit.passes.kernels.model.expr import Access, Affine, Expr, load
 from ngjit.passes.kernels.model.kernel import Kernel
@@ -119,10 +119,10 @@ def _earliest_place(
         )
         if not _is_invariant(operand, needed, place):
             break
-        times *= min(most_trips(around), MIN_PANEL_REUSE)
+        times *= min(evident_trips(around), MIN_PANEL_REUSE)
         outer = around.parent
         is_between = PARALLEL.is_on(around) and PARALLEL.is_on(outer)
-        if not is_between or most_trips(outer) >= MIN_OUTER_TILES:
+        if not is_between or evident_trips(outer) >= MIN_OUTER_TILES:
             best = place, times
     return best
 

@@ -93,3 +93,10 @@ def ordering(compare: Callable[[Val, Val], Val]) -> Callable[[Complex, Complex],
         return select(z.real.equals(w.real), compare(z.imag, w.imag), by_real)
 
     return ordered
+
+
+def lexical(compare: Callable[[Val, Val], Val]) -> Callable[[Complex, Complex], Val]:
+    """`ordering`, in which the imaginary parts matter only if the real ones are equal."""
+    return lambda z, w: select(
+        z.real.equals(w.real), compare(z.imag, w.imag), compare(z.real, w.real)
+    )
