@@ -12,6 +12,7 @@ from mlir import ir
 from ngjit.frontend.control.array_forms import array_form
 from ngjit.frontend.control.forms import Fixed, Form, Meeting, Region
 from ngjit.frontend.control.scalar_forms import scalar_form
+from ngjit.frontend.control.sequences import TracedRange
 from ngjit.frontend.control.state import Values, is_atom
 from ngjit.frontend.control.variables import (
     IRRELEVANT,
@@ -32,7 +33,10 @@ from ngjit.frontend.control.variants.forms import (
 )
 from ngjit.frontend.outside.inputs import is_named_tuple
 from ngjit.frontend.recording.graph import current_graph
+from ngjit.frontend.results.describe import is_lasting
 from ngjit.frontend.values.array import TracedArray
+from ngjit.frontend.values.operands import contains_traced
+from ngjit.frontend.values.scalar import as_index
 from ngjit.frontend.values.variant import Variant, arms_of
 from ngjit.ir.scalar import Val, constant
 from ngjit.ir.types import BOOL
@@ -134,6 +138,36 @@ class _TreeForm(Form):
         return f"a {self.type_.__name__} of {len(self.keys)} items"
 
 
+@dataclass(frozen=True)
+class _RangeForm(Form):
+    bounds: Form  # of the tuple (start, stop, step)
+
+    @property
+    def kind(self) -> Any:
+        return range
+
+    def admits(self, value: Any) -> bool:
+        return isinstance(value, range) and self.bounds.admits(_bounds(value))
+
+    def flatten(self, value: Any) -> list[ir.Value]:
+        return self.bounds.flatten(value if value is IRRELEVANT else _bounds(value))
+
+    def rebuild(self, values: Iterator[ir.Value]) -> Any:
+        bounds = self.bounds.rebuild(values)
+        return TracedRange(*map(as_index, bounds)) if contains_traced(bounds) else range(*bounds)
+
+    def join(self, other: _RangeForm, meeting: Meeting) -> Form:
+        bounds = join(self.bounds, other.bounds, meeting)
+        return bounds if is_conflict(bounds) else _RangeForm(bounds)
+
+    def __str__(self) -> str:
+        return "a range"
+
+
+def _bounds(values: range) -> tuple[Any, ...]:
+    return values.start, values.stop, values.step
+
+
 def _tree_form(tree: Any, items: dict[Any, Any], region: Region, meeting: Meeting) -> Form:
     existed = region.has_older(tree)
     if existed and region.state and region.state.has_slots(tree):
@@ -180,9 +214,12 @@ def form_of(value: Any, region: Region, meeting: Meeting) -> Form:
         return array_form(value, region, meeting)
     if form := scalar_form(value, region):
         return form
+    if isinstance(value, range) and all(scalar_form(each, None) for each in _bounds(value)):
+        bounds = tuple(form_of(each, region, meeting) for each in _bounds(value))
+        return _RangeForm(_TreeForm(tuple, (0, 1, 2), bounds, (), meeting, is_fixed=False))
     if (items := _contents(value)) is not None:
         return _tree_form(value, items, region, meeting)
-    if region.has_older(value) or is_atom(value):
+    if region.has_older(value) or is_atom(value) or is_lasting(value):
         return Fixed(value)
     return Fixed(meeting.conflict(f"is a new {type(value).__name__} object"))
 

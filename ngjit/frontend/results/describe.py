@@ -110,7 +110,7 @@ class Results:
         if type(value) is Variant:
             return self._describe_arms(arms_of(value))
         value = real_of(value)
-        if isinstance(value, _IMMUTABLE) or _is_outside_function(value):
+        if is_lasting(value):
             return self._add(Constant(value))
         if type(value) in (tuple, list):
             return self._step(_tuple if type(value) is tuple else _list, map(self._describe, value))
@@ -161,6 +161,11 @@ class Results:
             return TupleOf(parts) if node.build is _tuple else Rebuilt(node.build, parts)
 
         return tree(root)
+
+
+def is_lasting(value: Any) -> bool:
+    """Can every call share this object, as it can a text, an enum's member or a function?"""
+    return isinstance(value, _IMMUTABLE) or _is_outside_function(value)
 
 
 def _is_outside_function(value: Any) -> bool:

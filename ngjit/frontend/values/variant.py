@@ -161,6 +161,7 @@ def needs_one_type(arms: Sequence[Arm], reason: str = "") -> NeedsConstant:
         + (reason or "It is used in a way that needs to know which when the function is compiled."),
         "Give it one type on every path, or use it inside the branches that make it.",
     )
+    need.cause = need.error.reason
     return need
 
 
@@ -168,7 +169,7 @@ def _described(value: Any) -> str:
     if value is None or type(value) is str:
         return repr(value)
     is_array = isinstance(value, np.ndarray)
-    return f"an array of {value.dtype}" if is_array else f"a {value.__class__.__name__}"
+    return f"an array of {value.dtype}" if is_array else f"of type {value.__class__.__name__}"
 
 
 def of_one_type(value: Any) -> Any:
