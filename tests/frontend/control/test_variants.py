@@ -320,7 +320,7 @@ def test_a_use_that_needs_one_type_names_the_choices():
                 return 1
         return 0
 
-    with pytest.raises(UnsupportedError, match="of type int or None|None or of type int"):
+    with pytest.raises(UnsupportedError, match=r"of type int or None|None or of type int"):
         ngjit(matched)(np.ones(100))
 
 
