@@ -229,6 +229,11 @@ class ParameterObject:
 
 
 @dataclass(frozen=True)
+class Raised:
+    """In `on_failure`, the exception that ended the program."""
+
+
+@dataclass(frozen=True)
 class TupleOf:
     items: tuple[Result, ...]
 
@@ -241,7 +246,7 @@ class Rebuilt:
     parts: tuple[Result, ...]
 
 
-Result: TypeAlias = Constant | ParameterObject | TupleOf | Rebuilt
+Result: TypeAlias = Constant | ParameterObject | Raised | TupleOf | Rebuilt
 
 Failure: TypeAlias = Callable[[Sequence[int]], BaseException]
 """Makes the exception from the frame's failure words, read as signed integers."""
@@ -300,7 +305,12 @@ class Signature:
     failures: tuple[Failure, ...] = ()
     host_calls: tuple[AnyHostCall, ...] = ()  # `ngjit_host`'s callee counts these from 0
     on_failure: Result | None = None
-    """Built and dropped if the program runs and ends in an exception. Unwritten scalars are 0."""
+    """Built and dropped if the program runs and ends in an exception. Unwritten scalars are 0.
+
+    An exception from building it takes the place of the first.
+    """
+    lock: Source | None = None
+    """Taken once the guards hold, which are then tested again, and held until all is built."""
 
 
 class Compiled:

@@ -53,6 +53,9 @@ def trace_call(
             pass
         except NeedsConstant as request:
             attempt.learn_from(request)
+        except UnsupportedError:
+            if not attempt.stop_following():
+                raise
         except RecursionError:
             raise nesting_error() from None
         finally:
@@ -84,6 +87,11 @@ class _Attempt:
         if self.graph.has_tables and not lessons.avoids_tables:
             lessons.avoids_tables = True
             return
+        if self.graph.has_repeatable_calls and not lessons.repeats_calls:
+            lessons.repeats_calls = True
+            return
+        if self.stop_following():
+            return
         if error.where and error.where.file in self.graph.without_source:
             error = UnsupportedError(
                 f"{error.reason} A branch or a loop on data needs the function's source, which is "
@@ -92,6 +100,11 @@ class _Attempt:
                 error.where,
             )
         raise error.with_traceback(request.__traceback__) from None
+
+    def stop_following(self) -> bool:
+        """Other packages' code may be to blame. If any was followed, the next attempt calls it."""
+        self.graph.lessons.unfollowed |= self.graph.followed_packages
+        return bool(self.graph.followed_packages)
 
     def program(
         self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
@@ -103,9 +116,8 @@ class _Attempt:
             self.arrays.replace_allocations()
         lists = graph.guards, graph.parameters, graph.failures, graph.host_calls
         guards, parameters, failures, host_calls = (tuple[Any, ...](each) for each in lists)
-        signature = Signature(
-            len(args), tuple(kwargs), guards, parameters, result, failures, host_calls, on_failure
-        )
+        ending = (result, failures, host_calls, on_failure)
+        signature = Signature(len(args), tuple(kwargs), guards, parameters, *ending, graph.lock)
         return TracedProgram(graph.module, signature)
 
     def _run(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Result:

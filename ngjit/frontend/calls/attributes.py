@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import functools
 import operator
 import types
@@ -9,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from ngjit.contract.signature import Attribute, HasKeys, Is
+from ngjit.contract.signature import Absent, Attribute, HasKeys, Is, Item
 from ngjit.errors import UnsupportedError
-from ngjit.frontend.calls import dispatch
+from ngjit.frontend.calls import dispatch, foreign, libraries
 from ngjit.frontend.outside.inputs import Reader, current_inputs, held
 from ngjit.frontend.outside.places import MISSING, Place, global_place
 from ngjit.frontend.outside.provenance import is_record, is_user_class, is_user_function, package_of
 from ngjit.frontend.outside.proxies import Instance, real_of, unexposed
-from ngjit.frontend.recording.registry import FUNCTIONS, SET_SHAPE
+from ngjit.frontend.recording.registry import FUNCTIONS, NO_RULE, SET_SHAPE
 from ngjit.frontend.values.traced import Traced
 from ngjit.frontend.values.variant import Variant, on_each_outer_arm
 
@@ -51,9 +52,11 @@ def _place(owner: Any, name: str) -> Place | None:
     """Where the attribute is, if it belongs to the outside world and may change."""
     if isinstance(owner, types.ModuleType):
         return global_place(vars(owner), name)
-    if isinstance(owner, type):
+    if isinstance(owner, type | enum.Enum):
         return Place(owner, held(owner), name)
     known = current_inputs().origin(owner)
+    if known and libraries.is_foreign(owner):
+        return Place(known.real, known.source, name)
     if known is None or (known.stand_in is not known.real and not isinstance(owner, Instance)):
         return None  # made by this trace, or a copy
     return Place(known.real, known.source, name)
@@ -71,6 +74,10 @@ def get_attribute(owner: Any, name: str, reader: Reader | None = None) -> Any:
         value = class_attribute(owner, name, reader)
     elif isinstance(owner, types.ModuleType):
         value = _module_attribute(owner, name, reader)
+    elif (
+        isinstance(owner, enum.Enum) and name in ("name", "value") and name not in vars(type(owner))
+    ):
+        value = _instance_attribute(owner, f"_{name}_", reader)  # which takes no Python call
     else:
         value = _instance_attribute(owner, name, reader)
     if value is MISSING:
@@ -118,19 +125,32 @@ def _instance_attribute(instance: Any, name: str, reader: Reader | None) -> Any:
     real, place = real_of(instance), _place(instance, name)
     class_ = type(real)
     _, member = _definition(class_.__mro__, name)
-    if isinstance(member, property) and (is_user_function(member.fget) or real is not instance):
+    is_followed = issubclass(type(instance), Instance)
+    if isinstance(member, property) and (is_followed or is_user_function(member.fget)):
         return _bind(class_, name, member, instance)
     is_own = name in getattr(real, "__dict__", ()) or bool(place and place.is_written)
     if not is_own and is_user_class(class_) and (written := _written_in_class(class_, name)):
+        _keep_unhidden(place)
         return written.read()
     if place is None:
         return getattr(real, name) if is_own else _shared_attribute(instance, name, member, reader)
-    if real is not instance and name == "__dict__":
+    if is_followed and name == "__dict__":
         return types.MappingProxyType(_state(place))
-    if real is not instance and name == "__reduce_ex__":  # for the `copy` module
+    if is_followed and name == "__reduce_ex__":  # for the `copy` module
         return lambda protocol: (_instance_with, (class_, _state(place)))
-    is_library_method = not is_own and callable(member) and not is_record(class_)
-    return getattr(real, name) if is_library_method else place.read(reader)
+    if not is_own and callable(member) and not is_record(class_):
+        _keep_unhidden(place)
+        if is_user_function(member):
+            return _bind(class_, name, member, instance)
+        return getattr(real, name)
+    return foreign.read_now(instance, name) if foreign.is_changing(real) else place.read(reader)
+
+
+def _keep_unhidden(place: Place | None) -> None:
+    """The attribute was found in the class, and the instance must not come to have its own."""
+    if place and hasattr(place.owner, "__dict__"):
+        own = Item(Attribute(place.owner_source, "__dict__"), place.name)
+        current_inputs().guard(Absent(own))
 
 
 def _shared_attribute(instance: Any, name: str, member: Any, reader: Reader | None) -> Any:
@@ -185,7 +205,15 @@ def set_attribute(owner: Any, name: str, value: Any) -> None:
         return
     class_ = type(real_of(owner))
     _, custom = _definition(class_.__mro__, "__setattr__" if operands else "__delattr__")
-    if isinstance(custom, types.FunctionType):
+    is_foreign = libraries.is_foreign(owner)
+    _, member = _definition(class_.__mro__, name)
+    accessors = (custom, getattr(member, "fset", None))
+    if is_foreign and any(
+        type(x) is types.FunctionType and not is_user_function(x) for x in accessors
+    ):
+        foreign.note_change(owner)
+        store_attribute(owner, name, value)
+    elif isinstance(custom, types.FunctionType):
         dispatch.call(custom, owner, name, *operands)
     else:
         store_attribute(owner, name, value)
@@ -196,7 +224,11 @@ def store_attribute(owner: Any, name: str, value: Any = MISSING) -> None:
     real, place = real_of(owner), _place(owner, name)
     operands = () if value is MISSING else (value,)
     _, member = _definition(type(real).__mro__, name)
-    if isinstance(member, property):
+    if place and place.holds(value) and not isinstance(member, property):
+        return  # as after `self.total += x`, which wrote to the array
+    if foreign.is_changing(real):
+        FUNCTIONS[NO_RULE](setattr if operands else delattr, owner, name, *operands)
+    elif isinstance(member, property):
         accessor = member.fset if operands else member.fdel
         if accessor is None:
             raise AttributeError(f"property {name!r} of {type(real).__name__!r} cannot be changed")

@@ -11,12 +11,11 @@ from typing import Any
 import numpy as np
 
 from ngjit.contract.signature import Compiled, Source
-from ngjit.errors import UnsupportedError
-from ngjit.frontend.calls import attributes, intercepted, protocols, rereads
+from ngjit.frontend.calls import attributes, intercepted, libraries, protocols, rereads
 from ngjit.frontend.calls.functions import call_user_function
 from ngjit.frontend.calls.variants import call_on_arms
 from ngjit.frontend.outside.effects import is_impure, owner_of
-from ngjit.frontend.outside.inputs import MAX_NESTING, current_inputs, held, is_named_tuple
+from ngjit.frontend.outside.inputs import MAX_NESTING, current_inputs, held
 from ngjit.frontend.outside.provenance import (
     claim_package,
     is_record,
@@ -24,14 +23,20 @@ from ngjit.frontend.outside.provenance import (
     is_user_function,
     package_of,
 )
-from ngjit.frontend.outside.proxies import Instance, proxy_for, real_of, special_methods, unexposed
+from ngjit.frontend.outside.proxies import (
+    Foreign,
+    Instance,
+    proxy_for,
+    real_of,
+    special_methods,
+    unexposed,
+)
+from ngjit.frontend.outside.purity import NUMERIC_PACKAGES
 from ngjit.frontend.recording.graph import is_tracing
 from ngjit.frontend.recording.registry import ANY_UFUNC, FUNCTIONS, MAKES_ARRAYS, NO_RULE
 from ngjit.frontend.values.traced import RunTimeObject, Traced
 from ngjit.frontend.values.variant import Variant, on_each_outer_arm
-from ngjit.ir.types import is_supported
 
-_NUMERIC_PACKAGES = ("numpy", "scipy", "math", "cmath")
 _UFUNC_METHODS = ("reduce", "accumulate", "reduceat", "outer", "at")
 _CONSUME_ITERATORS = (max, min, sum, math.fsum, math.prod)
 # Python's protocols call these on an instance without a call in the source, but none computes.
@@ -56,6 +61,8 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         )
     if issubclass(type(function), Instance) or not callable(function):
         return function(*args, **kwargs)
+    if issubclass(type(function), Foreign):
+        return call(attributes.get_attribute(function, "__call__"), *args, **kwargs)
     if _is_decorated(function):
         return call_decorated(function.py_func, *args, **kwargs)
     if type(function).__call__ is functools.partial.__call__:
@@ -126,7 +133,7 @@ def _call_library(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
         return function(*args, **kwargs)
     if replacement := intercepted.replacement_for(function):
         return replacement(*args, **kwargs)
-    if rereads.is_look_up(function):
+    if rereads.is_look_up(function, args):
         return rereads.look_up(function, *args, **kwargs)
     if isinstance(function, types.MethodDescriptorType) and args and isinstance(args[0], Traced):
         return getattr(args[0], name)(*args[1:], **kwargs)
@@ -141,13 +148,9 @@ def _call_library(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
     is_traced = "key" in kwargs or _holds_traced((args, kwargs))
     if rule := _rule_for(function, package, is_traced):
         return rule(*args, **kwargs)
-    if package == "ngjit":
+    if package == "ngjit" or isinstance(owner, Traced):
         return function(*args, **kwargs)
-    if package not in _NUMERIC_PACKAGES:
-        _refuse_outside_state(owner, f"Calling {type(owner).__name__}.{name}")
-    args = tuple(_lend(value, function) for value in args)
-    kwargs = {name: _lend(value, function) for name, value in kwargs.items()}
-    return _with_traced_arrays(function(*args, **kwargs))
+    return libraries.call_without_rule(function, args, kwargs)
 
 
 def _rule_for(function: Any, package: str, is_traced: bool) -> Callable[..., Any] | None:
@@ -165,40 +168,9 @@ def _rule_for(function: Any, package: str, is_traced: bool) -> Callable[..., Any
         return functools.partial(FUNCTIONS[ANY_UFUNC], function, "__call__")
     if isinstance(owner_of(function), np.ufunc) and function.__name__ in _UFUNC_METHODS:
         return functools.partial(FUNCTIONS[ANY_UFUNC], function.__self__, function.__name__)
-    if has_effects or package in _NUMERIC_PACKAGES:
+    if has_effects or package in NUMERIC_PACKAGES:
         return functools.partial(FUNCTIONS[NO_RULE], function)
     return None
-
-
-def _refuse_outside_state(owner: Any, action: str) -> None:
-    known = current_inputs().origin(owner)
-    if known and known.real is owner and not isinstance(owner, types.FunctionType):
-        raise UnsupportedError(
-            f"{action} may read or change an outside object in a way that ngjit cannot follow.",
-            "Do it outside the compiled function, or through ngjit.ops.host_call.",
-        )
-
-
-def _lend(value: Any, borrower: Any) -> Any:
-    """A library may call what it is given; those calls must come through the hook too."""
-    is_callback = callable(value) and (borrower is map or not isinstance(value, type))
-    return protocols.expose(value) if is_callback and borrower is not functools.partial else value
-
-
-def _with_traced_arrays(result: Any) -> Any:
-    """Arrays that a library made at trace time become fresh arrays of each call."""
-    if type(result) in (tuple, list) or is_named_tuple(result):
-        if not any(issubclass(type(item), np.ndarray) for item in result):
-            return result
-        items = list(map(_with_traced_arrays, result))
-        return items if type(result) is list else tuple.__new__(type(result), items)
-    if issubclass(type(result), np.ndarray) and is_supported(result.dtype):
-        if result.flags.writeable:
-            return FUNCTIONS[np.array](result)
-        # Broadcast axes stay so: they take no memory, and have no say in a result's order.
-        distinct = result[(*(slice(None if step else 1) for step in result.strides), ...)]
-        return FUNCTIONS[np.broadcast_to](FUNCTIONS[np.array](distinct), result.shape)
-    return result
 
 
 class _Subscript:
@@ -218,6 +190,4 @@ def subscriptable(value: Any) -> Any:
         return value
     if type(value) in MAKES_ARRAYS:
         return _Subscript(value)
-    if package_of(value) != "numpy":
-        _refuse_outside_state(value, f"Subscripting a {type(value).__name__}")
     return value

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ngjit.frontend.calls import attributes, dispatch
+from ngjit.frontend.calls import attributes, dispatch, foreign
 from ngjit.frontend.outside.effects import is_impure
 from ngjit.frontend.outside.inputs import (
     RANDOM_STATES,
@@ -16,9 +16,10 @@ from ngjit.frontend.outside.inputs import (
     is_same_object,
 )
 from ngjit.frontend.outside.places import MISSING
-from ngjit.frontend.outside.provenance import is_record, is_user_class
+from ngjit.frontend.outside.provenance import is_record, is_user_class, is_user_function
 from ngjit.frontend.outside.proxies import (
     Exposed,
+    Foreign,
     Forwarding,
     Instance,
     Proxy,
@@ -78,6 +79,8 @@ def read_attribute(proxy: Proxy, name: str) -> Any:
         return np.dtype(real)  # by which NumPy takes the proxy of `float` for a dtype
     if name == "__mro_entries__" and isinstance(real, type):
         return lambda bases: (real,)  # by which Python takes it for a base class
+    if name == "__array_ufunc__" and issubclass(type(proxy), Foreign):
+        return None
     value = attributes.get_attribute(proxy, name)
     is_plain = name == "__reduce_ex__" or (name.startswith("__") and not callable(value))
     return value if is_plain else expose(value)
@@ -97,12 +100,17 @@ def call_special(proxy: Proxy, name: str, /, *args: Any, **kwargs: Any) -> Any:
     method = attributes.class_attribute(type(real), name)
     if isinstance(proxy, Instance) and isinstance(method, types.FunctionType):
         return dispatch.call(method, proxy, *args, **kwargs)
+    is_foreign = issubclass(type(proxy), Foreign)
+    if is_foreign and is_user_function(method):
+        return dispatch.call(method, proxy, *args, **kwargs)
     if name == "__call__":
-        return expose(dispatch.call(real, *args, **kwargs))
-    if name == "__getitem__":
+        return expose(dispatch.call(proxy if is_foreign else real, *args, **kwargs))
+    if name == "__getitem__" and not is_foreign:
         return expose(dispatch.subscriptable(real)[unexposed(args[0])])
     if name in ("__eq__", "__ne__") and method is getattr(object, name):
         return (name == "__eq__") if is_same_object(proxy, *args) else NotImplemented
+    if is_foreign:
+        return foreign.call_special(proxy, name, tuple(map(unexposed, args)), kwargs)
     current_inputs().pin(proxy)
     return method(real, *map(real_of, args), **kwargs)
 

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-import contextvars
 import functools
-import os
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ngjit.contract.signature import Attribute
-from ngjit.frontend.outside.effects import owner_of
+from ngjit.errors import UnsupportedError
 from ngjit.frontend.outside.inputs import current_inputs, held
 from ngjit.frontend.outside.provenance import is_user_function
-from ngjit.frontend.outside.proxies import real_of
+from ngjit.frontend.outside.proxies import Foreign, real_of
+from ngjit.frontend.outside.purity import only_looks_up
+from ngjit.frontend.outside.reach import is_library_object
 from ngjit.frontend.recording.graph import not_tracing
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.trees import map_leaves
@@ -31,23 +33,23 @@ class _LookUp:
         return self.call()
 
 
-def is_look_up(function: Any) -> bool:
-    owner, function = owner_of(function), getattr(function, "__func__", function)
-    if type(function) is _CACHED_FUNCTION:
-        is_outside = current_inputs().origin(function) is not None
-        return is_outside and is_user_function(function.__wrapped__)
-    if type(owner) is contextvars.ContextVar:
-        return bool(function.__name__ == "get")
-    return function is os.getenv or type(function) is weakref.ref
+def is_look_up(function: Any, args: tuple[Any, ...]) -> bool:
+    unbound = getattr(function, "__func__", function)
+    if type(unbound) is _CACHED_FUNCTION:
+        is_outside = current_inputs().origin(unbound) is not None
+        return is_outside and is_user_function(unbound.__wrapped__)
+    if function is np.frombuffer:  # the view is one more outside array
+        return bool(args) and issubclass(type(args[0]), Foreign)
+    return type(function) is weakref.ref or only_looks_up(function)
 
 
 def look_up(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     """The lifted result, whose source is the same call."""
-    inputs = current_inputs()
+    inputs, name = current_inputs(), f"{getattr(function, '__name__', 'reference')}()"
 
     def real(value: Any) -> Any:
         if isinstance(value, TracedScalar):
-            return value.constant("The argument of a cached function")
+            return value.constant(f"An argument of {name}")
         inputs.pin(value)
         return real_of(value)
 
@@ -57,5 +59,8 @@ def look_up(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     repeated = _LookUp(functools.partial(function, *args, **kwargs))
     with not_tracing():
         value = repeated.result
-    name = f"{getattr(function, '__name__', 'reference')}()"
-    return inputs.lift(value, Attribute(held(repeated, name), "result"))
+    source = Attribute(held(repeated, name), "result")
+    is_new = is_library_object(value) and value is not repeated.result
+    if is_new:  # no guard on its identity could hold
+        raise UnsupportedError(f"{name} makes a new {type(value).__name__} at every call.")
+    return inputs.lift(value, source)

@@ -1,4 +1,4 @@
-"""`try` and `with`: a run-time failure ends the program, so a handler for it is refused."""
+"""`try`: a run-time failure ends the program, so a handler for it is refused."""
 
 from __future__ import annotations
 
@@ -8,17 +8,15 @@ from typing import Any
 
 from ngjit.contract.abi import FAILURE_WORDS
 from ngjit.contract.signature import Failure
-from ngjit.errors import SourceLine, UnsupportedError, user_line
+from ngjit.errors import UnsupportedError, user_line
 from ngjit.frontend.outside.inputs import current_inputs
 from ngjit.frontend.outside.places import changes
-from ngjit.frontend.outside.provenance import is_user_class
-from ngjit.frontend.outside.proxies import real_of
 from ngjit.frontend.recording.constants import TRACERS_EXCEPTIONS
 from ngjit.frontend.recording.graph import current_graph, is_tracing
 from ngjit.trees import leaves
 
 
-class _Hazards:
+class Hazards:
     """What may raise at run time, among the operations traced from now on."""
 
     def __init__(self) -> None:
@@ -45,11 +43,11 @@ def _kind_of(failure: Failure) -> type[BaseException]:
 
 def handled(kinds: Callable[[], Any]) -> contextlib.AbstractContextManager[None]:
     """Around the body of a `try` whose handlers catch `kinds()`."""
-    return _handled(kinds, _Hazards()) if is_tracing() else contextlib.nullcontext()
+    return _handled(kinds, Hazards()) if is_tracing() else contextlib.nullcontext()
 
 
 @contextlib.contextmanager
-def _handled(kinds: Callable[[], Any], hazards: _Hazards) -> Iterator[None]:
+def _handled(kinds: Callable[[], Any], hazards: Hazards) -> Iterator[None]:
     def refuse_hazards() -> None:
         if name := hazards.reaching(kinds):
             raise UnsupportedError(
@@ -69,41 +67,8 @@ def _handled(kinds: Callable[[], Any], hazards: _Hazards) -> Iterator[None]:
     refuse_hazards()
 
 
-def managed(manager: Any) -> Any:
-    """A `with` may be a `try` by another name."""
-    if not is_tracing():
-        return manager
-    real = real_of(manager)
-    if type(real) is contextlib.suppress:
-        return _suppressing(real, _Hazards())
-    is_generator = isinstance(real, contextlib._GeneratorContextManager)
-    return _watched(manager, user_line()) if is_generator or is_user_class(type(real)) else manager
-
-
 @contextlib.contextmanager
-def _watched(manager: Any, where: SourceLine | None) -> Iterator[Any]:
-    """The manager never sees what stops the tracer, which it might suppress."""
-    stop: BaseException | None = None
-    with manager as entered:
-        hazards = _Hazards()
-        try:
-            yield entered
-        except TRACERS_EXCEPTIONS as error:
-            stop = error
-        finally:
-            if stop is None and (name := hazards.reaching(lambda: BaseException)):
-                stop = UnsupportedError(
-                    f"The code in this `with` may raise {name} at run time, and compiled code "
-                    "would then skip the context manager's exit.",
-                    "Move the `with` out of the compiled function.",
-                    where,
-                )
-    if stop is not None:
-        raise stop
-
-
-@contextlib.contextmanager
-def _suppressing(manager: Any, hazards: _Hazards) -> Iterator[None]:
+def suppressing(manager: Any, hazards: Hazards) -> Iterator[None]:
     try:
         with _handled(lambda: manager._exceptions, hazards):
             yield
@@ -117,7 +82,7 @@ class Cleanup:
     """Made before a `try`, and entered around its `finally`, which a failure would skip."""
 
     def __init__(self) -> None:
-        self._hazards = _Hazards() if is_tracing() else None
+        self._hazards = Hazards() if is_tracing() else None
 
     def __enter__(self) -> None:
         if self._hazards and self._hazards.reaching(lambda: BaseException):

@@ -11,6 +11,7 @@ from ngjit.frontend.control import (
     exceptions,
     handlers,
     loops,
+    managers,
     messages,
     variables,
 )
@@ -20,7 +21,7 @@ _FUNCTIONS = (
     *(branches.branch, branches.choose, branches.both, branches.either, branches.chain),
     *(branches.as_bool, branches.negate, loops.for_loop, loops.while_loop, aggregates.fold),
     *(variables.read, variables.bind, variables.Unbound, of_one_type),
-    *(exceptions.exception_class, handlers.handled, handlers.managed, handlers.Cleanup),
+    *(exceptions.exception_class, handlers.handled, managers.managed, handlers.Cleanup),
     *(messages.join_text, messages.format_text, messages.text_function, messages.printer),
     *(AssertionError, BaseException),
 )

@@ -11,6 +11,7 @@ from typing import Any
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.calls.dispatch import call
 from ngjit.frontend.outside.effects import is_impure
+from ngjit.frontend.outside.proxies import unexposed
 from ngjit.frontend.values.traced import Traced
 from ngjit.frontend.values.variant import Variant
 from ngjit.trees import map_leaves
@@ -102,6 +103,6 @@ def printer(function: Any) -> Any:
             return call(value.function, *map_leaves(made_now, value.args), **value.kwargs)
         return value
 
-    if is_impure(function):
+    if is_impure(unexposed(function)):
         return function
     return lambda *args, **kwargs: call(function, *map(made_now, args), **kwargs)

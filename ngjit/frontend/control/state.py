@@ -7,9 +7,9 @@ becomes one more variable, and any other change to an object cannot be compiled.
 from __future__ import annotations
 
 import array
+import ctypes
 import gc
-import itertools
-import operator
+import hashlib
 from collections import ChainMap, deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, ModuleType
@@ -20,14 +20,17 @@ import numpy as np
 from ngjit.frontend.control.sequences import CountedIterator
 from ngjit.frontend.control.slots import ItemSlot, PlaceSlot
 from ngjit.frontend.control.variables import CellVariable, Variable, variables_of
-from ngjit.frontend.outside.inputs import contents_of, current_inputs
+from ngjit.frontend.outside.inputs import contents_of, current_inputs, is_same_list
 from ngjit.frontend.outside.places import MISSING, differs
 from ngjit.frontend.outside.proxies import Proxy, real_of
+from ngjit.frontend.outside.reach import is_library_object
+from ngjit.frontend.recording.history import Retrace
 from ngjit.frontend.values.variant import Variant, possible_values
 
 Values = Mapping[Variable, Any]
 _ATOMS = (int, float, complex, str, bytes, range, type(None), np.generic, np.dtype, np.ufunc)
 _CONTAINERS = (list, dict, set, deque, bytearray, array.array)
+_HASHES = (type(hashlib.sha256()), hashlib.blake2b, hashlib.blake2s)
 _OPAQUE = (*_ATOMS, type, ModuleType, CodeType, FrameType)
 
 
@@ -140,11 +143,33 @@ class State:
             pairs = enumerate(zip(now, parts, strict=False))
             changed = [at for at, (new, old) in pairs if new is not old and differs(new, old)]
             if not is_same_size or (changed and not self._add_items(value, parts, changed)):
+                self._make_library_objects_late()
                 if isinstance(value, Iterator):
                     return "advances an iterator"
                 example = ", as list.append does" if isinstance(value, list) else ""
                 return f"changes a Python {type(value).__name__} object{example}"
         return None
+
+    def _make_library_objects_late(self) -> None:
+        """The change may be inside one of them. Host calls would make it in the right order."""
+        lessons = self._inputs.graph.lessons
+        made = (value for value, _, _ in self._objects.values())
+        if not lessons.makes_objects_late and any(
+            map(self._holds_change, filter(is_library_object, made))
+        ):
+            lessons.makes_objects_late = True
+            raise Retrace
+
+    def _holds_change(self, value: Any) -> bool:
+        pending, seen = [value], set()
+        while pending:
+            if (key := id(pending.pop())) in self._objects and key not in seen:
+                seen.add(key)
+                each, parts, progress = self._objects[key]
+                if not is_same_list(_parts(each), parts) or _progress(each) != progress:
+                    return True
+                pending += parts
+        return False
 
     def _add_items(self, container: Any, parts: list[Any], changed: list[int]) -> bool:
         is_dict = isinstance(container, dict)
@@ -173,6 +198,8 @@ def _parts(value: Any) -> list[Any]:
         return []
     if kind is FunctionType:
         return [value.__defaults__, value.__kwdefaults__, value.__dict__]
+    if kind is np.ndarray and value.dtype.hasobject:
+        return list(value.flat)
     if kind is BuiltinFunctionType:
         return [value.__self__]
     attributes = _attributes(value)  # first, as asking for `__dict__` may create it
@@ -192,8 +219,14 @@ def _progress(value: Any) -> Any:
         return value.position
     if _is_ours(kind.__module__):
         return None
-    if kind is itertools.count:
-        return repr(value)
+    if kind is np.ndarray:  # of an object that was made while tracing
+        return None if value.dtype.hasobject else (value.shape, value.tobytes())
     if hasattr(kind, "gi_frame"):
         return value.gi_frame and value.gi_frame.f_lasti
-    return operator.length_hint(value) if hasattr(kind, "__length_hint__") else None
+    if hasattr(kind, "__next__") and not kind.__dictoffset__:
+        # Most iterators have no way to tell their position, but each has it in its own bytes.
+        header = object.__basicsize__
+        return ctypes.string_at(id(value) + header, kind.__basicsize__ - header)
+    if isinstance(value, _HASHES):
+        return value.digest()
+    return None

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import builtins
 import datetime
 import functools
 import logging
 import os
+import pathlib
 import types
 import warnings
 from typing import Any
@@ -13,10 +15,10 @@ from typing import Any
 import numpy as np
 
 # Every function, class and method of these packages is impure.
-_RANDOM_PACKAGES = ("random", "_random", "numpy.random")
+_RANDOM_PACKAGES = ("random", "numpy.random")
 _OUTSIDE_PACKAGES = (
     *("time", "timeit", "secrets", "uuid", "logging", "pprint", "resource", "getpass"),
-    *("io", "_io", "posix", "socket", "_socket", "subprocess", "shutil", "tempfile"),
+    *("io", "posix", "socket", "subprocess", "shutil", "tempfile"),
 )
 _CLOCK_METHODS = ("now", "utcnow", "today")
 _PATH_METHODS = (
@@ -29,6 +31,10 @@ FILE_FUNCTIONS = (
 )
 _OTHERS = (print, input, breakpoint, warnings.warn, *FILE_FUNCTIONS)
 _HARMLESS = (os.fspath, logging.getLogger)  # though their packages are not
+_PUBLIC_NAMES = {
+    **{"_collections_abc": "collections.abc", "_sre": "re", "_blake2": "hashlib"},
+    **{"pathlib._local": "pathlib", "pathlib._abc": "pathlib"},
+}
 
 
 def owner_of(function: Any) -> Any:
@@ -38,23 +44,42 @@ def owner_of(function: Any) -> Any:
     return None if isinstance(owner, types.ModuleType) else owner
 
 
-def _comes_from(function: Any, packages: tuple[str, ...]) -> bool:
-    owner = owner_of(function)
-    if isinstance(function, types.MethodDescriptorType):
-        function = function.__objclass__
-    elif owner is not None and not isinstance(function, types.MethodType):
+def qualified_name(function: Any) -> str:
+    """Where a callable is defined, such as "pathlib.PurePath.with_suffix"."""
+    owner, name = owner_of(function), getattr(function, "__name__", "__call__")
+    home: Any = getattr(function, "__objclass__", None)
+    if owner is not None and not isinstance(function, types.MethodType):
         # A built-in method has no module of its own; it belongs to the class that defines it.
         bases = (owner if isinstance(owner, type) else type(owner)).__mro__
-        function = next((base for base in bases if function.__name__ in vars(base)), function)
-    module = getattr(function, "__module__", None)
-    return isinstance(module, str) and any(
-        module == package or module.startswith(f"{package}.") for package in packages
-    )
+        home = next((base for base in bases if name in vars(base)), type(owner))
+    elif isinstance(function, type) and issubclass(function, pathlib.PurePath):
+        home = pathlib.PurePath
+    elif not isinstance(getattr(function, "__qualname__", None), str):
+        home = type(function)
+    if home is None:
+        # A static method in C, such as `str.maketrans`, has neither a module nor an owner.
+        module = getattr(function, "__module__", None) or _module_of_static(function)
+        name = function.__qualname__
+    else:
+        module, name = home.__module__, f"{home.__qualname__}.{name}"
+    # `_operator` is the C half of `operator`, and `pathlib._local` a part of `pathlib`.
+    module = _PUBLIC_NAMES.get(module, str(module).lstrip("_"))
+    return f"{module}.{name}"
+
+
+def _module_of_static(function: Any) -> str:
+    return "builtins" if hasattr(builtins, function.__qualname__.partition(".")[0]) else "?"
+
+
+def is_listed(function: Any, entries: tuple[str, ...]) -> bool:
+    """Each entry names a package, a module, a class or a function."""
+    name = f"{qualified_name(function)}."
+    return any(name[:end] in entries for end, letter in enumerate(name) if letter == ".")
 
 
 def is_random(function: Any) -> bool:
     """Does it make, seed or draw from a generator of `random` or `np.random`?"""
-    return _comes_from(function, _RANDOM_PACKAGES)
+    return is_listed(function, _RANDOM_PACKAGES)
 
 
 def is_impure(function: Any) -> bool:
@@ -65,7 +90,7 @@ def is_impure(function: Any) -> bool:
         return False
     if any(function is other for other in _OTHERS):
         return True
-    if _comes_from(function, _RANDOM_PACKAGES + _OUTSIDE_PACKAGES):
+    if is_listed(function, _RANDOM_PACKAGES + _OUTSIDE_PACKAGES):
         return True
     owner = owner_of(function)
     if owner is None:
@@ -74,5 +99,5 @@ def is_impure(function: Any) -> bool:
     if isinstance(owner, type) and issubclass(owner, datetime.date):
         return name in _CLOCK_METHODS
     if name in _PATH_METHODS:
-        return _comes_from(function, ("pathlib",))
-    return name == "rvs" and _comes_from(function, ("scipy.stats",))
+        return is_listed(function, ("pathlib",))
+    return name == "rvs" and is_listed(function, ("scipy.stats",))

@@ -18,6 +18,7 @@ import operator
 import random
 import sys
 import types
+import weakref
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -42,9 +43,24 @@ from ngjit.contract.signature import (
     path_of,
 )
 from ngjit.errors import UnsupportedError
+from ngjit.frontend.outside.exact_values import (
+    attribute_states,
+    is_numpy_scalar,
+    subclass_guard,
+    value_guard,
+)
 from ngjit.frontend.outside.input_arrays import InputArrays
 from ngjit.frontend.outside.provenance import is_record, is_user_function
-from ngjit.frontend.outside.proxies import Instance, Proxy, proxy_for, real_of, unexposed
+from ngjit.frontend.outside.proxies import (
+    Exposed,
+    Foreign,
+    Instance,
+    Proxy,
+    proxy_for,
+    real_of,
+    unexposed,
+)
+from ngjit.frontend.outside.purity import is_stateless
 from ngjit.frontend.recording.graph import Graph, current_graph
 from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar
 from ngjit.frontend.values.traced import Traced
@@ -59,6 +75,7 @@ MAX_SEPARATE_NUMBERS = 32  # a longer list of numbers is one constant, not a par
 
 RANDOM_STATES = (np.random.Generator, np.random.RandomState, np.random.BitGenerator, random.Random)
 _FLAT_CONTAINERS = (set, bytearray, array.array, collections.deque)
+_SETTINGS = ((collections.deque, "maxlen"), (array.array, "typecode"))
 _ARRAY_PROTOCOLS = ("__array__", "__array_ufunc__", "__array_function__")
 _FIXED = (type, types.ModuleType, types.BuiltinFunctionType, np.ufunc, enum.Enum, bool, type(None))
 
@@ -96,7 +113,7 @@ def is_named_tuple(value: Any) -> bool:
 
 
 def _is_number(value: Any) -> bool:
-    if isinstance(value, np.generic):
+    if is_numpy_scalar(value):
         return is_supported(value.dtype) and value.dtype.kind != "b"
     return type(value) in (float, complex) or (
         type(value) is int and INT64_MIN <= value <= INT64_MAX
@@ -112,9 +129,15 @@ def _holds_numbers(expected: tuple[list[type], bytes], numbers: Any) -> bool:
     return list(map(type, numbers)) == expected[0] and _fingerprint(numbers) == expected
 
 
-def _holds_items(expected: list[Any], container: Any) -> bool:
-    items = list(container)
-    return list(map(type, items)) == list(map(type, expected)) and items == expected
+def _holds_items(expected: bytes, container: Any) -> bool:
+    return _exact_items(container) == expected
+
+
+def _exact_items(container: Any) -> Any:
+    """Equal only for the same types and bits, though `0.0 == -0.0 == False`."""
+    if isinstance(container, bytearray | array.array):
+        return bytes(container)
+    return [(type(item), repr(item)) for item in container]
 
 
 class Inputs:
@@ -124,6 +147,8 @@ class Inputs:
         self.known: dict[int, Known] = {}
         """By the identity of the real object; arrays and tuples are not here."""
         self.writes: dict[Hashable, Any] = {}
+        self.unreadable: dict[Hashable, str] = {}  # places that change at run time, with a refusal
+        self.places_read: set[Hashable] = set()
         self.exposed: dict[int, Any] = {}
         self.call_depth = self.call_count = 0
         self.callers_exception = sys.exception()  # if the call is made in an `except` block
@@ -191,13 +216,14 @@ class Inputs:
             return self._bound_callable(value, source)
         if isinstance(value, _FIXED):
             return self._constant(Is(source, value))
-        if type(value) is tuple or is_named_tuple(value):
+        if type(value) is tuple or (is_named_tuple(value) and not attribute_states(value)):
             return self._tuple(value, source)
         if isinstance(value, (list, dict, *_FLAT_CONTAINERS)):
             return self.copy_of(self.know(value, source))
         if isinstance(value, types.FunctionType):
             return self._function(value, source)
-        if is_record(type(value)) and not isinstance(value, RANDOM_STATES):
+        is_opaque = isinstance(value, RANDOM_STATES) or id(value) in self.graph.lessons.changing
+        if is_record(type(value)) and not is_opaque:
             return self._stand(self.know(value, source), proxy_for(value, Instance))
         return self._library_object(value, source)
 
@@ -238,6 +264,8 @@ class Inputs:
 
     def _tuple(self, value: tuple[Any, ...], source: Source) -> Any:
         self.guard(HasType(source, type(value)))
+        if hasattr(value, "__dict__"):
+            self.guard(HasLength(Attribute(source, "__dict__"), 0))
         lifted = tuple.__new__(type(value), self._items(value, source))
         return self._stand(Known(value, source), lifted) if value else lifted
 
@@ -247,12 +275,21 @@ class Inputs:
             return known.stand_in
         real, source = known.real, known.source
         attributes = getattr(real, "__dict__", None)
-        if attributes and attributes is not real:
+        if attributes is not real and attribute_states(real):
             raise UnsupportedError(
                 f"{type(real).__name__} is a container with attributes of its own.",
                 "Pass a plain list or dict.",
             )
+        if attributes is not None and attributes is not real:
+            self.guard(HasLength(Attribute(source, "__dict__"), 0))
         duplicate = self._stand(known, _shallow_copy(real))
+        for kind, name in _SETTINGS:
+            if isinstance(real, kind):
+                self.guard(Equals(Attribute(source, name), getattr(real, name)))
+        if isinstance(real, collections.defaultdict):
+            factory = self._part(real, source, "default_factory")
+            is_plain = factory is None or issubclass(type(factory), Proxy)
+            duplicate.default_factory = factory if is_plain else proxy_for(factory, Exposed)
         if isinstance(real, list):
             list.__setitem__(duplicate, slice(None), self._items(real, source))
         elif isinstance(real, dict):
@@ -261,8 +298,8 @@ class Inputs:
             for key, item in real.items():
                 name = self.lift(key, held(key)) if is_record(type(key)) else key
                 duplicate[name] = self.lift(item, Item(source, key))
-        elif all(isinstance(item, int | float | complex | str | np.generic) for item in real):
-            self.guard(Satisfies(source, functools.partial(_holds_items, list(real))))
+        elif all(isinstance(item, enum.Enum) or value_guard(item, source) for item in real):
+            self.guard(Satisfies(source, functools.partial(_holds_items, _exact_items(real))))
         else:
             raise UnsupportedError(
                 f"A {type(real).__name__} may hold only numbers and strings.", "Use a list."
@@ -287,7 +324,12 @@ class Inputs:
 
     def _bound_callable(self, value: Any, source: Source) -> Any:
         def part(name: str) -> Any:
-            return self.lift(getattr(value, name), Attribute(source, name))
+            lifted = self._part(value, source, name)
+            return (
+                real_of(lifted)
+                if name == "__self__" and issubclass(type(lifted), Foreign)
+                else lifted
+            )
 
         if isinstance(value, functools.partial):
             self.guard(HasType(source, type(value)))
@@ -300,32 +342,37 @@ class Inputs:
 
     def _library_object(self, value: Any, source: Source) -> Any:
         class_ = type(value)
-        if isinstance(value, np.generic | np.dtype | slice):
-            return self._constant(Equals(source, value))
-        if any(hasattr(class_, name) for name in _ARRAY_PROTOCOLS):
+        if guard := value_guard(value, source):
+            self.guard(guard)
+            return value
+        if class_ is slice:
+            self.guard(HasType(source, slice))
+            return slice(*(self._part(value, source, name) for name in ("start", "stop", "step")))
+        if guard := subclass_guard(value, source):
+            known = self.know(value, source)
+            self.guard(guard)
+            return self._stand(known, value)
+        is_array = any(hasattr(class_, name) for name in _ARRAY_PROTOCOLS)
+        if is_array and not isinstance(value, np.void):
             raise UnsupportedError(
                 f"{class_.__name__} is an array type with a meaning of its own, "
                 "which compiled code would lose.",
                 "Pass its plain data, from np.asarray.",
             )
-        if _is_immutable(value):
-            return self._constant(Equals(source, value))
+        if isinstance(value, RANDOM_STATES):
+            return self._stand(self.know(value, source), value)
+        if isinstance(value, BaseException | weakref.ref) or is_stateless(value):
+            return self._stand(self.know(value, source, Is(source, value)), value)
         if isinstance(value, Iterator | Collection) and not isinstance(value, io.IOBase):
             raise UnsupportedError(
                 f"The items of an outside {class_.__name__} cannot be read afresh at each call.",
                 "Pass them as a list, a dict or an array.",
             )
-        guard = None if isinstance(value, RANDOM_STATES) else Is(source, value)
-        return self._stand(self.know(value, source, guard), value)
+        known = self._origins[id(value)] = self.know(value, source, Is(source, value))
+        return self._stand(known, proxy_for(value, Foreign))
 
-
-def _is_immutable(value: Any) -> bool:
-    """By Python's convention: it is compared and hashed by its value."""
-    compares = any("__eq__" in vars(base) for base in type(value).__mro__[:-1])
-    try:
-        return compares and hash(value) != object.__hash__(value)
-    except TypeError:
-        return False
+    def _part(self, value: Any, source: Source, name: str) -> Any:
+        return self.lift(getattr(value, name), Attribute(source, name))
 
 
 def _shallow_copy(container: Any) -> Any:

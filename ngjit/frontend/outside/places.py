@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ngjit.contract.signature import Absent, Attribute, Item, SameObject, Source
+from ngjit.errors import UnsupportedError
 from ngjit.frontend.outside.inputs import Inputs, Known, Reader, contents_of, current_inputs, held
 from ngjit.frontend.outside.proxies import unexposed
 
@@ -44,8 +45,11 @@ class Place:
     def read(self, reader: Reader | None = None) -> Any:
         """The lifted value, or MISSING."""
         inputs = current_inputs()
+        if refusal := inputs.unreadable.get(self.key):
+            raise UnsupportedError(refusal)
         if self.is_written:
             return inputs.writes[self.key][1]
+        inputs.places_read.add(self.key)
         value = self._look_up()
         if value is MISSING:
             inputs.guard(Absent(self.source))
@@ -61,6 +65,16 @@ class Place:
             if isinstance(self.owner, types.CellType):  # its way to say that it is empty
                 return MISSING
             raise
+
+    def holds(self, value: Any) -> bool:
+        """Is this the very object that was read from the owner's own attribute?"""
+        known = current_inputs().origin(value)
+        is_own = self.name in getattr(self.owner, "__dict__", ())
+        if not (known and known.source == self.source and is_own and not self.is_written):
+            return False
+        own = Item(Attribute(self.owner_source, "__dict__"), self.name)
+        current_inputs().guard(SameObject(own, self.source, True))
+        return True
 
     def write(self, value: Any) -> None:
         current_inputs().writes[self.key] = (self, value)
@@ -138,7 +152,7 @@ def lift_lazily(value: Any, source: Source) -> Any:
     return inputs.lift(value, source)
 
 
-def _has_changed(known: Known) -> bool:
+def has_changed(known: Known) -> bool:
     if known.contents is None:
         return False
     now = contents_of(known.stand_in)
@@ -195,7 +209,7 @@ def changes(inputs: Inputs) -> Iterator[Change]:
         if known.appended:
             _keep_unaliased(inputs, known)
             yield _extend, known.source, known.appended
-        elif _has_changed(known):
+        elif has_changed(known):
             _keep_unaliased(inputs, known)
             yield _refill, known.source, contents_of(known.stand_in)
 

@@ -1,4 +1,4 @@
-"""Whose code is this? The user's is followed and guarded; a library's runs as it is."""
+"""Whose code is this? The user's is followed and guarded; for a library's, see `libraries`."""
 
 from __future__ import annotations
 
@@ -39,7 +39,9 @@ def _is_users(package: str, file: str) -> bool:
         return False
     if package in _ALWAYS_FOLLOWED:
         return True
-    return package in current_graph().history.packages or not file.startswith(installed_prefixes())
+    graph = current_graph()
+    is_claimed = package in graph.history.packages or package in graph.followed_packages
+    return is_claimed or not file.startswith(installed_prefixes())
 
 
 def claim_package(decorated: Any) -> None:

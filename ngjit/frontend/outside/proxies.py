@@ -59,6 +59,12 @@ class Instance(Proxy):
     __slots__ = ()
 
 
+class Foreign(Proxy):
+    """What the traced code holds in place of an outside object whose state no guard can know."""
+
+    __slots__ = ()
+
+
 class Exposed(Proxy):
     """A callable, module or outside object, as lent to code that was not rewritten."""
 
@@ -74,7 +80,7 @@ def unexposed(value: Any) -> Any:
 
 
 def _after_tracing(proxy: Proxy) -> Any:
-    if isinstance(proxy, Instance):  # it stood for whichever instance each call would bring
+    if issubclass(type(proxy), Instance):  # it stood for whichever instance each call would bring
         raise escaped_error()
     return real_of(proxy)
 
@@ -105,9 +111,11 @@ def _proxy_class(kind: type, class_: type) -> type:
         name: None if member is None else _forwarder(name)
         for name, member in special_methods(class_).items()
     }
+    if kind is Foreign:
+        members["__array_ufunc__"] = None  # so that an array's operators defer to this object's
     if hasattr(class_, "__dataclass_fields__"):
         members["__dataclass_fields__"] = class_.__dataclass_fields__
-    return type(class_.__name__, (kind,), members | {"__slots__": ()})
+    return type(class_.__name__, (kind,), members | {"__slots__": (), "__module__": __name__})
 
 
 def proxy_for(real: Any, kind: type[Proxy]) -> Any:

@@ -53,6 +53,10 @@ class Graph:
         self.unrolled_iterations = 0
         self.branches_on_types = 0  # uses of variants whose arms could not be flattened
         self.has_tables = False  # see `ngjit.frontend.calls.tables`
+        self.has_repeatable_calls = False  # see `Lessons.repeats_calls`
+        self.followed_packages: set[str] = set()  # see `ngjit.frontend.calls.libraries`
+        self.managers: list[int] = []  # the parameters that hold entered context managers
+        self.lock: Source | None = None  # see `Signature.lock`
         self.final_checks: list[Callable[[], None]] = []  # each may raise, once all is traced
         self.scalar_inputs: dict[Source, Any] = {}  # what the scalar parameters are in this call
         self.seen_after_failure: set[int] = set()  # positions of parameters

@@ -33,6 +33,18 @@ class Lessons:
 
     avoids_tables: bool = False
     """A constant may have been lost by reading a list as an array, so only data may index one."""
+    repeats_calls: bool = False
+    """A constant is needed, so guards repeat those host calls that only look something up."""
+    makes_objects_late: bool = False
+    """A library's object changes at run time, so none can be made while tracing."""
+    unfollowed: set[str] = field(default_factory=set)
+    """Packages whose code could not be followed, so that their functions are host calls."""
+    changing: dict[int, object] = field(default_factory=dict)
+    """By identity, the outside objects that host calls change."""
+    unfollowed_managers: dict[int, set[Hashable]] = field(default_factory=dict)
+    """The user's context managers that must be entered at run time, and what else each changes."""
+    holds_lock: bool = False
+    """A Python object is changed under a lock, which must then be held for the whole call."""
     specialised: set[Source] = field(default_factory=set)
     """Scalar inputs that are needed as constants, so each value is a signature of its own."""
     shared_spans: list[Span] = field(default_factory=list)

@@ -9,12 +9,21 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from mlir import ir
 
-from ngjit.contract.signature import Constant, NewScalar, ParameterObject, Rebuilt, Result, TupleOf
+from ngjit.contract.signature import (
+    Constant,
+    NewScalar,
+    ParameterObject,
+    Raised,
+    Rebuilt,
+    Result,
+    TupleOf,
+)
+from ngjit.errors import UnsupportedError
 from ngjit.frontend.outside.inputs import Inputs, is_same_list
 from ngjit.frontend.outside.places import changes
 from ngjit.frontend.recording.graph import current_graph
@@ -86,8 +95,14 @@ class Checkpoints:
 
     def recovery(self) -> Result | None:
         """What to build after a failure. The parameters in it become ones that the caller sees."""
-        if self._progress is None:
-            return None
+        parts = [self._stores()] if self._progress is not None else []
+        if managers := self._graph.managers:
+            self._graph.seen_after_failure.update(managers)
+            parts.append(Rebuilt(_leave_managers, (Raised(), *map(ParameterObject, managers))))
+        return TupleOf(tuple(parts)) if parts else None
+
+    def _stores(self) -> Result:
+        assert self._progress is not None
         progress = self._progress.arg_number
         positions = sorted({progress, *(at for each in self._effects for at in _positions(each))})
         self._graph.seen_after_failure.update(positions)
@@ -99,8 +114,21 @@ def current_checkpoints() -> Checkpoints:
     return current_graph().part(Checkpoints)
 
 
+def _leave_managers(error: BaseException, *cells: Any) -> None:
+    """Leave those that are still entered, the innermost first, as Python would."""
+    with ExitStack() as entered:
+        for (exits,) in cells:
+            if exits:
+                entered.push(exits.pop())
+        raise error
+    raise UnsupportedError(
+        f"A context manager suppressed {error!r}, and compiled code cannot go on after that.",
+        "Move the `with` out of the compiled function.",
+    ) from error
+
+
 def _positions(result: Result) -> list[int]:
-    if isinstance(result, Constant | ParameterObject):
+    if isinstance(result, Constant | ParameterObject | Raised):
         return [result.position] if isinstance(result, ParameterObject) else []
     parts = result.items if isinstance(result, TupleOf) else result.parts
     return [at for part in parts for at in _positions(part)]
@@ -116,6 +144,7 @@ def _recover(
             return result.value
         if isinstance(result, ParameterObject):
             return parameters[result.position]
+        assert not isinstance(result, Raised)
         if isinstance(result, TupleOf):
             return tuple(map(build, result.items))
         return result.build(*map(build, result.parts))

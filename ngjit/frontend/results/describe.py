@@ -24,6 +24,7 @@ from ngjit.frontend.recording.raising import attributes_of, raised_at, recreate
 from ngjit.frontend.results.arrays import ArrayResults, object_result, scalar_result
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import TracedScalar
+from ngjit.frontend.values.traced import RunTimeObject
 from ngjit.frontend.values.variant import Arm, Variant, arms_of
 from ngjit.ir.flags import any_flag, negation
 from ngjit.ir.scalar import Val, constant
@@ -109,6 +110,8 @@ class Results:
             return self._add(value)
         if type(value) is Variant:
             return self._describe_arms(arms_of(value))
+        if isinstance(value, RunTimeObject):
+            return self._add(value.result_())
         value = real_of(value)
         if is_lasting(value):
             return self._add(Constant(value))

@@ -50,6 +50,10 @@ def _as_int(integer: Any) -> Any:
 class RunTimeObject:
     """Stands for a Python object, no array or number, that exists only when the program runs."""
 
+    def result_(self) -> Any:
+        """The `Result` by which it leaves the call."""
+        raise NotImplementedError
+
 
 class Traced:
     """Test for this with `isinstance`; against NumPy's classes, it answers as the real thing."""

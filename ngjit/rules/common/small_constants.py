@@ -18,6 +18,7 @@ import numpy as np
 from mlir import ir
 
 from ngjit.frontend.outside.effects import is_impure
+from ngjit.frontend.outside.purity import is_pure
 from ngjit.frontend.recording.graph import Graph, current_graph
 from ngjit.frontend.recording.registry import ANY_UFUNC, FUNCTIONS, METHODS, NO_RULE
 from ngjit.frontend.values.array import Buffer, TracedArray
@@ -147,7 +148,7 @@ def _call_method(name: str, owner: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 
 def _call_if_pure(function: Any, /, *args: Any, **kwargs: Any) -> Any:
-    if is_impure(function):
+    if not (is_pure(function, kwargs) and is_library_function(function)):
         raise _UnknownError
     return function(*args, **kwargs)
 
@@ -159,8 +160,8 @@ def _plain_form(key: Any) -> Any:
     if key == NO_RULE:
         return _call_if_pure
     is_operator = key in (abs, min, max, sum) or key in vars(operator).values()
-    is_pure = is_library_function(key) and not is_impure(key) and key not in _UNDEFINED_ITEMS
-    return key if is_operator or is_pure else None
+    is_repeatable = is_library_function(key) and not is_impure(key) and key not in _UNDEFINED_ITEMS
+    return key if is_operator or is_repeatable else None
 
 
 def remember_in_all_rules() -> None:

@@ -9,23 +9,33 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ngjit import op_arguments
+from ngjit.contract.signature import Satisfies
 from ngjit.errors import UnsupportedError
+from ngjit.frontend.calls.foreign import Member, is_changing, note_change
+from ngjit.frontend.calls.libraries import is_foreign, unfollowable
+from ngjit.frontend.calls.rereads import look_up
 from ngjit.frontend.control.messages import Deferred
 from ngjit.frontend.outside.effects import is_impure, is_random, owner_of
+from ngjit.frontend.outside.inputs import current_inputs
+from ngjit.frontend.outside.proxies import Instance, unexposed
+from ngjit.frontend.outside.purity import is_pure
+from ngjit.frontend.outside.reach import has_layout, is_library_object, layout_of
 from ngjit.frontend.recording.constants import NeedsConstant
+from ngjit.frontend.recording.graph import current_graph
+from ngjit.frontend.recording.history import Retrace
 from ngjit.frontend.recording.registry import NO_RULE, rule
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import contains_traced
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.storage import constant_array
-from ngjit.frontend.values.traced import Traced
+from ngjit.frontend.values.traced import RunTimeObject, Traced
 from ngjit.ir.casts import parts
 from ngjit.rules.host import catalog, draws
 from ngjit.rules.host.catalog import GENERATOR_TYPES
 from ngjit.rules.host.delivery import emit_host_call
-from ngjit.rules.host.forecast import USE_HOST_CALL, Made, forecast
+from ngjit.rules.host.forecast import USE_HOST_CALL, Fixed, Made, Scalar, UnholdableError, forecast
 from ngjit.rules.host.made import MadeObject
-from ngjit.rules.host.objects import sendable
+from ngjit.rules.host.objects import Located, located, sendable
 from ngjit.rules.host.probing import Request
 from ngjit.trees import leaves, map_leaves
 
@@ -49,15 +59,64 @@ def call_on_host(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     first = request.args[0] if request.args else None
     if request.function is np.random.Generator.random and len(request.leaves) == 1:
         return draws.next_double(first, name)
-    expected = forecast(request)
+    try:
+        expected = forecast(request)
+    except UnholdableError:
+        if not _only_looks_up(function, request):
+            raise
+        return look_up(function, *args, **kwargs)
+    _account_for_objects(request, expected)
+    if _only_looks_up(function, request) and all(map(_is_number, leaves(expected))):
+        graph = current_graph()
+        if graph.lessons.repeats_calls:
+            return look_up(function, *args, **kwargs)
+        graph.has_repeatable_calls = True
     if is_impure(function) and not kwargs:
-        owner = first if len(request.args) > len(args) else None
+        owner = (
+            first if isinstance(first, GENERATOR_TYPES) and len(request.args) > len(args) else None
+        )
         if (drawn := draws.scalar_call(function, owner, args, expected, name)) is not None:
             return drawn
     makes_object = any(isinstance(part, Made) for part in leaves(expected))
     if makes_object or catalog.may_keep_arguments(function):
         request.function = functools.partial(_call_on_copies, request.function)
     return emit_host_call(request, expected, name)
+
+
+def _is_number(part: Any) -> bool:
+    return isinstance(part, Scalar | Fixed)
+
+
+def _only_looks_up(function: Any, request: Request) -> bool:
+    """Could a guard repeat the call, before the program starts and as often as it likes?"""
+    has_effects = is_impure(function) or catalog.is_untried(function) or request.effects.occurred
+    is_late = any(
+        isinstance(leaf, (Traced, MadeObject, *GENERATOR_TYPES))
+        or (isinstance(leaf, Located) and is_changing(leaf.model))
+        for leaf in request.leaves
+    )
+    return not (has_effects or is_late or request.changed)
+
+
+def _account_for_objects(request: Request, expected: Any) -> None:
+    """Keep the forecast true of the objects that the call takes, and their changes in order."""
+    if catalog.is_untried(request.function):
+        return
+    inputs, lessons = current_inputs(), current_graph().lessons
+    is_command = expected == Fixed(None) and getattr(request.function, "is_method", True)
+    for leaf in (each for each in request.leaves if isinstance(each, Located)):
+        is_changed = is_command or any(leaf is each for each in request.changed)
+        if not is_foreign(leaf.model):
+            if is_changed and lessons.makes_objects_late:
+                raise unfollowable(catalog.describe(request.function))
+            if is_changed:  # it was made while tracing, and each call needs a new one
+                lessons.makes_objects_late = True
+                raise Retrace
+        elif is_changed or any(place.owner is leaf.model for place, _ in inputs.writes.values()):
+            note_change(leaf.model)
+        if is_foreign(leaf.model):
+            test = functools.partial(has_layout, layout_of(leaf.model))
+            inputs.guard(Satisfies(leaf.source, test))
 
 
 def _call_on_copies(function: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -84,6 +143,11 @@ def _request(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Re
     owner = owner_of(function)
     if isinstance(owner, GENERATOR_TYPES):
         function, args = getattr(type(owner), function.__name__), (owner, *args)
+    elif not catalog.is_untried(function):
+        if _has_state(function):
+            function, args = Member(type(function), "__call__", True), (function, *args)
+        elif _has_state(owner):
+            function, args = Member(type(owner), function.__name__, True), (owner, *args)
     targets = _targets(function, args, kwargs)
     if not all(isinstance(target, TracedArray) for target in targets):
         raise UnsupportedError(
@@ -95,6 +159,10 @@ def _request(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Re
     if any(name.startswith("overwrite") and value for name, value in kwargs.items()):
         request.written += [array for array in request.arrays if array.writeable]
     return request
+
+
+def _has_state(value: Any) -> bool:
+    return is_foreign(value) or is_library_object(value)
 
 
 def _targets(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
@@ -117,8 +185,13 @@ def _argument(function: Any, leaf: Any) -> Any:
         return leaf
     if isinstance(leaf, np.ndarray):
         return constant_array(leaf)
-    if catalog.is_untried(function):
+    if catalog.is_untried(function) or isinstance(leaf, RunTimeObject):
         return sendable(leaf, catalog.describe(function))
+    if _has_state(leaf) and not isinstance(leaf, GENERATOR_TYPES):
+        return located(leaf)
+    if issubclass(type(leaf), Instance):
+        raise unfollowable(f"{catalog.describe(function)}, given a {leaf.__class__.__name__},")
+    leaf = unexposed(leaf)
     if callable(leaf) and not (inspect.isclass(leaf) or _is_pure_library_function(leaf)):
         raise UnsupportedError(
             f"{catalog.describe(function)} would call back into {catalog.describe(leaf)}, which "
@@ -142,4 +215,4 @@ def _is_constant(function: Any, scalar: TracedScalar) -> bool:
 
 
 def _is_pure_library_function(function: Any) -> bool:
-    return catalog.is_library_function(function) and not is_impure(function)
+    return catalog.is_library_function(function) and is_pure(function)

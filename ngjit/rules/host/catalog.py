@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import random
+import sys
+import threading
 from typing import Any
 
 import numpy as np
 
-from ngjit.frontend.outside.effects import FILE_FUNCTIONS, is_impure, is_random, owner_of
+from ngjit.frontend.outside.effects import FILE_FUNCTIONS, is_impure, is_listed, is_random, owner_of
+from ngjit.frontend.outside.purity import NUMERIC_PACKAGES, is_pure
 
 GENERATOR_TYPES = (
     random.Random,
@@ -17,7 +21,6 @@ GENERATOR_TYPES = (
     np.random.BitGenerator,
     np.random.SeedSequence,
 )
-_PURE_PACKAGES = ("numpy", "scipy", "math", "cmath", "ml_dtypes")
 # Their result shapes are the same simple functions of large argument shapes as of small ones.
 _SCALABLE_MODULES = ("numpy", "scipy.linalg", "scipy.fft")
 
@@ -36,7 +39,7 @@ _REFUSALS = {
         "isnat",
     ),
     "deals in NumPy's global settings": (
-        *("seterr", "seterrcall", "setbufsize", "set_printoptions", "printoptions"),
+        *("seterr", "seterrcall", "setbufsize", "set_printoptions"),
         *("geterr", "geterrcall", "getbufsize", "get_printoptions"),
     ),
     "deals in raw memory or Python objects": (
@@ -54,6 +57,17 @@ _UNTRIED: dict[str, type | None] = {
     **dict.fromkeys(("seed", "shuffle", "setstate", "set_state")),
     "write": int,
 }
+# Likewise, from modules whose other functions are refused. Each returns None.
+_SETTERS = (
+    *("builtins.setattr", "builtins.delattr"),
+    *(f"warnings.{name}" for name in ("simplefilter", "filterwarnings", "resetwarnings")),
+)
+# Making one of these has no effect until it is entered.
+_MANAGERS = (
+    *("warnings.catch_warnings", "contextlib.redirect_stdout", "contextlib.redirect_stderr"),
+    *("scipy.special._ufuncs.errstate", "threading.Semaphore", "threading.Condition"),
+)
+_LOCKS = (threading.Lock, threading.RLock)
 _WRITE_FIRST_ARRAY = (
     *("shuffle", "at", "put", "place", "putmask", "put_along_axis", "fill_diagonal", "copyto"),
     *("ndarray.sort", "ndarray.partition", "ndarray.fill", "ndarray.setfield"),
@@ -63,7 +77,15 @@ _NO_LONGER_THAN_INPUT = (
     *("setdiff1d", "setxor1d", "intersect1d", "union1d", "compress", "extract", "delete"),
     *("nonzero", "flatnonzero", "argwhere", "roots"),
 )
-_SHAPED_BY_DATA = (*_NO_LONGER_THAN_INPUT, "bincount", "repeat", "null_space", "orth")
+_SHAPED_BY_DATA = (
+    *_NO_LONGER_THAN_INPUT,
+    "bincount",
+    "repeat",
+    "null_space",
+    "orth",
+    "polydiv",
+    "polymul",
+)
 
 
 def module_of(function: Any) -> str:
@@ -102,23 +124,38 @@ def describe(function: Any) -> str:
 
 def is_library_function(function: Any) -> bool:
     number_method = getattr(function, "__objclass__", None) in (int, float, complex)
-    return number_method or module_of(function).partition(".")[0] in _PURE_PACKAGES
+    return number_method or module_of(function).partition(".")[0] in NUMERIC_PACKAGES
 
 
 def can_be_held(value: Any) -> bool:
     """Can the program keep this object between host calls? NumPy's iterators hold its memory."""
-    is_polynomial = isinstance(value, np.poly1d) or module_of(type(value)).startswith("numpy.poly")
-    is_scipys = module_of(type(value)).startswith("scipy") and not isinstance(value, np.ndarray)
-    return is_polynomial or is_scipys or isinstance(value, GENERATOR_TYPES)
+    module = module_of(type(value))
+    package = module.partition(".")[0]
+    is_polynomial = isinstance(value, np.poly1d) or module.startswith("numpy.poly")
+    is_plain = package == "numpy" or package in sys.stdlib_module_names
+    is_theirs = not (is_plain or isinstance(value, np.ndarray))
+    return is_polynomial or is_theirs or isinstance(value, GENERATOR_TYPES)
+
+
+def makes_manager(function: Any) -> bool:
+    is_generator = inspect.isgeneratorfunction(getattr(function, "__wrapped__", None))
+    is_decorated = is_generator and function.__globals__ is vars(contextlib)
+    return is_decorated or is_listed(function, _MANAGERS) or any(function is x for x in _LOCKS)
 
 
 def is_untried(function: Any) -> bool:
-    return is_impure(function) and name_of(function) in _UNTRIED
+    is_effect = is_impure(function) and name_of(function) in _UNTRIED
+    return is_effect or is_listed(function, _SETTERS) or makes_manager(function)
 
 
 def untried_result(function: Any) -> Any:
     """A value of the type that an effect returns."""
-    type_ = _UNTRIED[name_of(function)]
+    if any(function is each for each in _LOCKS):
+        return function()
+    if makes_manager(function):
+        class_: Any = function if inspect.isclass(function) else contextlib._GeneratorContextManager
+        return class_.__new__(class_)
+    type_ = _UNTRIED.get(name_of(function))
     return type_ and type_()
 
 
@@ -132,7 +169,10 @@ def refusal(function: Any) -> str | None:
         return "changes the size of an array in place"
     if is_library_function(function):
         return _REASONS.get(name_of(function))
-    return "reaches outside the program" if is_impure(function) else "has no compiled form"
+    if is_impure(function):
+        return "reaches outside the program"
+    is_pythons = module_of(function).partition(".")[0] in sys.stdlib_module_names
+    return "is not known to be free of effects" if is_pythons and not is_pure(function) else None
 
 
 def is_elementwise(function: Any) -> bool:

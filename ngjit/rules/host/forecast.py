@@ -12,6 +12,7 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 
 from ngjit.errors import UnsupportedError
+from ngjit.frontend.outside.reach import is_shared
 from ngjit.frontend.recording.constants import NeedsConstant
 from ngjit.frontend.values.scalar import PYTHON_DTYPES
 from ngjit.ir.index import INT64_MAX, greatest, upper_bound
@@ -54,6 +55,7 @@ class Fresh:
     extents: tuple[Extent, ...]
     order: tuple[int, ...]
     writeable: bool = True
+    is_borrowed: bool = False  # the program gets a copy of an array that an object holds
 
 
 @dataclass(frozen=True)
@@ -81,10 +83,17 @@ class Made:
 Part: TypeAlias = Fixed | Scalar | Fresh | Passed | ViewOf | Made
 
 
+class UnholdableError(UnsupportedError):
+    """A result, such as a text, that can only be a constant."""
+
+
 def forecast(request: Request) -> Any:
     """The result, with a `Part` in place of each leaf. May add to `request.written`."""
     if catalog.is_untried(request.function):
-        return _plain_part(request, catalog.untried_result(request.function))
+        model = catalog.untried_result(request.function)
+        return (
+            Made(model) if catalog.makes_manager(request.function) else _plain_part(request, model)
+        )
     prober = Prober(request)
     varies_data = True
     if prober.long_axes and catalog.is_scalable(request.function):
@@ -131,7 +140,7 @@ def _plain_part(request: Request, value: Any) -> Part:
     what = (
         f"an array of {value.dtype}" if type(value) is np.ndarray else f"a {type(value).__name__}"
     )
-    raise UnsupportedError(
+    raise UnholdableError(
         f"{catalog.describe(request.function)} returns {what}, which compiled code cannot hold.",
         "Wrap it in ngjit.ops.host_call, with a function that returns arrays and numbers.",
     )
@@ -213,8 +222,9 @@ class _Reading:
             if shares == {True}:
                 return ViewOf(argument, first.dtype, extents, widest.strides)
             self._outline_varies |= True in shares  # `matrix_power(a, 1)` is `a` itself
+        is_borrowed = is_shared(first, self.trials[0].objects)
         order = sorted(range(first.ndim), key=lambda axis: -abs(widest.strides[axis]))
-        return Fresh(first.dtype, extents, tuple(order), first.flags.writeable)
+        return Fresh(first.dtype, extents, tuple(order), first.flags.writeable, is_borrowed)
 
     def _extents(self, column: Sequence[Any]) -> tuple[Extent, ...]:
         axes = list(zip(*(array.shape for array in column), strict=True))

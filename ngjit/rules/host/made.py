@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
-import numpy as np
 from mlir import ir
 
+from ngjit.contract.signature import ParameterObject, Rebuilt, Result
 from ngjit.errors import UnsupportedError
+from ngjit.frontend.calls.foreign import Member
 from ngjit.frontend.recording.graph import current_graph, escaped_error
 from ngjit.frontend.recording.registry import apply_rule
 from ngjit.frontend.values.array import Buffer, TracedArray
@@ -22,7 +24,7 @@ _MAKE_IT_OUTSIDE = "Make it outside, and pass it as an argument."
 _FORWARDED = (
     *("call", "getitem", "setitem", "neg", "abs", "matmul", "truediv", "pow"),
     *("add", "radd", "sub", "rsub", "mul", "rmul", "lt", "le", "gt", "ge"),
-    *("iadd", "isub", "imul", "itruediv"),
+    *("rmatmul", "rtruediv", "iadd", "isub", "imul", "itruediv"),
 )
 _REFUSED = ("len", "eq", "ne", "str", "format", "array", "setattr", "reduce_ex")
 
@@ -65,6 +67,12 @@ class MadeObject(RunTimeObject):
         self._snapshot.use()
         return load(self.cells_[of_capsule].value, 0)
 
+    def result_(self) -> Result:
+        self.address_()
+        if self._snapshot.buffers:  # it was made from copies, where Python's might share memory
+            _refuse(self)
+        return Rebuilt(operator.itemgetter(0), (ParameterObject(self.cells_[0].value.arg_number),))
+
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not hasattr(self.model_, name):
             raise AttributeError(f"{type(self.model_).__name__!r} object has no attribute {name!r}")
@@ -86,7 +94,7 @@ def _member(made: MadeObject, name: str) -> Any:
     type_ = type(made.model_)
     is_method = callable(getattr(type_, name, None))
     if not isinstance(made.model_, GENERATOR_TYPES):
-        function: Any = _Member(type_, name, is_method)
+        function: Any = Member(type_, name, is_method)
     elif is_method:
         function = getattr(type_, name)
     else:
@@ -98,23 +106,6 @@ def _member(made: MadeObject, name: str) -> Any:
     if is_method:
         return lambda *args, **kwargs: apply_rule(function, made, *args, **kwargs)
     return apply_rule(function, made)
-
-
-class _Member:
-    """A method or an attribute of a class, as a function of that class's library."""
-
-    def __init__(self, type_: type, name: str, is_method: bool) -> None:
-        self.__module__, self.__name__ = type_.__module__, name
-        self.__qualname__, self.is_method = f"{type_.__name__}.{name}", is_method
-
-    def __call__(self, owner: Any, /, *args: Any, **kwargs: Any) -> Any:
-        value = getattr(owner, self.__name__)
-        if self.is_method:
-            return value(*args, **kwargs)
-        if isinstance(value, np.ndarray):  # the program gets a copy, so a write would be lost
-            value = np.array(value)
-            value.flags.writeable = False
-        return value
 
 
 def _refuse(made: MadeObject, *operands: Any, **keywords: Any) -> NoReturn:

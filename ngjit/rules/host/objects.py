@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import types
 from dataclasses import dataclass
@@ -13,9 +14,11 @@ from mlir import ir
 from ngjit.contract.signature import Attribute, Held, ObjectAt, Source
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.calls.dispatch import source_of
+from ngjit.frontend.outside.inputs import held
 from ngjit.frontend.outside.proxies import real_of
+from ngjit.frontend.outside.reach import is_library_object
 from ngjit.frontend.recording.graph import current_graph
-from ngjit.frontend.values.traced import Traced
+from ngjit.frontend.values.traced import RunTimeObject, Traced
 from ngjit.ir.operations import body
 from ngjit.ir.types import integer_type
 from ngjit.rules.host.made import MadeObject
@@ -27,20 +30,31 @@ class Located:
     """As an argument of a host call: whatever object each call finds at `source`."""
 
     source: Source
+    model: Any = None  # what this call finds there
+
+
+def located(value: Any) -> Located:
+    """An object that was made while tracing goes as it is now, whatever becomes of it later."""
+    if source := source_of(value):
+        return Located(source, real_of(value))
+    snapshot = copy.deepcopy(value)
+    return Located(held(snapshot), value)
 
 
 def sendable(leaf: Any, callee: str) -> Any:
     """Any object but an array or a number, in a form that still means it once tracing is over."""
     if isinstance(leaf, Traced | np.ndarray | MadeObject):
         return leaf
-    if source := source_of(leaf):
-        return Located(source)
+    if isinstance(leaf, RunTimeObject):
+        leaf.result_()  # which says why it has no value
+    if source_of(leaf) or is_library_object(leaf):
+        return located(leaf)
     leaf = real_of(leaf)
-    held = [] if isinstance(leaf, type | types.ModuleType) else [getattr(leaf, "__dict__", {})]
-    held += [getattr(leaf, name, None) for name in getattr(type(leaf), "__slots__", ())]
+    inside = [] if isinstance(leaf, type | types.ModuleType) else [getattr(leaf, "__dict__", {})]
+    inside += [getattr(leaf, name, None) for name in getattr(type(leaf), "__slots__", ())]
     if isinstance(leaf, functools.partial):
-        held += [leaf.args, leaf.keywords]
-    if any(isinstance(each, Traced | MadeObject) for each in leaves(held)):
+        inside += [leaf.args, leaf.keywords]
+    if any(isinstance(each, Traced | RunTimeObject) for each in leaves(inside)):
         raise UnsupportedError(
             f"{callee} is given a {type(leaf).__name__} that holds an array or a number of the "
             "compiled function.",

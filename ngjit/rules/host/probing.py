@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import copy
 import random
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from ngjit.errors import UnsupportedError
 from ngjit.frontend.outside.effects import is_impure
+from ngjit.frontend.outside.exact_values import attribute_states, state_of
+from ngjit.frontend.recording.graph import not_tracing
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import TracedScalar, as_index
 from ngjit.frontend.values.shapes import kept_order
@@ -20,7 +22,9 @@ from ngjit.ir.linear import Index
 from ngjit.ir.types import kind
 from ngjit.ir.view import dense_strides
 from ngjit.rules.host import catalog
+from ngjit.rules.host.isolation import Effects, isolated
 from ngjit.rules.host.made import MadeObject
+from ngjit.rules.host.objects import Located
 from ngjit.trees import leaves, with_leaves
 
 Sizes: TypeAlias = dict[Index, int]
@@ -71,6 +75,8 @@ class Request:
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
     written: list[TracedArray] = field(default_factory=list)
+    changed: list[Located] = field(default_factory=list)  # the objects that a trial changed
+    effects: Effects = field(default_factory=Effects)
 
     @property
     def leaves(self) -> list[Any]:
@@ -106,6 +112,7 @@ class Trial:
     arrays: list[np.ndarray[Any, Any]]
     result: Any
     has_true_strides: bool
+    objects: list[Any]
 
 
 class Prober:
@@ -172,19 +179,25 @@ class Prober:
         true_strides = not (shorten and self.long_axes) and all(
             isinstance(step, int) for array in request.arrays for step in array.steps
         )
+        with np.errstate(all="ignore"):
+            values = list(self._stand_ins(sizes, filling, true_strides))
+        pairs = list(zip(values, request.leaves, strict=True))
+        objects = [leaf for leaf in request.leaves if isinstance(leaf, Located)]
+        spares = [value for value, leaf in pairs if isinstance(leaf, Located)]
         try:
-            with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-                values = list(self._stand_ins(sizes, filling, true_strides))
+            with isolated(request.effects), not_tracing():
+                before = [_state(value) for value in spares]
                 args, kwargs = with_leaves((request.args, request.kwargs), values)
-                if is_impure(request.function) and catalog.name_of(request.function) == "rvs":
-                    kwargs["random_state"] = 0  # SciPy would draw from the global generator
                 result = request.function(*args, **kwargs)
         except Exception as error:
             self.errors.append(error)
             return None
-        pairs = zip(values, request.leaves, strict=True)
+        for leaf, spare, state in zip(objects, spares, before, strict=True):
+            if _has_changed(state, _state(spare)):
+                request.changed.append(leaf)
         arrays = [value for value, leaf in pairs if isinstance(leaf, TracedArray)]
-        return Trial(sizes, arrays, result, true_strides)
+        holders = [value for value, leaf in pairs if isinstance(leaf, Located | MadeObject)]
+        return Trial(sizes, arrays, result, true_strides, holders)
 
     def _stand_ins(self, sizes: Sizes, filling: Filling, true_strides: bool) -> Iterator[Any]:
         rank = 0
@@ -212,10 +225,28 @@ class Prober:
 def _spare(leaf: Any) -> Any:
     """What a trial may change in place of this argument."""
     model = leaf.model_ if type(leaf) is MadeObject else leaf
+    model = leaf.model if isinstance(leaf, Located) else model
     if isinstance(model, random.SystemRandom):
         return random.SystemRandom()  # it has no state to copy
     has_state = model is not leaf or isinstance(leaf, catalog.GENERATOR_TYPES)
-    return copy.deepcopy(model) if has_state else leaf
+    try:
+        return copy.deepcopy(model) if has_state else leaf
+    except TypeError as error:
+        raise UnsupportedError(
+            f"A {type(model).__name__} cannot be copied, so a call that takes it cannot be tried "
+            "out to learn its result's type.",
+            "Wrap that call in ngjit.ops.host_call.",
+        ) from error
+
+
+def _state(value: Any) -> dict[str, Any]:
+    return attribute_states(value) or {"": state_of(value)}
+
+
+def _has_changed(before: dict[str, Any], after: dict[str, Any]) -> bool:
+    """A private attribute that has appeared is taken for a cache."""
+    names = before.keys() | {name for name in after if not name.startswith("_")}
+    return any(before.get(name) != after.get(name) for name in names)
 
 
 def _blank_like(array: TracedArray, sizes: Sizes, true_strides: bool) -> np.ndarray[Any, Any]:

@@ -9,6 +9,7 @@ import numpy as np
 from mlir import ir
 
 from ngjit.contract.signature import HostCall
+from ngjit.frontend.calls.libraries import forbid_writes
 from ngjit.frontend.values.array import Buffer, TracedArray
 from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar
 from ngjit.frontend.values.storage import new_array
@@ -146,6 +147,12 @@ def _is_own_memory(result: np.ndarray[Any, Any], arrays: Sequence[Any]) -> bool:
     return result.flags.owndata or not any(np.may_share_memory(result, each) for each in arrays)
 
 
+def _finished(array: TracedArray, part: Fresh) -> TracedArray:
+    if part.is_borrowed:
+        forbid_writes(array, "A method or an attribute")
+    return array.restrided(writeable=part.writeable)
+
+
 class _ArrayReceiver(Receiver):
     """A new array whose shape is known before the call."""
 
@@ -172,7 +179,7 @@ class _ArrayReceiver(Receiver):
         return store
 
     def value(self, results: Results) -> TracedArray:
-        return self.array.restrided(writeable=self.part.writeable)
+        return _finished(self.array, self.part)
 
 
 class _LateArrayReceiver(Receiver):
@@ -207,7 +214,7 @@ class _LateArrayReceiver(Receiver):
             fill_cell(cell, None)
 
         words.emit(HostCall(f"{self.description} (copying its result)", copy))
-        return array.restrided(writeable=self.part.writeable)
+        return _finished(array, self.part)
 
 
 class _ViewReceiver(Receiver):

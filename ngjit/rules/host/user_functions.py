@@ -15,7 +15,8 @@ from ngjit.errors import UnsupportedError
 from ngjit.frontend.calls.hooks import is_hooked
 from ngjit.frontend.outside.effects import owner_of
 from ngjit.frontend.outside.inputs import contents_of, current_inputs
-from ngjit.frontend.outside.proxies import unexposed
+from ngjit.frontend.outside.places import Unread
+from ngjit.frontend.outside.proxies import real_of, unexposed
 from ngjit.frontend.recording.registry import MAKES_ARRAYS, rule
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import as_python_int
@@ -33,7 +34,7 @@ MAKES_ARRAYS.add(ops.host_call)
 @rule(ops.host_call)
 def host_call(fn: Any, *args: Any, like: Any = None) -> Any:
     op_arguments.require_like(like)
-    name = catalog.describe(fn)
+    name = catalog.describe(real_of(fn))
     expected = map_leaves(_part_like, like)
     parts = [part for part in leaves(expected) if not isinstance(part, Fixed)]
     shapes = [tuple(map(as_python_int, getattr(part, "extents", ()))) for part in parts]
@@ -73,6 +74,10 @@ def _part_like(model: Any) -> Part:
 
 def _sent(value: Any, callee: str) -> Any:
     """A container from outside goes as itself, so that the function may change it."""
+    if isinstance(value, Unread):
+        if value.known.stand_in is None and not value.known.appended:
+            return Located(value.known.source)
+        value = value.whole()
     known = current_inputs().origin(value)
     is_unchanged = known is not None and (
         known.contents is not None

@@ -58,6 +58,19 @@ class _Owned:
     number: int
 
 
+class _Holding:
+    """Holds a lock for as long as it lives: until the call lets go of its slots, however it ends."""
+
+    def __init__(self, lock: Any) -> None:
+        self._held: list[Any] = []
+        # One call of a built-in, so that no Ctrl-C comes between taking the lock and noting that.
+        self._held.extend(zip(map(type(lock).__enter__, [lock]), [lock], strict=True))
+
+    def __del__(self) -> None:
+        for _, lock in self._held:
+            lock.release()
+
+
 _Slot = int | _Owned
 _Operand = _Slot | list[_Slot]
 
@@ -76,6 +89,7 @@ class _TableWriter:
         self._signature, self._keeper = signature, keeper
         self._first_word = signature.positional + len(signature.keywords)
         self._initial = [0] * (self._first_word + len(signature.parameters))
+        self._raised_slot = self._room(0)
         self._owned_count = 0
         self._steps: list[tuple[Native, tuple[_Operand, ...], Check | None]] = []
         self._check: Check | None = None
@@ -85,17 +99,24 @@ class _TableWriter:
         self._scalar_rooms: dict[int, int] = {}
         self._results: dict[int, _Slot] = {}  # by identity, so that a shared part is built once
 
-    def write(self, code: int) -> None:
-        parameters = list(enumerate(self._signature.parameters))
+    def _read_inputs(self) -> None:
         for guard in self._signature.guards:
             self._check = guard
             self._guard(guard)
-        for position, parameter in parameters:
+        for position, parameter in enumerate(self._signature.parameters):
             if isinstance(parameter, sig.ArrayData | sig.ScalarValue | sig.ObjectAt):
                 self._check = parameter
                 self._input(position, parameter)
-        self._check, self._guard_count = None, len(self._steps)
-        for position, parameter in parameters:
+        self._check = None
+
+    def write(self, code: int) -> None:
+        self._read_inputs()
+        self._guard_count = len(self._steps)
+        if lock := self._signature.lock:
+            self._call(_Holding, [self._follow(lock)])
+            self._followed.clear()
+            self._read_inputs()
+        for position, parameter in enumerate(self._signature.parameters):
             if isinstance(parameter, sig.NewArray | sig.NewScalar):
                 self._output(position, parameter)
         self._emit(entry.run, code, self._first_word)
@@ -126,6 +147,7 @@ class _TableWriter:
             owned_slots=first_owned,
             owned_slots_end=first_owned + self._owned_count,
             result_slot=self._resolve(self._result_slot),
+            raised_slot=self._raised_slot,
             steps=start,
             guards_end=places[self._guard_count],
             success_end=places[self._success_count],
@@ -235,8 +257,8 @@ class _TableWriter:
             self._emit(steps.has_length, slot, len(expected))
             for index, part in enumerate(expected):
                 self._equals(self._item(slot, index), part)
-        elif kind is slice:
-            self._emit(steps.has_type, slot, id(slice))
+        elif kind in (slice, range):  # `range(0, 3, 2) == range(0, 4, 2)`
+            self._emit(steps.has_type, slot, id(kind))
             for name in ("start", "stop", "step"):
                 self._equals(self._attribute(slot, name), getattr(expected, name))
         elif isinstance(expected, np.generic) and not isinstance(expected, np.number | np.bool_):
@@ -313,6 +335,8 @@ class _TableWriter:
             match result:
                 case sig.Constant():
                     slot = self._constant(result.value)
+                case sig.Raised():
+                    slot = self._raised_slot
                 case sig.ParameterObject():
                     slot = self._parameter_object(result.position)
                 case sig.TupleOf():

@@ -114,7 +114,12 @@ def run_table(slots: Word, address: Word, if_fits: Word) -> int:
     with when((stop & _OUTCOME_MASK) == FAILED):
         exception = stack(3)
         c.fetch_error(exception, exception.at(1), exception.at(2))
-        run_steps(slots, table.success_end, table.failure_end)
+        c.normalise_error(exception, exception.at(1), exception.at(2))
+        slots[table.raised_slot] = exception[1]
+        with when(run_steps(slots, table.success_end, table.failure_end) != PROCEED):
+            for part in range(3):  # a context manager's exit raised, and that takes its place
+                c.decref(exception[part])
+            leave(0)
         c.restore_error(exception[0], exception[1], exception[2])
     return 0
 

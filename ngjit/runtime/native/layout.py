@@ -28,6 +28,7 @@ class Table(Struct):
     owned_slots = Field()  # the first and last-plus-one of those that hold a reference
     owned_slots_end = Field()
     result_slot = Field()
+    raised_slot = Field()
     steps = Field()
     guards_end = Field()
     success_end = Field()

@@ -1,0 +1,77 @@
+"""Outside objects of a library, such as a sparse matrix or a lock, whose state is their own.
+
+Guards read their attributes, and host calls run their methods and operators. Once a host call is
+seen to change one, host calls read and write its attributes too, so that all is in order.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ngjit.frontend.calls import libraries, rereads
+from ngjit.frontend.outside.proxies import real_of
+from ngjit.frontend.outside.purity import NUMERIC_PACKAGES
+from ngjit.frontend.recording.graph import current_graph
+from ngjit.frontend.recording.history import Retrace
+from ngjit.frontend.recording.registry import FUNCTIONS, NO_RULE
+
+# Python needs a plain value from each of these, and by convention they change nothing.
+_QUESTIONS: dict[str, Callable[..., Any]] = {
+    **{"__bool__": bool, "__len__": len, "__str__": str, "__repr__": repr, "__format__": format},
+    **{"__int__": int, "__float__": float, "__complex__": complex, "__hash__": hash},
+}
+
+
+class Member:
+    """A method or an attribute of a class, as a function of that class's library."""
+
+    def __init__(self, type_: type, name: str, is_method: bool) -> None:
+        self.__module__, self.__name__ = type_.__module__, name
+        self.__qualname__, self.is_method = f"{type_.__name__}.{name}", is_method
+
+    def __call__(self, owner: Any, /, *args: Any, **kwargs: Any) -> Any:
+        value = getattr(owner, self.__name__)
+        return value(*args, **kwargs) if self.is_method else value
+
+
+def is_changing(value: Any) -> bool:
+    return id(real_of(value)) in current_graph().lessons.changing
+
+
+def note_change(value: Any) -> None:
+    """A host call changes this outside object, so what a guard has read of it may be stale."""
+    if not is_changing(value):
+        current_graph().lessons.changing[id(real_of(value))] = real_of(value)
+        raise Retrace
+
+
+def read_now(owner: Any, name: str) -> Any:
+    return FUNCTIONS[NO_RULE](Member(type(real_of(owner)), name, False), owner)
+
+
+def call_special(proxy: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Python called a method such as `__add__` on the stand-in."""
+    real = real_of(proxy)
+    class_, action = type(real), f"{type(real).__name__}.{name}"
+    if name == "__hash__" and class_.__hash__ is object.__hash__:
+        return hash(real)
+    if name in ("__iter__", "__next__", "__reversed__", "__enter__", "__exit__"):
+        raise libraries.unfollowable(action)
+    if name in _QUESTIONS and not is_changing(real):
+        return rereads.look_up(_QUESTIONS[name], proxy, *args)
+    if name in _QUESTIONS:
+        raise libraries.unfollowable(action)
+    if class_.__module__.partition(".")[0] in NUMERIC_PACKAGES:
+        if name != "__getitem__" or not isinstance(real, np.void) or is_changing(real):
+            return FUNCTIONS[NO_RULE](Member(class_, name, True), proxy, *args, **kwargs)
+    elif name.endswith("item__") or (name.startswith("__i") and name not in _NOT_IN_PLACE):
+        raise libraries.unfollowable(f"Subscripting or updating a {class_.__name__}")
+    if any(isinstance(each, np.ndarray) for each in args):
+        raise libraries.unfollowable(action)
+    return rereads.look_up(getattr(class_, name), proxy, *args)
+
+
+_NOT_IN_PLACE = ("__index__", "__invert__", "__instancecheck__")

@@ -1,0 +1,141 @@
+"""A call of a library's callable that has no rule: constant, followed, a host call or refused."""
+
+from __future__ import annotations
+
+import functools
+import sys
+import types
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ngjit.errors import UnsupportedError
+from ngjit.frontend.calls import dispatch, protocols
+from ngjit.frontend.outside.effects import owner_of, qualified_name
+from ngjit.frontend.outside.inputs import RANDOM_STATES, current_inputs, is_named_tuple
+from ngjit.frontend.outside.provenance import is_user_class, is_user_function, package_of
+from ngjit.frontend.outside.proxies import Foreign
+from ngjit.frontend.outside.purity import NUMERIC_PACKAGES, is_pure
+from ngjit.frontend.outside.reach import is_library_object, is_shared
+from ngjit.frontend.recording.graph import current_graph
+from ngjit.frontend.recording.history import Retrace
+from ngjit.frontend.recording.registry import FUNCTIONS, NO_RULE
+from ngjit.frontend.values.array import TracedArray
+from ngjit.frontend.values.traced import RunTimeObject
+from ngjit.ir.types import is_supported
+from ngjit.trees import leaves
+
+
+def call_without_rule(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    owner, package = owner_of(function), qualified_name(function).partition(".")[0]
+    if is_foreign(owner):
+        if package not in NUMERIC_PACKAGES:
+            raise unfollowable(f"Calling {type(owner).__name__}.{function.__name__}")
+    elif is_pure(function, kwargs):
+        # Python's own functions reach an object only through its stand-in's operators.
+        looks_inside = package in NUMERIC_PACKAGES or package == "copy"
+        if not (looks_inside and any(map(_may_change, leaves((args, kwargs))))):
+            return _call_now(function, args, kwargs)
+    elif _can_follow(function):
+        return _follow(function, args, kwargs)
+    return FUNCTIONS[NO_RULE](function, *args, **kwargs)
+
+
+def is_foreign(value: Any) -> bool:
+    """Is it an outside object whose state the guards do not know, or its stand-in?"""
+    known = current_inputs().origin(value)
+    return known is not None and issubclass(type(known.stand_in), Foreign)
+
+
+def _may_change(value: Any) -> bool:
+    return is_foreign(value) or isinstance(value, (RunTimeObject, *RANDOM_STATES))
+
+
+def unfollowable(action: str) -> UnsupportedError:
+    return UnsupportedError(
+        f"{action} may read or change an outside object in a way that ngjit cannot follow.",
+        "Do it outside the compiled function, or through ngjit.ops.host_call.",
+    )
+
+
+def _can_follow(function: Any) -> bool:
+    is_python = isinstance(getattr(function, "__func__", function), types.FunctionType | type)
+    package = package_of(function)
+    is_known = package in NUMERIC_PACKAGES or package in sys.stdlib_module_names
+    graph = current_graph()
+    is_tried = package in graph.lessons.unfollowed or package in graph.followed_packages
+    return is_python and not (is_known or is_tried)
+
+
+def _follow(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """From now on the package counts as the user's. If that fails, the tracer starts again."""
+    graph, code = current_graph(), getattr(function, "__func__", function)
+    graph.followed_packages.add(package_of(function))
+    if not (is_user_function(code) or is_user_class(code)):
+        return FUNCTIONS[NO_RULE](function, *args, **kwargs)
+    try:
+        return dispatch.call(function, *args, **kwargs)
+    except Exception:  # if the stand-ins are not to blame, the host call raises it too
+        graph.lessons.unfollowed.add(package_of(function))
+        raise Retrace from None
+
+
+def _call_now(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    lent = tuple(_lend(value, function) for value in args)
+    result = function(*lent, **{name: _lend(value, function) for name, value in kwargs.items()})
+    if current_graph().lessons.makes_objects_late and any(map(is_library_object, leaves(result))):
+        return FUNCTIONS[NO_RULE](function, *args, **kwargs)
+    givers = (owner_of(function), args, kwargs)
+    return _with_traced_arrays(result, lambda array: _traced_copy(array, function, givers))
+
+
+def _lend(value: Any, borrower: Any) -> Any:
+    """A library may call what it is given; those calls must come through the hook too."""
+    is_callback = callable(value) and (borrower is map or not isinstance(value, type))
+    return protocols.expose(value) if is_callback and borrower is not functools.partial else value
+
+
+def _with_traced_arrays(result: Any, traced: Callable[[Any], Any]) -> Any:
+    """Arrays that a library made at trace time become fresh arrays of each call."""
+    if type(result) in (tuple, list) or is_named_tuple(result):
+        if not any(issubclass(type(item), np.ndarray) for item in result):
+            return result
+        items = [_with_traced_arrays(item, traced) for item in result]
+        return items if type(result) is list else tuple.__new__(type(result), items)
+    is_array = issubclass(type(result), np.ndarray) and is_supported(result.dtype)
+    return traced(result) if is_array else result
+
+
+def _traced_copy(array: np.ndarray[Any, Any], function: Any, givers: Any) -> Any:
+    if not array.flags.writeable:
+        # Broadcast axes stay so: they take no memory, and have no say in a result's order.
+        distinct = array[(*(slice(None if step else 1) for step in array.strides), ...)]
+        copy = FUNCTIONS[np.broadcast_to](FUNCTIONS[np.array](distinct), array.shape)
+    else:
+        copy = FUNCTIONS[np.array](array)
+    if is_shared(array, givers):
+        refusal, contents = forbid_writes(copy, qualified_name(function)), array.tobytes()
+
+        def require_unchanged() -> None:
+            if array.tobytes() != contents:
+                raise refusal
+
+        current_graph().final_checks.append(require_unchanged)
+    return copy
+
+
+def forbid_writes(copy: TracedArray, giver: str) -> UnsupportedError:
+    """The copy stands for a view of an object's memory, which a write would not reach."""
+    refusal = UnsupportedError(
+        f"{giver} gives an array that shares its memory with a Python object, and compiled code "
+        "cannot write to either.",
+        "Make the array outside the function and pass it as an argument, or write to a copy.",
+    )
+
+    def see_write(written: Any) -> None:
+        if written is copy.buffer or (written.may_be and written.may_overlap(copy.buffer)):
+            raise refusal
+
+    current_graph().write_watchers.append(see_write)
+    return refusal

@@ -1,0 +1,79 @@
+"""The types whose whole state a guard can compare. Only these are lifted by value."""
+
+from __future__ import annotations
+
+import datetime
+import decimal
+import fractions
+import functools
+import pathlib
+import pickle
+import re
+import uuid
+from typing import Any
+
+import numpy as np
+
+from ngjit.contract.signature import Equals, Guard, Satisfies, Source
+
+_EQUAL_IF_SAME = (str, bytes, int, float, complex, bool, type(None), range)
+# Equal values of these may differ, as `Decimal("1.0")` and `Decimal("1.00")` do.
+_SHOWN_IN_FULL = (
+    *(decimal.Decimal, fractions.Fraction, uuid.UUID, re.Pattern, frozenset),
+    *(datetime.date, datetime.time, datetime.datetime, datetime.timedelta, datetime.timezone),
+    *(pathlib.PosixPath, pathlib.PurePosixPath, pathlib.PureWindowsPath),
+)
+_SUBCLASSED = (np.number, float, int, complex, str, bytes, frozenset, tuple)
+
+
+def is_numpy_scalar(value: Any) -> bool:
+    """A record is none, since it is a view of an array; nor is an instance of a subclass."""
+    is_own_type = isinstance(value, np.generic) and type(value) is value.dtype.type
+    return is_own_type and not isinstance(value, np.void)
+
+
+def value_guard(value: Any, source: Source) -> Guard | None:
+    """The guard under which `value` can stand for what is at the source, if there is one."""
+    if type(value) in _EQUAL_IF_SAME or is_numpy_scalar(value) or isinstance(value, np.dtype):
+        return Equals(source, value)
+    if type(value) is slice:
+        bounds = (value.start, value.stop, value.step)
+        is_plain = all(isinstance(value_guard(each, source), Equals) for each in bounds)
+        return Equals(source, value) if is_plain else None
+    if type(value) in _SHOWN_IN_FULL:
+        return Satisfies(source, functools.partial(_is_same_value, value))
+    return None
+
+
+def _is_same_value(expected: Any, found: Any) -> bool:
+    return found is expected or (
+        type(found) is type(expected) and found == expected and repr(found) == repr(expected)
+    )
+
+
+def subclass_guard(value: Any, source: Source) -> Guard | None:
+    """For an instance of a subclass of a value type: on the value, and on all its attributes."""
+    base = next((each for each in _SUBCLASSED if isinstance(value, each)), None)
+    if base is None:
+        return None
+
+    def state(found: Any) -> tuple[Any, ...]:
+        shown = found.tobytes() if base is np.number else base.__repr__(found)
+        return shown, attribute_states(found)
+
+    expected = state(value)
+    return Satisfies(source, lambda found: state(found) == expected)
+
+
+def attribute_states(value: Any) -> dict[str, Any]:
+    """For each attribute, something that is equal only as long as it has not changed."""
+    state = object.__getstate__(value) if hasattr(type(value), "__slots__") else None
+    slots = state[1] if type(state) is tuple else {}
+    return {name: state_of(each) for name, each in (getattr(value, "__dict__", {}) | slots).items()}
+
+
+def state_of(value: Any) -> Any:
+    try:
+        return pickle.dumps(value)
+    except Exception:  # a local function, a lock: whatever its own code raises
+        return id(value)

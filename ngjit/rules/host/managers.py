@@ -1,0 +1,68 @@
+"""Entering and leaving a context manager at every run.
+
+Each `with` has a cell, which holds the manager's bound `__exit__` for as long as it is entered.
+If the program ends meanwhile, `ngjit.frontend.results.checkpoints` calls what it finds there.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from ngjit.contract.signature import HostCall
+from ngjit.errors import UnsupportedError
+from ngjit.frontend.outside.proxies import real_of
+from ngjit.frontend.recording.graph import current_graph
+from ngjit.frontend.recording.registry import ENTER, rule
+from ngjit.frontend.values.traced import RunTimeObject
+from ngjit.rules.host.cells import fill_cell, new_cell
+from ngjit.rules.host.made import MadeObject
+from ngjit.rules.host.objects import address_of, located
+from ngjit.rules.host.words import Words, object_in, read_word
+
+
+@rule(ENTER)
+def enter(manager: Any) -> tuple[Any, Callable[[], None]]:
+    cell, name = new_cell(), real_of(manager).__class__.__name__
+    current_graph().managers.append(cell.value.arg_number)
+    words = Words([cell])
+    slot = words.add(cell.value)
+    is_made = type(manager) is MadeObject
+    read = words.object_at(manager.address_() if is_made else address_of(located(manager).source))
+
+    # A Ctrl-C is raised only between bytecodes. So that none can part entering or leaving from the
+    # note of it, each is one call of a built-in, which draws on `map`s.
+    def open_(at: int) -> None:
+        found, exits = read(at), list[Any]()
+        fill_cell(read_word(at, slot), exits)
+        entering = zip(map(type(found).__enter__, [found]), [found.__exit__], strict=True)
+        exits.extend(map(operator.itemgetter(1), entering))
+
+    def close(at: int) -> None:
+        exits = object_in(read_word(at, 0))
+        list(map(operator.call, map(list.pop, [exits]), [None], [None], [None]))
+
+    words.emit(HostCall(f"{name}.__enter__", open_))
+    return _Entered(name), lambda: Words([cell]).emit(HostCall(f"{name}.__exit__", close)) and None
+
+
+class _Entered(RunTimeObject):
+    """What `__enter__` returned. Its type is unknown, since entering cannot be tried out."""
+
+    def __init__(self, manager: str) -> None:
+        self._manager = manager
+
+    def _refuse(self, *operands: Any, **keywords: Any) -> NoReturn:
+        raise UnsupportedError(
+            f"What `with` gives for a {self._manager} cannot be used in a compiled function.",
+            "Use the manager itself, or move the `with` out of the function.",
+        )
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        self._refuse()
+
+    __bool__ = __len__ = __iter__ = __getitem__ = __call__ = __eq__ = __repr__ = result_ = _refuse
+    __hash__ = object.__hash__
