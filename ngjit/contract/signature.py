@@ -258,6 +258,7 @@ class HostCall:
 
     description: str
     run: Callable[[int], None]
+    may_raise: bool = True  # False if only Ctrl-C can stop it, so that a `try` has nothing to catch
 
 
 @dataclass(frozen=True, eq=False)

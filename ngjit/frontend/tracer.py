@@ -54,7 +54,7 @@ def trace_call(
         except NeedsConstant as request:
             attempt.learn_from(request)
         except UnsupportedError:
-            if not attempt.stop_following():
+            if not attempt.leave_more_to_host():
                 raise
         except RecursionError:
             raise nesting_error() from None
@@ -90,7 +90,7 @@ class _Attempt:
         if self.graph.has_repeatable_calls and not lessons.repeats_calls:
             lessons.repeats_calls = True
             return
-        if self.stop_following():
+        if self.graph.followed_packages and self.leave_more_to_host():
             return
         if error.where and error.where.file in self.graph.without_source:
             error = UnsupportedError(
@@ -101,10 +101,12 @@ class _Attempt:
             )
         raise error.with_traceback(request.__traceback__) from None
 
-    def stop_following(self) -> bool:
-        """Other packages' code may be to blame. If any was followed, the next attempt calls it."""
-        self.graph.lessons.unfollowed |= self.graph.followed_packages
-        return bool(self.graph.followed_packages)
+    def leave_more_to_host(self) -> bool:
+        """If a library's code met the stand-ins, it may be to blame. Then let host calls run it."""
+        graph, lessons = self.graph, self.graph.lessons
+        lessons.unfollowed |= graph.followed_packages
+        lessons.makes_objects_late |= graph.has_early_objects
+        return bool(graph.followed_packages) or graph.has_early_objects
 
     def program(
         self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]

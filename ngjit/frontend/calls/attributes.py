@@ -143,7 +143,9 @@ def _instance_attribute(instance: Any, name: str, reader: Reader | None) -> Any:
         if is_user_function(member):
             return _bind(class_, name, member, instance)
         return getattr(real, name)
-    return foreign.read_now(instance, name) if foreign.is_changing(real) else place.read(reader)
+    if libraries.is_foreign(instance) and foreign.needs_host_call(real, name):
+        return foreign.read_now(instance, name)
+    return place.read(reader)
 
 
 def _keep_unhidden(place: Place | None) -> None:

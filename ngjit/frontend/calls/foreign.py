@@ -6,7 +6,6 @@ seen to change one, host calls read and write its attributes too, so that all is
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,15 +13,15 @@ import numpy as np
 from ngjit.frontend.calls import libraries, rereads
 from ngjit.frontend.outside.proxies import real_of
 from ngjit.frontend.outside.purity import NUMERIC_PACKAGES
+from ngjit.frontend.outside.reach import is_library_object
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.history import Retrace
 from ngjit.frontend.recording.registry import FUNCTIONS, NO_RULE
 
 # Python needs a plain value from each of these, and by convention they change nothing.
-_QUESTIONS: dict[str, Callable[..., Any]] = {
-    **{"__bool__": bool, "__len__": len, "__str__": str, "__repr__": repr, "__format__": format},
-    **{"__int__": int, "__float__": float, "__complex__": complex, "__hash__": hash},
-}
+_ASKERS: tuple[Any, ...] = (bool, len, str, repr, format, int, float, complex, hash)
+_QUESTIONS = {f"__{function.__name__}__": function for function in _ASKERS}
+_NOT_IN_PLACE = ("__index__", "__invert__", "__instancecheck__")
 
 
 class Member:
@@ -48,6 +47,14 @@ def note_change(value: Any) -> None:
         raise Retrace
 
 
+def needs_host_call(real: Any, name: str) -> bool:
+    """Would a guard on this attribute come too early, or find a new object each time, as `a.T`?"""
+    if is_changing(real):
+        return hasattr(real, name)
+    value = getattr(real, name, None)
+    return is_library_object(value) and value is not getattr(real, name)
+
+
 def read_now(owner: Any, name: str) -> Any:
     return FUNCTIONS[NO_RULE](Member(type(real_of(owner)), name, False), owner)
 
@@ -56,7 +63,7 @@ def call_special(proxy: Any, name: str, args: tuple[Any, ...], kwargs: dict[str,
     """Python called a method such as `__add__` on the stand-in."""
     real = real_of(proxy)
     class_, action = type(real), f"{type(real).__name__}.{name}"
-    if name == "__hash__" and class_.__hash__ is object.__hash__:
+    if name == "__hash__" and hash(real) == object.__hash__(real):
         return hash(real)
     if name in ("__iter__", "__next__", "__reversed__", "__enter__", "__exit__"):
         raise libraries.unfollowable(action)
@@ -72,6 +79,3 @@ def call_special(proxy: Any, name: str, args: tuple[Any, ...], kwargs: dict[str,
     if any(isinstance(each, np.ndarray) for each in args):
         raise libraries.unfollowable(action)
     return rereads.look_up(getattr(class_, name), proxy, *args)
-
-
-_NOT_IN_PLACE = ("__index__", "__invert__", "__instancecheck__")

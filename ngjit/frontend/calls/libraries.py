@@ -83,9 +83,18 @@ def _follow(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any
 
 def _call_now(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     lent = tuple(_lend(value, function) for value in args)
-    result = function(*lent, **{name: _lend(value, function) for name, value in kwargs.items()})
-    if current_graph().lessons.makes_objects_late and any(map(is_library_object, leaves(result))):
-        return FUNCTIONS[NO_RULE](function, *args, **kwargs)
+    try:
+        result = function(*lent, **{name: _lend(each, function) for name, each in kwargs.items()})
+    except TypeError:
+        if any(map(is_foreign, (*args, *kwargs.values()))) and not isinstance(
+            function, types.FunctionType
+        ):
+            raise unfollowable(qualified_name(function)) from None  # C code takes no stand-in
+        raise
+    if any(map(is_library_object, result if type(result) is tuple else [result])):
+        if current_graph().lessons.makes_objects_late:
+            return FUNCTIONS[NO_RULE](function, *args, **kwargs)
+        current_graph().has_early_objects = True
     givers = (owner_of(function), args, kwargs)
     return _with_traced_arrays(result, lambda array: _traced_copy(array, function, givers))
 

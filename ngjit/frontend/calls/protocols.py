@@ -79,8 +79,6 @@ def read_attribute(proxy: Proxy, name: str) -> Any:
         return np.dtype(real)  # by which NumPy takes the proxy of `float` for a dtype
     if name == "__mro_entries__" and isinstance(real, type):
         return lambda bases: (real,)  # by which Python takes it for a base class
-    if name == "__array_ufunc__" and issubclass(type(proxy), Foreign):
-        return None
     value = attributes.get_attribute(proxy, name)
     is_plain = name == "__reduce_ex__" or (name.startswith("__") and not callable(value))
     return value if is_plain else expose(value)

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import functools
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from numbers import Number
 from typing import Any
 
 import numpy as np
 
-from ngjit.contract.signature import Attribute
+from ngjit.contract.signature import Attribute, Satisfies
 from ngjit.errors import UnsupportedError
+from ngjit.frontend.outside.effects import is_listed
+from ngjit.frontend.outside.exact_values import state_of
 from ngjit.frontend.outside.inputs import current_inputs, held
-from ngjit.frontend.outside.provenance import is_user_function
+from ngjit.frontend.outside.provenance import is_record, is_user_function, package_of
 from ngjit.frontend.outside.proxies import Foreign, real_of
 from ngjit.frontend.outside.purity import only_looks_up
-from ngjit.frontend.outside.reach import is_library_object
 from ngjit.frontend.recording.graph import not_tracing
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.trees import map_leaves
@@ -53,6 +55,12 @@ def look_up(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         inputs.pin(value)
         return real_of(value)
 
+    if (
+        inputs.graph.managers
+        and is_listed(function, ("numpy", "scipy"))
+        and only_looks_up(function)
+    ):
+        raise UnsupportedError(f"{name} reads a setting that a `with` of this function may change.")
     if type(getattr(function, "__func__", None)) is _CACHED_FUNCTION:
         function, args = function.__func__, (function.__self__, *args)
     args, kwargs = map_leaves(real, (args, kwargs))
@@ -60,7 +68,20 @@ def look_up(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     with not_tracing():
         value = repeated.result
     source = Attribute(held(repeated, name), "result")
-    is_new = is_library_object(value) and value is not repeated.result
-    if is_new:  # no guard on its identity could hold
-        raise UnsupportedError(f"{name} makes a new {type(value).__name__} at every call.")
+    if _is_made_anew(value, repeated):
+        inputs.guard(Satisfies(source, functools.partial(_has_state, state_of(value))))
+        return value
     return inputs.lift(value, source)
+
+
+def _is_made_anew(value: Any, repeated: _LookUp) -> bool:
+    """Is it an object that would be guarded by its identity, though each call makes another?"""
+    is_plain = isinstance(value, np.ndarray | np.generic | Collection | Number)
+    if (is_plain and package_of(type(value)) in ("builtins", "numpy")) or is_record(type(value)):
+        return False
+    with not_tracing():
+        return not isinstance(value, Collection) and repeated.result is not value
+
+
+def _has_state(expected: Any, value: Any) -> bool:
+    return bool(state_of(value) == expected)

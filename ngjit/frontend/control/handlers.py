@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ngjit.contract.abi import FAILURE_WORDS
-from ngjit.contract.signature import Failure
+from ngjit.contract.signature import Failure, HostCall
 from ngjit.errors import UnsupportedError, user_line
 from ngjit.frontend.outside.inputs import current_inputs
 from ngjit.frontend.outside.places import changes
@@ -25,7 +25,8 @@ class Hazards:
 
     def reaching(self, handled: Callable[[], Any]) -> str | None:
         """Name one that `except handled():` could catch."""
-        if len(self._graph.host_calls) > self._counts[1]:
+        calls = self._graph.host_calls[self._counts[1] :]
+        if any(not isinstance(each, HostCall) or each.may_raise for each in calls):
             return "an exception"
         kinds = [_kind_of(failure) for failure in self._graph.failures[self._counts[0] :]]
         caught = (

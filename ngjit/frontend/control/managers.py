@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import sys
 import warnings
 from collections.abc import Hashable, Iterator
@@ -13,6 +14,7 @@ from ngjit.frontend.calls import foreign
 from ngjit.frontend.calls.libraries import is_foreign
 from ngjit.frontend.control.exceptions import USERS_EXCEPTIONS, raise_at_run_time
 from ngjit.frontend.control.handlers import Hazards, suppressing
+from ngjit.frontend.control.messages import is_pending
 from ngjit.frontend.outside.inputs import contents_of, current_inputs, is_same_list
 from ngjit.frontend.outside.places import global_place, has_changed
 from ngjit.frontend.outside.provenance import is_user_class
@@ -20,10 +22,12 @@ from ngjit.frontend.outside.proxies import real_of, unexposed
 from ngjit.frontend.recording.constants import TRACERS_EXCEPTIONS
 from ngjit.frontend.recording.graph import current_graph, is_tracing
 from ngjit.frontend.recording.history import Retrace
+from ngjit.frontend.recording.raising import attributes_of, recreate
 from ngjit.frontend.recording.registry import ENTER, FUNCTIONS
 from ngjit.frontend.values.traced import RunTimeObject
 
 _LOCK_MODULES = ("_thread", "threading", "multiprocessing.synchronize")
+_WRAPPERS = (contextlib._GeneratorContextManager, contextlib.ExitStack, contextlib.closing)
 _MOVE_IT_OUT = "Move the `with` out of the compiled function."
 
 
@@ -40,8 +44,10 @@ def managed(manager: Any) -> Any:
             raise TypeError(f"{name!r} object does not support the context manager protocol")
         is_lock = is_foreign(manager) and type(real).__module__ in _LOCK_MODULES
         return _locked(manager, user_line()) if is_lock else _at_run_time(manager)
-    is_generator = isinstance(real, contextlib._GeneratorContextManager)
-    return _followed(manager, user_line()) if is_generator or is_user_class(type(real)) else manager
+    runs_users_code = isinstance(real, _WRAPPERS)
+    return (
+        _followed(manager, user_line()) if runs_users_code or is_user_class(type(real)) else manager
+    )
 
 
 @contextlib.contextmanager
@@ -58,9 +64,13 @@ def _at_run_time(manager: Any) -> Iterator[Any]:
     except TRACERS_EXCEPTIONS:
         raise
     except USERS_EXCEPTIONS as error:
-        raise_at_run_time(error)  # here, where the manager will see it
+        attributes = attributes_of(error)
+        if is_pending((error.args, attributes)):
+            raise_at_run_time(error)  # here, where the manager will see it
+        else:
+            leave(functools.partial(recreate, type(error), error.args, attributes))
         raise
-    leave()
+    leave(None)
 
 
 @contextlib.contextmanager

@@ -31,6 +31,7 @@ FILE_FUNCTIONS = (
 )
 _OTHERS = (print, input, breakpoint, warnings.warn, *FILE_FUNCTIONS)
 _HARMLESS = (os.fspath, logging.getLogger)  # though their packages are not
+_TYPE_NAMES = {each.__name__ for each in vars(types).values() if isinstance(each, type)}
 _PUBLIC_NAMES = {
     **{"_collections_abc": "collections.abc", "_sre": "re", "_blake2": "hashlib"},
     **{"pathlib._local": "pathlib", "pathlib._abc": "pathlib"},
@@ -58,17 +59,20 @@ def qualified_name(function: Any) -> str:
         home = type(function)
     if home is None:
         # A static method in C, such as `str.maketrans`, has neither a module nor an owner.
-        module = getattr(function, "__module__", None) or _module_of_static(function)
+        module = getattr(function, "__module__", None) or "builtins"
         name = function.__qualname__
     else:
         module, name = home.__module__, f"{home.__qualname__}.{name}"
+    if module == "builtins" and not _is_built_in(name.partition(".")[0]):
+        return name  # an extension's type may not name its module
     # `_operator` is the C half of `operator`, and `pathlib._local` a part of `pathlib`.
     module = _PUBLIC_NAMES.get(module, str(module).lstrip("_"))
     return f"{module}.{name}"
 
 
-def _module_of_static(function: Any) -> str:
-    return "builtins" if hasattr(builtins, function.__qualname__.partition(".")[0]) else "?"
+def _is_built_in(name: str) -> bool:
+    is_unnamed = name.endswith("iterator") or name.startswith(("dict_", "odict_"))
+    return is_unnamed or hasattr(builtins, name) or name in _TYPE_NAMES
 
 
 def is_listed(function: Any, entries: tuple[str, ...]) -> bool:

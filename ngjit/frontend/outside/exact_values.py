@@ -9,6 +9,7 @@ import functools
 import pathlib
 import pickle
 import re
+import types
 import uuid
 from typing import Any
 
@@ -65,11 +66,18 @@ def subclass_guard(value: Any, source: Source) -> Guard | None:
     return Satisfies(source, lambda found: state(found) == expected)
 
 
+def own_attributes(value: Any) -> dict[str, Any]:
+    """Those in its `__dict__`, and those in slots."""
+    with_slots = (base for base in type(value).__mro__ if "__slots__" in vars(base))
+    members = (each for base in with_slots for each in vars(base).items())
+    slots = [name for name, each in members if isinstance(each, types.MemberDescriptorType)]
+    filled = {name: getattr(value, name) for name in slots if hasattr(value, name)}
+    return {**getattr(value, "__dict__", {}), **filled}
+
+
 def attribute_states(value: Any) -> dict[str, Any]:
     """For each attribute, something that is equal only as long as it has not changed."""
-    state = object.__getstate__(value) if hasattr(type(value), "__slots__") else None
-    slots = state[1] if type(state) is tuple else {}
-    return {name: state_of(each) for name, each in (getattr(value, "__dict__", {}) | slots).items()}
+    return {name: state_of(each) for name, each in own_attributes(value).items()}
 
 
 def state_of(value: Any) -> Any:

@@ -44,8 +44,8 @@ from ngjit.contract.signature import (
 )
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.outside.exact_values import (
-    attribute_states,
     is_numpy_scalar,
+    own_attributes,
     subclass_guard,
     value_guard,
 )
@@ -129,8 +129,8 @@ def _holds_numbers(expected: tuple[list[type], bytes], numbers: Any) -> bool:
     return list(map(type, numbers)) == expected[0] and _fingerprint(numbers) == expected
 
 
-def _holds_items(expected: bytes, container: Any) -> bool:
-    return _exact_items(container) == expected
+def _holds_items(expected: Any, container: Any) -> bool:
+    return bool(_exact_items(container) == expected)
 
 
 def _exact_items(container: Any) -> Any:
@@ -152,6 +152,7 @@ class Inputs:
         self.exposed: dict[int, Any] = {}
         self.call_depth = self.call_count = 0
         self.callers_exception = sys.exception()  # if the call is made in an `except` block
+        self.callers_error_modes: Any = np.geterr()
         self._lifted: dict[Source, Any] = {}
         self._origins: dict[int, Known] = {}
         self._guarded: set[tuple[Any, ...]] = set()
@@ -216,7 +217,7 @@ class Inputs:
             return self._bound_callable(value, source)
         if isinstance(value, _FIXED):
             return self._constant(Is(source, value))
-        if type(value) is tuple or (is_named_tuple(value) and not attribute_states(value)):
+        if type(value) is tuple or (is_named_tuple(value) and not own_attributes(value)):
             return self._tuple(value, source)
         if isinstance(value, (list, dict, *_FLAT_CONTAINERS)):
             return self.copy_of(self.know(value, source))
@@ -275,7 +276,7 @@ class Inputs:
             return known.stand_in
         real, source = known.real, known.source
         attributes = getattr(real, "__dict__", None)
-        if attributes is not real and attribute_states(real):
+        if attributes is not real and own_attributes(real):
             raise UnsupportedError(
                 f"{type(real).__name__} is a container with attributes of its own.",
                 "Pass a plain list or dict.",

@@ -111,8 +111,6 @@ def _proxy_class(kind: type, class_: type) -> type:
         name: None if member is None else _forwarder(name)
         for name, member in special_methods(class_).items()
     }
-    if kind is Foreign:
-        members["__array_ufunc__"] = None  # so that an array's operators defer to this object's
     if hasattr(class_, "__dataclass_fields__"):
         members["__dataclass_fields__"] = class_.__dataclass_fields__
     return type(class_.__name__, (kind,), members | {"__slots__": (), "__module__": __name__})

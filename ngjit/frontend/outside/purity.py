@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import inspect
+import struct
 import sys
 import types
+import zoneinfo
 from collections.abc import Mapping
 from typing import Any
 
@@ -24,7 +26,9 @@ _PURE = (
     *("base64", "binascii", "codecs.encode", "codecs.decode", "zlib.crc32", "zlib.adler32"),
     *("hashlib", "difflib", "shlex", "ast", "urllib.parse", "datetime", "calendar", "zoneinfo"),
     *("inspect", "weakref", "argparse.Namespace", "pathlib.PurePath"),
-    *("contextlib.contextmanager", "contextlib.suppress", "contextlib.nullcontext"),
+    *(f"contextlib.{name}" for name in ("contextmanager", "_GeneratorContextManager", "suppress")),
+    *(f"contextlib.{name}" for name in ("nullcontext", "closing", "ExitStack", "_BaseExitStack")),
+    *("contextlib.ContextDecorator", "contextlib._GeneratorContextManagerBase", "ctypes.sizeof"),
     *(f"posixpath.{name}" for name in ("join", "split", "splitext", "basename", "dirname")),
     *("posixpath.normpath", "posix.fspath", "sys.intern", "sys.exc_info", "sys.exception"),
     *("numpy", "ml_dtypes", "einops"),
@@ -58,6 +62,10 @@ _LOOK_UPS = (
     *(f"numpy.{name}" for name in ("geterr", "geterrcall", "getbufsize", "get_printoptions")),
     "scipy.fft._pocketfft.helper.get_workers",
 )
+_IMMUTABLE = (
+    *(object, type(...), type(NotImplemented), types.UnionType, types.GenericAlias, types.CodeType),
+    *(np.finfo, np.iinfo, np.vectorize, struct.Struct, zoneinfo.ZoneInfo),
+)
 _SEEDS = ("rng", "seed", "random_state")
 
 
@@ -88,14 +96,11 @@ def is_stateless(value: Any) -> bool:
     """Is this object, which is neither a value nor a record, as good as a function or a name?"""
     class_ = type(value)
     package = str(class_.__module__).partition(".")[0]
-    if class_ in (object, np.finfo, np.iinfo, np.vectorize) or package in ("typing", "ngjit"):
+    if class_ in _IMMUTABLE or package in ("typing", "operator", "dataclasses", "ngjit", "numba"):
         return True
     if callable(value) and (inspect.isroutine(value) or hasattr(value, "__wrapped__")):
         return True
     if package in NUMERIC_PACKAGES:  # such as `np.mgrid` and `scipy.stats.norm`
         names = getattr(sys.modules.get(class_.__module__), "__dict__", {})
         return any(each is value for each in names.values())
-    return package in ("operator", "dataclasses", "numba") or class_ in _NAMES
-
-
-_NAMES = (type(...), type(NotImplemented), types.UnionType, types.GenericAlias, types.CodeType)
+    return False

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ngjit.frontend.outside.exact_values import own_attributes
 from ngjit.frontend.outside.purity import is_stateless
 from ngjit.trees import leaves
 
@@ -25,7 +26,7 @@ def _held(value: Any, depth: int = MAX_DEPTH) -> Iterator[Any]:
     for each in leaves(value):
         yield each
         if depth and is_library_object(each):
-            yield from _held(getattr(each, "__dict__", {}), depth - 1)
+            yield from _held(own_attributes(each), depth - 1)
 
 
 def is_shared(result: np.ndarray[Any, Any], holders: Any) -> bool:
@@ -42,7 +43,7 @@ def layout_of(value: Any, depth: int = MAX_DEPTH) -> Any:
     if type(value) is tuple:
         return [each if type(each) is int else layout_of(each, 0) for each in value]
     if depth == MAX_DEPTH or (depth and is_library_object(value)):
-        return {key: layout_of(x, depth - 1) for key, x in getattr(value, "__dict__", {}).items()}
+        return {key: layout_of(x, depth - 1) for key, x in own_attributes(value).items()}
     return value if type(value) is str else type(value)
 
 

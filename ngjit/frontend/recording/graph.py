@@ -54,6 +54,7 @@ class Graph:
         self.branches_on_types = 0  # uses of variants whose arms could not be flattened
         self.has_tables = False  # see `ngjit.frontend.calls.tables`
         self.has_repeatable_calls = False  # see `Lessons.repeats_calls`
+        self.has_early_objects = False  # see `Lessons.makes_objects_late`
         self.followed_packages: set[str] = set()  # see `ngjit.frontend.calls.libraries`
         self.managers: list[int] = []  # the parameters that hold entered context managers
         self.lock: Source | None = None  # see `Signature.lock`

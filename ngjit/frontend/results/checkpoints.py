@@ -121,10 +121,14 @@ def _leave_managers(error: BaseException, *cells: Any) -> None:
             if exits:
                 entered.push(exits.pop())
         raise error
-    raise UnsupportedError(
+    raise suppression_error(error)
+
+
+def suppression_error(error: BaseException) -> UnsupportedError:
+    return UnsupportedError(
         f"A context manager suppressed {error!r}, and compiled code cannot go on after that.",
         "Move the `with` out of the compiled function.",
-    ) from error
+    )
 
 
 def _positions(result: Result) -> list[int]:

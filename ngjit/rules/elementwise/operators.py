@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from ngjit.frontend.outside.provenance import is_user_class
+from ngjit.frontend.outside.proxies import Foreign
 from ngjit.frontend.recording.registry import rule
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import TracedScalar, is_number
-from ngjit.frontend.values.traced import Traced
+from ngjit.frontend.values.traced import RunTimeObject, Traced
 from ngjit.ir.types import FLOAT64
 from ngjit.rules.elementwise.conversions import item
 from ngjit.rules.elementwise.formulas import complexes
@@ -118,6 +119,8 @@ def _with_other_object(function: Any, operands: tuple[Any, ...]) -> Any:
         return call_ufunc(np.logical_or, traced, True) ^ (function is operator.eq)
     is_scalar = isinstance(traced, TracedScalar)
     declines_ufuncs = getattr(other.__class__, "__array_ufunc__", True) is None
+    if issubclass(type(other), Foreign | RunTimeObject):  # such as a sparse matrix
+        declines_ufuncs |= hasattr(other.__class__, "__array_priority__")
     if declines_ufuncs or (is_scalar and is_user_class(other.__class__)):
         is_first = traced is operands[0]
         # NumPy hands a plain object the Python number inside its scalar.

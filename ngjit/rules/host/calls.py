@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+from collections.abc import MutableMapping, MutableSequence, MutableSet
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from ngjit.frontend.calls.rereads import look_up
 from ngjit.frontend.control.messages import Deferred
 from ngjit.frontend.outside.effects import is_impure, is_random, owner_of
 from ngjit.frontend.outside.inputs import current_inputs
+from ngjit.frontend.outside.provenance import is_record
 from ngjit.frontend.outside.proxies import Instance, unexposed
 from ngjit.frontend.outside.purity import is_pure
 from ngjit.frontend.outside.reach import has_layout, is_library_object, layout_of
@@ -33,14 +35,16 @@ from ngjit.ir.casts import parts
 from ngjit.rules.host import catalog, draws
 from ngjit.rules.host.catalog import GENERATOR_TYPES
 from ngjit.rules.host.delivery import emit_host_call
-from ngjit.rules.host.forecast import USE_HOST_CALL, Fixed, Made, Scalar, UnholdableError, forecast
+from ngjit.rules.host.forecast import USE_HOST_CALL, UnholdableError, forecast
 from ngjit.rules.host.made import MadeObject
-from ngjit.rules.host.objects import Located, located, sendable
+from ngjit.rules.host.objects import Located, located, sendable, snapshot
+from ngjit.rules.host.parts import Fixed, Made, Scalar
 from ngjit.rules.host.probing import Request
 from ngjit.trees import leaves, map_leaves
 
 # These draw from the global generator without being its methods, so no spare could stand in.
 _ALIASES = dict.fromkeys((np.random.sample, np.random.ranf), np.random.random_sample)
+_MUTABLE = (MutableSequence, MutableMapping, MutableSet)
 _OUTPUT_KEYWORDS = ("out", "output")
 
 
@@ -56,6 +60,7 @@ def call_on_host(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     request = _request(function, args, kwargs)
     if catalog.counts_exactly(function) and not contains_traced(request.args):
         return function(*request.args, **request.kwargs)
+    request.may_raise = not catalog.never_raises(function)
     first = request.args[0] if request.args else None
     if request.function is np.random.Generator.random and len(request.leaves) == 1:
         return draws.next_double(first, name)
@@ -103,9 +108,12 @@ def _account_for_objects(request: Request, expected: Any) -> None:
     if catalog.is_untried(request.function):
         return
     inputs, lessons = current_inputs(), current_graph().lessons
-    is_command = expected == Fixed(None) and getattr(request.function, "is_method", True)
+    # A method that returns nothing is called for its effect, even if the stand-ins showed none.
+    is_command = expected == Fixed(None) and getattr(request.function, "is_method", False)
     for leaf in (each for each in request.leaves if isinstance(each, Located)):
-        is_changed = is_command or any(leaf is each for each in request.changed)
+        is_changed = (is_command and leaf is request.args[0]) or any(
+            leaf is each for each in request.changed
+        )
         if not is_foreign(leaf.model):
             if is_changed and lessons.makes_objects_late:
                 raise unfollowable(catalog.describe(request.function))
@@ -120,8 +128,16 @@ def _account_for_objects(request: Request, expected: Any) -> None:
 
 
 def _call_on_copies(function: Any, /, *args: Any, **kwargs: Any) -> Any:
-    *frozen, keywords = op_arguments.with_frozen_arrays((*args, kwargs))
-    return function(*map(_rendered, frozen), **keywords)
+    *copies, keywords = op_arguments.with_frozen_arrays((*args, kwargs))
+    pairs = zip(leaves((args, kwargs)), leaves((copies, keywords)), strict=True)
+    written = [(x, copy) for x, copy in pairs if isinstance(x, np.ndarray) and x.flags.writeable]
+    for _, copy in written:
+        copy.flags.writeable = True
+    result = function(*map(_rendered, copies), **keywords)
+    for array, copy in written:
+        array[...] = copy
+    originals = {id(copy): array for array, copy in written}
+    return map_leaves(lambda part: originals.get(id(part), part), result) if written else result
 
 
 class _Text(NamedTuple):
@@ -198,6 +214,9 @@ def _argument(function: Any, leaf: Any) -> Any:
             "cannot be tried out without side effects.",
             USE_HOST_CALL,
         )
+    if isinstance(leaf, _MUTABLE) or is_record(type(leaf)):
+        sendable(leaf, catalog.describe(function))  # which refuses one that holds traced values
+        return snapshot(leaf)
     return leaf
 
 

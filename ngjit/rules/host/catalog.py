@@ -143,6 +143,12 @@ def makes_manager(function: Any) -> bool:
     return is_decorated or is_listed(function, _MANAGERS) or any(function is x for x in _LOCKS)
 
 
+def never_raises(function: Any) -> bool:
+    """Of a manager's class, this goes for entering and leaving it too."""
+    is_setting = is_listed(function, ("warnings",)) and name_of(function) != "warn"
+    return is_setting or is_listed(function, (*_MANAGERS, "thread"))
+
+
 def is_untried(function: Any) -> bool:
     is_effect = is_impure(function) and name_of(function) in _UNTRIED
     return is_effect or is_listed(function, _SETTERS) or makes_manager(function)

@@ -13,12 +13,14 @@ import numpy as np
 
 from ngjit.contract.signature import HostCall
 from ngjit.errors import UnsupportedError, user_line
+from ngjit.frontend.outside.inputs import current_inputs
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.rules.host.catalog import GENERATOR_TYPES
-from ngjit.rules.host.forecast import USE_HOST_CALL, Part
+from ngjit.rules.host.forecast import USE_HOST_CALL
 from ngjit.rules.host.made import MadeObject
 from ngjit.rules.host.objects import Located, address_of, generator_address
+from ngjit.rules.host.parts import Part
 from ngjit.rules.host.probing import Request
 from ngjit.rules.host.receivers import Store, receiver_for
 from ngjit.rules.host.words import Reader, Words, constant_reader
@@ -57,7 +59,7 @@ def emit_host_call(request: Request, forecast: Any, description: str) -> Any:
         receiver.add_operands(words)
     stores = [receiver.add_results(words) for receiver in receivers]
     runner = _runner(request, readers, stores, description, isinstance(forecast, Part))
-    results = words.emit(HostCall(description, runner))
+    results = words.emit(HostCall(description, runner, request.may_raise))
     return with_leaves(forecast, [receiver.value(results) for receiver in receivers])
 
 
@@ -82,6 +84,9 @@ def _runner(
     request: Request, readers: list[Reader], stores: list[Store], description: str, is_single: bool
 ) -> Callable[[int], None]:
     function, where = request.function, user_line()
+    outer_modes = current_inputs().callers_error_modes
+    if modes := dict(np.geterr().items() - outer_modes.items()):  # the function's own `errstate`
+        function = np.errstate(**modes)(function)
     layout = map_leaves(lambda _: None, (request.args, request.kwargs))
     is_flat = not request.kwargs and layout[0] == (None,) * len(readers)
     assemble = _assembler(layout, itertools.count())

@@ -12,9 +12,9 @@ from ngjit.frontend.values.operands import as_value
 from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar
 from ngjit.ir.casts import from_word, parts, to_word
 from ngjit.ir.types import FLOAT64
-from ngjit.rules.host.forecast import Scalar
 from ngjit.rules.host.made import MadeObject
 from ngjit.rules.host.objects import generator_address
+from ngjit.rules.host.parts import Scalar
 from ngjit.rules.host.words import Words
 
 _RESULT_TYPES: dict[type, type] = {float: float, int: int, np.int64: int}

@@ -6,8 +6,7 @@ A forecast can be wrong, so each run is checked against it (see `receivers`).
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -16,71 +15,16 @@ from ngjit.frontend.outside.reach import is_shared
 from ngjit.frontend.recording.constants import NeedsConstant
 from ngjit.frontend.values.scalar import PYTHON_DTYPES
 from ngjit.ir.index import INT64_MAX, greatest, upper_bound
-from ngjit.ir.linear import Index, product, values_in
-from ngjit.ir.types import DType, is_supported
+from ngjit.ir.linear import product, values_in
+from ngjit.ir.types import is_supported
 from ngjit.rules.host import catalog
+from ngjit.rules.host.parts import Extent, Fixed, Found, Fresh, Made, Part, Passed, Scalar, ViewOf
 from ngjit.rules.host.probing import Prober, Request, Trial
+from ngjit.rules.host.shape_rules import written_forecast
 from ngjit.trees import leaves, map_leaves, with_leaves
 
 MAX_RESULT_PARTS = 256  # each is a word or a buffer, and code to use it
 USE_HOST_CALL = "Wrap it in ngjit.ops.host_call, whose like= gives the result's shape and dtype."
-
-
-@dataclass(frozen=True)
-class Found:
-    """An extent that only the call itself can tell."""
-
-    bound: int = INT64_MAX
-
-
-Extent: TypeAlias = "Index | Found"
-
-
-@dataclass(frozen=True)
-class Fixed:
-    """None, a dtype or a type: the same at every run."""
-
-    value: Any
-
-
-@dataclass(frozen=True)
-class Scalar:
-    type: type
-    dtype: DType
-
-
-@dataclass(frozen=True)
-class Fresh:
-    dtype: DType
-    extents: tuple[Extent, ...]
-    order: tuple[int, ...]
-    writeable: bool = True
-    is_borrowed: bool = False  # the program gets a copy of an array that an object holds
-
-
-@dataclass(frozen=True)
-class Passed:
-    """One of the array arguments itself, as `out=` is."""
-
-    argument: int
-
-
-@dataclass(frozen=True)
-class ViewOf:
-    argument: int
-    dtype: DType
-    extents: tuple[Extent, ...]
-    steps: tuple[int, ...]
-
-
-@dataclass(frozen=True)
-class Made:
-    """A new object, like `model`."""
-
-    model: Any
-
-
-Part: TypeAlias = Fixed | Scalar | Fresh | Passed | ViewOf | Made
 
 
 class UnholdableError(UnsupportedError):
@@ -94,6 +38,8 @@ def forecast(request: Request) -> Any:
         return (
             Made(model) if catalog.makes_manager(request.function) else _plain_part(request, model)
         )
+    if written := written_forecast(request.function, request.args, request.kwargs):
+        return written
     prober = Prober(request)
     varies_data = True
     if prober.long_axes and catalog.is_scalable(request.function):

@@ -26,7 +26,7 @@ _FORWARDED = (
     *("add", "radd", "sub", "rsub", "mul", "rmul", "lt", "le", "gt", "ge"),
     *("rmatmul", "rtruediv", "iadd", "isub", "imul", "itruediv"),
 )
-_REFUSED = ("len", "eq", "ne", "str", "format", "array", "setattr", "reduce_ex")
+_REFUSED = ("len", "eq", "ne", "str", "format", "array", "setattr", "reduce_ex", "enter", "exit")
 
 
 class MadeObject(RunTimeObject):

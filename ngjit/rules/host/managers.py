@@ -15,7 +15,9 @@ from ngjit.errors import UnsupportedError
 from ngjit.frontend.outside.proxies import real_of
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.registry import ENTER, rule
+from ngjit.frontend.results.checkpoints import suppression_error
 from ngjit.frontend.values.traced import RunTimeObject
+from ngjit.rules.host import catalog
 from ngjit.rules.host.cells import fill_cell, new_cell
 from ngjit.rules.host.made import MadeObject
 from ngjit.rules.host.objects import address_of, located
@@ -23,7 +25,8 @@ from ngjit.rules.host.words import Words, object_in, read_word
 
 
 @rule(ENTER)
-def enter(manager: Any) -> tuple[Any, Callable[[], None]]:
+def enter(manager: Any) -> tuple[Any, Callable[..., None]]:
+    """Gives what `as` binds, and a function that emits the exit, with or without an exception."""
     cell, name = new_cell(), real_of(manager).__class__.__name__
     current_graph().managers.append(cell.value.arg_number)
     words = Words([cell])
@@ -39,12 +42,19 @@ def enter(manager: Any) -> tuple[Any, Callable[[], None]]:
         entering = zip(map(type(found).__enter__, [found]), [found.__exit__], strict=True)
         exits.extend(map(operator.itemgetter(1), entering))
 
-    def close(at: int) -> None:
-        exits = object_in(read_word(at, 0))
-        list(map(operator.call, map(list.pop, [exits]), [None], [None], [None]))
+    def leave(make_error: Callable[[], BaseException] | None) -> None:
+        def close(at: int) -> None:
+            exits, error = object_in(read_word(at, 0)), make_error() if make_error else None
+            details = [None if error is None else type(error)], [error], [None]
+            (is_suppressed,) = map(operator.call, map(list.pop, [exits]), *details)
+            if error is not None and is_suppressed:
+                raise suppression_error(error)
 
-    words.emit(HostCall(f"{name}.__enter__", open_))
-    return _Entered(name), lambda: Words([cell]).emit(HostCall(f"{name}.__exit__", close)) and None
+        Words([cell]).emit(HostCall(f"{name}.__exit__", close, may_raise))
+
+    may_raise = not catalog.never_raises(real_of(manager).__class__)
+    words.emit(HostCall(f"{name}.__enter__", open_, may_raise))
+    return _Entered(name), leave
 
 
 class _Entered(RunTimeObject):

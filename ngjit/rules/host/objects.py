@@ -17,7 +17,7 @@ from ngjit.frontend.calls.dispatch import source_of
 from ngjit.frontend.outside.inputs import held
 from ngjit.frontend.outside.proxies import real_of
 from ngjit.frontend.outside.reach import is_library_object
-from ngjit.frontend.recording.graph import current_graph
+from ngjit.frontend.recording.graph import current_graph, not_tracing
 from ngjit.frontend.values.traced import RunTimeObject, Traced
 from ngjit.ir.operations import body
 from ngjit.ir.types import integer_type
@@ -34,11 +34,26 @@ class Located:
 
 
 def located(value: Any) -> Located:
-    """An object that was made while tracing goes as it is now, whatever becomes of it later."""
-    if source := source_of(value):
-        return Located(source, real_of(value))
-    snapshot = copy.deepcopy(value)
-    return Located(held(snapshot), value)
+    source = source_of(value)
+    return Located(source, real_of(value)) if source else snapshot(value)
+
+
+def snapshot(value: Any) -> Located:
+    """An object that the trace owns goes as it is now, whatever becomes of it later."""
+    duplicate = spare_of(value)
+    return Located(held(duplicate), duplicate)
+
+
+def spare_of(value: Any) -> Any:
+    try:
+        with not_tracing():
+            return copy.deepcopy(value)
+    except TypeError as error:
+        raise UnsupportedError(
+            f"A {type(value).__name__} cannot be copied, so a call that takes it cannot be tried "
+            "out to learn its result's type.",
+            "Wrap that call in ngjit.ops.host_call.",
+        ) from error
 
 
 def sendable(leaf: Any, callee: str) -> Any:

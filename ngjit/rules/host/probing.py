@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ import numpy as np
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.outside.effects import is_impure
 from ngjit.frontend.outside.exact_values import attribute_states, state_of
+from ngjit.frontend.outside.inputs import is_same_list
 from ngjit.frontend.recording.graph import not_tracing
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import TracedScalar, as_index
@@ -21,10 +21,11 @@ from ngjit.ir.index import lower_bound, upper_bound
 from ngjit.ir.linear import Index
 from ngjit.ir.types import kind
 from ngjit.ir.view import dense_strides
+from ngjit.rules.common.small_constants import if_known
 from ngjit.rules.host import catalog
 from ngjit.rules.host.isolation import Effects, isolated
 from ngjit.rules.host.made import MadeObject
-from ngjit.rules.host.objects import Located
+from ngjit.rules.host.objects import Located, spare_of
 from ngjit.trees import leaves, with_leaves
 
 Sizes: TypeAlias = dict[Index, int]
@@ -76,6 +77,7 @@ class Request:
     kwargs: dict[str, Any]
     written: list[TracedArray] = field(default_factory=list)
     changed: list[Located] = field(default_factory=list)  # the objects that a trial changed
+    may_raise: bool = True
     effects: Effects = field(default_factory=Effects)
 
     @property
@@ -192,6 +194,11 @@ class Prober:
         except Exception as error:
             self.errors.append(error)
             return None
+        if not is_same_list(leaves((args, kwargs)), values):
+            raise UnsupportedError(
+                f"{catalog.describe(request.function)} changes a list or a dict that it is given.",
+                "Call it outside the compiled function.",
+            )
         for leaf, spare, state in zip(objects, spares, before, strict=True):
             if _has_changed(state, _state(spare)):
                 request.changed.append(leaf)
@@ -209,7 +216,8 @@ class Prober:
                 items = filling(array.shape, kind(leaf.dtype) in "biu", rank)
                 if leaf.dtype.kind in "iu" and not catalog.checks_indices(self.request.function):
                     items = np.minimum(items, last_index)
-                array[...] = items
+                known = if_known(leaf)  # such as a filter's coefficients, which may be checked
+                array[...] = items if known is leaf or known.shape != array.shape else known
                 array.flags.writeable = self.request.writes(leaf)
                 yield array
             elif self.request.is_size(leaf):
@@ -229,14 +237,7 @@ def _spare(leaf: Any) -> Any:
     if isinstance(model, random.SystemRandom):
         return random.SystemRandom()  # it has no state to copy
     has_state = model is not leaf or isinstance(leaf, catalog.GENERATOR_TYPES)
-    try:
-        return copy.deepcopy(model) if has_state else leaf
-    except TypeError as error:
-        raise UnsupportedError(
-            f"A {type(model).__name__} cannot be copied, so a call that takes it cannot be tried "
-            "out to learn its result's type.",
-            "Wrap that call in ngjit.ops.host_call.",
-        ) from error
+    return spare_of(model) if has_state else leaf
 
 
 def _state(value: Any) -> dict[str, Any]:

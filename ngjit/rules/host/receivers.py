@@ -18,7 +18,8 @@ from ngjit.ir.index import INT64_MAX, greatest, index_of, least
 from ngjit.ir.linear import Index
 from ngjit.ir.types import real_dtype
 from ngjit.rules.host.cells import fill_cell, new_cell
-from ngjit.rules.host.forecast import (
+from ngjit.rules.host.made import MadeObject
+from ngjit.rules.host.parts import (
     Extent,
     Fixed,
     Found,
@@ -29,7 +30,6 @@ from ngjit.rules.host.forecast import (
     Scalar,
     ViewOf,
 )
-from ngjit.rules.host.made import MadeObject
 from ngjit.rules.host.probing import Request
 from ngjit.rules.host.words import Words, number_writer, object_in, read_word, write_word
 

@@ -23,8 +23,8 @@ from ngjit.frontend.values.scalar import as_python_int
 from ngjit.frontend.values.storage import require_supported
 from ngjit.rules.host import catalog
 from ngjit.rules.host.delivery import emit_host_call
-from ngjit.rules.host.forecast import Fixed, Fresh, Part, Scalar
 from ngjit.rules.host.objects import Located, sendable
+from ngjit.rules.host.parts import Fixed, Fresh, Part, Scalar
 from ngjit.rules.host.probing import Request
 from ngjit.trees import leaves, map_leaves
 

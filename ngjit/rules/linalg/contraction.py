@@ -21,7 +21,7 @@ from ngjit.ir.types import BOOL, FLOAT32, DType, is_half, real_dtype
 from ngjit.rules.common.layout import is_viewable
 from ngjit.rules.common.promotion import converted
 from ngjit.rules.host.delivery import emit_host_call
-from ngjit.rules.host.forecast import Passed
+from ngjit.rules.host.parts import Passed
 from ngjit.rules.host.probing import Request
 from ngjit.rules.shape.views import expand_dims
 

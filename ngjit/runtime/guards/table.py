@@ -59,7 +59,7 @@ class _Owned:
 
 
 class _Holding:
-    """Holds a lock for as long as it lives: until the call lets go of its slots, however it ends."""
+    """Holds a lock while it lives, which is until the call lets go of its slots."""
 
     def __init__(self, lock: Any) -> None:
         self._held: list[Any] = []

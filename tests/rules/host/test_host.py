@@ -225,7 +225,7 @@ def test_explain_lists_host_calls_between_fused_kernels():
         (lambda x: random.choice(["a", "b"]), "str"),
         (lambda x: scipy.linalg.funm(np.outer(x, x), lambda v: v), "call back"),
         (lambda x: print(SimpleNamespace(x=x)), "holds an array"),
-        (lambda x: np.random.default_rng(0), "Generator"),
+        (lambda x: np.poly1d(x), "returned"),
     ],
 )
 def test_refusals_say_why(function, reason):
