@@ -1,0 +1,345 @@
+"""A library's code is constant only if it is known to be pure. Its objects never go stale."""
+
+import array
+import collections
+import copy
+import decimal
+import enum
+import importlib
+import itertools
+import logging
+import mmap
+import os
+import sys
+import webbrowser
+import zoneinfo
+from datetime import datetime
+
+import numpy as np
+import pytest
+from oracle import assert_same, check
+from scipy import fft, interpolate, signal, sparse, stats
+from scipy.cluster.vq import kmeans2
+from scipy.spatial.transform import Rotation
+from scipy.stats import qmc
+
+from ngjit import UnsupportedError, ngjit, ops
+from ngjit.frontend.outside import provenance
+
+X = np.linspace(1.0, 2.0, 6)
+
+
+def agree(scenario):
+    """The scenario takes a decorator, and must see the same with ngjit as with none."""
+    assert_same(scenario(ngjit), scenario(lambda f: f), rtol=1e-13)
+
+
+def test_samplers_draw_at_every_call():
+    def scenario(jit):
+        @jit
+        def f(x, rng, engine):
+            turned = x[:3] @ Rotation.random(rng=rng).as_matrix()
+            return turned, engine.num_generated, engine.random(4), engine.num_generated
+
+        rng, engine = np.random.default_rng(0), qmc.Sobol(2, seed=1)
+        return [f(X, rng, engine) for _ in range(3)]
+
+    agree(scenario)
+
+
+def test_compiling_leaves_the_global_generator_alone():
+    def scenario(jit):
+        def f(x):
+            known = kmeans2(np.arange(6.0), 2, minit="points")[1]
+            return kmeans2(x, 2, minit="points"), known[0], Rotation.random().as_quat()
+
+        np.random.seed(0)
+        return jit(f)(X), np.random.rand()
+
+    agree(scenario)
+
+
+def test_a_copy_of_an_outside_generator_is_made_at_every_call():
+    def scenario(jit):
+        rng = np.random.default_rng(0)
+        f = jit(lambda: copy.deepcopy(rng).random())
+        return f(), f(), rng.random(), f()
+
+    agree(scenario)
+
+
+def test_pure_functions_of_constants_are_constants():
+    def f(x):
+        taps, _ = signal.butter(2, 0.2)
+        padded = np.zeros(fft.next_fast_len(13)) + stats.norm.ppf(0.975)
+        stamp = datetime(2020, 1, 1, tzinfo=zone).timestamp()
+        return x[:3] * taps, padded, stamp, sparse.eye(3).toarray()
+
+    zone = zoneinfo.ZoneInfo("UTC")
+    assert not check(f, X).explain(X).host_calls
+
+
+def test_a_guard_repeats_a_call_whose_result_must_be_a_constant():
+    def scenario(jit):
+        a = sparse.csr_array(np.eye(3))
+        f = jit(lambda x: x.reshape(2, 3).sum(axis=int(a.count_nonzero()) % 2))
+        before = f(X)
+        a.data[0] = 0
+        return before, f(X)
+
+    agree(scenario)
+
+
+def test_look_ups_see_the_world_as_it_is(tmp_path):
+    def scenario(jit):
+        path, logger = tmp_path / jit.__name__, logging.getLogger("ngjit_test_levels")
+        f = jit(lambda: (os.path.exists(path), logging.getLogger("ngjit_test_levels").level))
+        logger.setLevel(10)
+        before = f()
+        path.touch()
+        logger.setLevel(20)
+        return before, f()
+
+    agree(scenario)
+
+
+def test_changes_to_an_outside_object_are_seen():
+    def scenario(jit):
+        a, spline = sparse.csr_array(np.eye(6)), interpolate.CubicSpline(X, X**2)
+        f = jit(lambda x: (x / a.diagonal() + a @ x + x @ a.T + (2 * a).sum(), spline(1.5)))
+        seen = [f(X)]
+        a.data *= 2
+        spline.c *= 3
+        seen.append(f(X))
+        spline.c = np.stack([spline.c, spline.c], axis=-1)  # which changes the result's shape
+        return seen, f(X)
+
+    agree(scenario)
+
+
+def test_a_function_changes_an_outside_object_in_order():
+    def scenario(jit):
+        a, spline = sparse.csr_array(np.eye(6)), interpolate.CubicSpline(X, X**2)
+
+        @jit
+        def f(x):
+            before = a @ x
+            a.data *= 2
+            spline.extrapolate = False
+            inside = spline(x * 1.5)
+            spline.extrapolate = True
+            return before, a @ x, inside, spline(x * 1.5)
+
+        return f(X), f(X), a.toarray()
+
+    agree(scenario)
+
+
+def test_an_object_made_of_constants_changes_at_run_time():
+    def assemble(x):
+        k = sparse.lil_array((1, 1))
+        for _ in range(len(x)):
+            k[0, 0] += 1.0
+        if x[0] > 100:
+            k[0, 0] += 10.0
+        return k.toarray()
+
+    def fill(x):
+        k = sparse.csr_array((6, 6)) + sparse.eye_array(6)
+        before = k.dot(x)
+        k.setdiag(x)
+        return before, k @ x
+
+    for f in (assemble, fill):
+        assert_same(check(f, X)(X + 100), f(X + 100))
+
+
+def test_an_object_made_by_a_host_call_can_be_returned():
+    check(lambda seed: np.random.default_rng(seed), 3)
+
+
+@pytest.fixture
+def package(tmp_path, monkeypatch):
+    """A package that counts as installed, and that nobody has listed."""
+    (tmp_path / "ngjit_test_package.py").write_text(
+        "import logging, random, statistics\n"
+        "count = 0\n"
+        "def ticket():\n"
+        "    global count\n"
+        "    count += 1\n"
+        "    return count\n"
+        "def scaled(x):\n"
+        "    return x * ticket()\n"
+        "def opaque(x):\n"
+        "    print('printed')\n"
+        "    logging.getLogger('package').warning('logged')\n"
+        "    return eval('float(x.sum())') + random.random()\n"
+        "def grow(items):\n"
+        "    eval('items.append(1)')\n"
+    )
+    prefixes = (*provenance.installed_prefixes(), str(tmp_path))
+    monkeypatch.setattr(provenance, "installed_prefixes", lambda: prefixes)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield importlib.import_module("ngjit_test_package")
+    del sys.modules["ngjit_test_package"]
+
+
+def test_another_packages_code_is_followed(package):
+    f = ngjit(lambda x: package.scaled(x) + package.ticket())
+    assert_same([f(X), f(X), package.count], [X + 2, X * 3 + 4, 4])
+    assert not f.explain(X).host_calls
+
+
+def test_what_cannot_be_followed_is_a_host_call_whose_trials_are_not_seen(package, capsys, caplog):
+    def scenario(jit):
+        package.random.seed(0)
+        caplog.clear()
+        f = jit(lambda x: package.opaque(x * 2))
+        return f(X), f(-X), capsys.readouterr().out, caplog.messages
+
+    agree(scenario)
+
+
+def test_what_can_be_neither_is_refused_by_name(package):
+    memory, log = bytearray(6), []
+
+    def write_through_view(x):
+        np.frombuffer(memory, np.uint8)[:] = x
+
+    def write_under_view(x):
+        view = np.frombuffer(memory, np.uint8)
+        memory[0] = 1
+        return view + x
+
+    for function, name in [
+        (lambda x: webbrowser.get(), "webbrowser.get"),
+        (lambda x: package.grow(log), "grow changes a list"),
+        (write_through_view, "frombuffer"),
+        (write_under_view, "frombuffer"),
+    ]:
+        with pytest.raises(UnsupportedError, match=name):
+            ngjit(function)(X)
+    assert not any(memory) and not log
+
+
+def test_a_host_call_of_a_bound_method_keeps_its_effect():
+    log = []
+    f = ngjit(lambda x: ops.host_call(log.append, x[0]))
+    f(X), f(-X)
+    assert log == [1.0, -1.0]
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments"),
+    [
+        (lambda r: r.stop, [range(0, 3, 2), range(0, 4, 2)]),
+        (lambda d: d["new"], [collections.defaultdict(int), collections.defaultdict(float)]),
+        (lambda d: d[0], [collections.deque([0.0]), collections.deque([-0.0])]),
+        (lambda a: a.typecode, [array.array("i"), array.array("d")]),
+        (lambda d: str(d), [decimal.Decimal("1.0"), decimal.Decimal("1.00")]),
+        (lambda s: list(s), [frozenset([1]), frozenset([1.0])]),
+    ],
+)
+def test_equal_values_that_differ_are_told_apart(function, arguments):
+    compiled = ngjit(function)
+    for argument in arguments:
+        assert_same(compiled(copy.copy(argument)), function(copy.copy(argument)))
+
+
+def test_a_deque_keeps_its_limit():
+    def scenario(jit):
+        @jit
+        def push(window, value):
+            window.append(value)
+            return sum(window) / len(window)
+
+        windows = [collections.deque(maxlen=1), collections.deque(maxlen=2)]
+        return [push(window, value) for window in windows for value in (1.0, 2.0)]
+
+    agree(scenario)
+
+
+def test_attributes_of_values_stay_fresh():
+    def scenario(jit):
+        class Length(float):
+            pass
+
+        class Pair(collections.namedtuple("Pair", "a b")):
+            unit = 1
+
+        class Items(list):
+            unit = 1
+
+        colour = enum.Enum("Colour", "red").red
+        f, seen = jit(lambda x, owner: x * owner.unit), []
+        for owner in (Length(2.0), colour, Pair(1, 2)):
+            seen.append(f(X, owner) if hasattr(owner, "unit") else None)
+            for owner.unit in (2, 3):
+                seen.append(f(X, owner))
+        return seen, f(X, Items())
+
+    agree(scenario)
+
+
+def test_an_instance_may_come_to_hide_its_classs_attribute():
+    def scenario(jit):
+        class Model:
+            rate = 1.0
+
+        @jit
+        def f(model):
+            Model.rate = 2.0
+            return model.rate
+
+        model = Model()
+        before = f(model)
+        model.rate = 5.0
+        return before, f(model)
+
+    agree(scenario)
+
+
+def test_a_record_is_a_view_of_its_array():
+    def scenario(jit):
+        table = np.zeros(2, [("mass", "f8"), ("count", "i4")])
+        record, weigh = table[0], jit(lambda r, x: x * r["mass"])
+
+        @jit
+        def add(r, x):
+            r["mass"] += x[1]
+
+        seen = [weigh(record, X)]
+        table["mass"] = 3
+        add(record, X)
+        return seen, weigh(record, X), table
+
+    agree(scenario)
+
+
+def test_a_view_of_mapped_memory_is_an_outside_array():
+    def scenario(jit):
+        memory = mmap.mmap(-1, 6)
+
+        @jit
+        def f(x):
+            view = np.frombuffer(memory, np.uint8)
+            view += 1
+            return view * x
+
+        first = f(X)
+        memory[0] = 9
+        return first, f(X), memory[:]
+
+    agree(scenario)
+
+
+def test_an_iterator_keeps_its_position_between_loops():
+    def f(a, b):
+        signs, total = itertools.cycle([1.0, -1.0]), 0.0
+        for value in a:
+            total += value * next(signs)
+        for value in b:
+            total += value * next(signs)
+        return total
+
+    check(f, X, X[:5])
