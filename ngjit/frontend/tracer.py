@@ -54,7 +54,7 @@ def trace_call(
         except NeedsConstant as request:
             attempt.learn_from(request)
         except UnsupportedError:
-            if not attempt.leave_more_to_host():
+            if not attempt.treat_libraries_otherwise():
                 raise
         except RecursionError:
             raise nesting_error() from None
@@ -90,7 +90,7 @@ class _Attempt:
         if self.graph.has_repeatable_calls and not lessons.repeats_calls:
             lessons.repeats_calls = True
             return
-        if self.graph.followed_packages and self.leave_more_to_host():
+        if self.treat_libraries_otherwise():
             return
         if error.where and error.where.file in self.graph.without_source:
             error = UnsupportedError(
@@ -101,12 +101,18 @@ class _Attempt:
             )
         raise error.with_traceback(request.__traceback__) from None
 
-    def leave_more_to_host(self) -> bool:
-        """If a library's code met the stand-ins, it may be to blame. Then let host calls run it."""
+    def treat_libraries_otherwise(self) -> bool:
+        """A refusal may come of how a library's code was taken. Is there another way to try?"""
         graph, lessons = self.graph, self.graph.lessons
-        lessons.unfollowed |= graph.followed_packages
-        lessons.makes_objects_late |= graph.has_early_objects
-        return bool(graph.followed_packages) or graph.has_early_objects
+        if graph.has_cautious_extents:
+            lessons.trusts_trials = True
+        elif graph.followed_packages:
+            lessons.unfollowed |= graph.followed_packages
+        elif graph.has_early_objects:
+            lessons.makes_objects_late = True
+        else:
+            return False
+        return True
 
     def program(
         self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]

@@ -188,6 +188,6 @@ def subscriptable(value: Any) -> Any:
     value = unexposed(value)
     if isinstance(value, Traced | Variant | tuple | list | dict) or not is_tracing():
         return value
-    if type(value) in MAKES_ARRAYS:
+    if type(value) in MAKES_ARRAYS and type(value) is not np.ndarray:
         return _Subscript(value)
     return value

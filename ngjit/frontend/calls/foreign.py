@@ -14,9 +14,9 @@ from ngjit.frontend.calls import libraries, rereads
 from ngjit.frontend.outside.proxies import real_of
 from ngjit.frontend.outside.purity import NUMERIC_PACKAGES
 from ngjit.frontend.outside.reach import is_library_object
-from ngjit.frontend.recording.graph import current_graph
+from ngjit.frontend.recording.graph import current_graph, is_tracing
 from ngjit.frontend.recording.history import Retrace
-from ngjit.frontend.recording.registry import FUNCTIONS, NO_RULE
+from ngjit.frontend.recording.registry import FUNCTIONS, MANAGED, NO_RULE
 
 # Python needs a plain value from each of these, and by convention they change nothing.
 _ASKERS: tuple[Any, ...] = (bool, len, str, repr, format, int, float, complex, hash)
@@ -59,14 +59,32 @@ def read_now(owner: Any, name: str) -> Any:
     return FUNCTIONS[NO_RULE](Member(type(real_of(owner)), name, False), owner)
 
 
+def enter(manager: Any) -> Any:
+    """For a `with` that was not rewritten, as in a generator, and for an `ExitStack`."""
+    context = FUNCTIONS[MANAGED](manager)
+    entered = context.__enter__()
+    current_graph().open_contexts.setdefault(id(manager), []).append(context)
+    return entered
+
+
+def leave(manager: Any, *details: Any) -> Any:
+    """A generator that an abandoned trace left suspended gets here too, when it is collected."""
+    contexts = is_tracing() and current_graph().open_contexts.get(id(manager))
+    return (
+        contexts.pop().__exit__(*details) if contexts and details[0] is not GeneratorExit else False
+    )
+
+
 def call_special(proxy: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Python called a method such as `__add__` on the stand-in."""
     real = real_of(proxy)
     class_, action = type(real), f"{type(real).__name__}.{name}"
     if name == "__hash__" and hash(real) == object.__hash__(real):
         return hash(real)
-    if name in ("__iter__", "__next__", "__reversed__", "__enter__", "__exit__"):
+    if name in ("__iter__", "__next__", "__reversed__"):
         raise libraries.unfollowable(action)
+    if name in ("__enter__", "__exit__"):
+        return enter(proxy) if name == "__enter__" else leave(proxy, *args)
     if name in _QUESTIONS and not is_changing(real):
         return rereads.look_up(_QUESTIONS[name], proxy, *args)
     if name in _QUESTIONS:

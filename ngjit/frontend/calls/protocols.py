@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from ngjit.frontend.calls import attributes, dispatch, foreign
-from ngjit.frontend.outside.effects import is_impure
 from ngjit.frontend.outside.inputs import (
     RANDOM_STATES,
     current_inputs,
@@ -16,7 +15,7 @@ from ngjit.frontend.outside.inputs import (
     is_same_object,
 )
 from ngjit.frontend.outside.places import MISSING
-from ngjit.frontend.outside.provenance import is_record, is_user_class, is_user_function
+from ngjit.frontend.outside.provenance import is_record, is_user_class, is_user_function, package_of
 from ngjit.frontend.outside.proxies import (
     Exposed,
     Foreign,
@@ -27,6 +26,7 @@ from ngjit.frontend.outside.proxies import (
     real_of,
     unexposed,
 )
+from ngjit.frontend.outside.purity import is_pure
 from ngjit.frontend.recording.registry import FUNCTIONS, MAKES_ARRAYS
 from ngjit.frontend.values.scalar import is_number
 from ngjit.frontend.values.traced import Traced
@@ -38,7 +38,7 @@ def _needs_proxy(value: Any) -> bool:
         return False
     if isinstance(value, type):
         is_special = value in FUNCTIONS or value in (type, object, map, np.errstate, np.vectorize)
-        is_hooked = is_special or is_user_class(value) or is_impure(value)
+        is_hooked = is_special or is_user_class(value) or _is_library_class(value)
         return is_hooked and not issubclass(value, BaseException)
     known = current_inputs().origin(value)
     return (
@@ -48,6 +48,11 @@ def _needs_proxy(value: Any) -> bool:
         or is_record(type(value))
         or (known is not None and known.real is value)
     )
+
+
+def _is_library_class(class_: type) -> bool:
+    """Might a call of it have to be made at run time?"""
+    return not is_pure(class_) or package_of(class_) == "scipy"
 
 
 def expose(value: Any, _seen: frozenset[int] = frozenset()) -> Any:

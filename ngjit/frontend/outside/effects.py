@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import datetime
 import functools
+import itertools
 import logging
 import os
 import pathlib
@@ -77,8 +78,8 @@ def _is_built_in(name: str) -> bool:
 
 def is_listed(function: Any, entries: tuple[str, ...]) -> bool:
     """Each entry names a package, a module, a class or a function."""
-    name = f"{qualified_name(function)}."
-    return any(name[:end] in entries for end, letter in enumerate(name) if letter == ".")
+    prefixes = itertools.accumulate(qualified_name(function).split("."), "{}.{}".format)
+    return not set(prefixes).isdisjoint(entries)
 
 
 def is_random(function: Any) -> bool:

@@ -98,6 +98,8 @@ def special_methods(class_: type) -> dict[str, Any]:
 
 def _forwarder(name: str) -> Callable[..., Any]:
     def forward(proxy: Proxy, /, *args: Any, **kwargs: Any) -> Any:
+        if not is_tracing() and name == "__exit__" and issubclass(type(proxy), Foreign):
+            return False  # a trace entered only the stand-in, and was abandoned
         if not is_tracing():
             return getattr(type(real_of(proxy)), name)(_after_tracing(proxy), *args, **kwargs)
         return _forwarding().call_special(proxy, name, *args, **kwargs)

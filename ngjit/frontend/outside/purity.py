@@ -23,7 +23,7 @@ _PURE = (
     *("copy", "copyreg", "dataclasses", "enum", "types", "typing", "typing_extensions", "abc"),
     *("math", "cmath", "numbers", "fractions", "decimal", "statistics", "colorsys", "graphlib"),
     *("string", "re", "textwrap", "struct", "json", "unicodedata", "keyword", "reprlib", "fnmatch"),
-    *("base64", "binascii", "codecs.encode", "codecs.decode", "zlib.crc32", "zlib.adler32"),
+    *("base64", "binascii", "codecs.encode", "codecs.decode", "zlib", "html", "queue"),
     *("hashlib", "difflib", "shlex", "ast", "urllib.parse", "datetime", "calendar", "zoneinfo"),
     *("inspect", "weakref", "argparse.Namespace", "pathlib.PurePath"),
     *(f"contextlib.{name}" for name in ("contextmanager", "_GeneratorContextManager", "suppress")),
@@ -31,7 +31,7 @@ _PURE = (
     *("contextlib.ContextDecorator", "contextlib._GeneratorContextManagerBase", "ctypes.sizeof"),
     *(f"posixpath.{name}" for name in ("join", "split", "splitext", "basename", "dirname")),
     *("posixpath.normpath", "posix.fspath", "sys.intern", "sys.exc_info", "sys.exception"),
-    *("numpy", "ml_dtypes", "einops"),
+    *("sys.exit", "pickle.dumps", "pickle.loads", "numpy", "ml_dtypes", "einops"),
     *(f"scipy.{name}" for name in ("special", "linalg", "signal", "fft", "fftpack", "ndimage")),
     *(f"scipy.{name}" for name in ("constants", "interpolate", "integrate", "optimize", "sparse")),
     *("scipy.spatial", "scipy.stats._distn_infrastructure"),
@@ -60,7 +60,7 @@ _LOOK_UPS = (
     *("importlib.util.find_spec", "importlib.metadata.version", "locale.getlocale"),
     *(f"pathlib.Path.{name}" for name in ("cwd", "home", "resolve", "absolute", "expanduser")),
     *(f"numpy.{name}" for name in ("geterr", "geterrcall", "getbufsize", "get_printoptions")),
-    "scipy.fft._pocketfft.helper.get_workers",
+    *("scipy.fft._pocketfft.helper.get_workers", "posix.cpu_count", "posix.getcwd"),
 )
 _IMMUTABLE = (
     *(object, type(...), type(NotImplemented), types.UnionType, types.GenericAlias, types.CodeType),

@@ -55,8 +55,10 @@ class Graph:
         self.has_tables = False  # see `ngjit.frontend.calls.tables`
         self.has_repeatable_calls = False  # see `Lessons.repeats_calls`
         self.has_early_objects = False  # see `Lessons.makes_objects_late`
+        self.has_cautious_extents = False  # see `Lessons.trusts_trials`
         self.followed_packages: set[str] = set()  # see `ngjit.frontend.calls.libraries`
         self.managers: list[int] = []  # the parameters that hold entered context managers
+        self.open_contexts: dict[int, list[Any]] = {}  # by the identity of their managers
         self.lock: Source | None = None  # see `Signature.lock`
         self.final_checks: list[Callable[[], None]] = []  # each may raise, once all is traced
         self.scalar_inputs: dict[Source, Any] = {}  # what the scalar parameters are in this call

@@ -35,6 +35,8 @@ class Lessons:
     """A constant may have been lost by reading a list as an array, so only data may index one."""
     repeats_calls: bool = False
     """A constant is needed, so guards repeat those host calls that only look something up."""
+    trusts_trials: bool = False
+    """An extent that may depend on data is needed, so it is taken as the trials show it."""
     makes_objects_late: bool = False
     """A library's object changes at run time, so none can be made while tracing."""
     unfollowed: set[str] = field(default_factory=set)

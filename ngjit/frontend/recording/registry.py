@@ -17,6 +17,7 @@ ANY_UFUNC = "ufunc"  # rule(ufunc, method name, *inputs, **keywords)
 NO_RULE = "no rule"  # rule(function, *arguments, **keywords)
 SET_SHAPE = "set shape"  # rule(array, shape), for `array.shape = shape`
 ENTER = "enter"  # rule(manager), giving what `__enter__` returns and a function that emits the exit
+MANAGED = "managed"  # rule(manager), giving the context manager that traces a `with` on it
 COPY_OUT = "copy out"  # rule(array), giving the `Result` of an array that has no largest size
 
 

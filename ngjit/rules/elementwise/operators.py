@@ -109,6 +109,12 @@ def _is_sequence_operation(function: Any, operands: tuple[Any, ...]) -> bool:
     return isinstance(traced, TracedScalar) and (traced.is_python or function is operator.mul)
 
 
+def outranks_arrays(value: Any) -> bool:
+    """Does it stand for an object, such as a sparse matrix, to which NumPy leaves operators?"""
+    is_object = issubclass(type(value), Foreign | RunTimeObject)
+    return is_object and hasattr(value.__class__, "__array_priority__")
+
+
 def _with_other_object(function: Any, operands: tuple[Any, ...]) -> Any:
     """An operator between a traced value and what is no number: `[0] * n`, `x == None`."""
     traced, other = operands if isinstance(operands[0], Traced) else operands[::-1]
@@ -119,8 +125,7 @@ def _with_other_object(function: Any, operands: tuple[Any, ...]) -> Any:
         return call_ufunc(np.logical_or, traced, True) ^ (function is operator.eq)
     is_scalar = isinstance(traced, TracedScalar)
     declines_ufuncs = getattr(other.__class__, "__array_ufunc__", True) is None
-    if issubclass(type(other), Foreign | RunTimeObject):  # such as a sparse matrix
-        declines_ufuncs |= hasattr(other.__class__, "__array_priority__")
+    declines_ufuncs |= outranks_arrays(other)
     if declines_ufuncs or (is_scalar and is_user_class(other.__class__)):
         is_first = traced is operands[0]
         # NumPy hands a plain object the Python number inside its scalar.

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import inspect
 import random
+import re
 import sys
 import threading
 from typing import Any
 
 import numpy as np
 
+from ngjit.frontend.calls.foreign import Member
 from ngjit.frontend.outside.effects import FILE_FUNCTIONS, is_impure, is_listed, is_random, owner_of
 from ngjit.frontend.outside.purity import NUMERIC_PACKAGES, is_pure
+from ngjit.frontend.recording.graph import current_graph
 
 GENERATOR_TYPES = (
     random.Random,
@@ -59,7 +63,7 @@ _UNTRIED: dict[str, type | None] = {
 }
 # Likewise, from modules whose other functions are refused. Each returns None.
 _SETTERS = (
-    *("builtins.setattr", "builtins.delattr"),
+    *("builtins.setattr", "builtins.delattr", "sys.setrecursionlimit", "gc.enable", "gc.disable"),
     *(f"warnings.{name}" for name in ("simplefilter", "filterwarnings", "resetwarnings")),
 )
 # Making one of these has no effect until it is entered.
@@ -77,14 +81,17 @@ _NO_LONGER_THAN_INPUT = (
     *("setdiff1d", "setxor1d", "intersect1d", "union1d", "compress", "extract", "delete"),
     *("nonzero", "flatnonzero", "argwhere", "roots"),
 )
-_SHAPED_BY_DATA = (
-    *_NO_LONGER_THAN_INPUT,
-    "bincount",
-    "repeat",
-    "null_space",
-    "orth",
-    "polydiv",
-    "polymul",
+_SHAPED_BY_DATA = (*_NO_LONGER_THAN_INPUT, "bincount", "repeat", "null_space", "orth")
+# Of SciPy's objects: their lengths follow the numbers that the object was made from.
+_FOUND_MEMBERS = (
+    *("data", "indices", "row", "col", "coords", "nonzero", "roots", "solve", "get_knots"),
+    *("get_coeffs", "vertices", "simplices", "neighbors", "equations", "ridge_points"),
+)
+# These drop a polynomial's leading zeros, so their results are shorter on rare data.
+_SERIES = "(poly|cheb|leg|herm|herme|lag)"
+_TRIMMING = re.compile(
+    rf"np\.polynomial\.\w+\.({_SERIES}(add|sub|mulx?|div|pow|2poly)|poly2\w+|trimcoef)"
+    r"|np\.poly(mul|div)|scipy\.signal\.(normalize|tf2zpk)"
 )
 
 
@@ -150,7 +157,7 @@ def never_raises(function: Any) -> bool:
 
 
 def is_untried(function: Any) -> bool:
-    is_effect = is_impure(function) and name_of(function) in _UNTRIED
+    is_effect = function is gc.collect or (is_impure(function) and name_of(function) in _UNTRIED)
     return is_effect or is_listed(function, _SETTERS) or makes_manager(function)
 
 
@@ -161,6 +168,8 @@ def untried_result(function: Any) -> Any:
     if makes_manager(function):
         class_: Any = function if inspect.isclass(function) else contextlib._GeneratorContextManager
         return class_.__new__(class_)
+    if function is gc.collect:
+        return 0
     type_ = _UNTRIED.get(name_of(function))
     return type_ and type_()
 
@@ -201,7 +210,16 @@ def is_scalable(function: Any) -> bool:
 
 
 def is_shaped_by_data(function: Any) -> bool:
-    return _is_among(function, _SHAPED_BY_DATA)
+    is_trimming = _TRIMMING.fullmatch(describe(function)) is not None
+    is_found = isinstance(function, Member) and name_of(function) in _FOUND_MEMBERS
+    return _is_among(function, _SHAPED_BY_DATA) or ((is_trimming or is_found) and takes_caution())
+
+
+def takes_caution() -> bool:
+    """May an extent that the trials showed as constant be left to run time?"""
+    graph = current_graph()
+    graph.has_cautious_extents |= not graph.lessons.trusts_trials
+    return graph.has_cautious_extents
 
 
 def is_no_longer_than_input(function: Any) -> bool:

@@ -10,7 +10,7 @@ from mlir import ir
 
 from ngjit.contract.signature import ParameterObject, Rebuilt, Result
 from ngjit.errors import UnsupportedError
-from ngjit.frontend.calls.foreign import Member
+from ngjit.frontend.calls.foreign import Member, enter, leave
 from ngjit.frontend.recording.graph import current_graph, escaped_error
 from ngjit.frontend.recording.registry import apply_rule
 from ngjit.frontend.values.array import Buffer, TracedArray
@@ -26,7 +26,7 @@ _FORWARDED = (
     *("add", "radd", "sub", "rsub", "mul", "rmul", "lt", "le", "gt", "ge"),
     *("rmatmul", "rtruediv", "iadd", "isub", "imul", "itruediv"),
 )
-_REFUSED = ("len", "eq", "ne", "str", "format", "array", "setattr", "reduce_ex", "enter", "exit")
+_REFUSED = ("len", "eq", "ne", "str", "format", "array", "setattr", "reduce_ex")
 
 
 class MadeObject(RunTimeObject):
@@ -60,6 +60,7 @@ class MadeObject(RunTimeObject):
         __class__ = property(lambda self: type(self.model_))
     __array_ufunc__ = None  # so that a traced number's operators defer to this object's
     __hash__ = object.__hash__
+    __enter__, __exit__ = enter, leave
 
     def address_(self, of_capsule: bool = False) -> ir.Value:
         if vars(self)["_graph"] is not current_graph():

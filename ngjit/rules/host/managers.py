@@ -12,9 +12,10 @@ from typing import Any, NoReturn
 
 from ngjit.contract.signature import HostCall
 from ngjit.errors import UnsupportedError
+from ngjit.frontend.control.managers import managed
 from ngjit.frontend.outside.proxies import real_of
 from ngjit.frontend.recording.graph import current_graph
-from ngjit.frontend.recording.registry import ENTER, rule
+from ngjit.frontend.recording.registry import ENTER, MANAGED, rule
 from ngjit.frontend.results.checkpoints import suppression_error
 from ngjit.frontend.values.traced import RunTimeObject
 from ngjit.rules.host import catalog
@@ -22,6 +23,8 @@ from ngjit.rules.host.cells import fill_cell, new_cell
 from ngjit.rules.host.made import MadeObject
 from ngjit.rules.host.objects import address_of, located
 from ngjit.rules.host.words import Words, object_in, read_word
+
+rule(MANAGED)(managed)
 
 
 @rule(ENTER)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -237,6 +238,10 @@ def _spare(leaf: Any) -> Any:
     if isinstance(model, random.SystemRandom):
         return random.SystemRandom()  # it has no state to copy
     has_state = model is not leaf or isinstance(leaf, catalog.GENERATOR_TYPES)
+    if type(leaf) is MadeObject:
+        with contextlib.suppress(UnsupportedError):
+            return spare_of(model)
+        return model  # a trial made it, so no one else sees it change
     return spare_of(model) if has_state else leaf
 
 

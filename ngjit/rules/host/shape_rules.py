@@ -19,6 +19,8 @@ from ngjit.frontend.values.shapes import kept_order
 from ngjit.ir.index import INT64_MAX, at_most, least, upper_bound
 from ngjit.ir.linear import Index, product
 from ngjit.ir.types import INT64, DType, is_half, real_dtype
+from ngjit.rules.common.layout import order_like
+from ngjit.rules.host import catalog
 from ngjit.rules.host.parts import Extent, Found, Fresh, Scalar
 
 Rule = Callable[..., Any]
@@ -65,7 +67,7 @@ def _new(dtype: Any, *extents: Extent) -> Fresh | Scalar:
 
 
 def _like(a: TracedArray, dtype: DType, extents: Sequence[Index]) -> Fresh:
-    return Fresh(dtype, tuple(extents), tuple(kept_order([a], a.ndim)))
+    return Fresh(dtype, tuple(extents), tuple(order_like(a, "K")))
 
 
 def _is_axis(a: TracedArray, axis: Any) -> bool:
@@ -221,6 +223,8 @@ def _least_squares(a: Any, b: Any, rcond: Any = None) -> Any:
         return None
     (rows, columns), dtype = a.extents, _inexact(a, b)
     most = upper_bound(product(b.extents[1:]))
+    if not at_most(rows, columns) and not catalog.takes_caution():
+        return None
     residuals = _new(real_dtype(dtype), 0 if at_most(rows, columns) else Found(most))
     values = _new(real_dtype(dtype), least(rows, columns))
     return _new(dtype, columns, *b.extents[1:]), residuals, _new(np.int32), values

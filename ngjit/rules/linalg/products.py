@@ -21,6 +21,7 @@ from ngjit.frontend.values.storage import new_array
 from ngjit.ir.types import DType
 from ngjit.rules.common.promotion import converted
 from ngjit.rules.common.reducing import give, only_output, with_axes_last
+from ngjit.rules.elementwise.operators import outranks_arrays
 from ngjit.rules.host.calls import call_on_host
 from ngjit.rules.linalg.contraction import conjugated, contract
 from ngjit.rules.shape.views import broadcast_to, expand_dims, moveaxis
@@ -66,11 +67,16 @@ def _stacked_product(
     return give(result, out, casting)
 
 
-@rule(np.matmul, operator.matmul, np.linalg.matmul)
+@rule(np.matmul, np.linalg.matmul)
 def matmul(x1: Any, x2: Any, /, out: Any = None, **options: Any) -> Value:
     lhs, rhs = as_array(x1), as_array(x2)
     core_ranks = (2 if lhs.ndim > 1 else 1, 2 if rhs.ndim > 1 else 1)
     return _stacked_product(np.matmul, (lhs, rhs), core_ranks, out, **options)
+
+
+@rule(operator.matmul)
+def matmul_operator(x1: Any, x2: Any, /) -> Any:
+    return x2.__rmatmul__(x1) if outranks_arrays(x2) else matmul(x1, x2)
 
 
 @rule(operator.imatmul)

@@ -187,6 +187,24 @@ def test_host_calls_see_the_functions_filters_for_warnings():
         assert warnings.filters[0][0] == "error"
 
 
+def test_a_generator_or_an_exit_stack_may_enter_the_manager():
+    @contextlib.contextmanager
+    def quietly(manager):
+        with warnings.catch_warnings(action="ignore"), manager:
+            yield
+
+    def f(a, manager, axis):
+        with quietly(manager):
+            a += a.sum(axis)
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(lock)
+            a += 1
+
+    a, events, lock = X.copy(), [], threading.Lock()
+    ngjit(f)(a, Recorder(a, events), 0)
+    assert (events, a.sum(), lock.locked()) == ([("in", 6), (None, 24)], 27, False)
+
+
 def test_a_handler_may_surround_a_manager_that_cannot_raise():
     lock = threading.Lock()
 

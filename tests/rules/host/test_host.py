@@ -109,6 +109,21 @@ def test_odd_layouts_are_passed_as_they_are():
     check_fresh(lambda *arrays: [np.sort(array[..., ::-1]) for array in arrays], arguments)
 
 
+def test_a_length_that_differs_on_rare_data_is_left_to_run_time_unless_it_is_needed():
+    polyadd = np.polynomial.polynomial.polyadd
+    compiled = check(lambda a, b: polyadd(a, b), VECTOR, VECTOR)
+    assert_same(compiled(VECTOR, -VECTOR), np.zeros(1))
+    check(lambda a: [*polyadd(a, a)], VECTOR)
+
+
+def test_lengths_in_a_made_object_follow_its_data():
+    def f(x):
+        matrix = scipy.sparse.csr_array(x.reshape(3, 4))
+        return matrix.data, matrix.nonzero(), scipy.interpolate.CubicSpline(range(12), x).roots()
+
+    assert_same(check(f, VECTOR)(VECTOR.clip(0)), f(VECTOR.clip(0)))
+
+
 def test_shapes_that_depend_on_data():
     def f(n):
         values, counts = np.unique(n, return_counts=True)
@@ -142,7 +157,7 @@ def test_large_arrays_are_tried_out_in_small(monkeypatch):
     shapes, real = [], np.linalg._linalg._assert_stacked_square
     spy = lambda a: shapes.append(a.shape) or real(a)  # noqa: E731
     monkeypatch.setattr(np.linalg._linalg, "_assert_stacked_square", spy)
-    ngjit(lambda a: np.linalg.inv(a)).lower(np.eye(300))
+    ngjit(lambda a: np.linalg.matrix_power(a, -1)).lower(np.eye(300))
     assert 0 < max(max(shape) for shape in shapes) < 30
 
     def f(a):

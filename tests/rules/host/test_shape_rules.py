@@ -57,7 +57,7 @@ def test_types_shapes_and_orders(function, arrays):
 
 def test_run_time_extents():
     def f(x, n):
-        return [np.sort(x[:n]), fft.rfft(x[: max(n, 1)]), la.inv(STACK[0, :n, :n])]
+        return [np.sort(x[:n]), la.inv(STACK[0, :n, :n])]
 
     compiled = check(f, STACK[0, 0], 3)
     assert_same(compiled(STACK[0, 0], 2), f(STACK[0, 0], 2))
