@@ -201,7 +201,7 @@ def test_what_cannot_be_followed_is_a_host_call_whose_trials_are_not_seen(packag
 
 
 def test_what_can_be_neither_is_refused_by_name(package):
-    memory, log = bytearray(6), []
+    memory, log, matrix = bytearray(6), [], sparse.csr_array(np.eye(3))
 
     def write_through_view(x):
         np.frombuffer(memory, np.uint8)[:] = x
@@ -211,7 +211,12 @@ def test_what_can_be_neither_is_refused_by_name(package):
         memory[0] = 1
         return view + x
 
+    def count_after_write(x):
+        matrix.data[0] = 0
+        return x.reshape(2, 3).sum(axis=int(matrix.count_nonzero()) % 2)
+
     for function, name in [
+        (count_after_write, "count_nonzero"),
         (lambda x: webbrowser.get(), "webbrowser.get"),
         (lambda x: package.grow(log), "grow changes a list"),
         (write_through_view, "frombuffer"),
@@ -297,6 +302,18 @@ def test_an_instance_may_come_to_hide_its_classs_attribute():
         return before, f(model)
 
     agree(scenario)
+
+
+def test_an_array_of_a_class_is_updated_in_place():
+    class Totals:
+        sums = np.zeros(6)
+
+    @ngjit
+    def add(x):
+        Totals.sums += x
+
+    add(X), add(X)
+    assert_same(Totals.sums, 2 * X)
 
 
 def test_a_record_is_a_view_of_its_array():

@@ -13,15 +13,16 @@ import numpy as np
 
 from ngjit.contract.signature import Attribute, Satisfies
 from ngjit.errors import UnsupportedError
-from ngjit.frontend.outside.effects import is_listed
+from ngjit.frontend.outside.effects import is_listed, owner_of
 from ngjit.frontend.outside.exact_values import state_of
 from ngjit.frontend.outside.inputs import current_inputs, held
 from ngjit.frontend.outside.provenance import is_record, is_user_function, package_of
 from ngjit.frontend.outside.proxies import Foreign, real_of
 from ngjit.frontend.outside.purity import only_looks_up
+from ngjit.frontend.outside.reach import is_library_object, is_shared
 from ngjit.frontend.recording.graph import not_tracing
 from ngjit.frontend.values.scalar import TracedScalar
-from ngjit.trees import map_leaves
+from ngjit.trees import leaves, map_leaves
 
 _CACHED_FUNCTION = type(functools.cache(len))
 
@@ -64,6 +65,7 @@ def look_up(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     if type(getattr(function, "__func__", None)) is _CACHED_FUNCTION:
         function, args = function.__func__, (function.__self__, *args)
     args, kwargs = map_leaves(real, (args, kwargs))
+    _require_unwritten((owner_of(function), function, args, kwargs), name)
     repeated = _LookUp(functools.partial(function, *args, **kwargs))
     with not_tracing():
         value = repeated.result
@@ -72,6 +74,25 @@ def look_up(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         inputs.guard(Satisfies(source, functools.partial(_has_state, state_of(value))))
         return value
     return inputs.lift(value, source)
+
+
+def _require_unwritten(operands: Any, name: str) -> None:
+    """The guard runs before the program, so it would miss a write to an operand's arrays."""
+    inputs = current_inputs()
+    refusal = UnsupportedError(
+        f"The result of {name} must be known when the function is compiled, but the function "
+        "writes to an array that it depends on.",
+        "Compute it outside the compiled function and pass it as an argument.",
+    )
+    objects = [each for each in leaves(operands) if is_library_object(each)]
+
+    def check() -> None:
+        written = (each.real for each in inputs.arrays if each.traced.buffer.is_written)
+        if any(is_shared(array, objects) for array in written):
+            raise refusal
+
+    if objects:
+        inputs.graph.final_checks.append(check)
 
 
 def _is_made_anew(value: Any, repeated: _LookUp) -> bool:

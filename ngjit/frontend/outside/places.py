@@ -69,7 +69,8 @@ class Place:
     def holds(self, value: Any) -> bool:
         """Is this the very object that was read from the owner's own attribute?"""
         known = current_inputs().origin(value)
-        is_own = self.name in getattr(self.owner, "__dict__", ())
+        attributes = getattr(self.owner, "__dict__", None)
+        is_own = type(attributes) is dict and self.name in attributes
         if not (known and known.source == self.source and is_own and not self.is_written):
             return False
         own = Item(Attribute(self.owner_source, "__dict__"), self.name)

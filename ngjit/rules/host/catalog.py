@@ -223,7 +223,7 @@ def takes_caution() -> bool:
 
 
 def is_no_longer_than_input(function: Any) -> bool:
-    return _is_among(function, _NO_LONGER_THAN_INPUT)
+    return _is_among(function, _NO_LONGER_THAN_INPUT) and not isinstance(function, Member)
 
 
 def writes_first_array(function: Any) -> bool:
