@@ -174,6 +174,14 @@ def package(tmp_path, monkeypatch):
         "    print('printed')\n"
         "    logging.getLogger('package').warning('logged')\n"
         "    return eval('float(x.sum())') + random.random()\n"
+        "class Progress:\n"
+        "    def __init__(self, items):\n"
+        "        self.items = eval('items')\n"
+        "    def __iter__(self):\n"
+        "        for item in self.items:\n"
+        "            print('at', item)\n"
+        "            yield item\n"
+        "        print('done')\n"
         "def grow(items):\n"
         "    eval('items.append(1)')\n"
     )
@@ -196,6 +204,20 @@ def test_what_cannot_be_followed_is_a_host_call_whose_trials_are_not_seen(packag
         caplog.clear()
         f = jit(lambda x: package.opaque(x * 2))
         return f(X), f(-X), capsys.readouterr().out, caplog.messages
+
+    agree(scenario)
+
+
+def test_a_loop_draws_on_a_packages_iterable_at_every_call(package, capsys):
+    def scenario(jit):
+        @jit
+        def f(x, n):
+            for step in package.Progress(range(n)):
+                x = x + (1, 2, 3)[step]
+                print(x[0])
+            return x
+
+        return f(X, 3), f(-X, 3), f(X, 2), capsys.readouterr().out
 
     agree(scenario)
 

@@ -16,6 +16,7 @@ from ngjit.frontend.calls.foreign import Member, is_changing, note_change
 from ngjit.frontend.calls.libraries import is_foreign, unfollowable
 from ngjit.frontend.calls.rereads import look_up
 from ngjit.frontend.control.messages import Deferred
+from ngjit.frontend.control.sequences import TracedRange
 from ngjit.frontend.outside.effects import is_impure, is_random, owner_of
 from ngjit.frontend.outside.inputs import current_inputs
 from ngjit.frontend.outside.provenance import is_record
@@ -195,6 +196,8 @@ def _argument(function: Any, leaf: Any) -> Any:
     if isinstance(leaf, Deferred):
         operands = map_leaves(functools.partial(_argument, function), (leaf.args, leaf.kwargs))
         return _Text(leaf.function, *operands)
+    if type(leaf) is TracedRange:
+        return leaf[:]  # as a real range
     if isinstance(leaf, TracedScalar):
         return leaf.constant("This argument") if _is_constant(function, leaf) else leaf
     if isinstance(leaf, Traced | MadeObject):

@@ -10,10 +10,13 @@ import sys
 import threading
 import warnings
 from collections.abc import Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+
+from ngjit.frontend.recording.graph import is_tracing
 
 
 @dataclass
@@ -23,18 +26,19 @@ class Effects:
     occurred: bool = False
 
 
-class _MutedStream:
-    """Drops what one thread writes. Other threads go on printing."""
+_current: ContextVar[Effects | None] = ContextVar("trial", default=None)
 
-    def __init__(self, stream: Any, effects: Effects) -> None:
-        self._stream, self._effects = stream, effects
-        self.muted_thread: int | None = threading.get_ident()
+
+class _MutedStream:
+    """Drops what a trial writes, or an object that one made. Other threads go on printing."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
 
     def write(self, text: str) -> Any:
-        if threading.get_ident() != self.muted_thread:
-            return self._stream.write(text)
-        self._effects.occurred = True
-        return len(text)
+        if effects := _current.get():
+            effects.occurred = True
+        return len(text) if effects or is_tracing() else self._stream.write(text)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
@@ -42,13 +46,13 @@ class _MutedStream:
 
 @contextlib.contextmanager
 def _muted(name: str, effects: Effects) -> Iterator[None]:
-    stream = getattr(sys, name)
-    muted = _MutedStream(stream, effects)
+    stream, token = getattr(sys, name), _current.set(effects)
+    muted = _MutedStream(stream)
     setattr(sys, name, muted)
     try:
         yield
     finally:
-        muted.muted_thread = None  # the trial may have kept it
+        _current.reset(token)
         if getattr(sys, name) is muted:
             setattr(sys, name, stream)
 

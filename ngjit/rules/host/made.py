@@ -12,15 +12,16 @@ from ngjit.contract.signature import ParameterObject, Rebuilt, Result
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.calls.foreign import Member, enter, leave
 from ngjit.frontend.recording.graph import current_graph, escaped_error
-from ngjit.frontend.recording.registry import apply_rule
+from ngjit.frontend.recording.registry import FUNCTIONS, ITERATE, apply_rule
 from ngjit.frontend.values.array import Buffer, TracedArray
-from ngjit.frontend.values.traced import RunTimeObject
+from ngjit.frontend.values.traced import RunTimeObject, Traced
 from ngjit.ir.view import load
 from ngjit.rules.common.snapshots import Snapshot
 from ngjit.rules.host.catalog import GENERATOR_TYPES
 from ngjit.rules.host.cells import new_cell
 
 _MAKE_IT_OUTSIDE = "Make it outside, and pass it as an argument."
+_CONSTANTS = (int, float, str, range, type(None))
 _FORWARDED = (
     *("call", "getitem", "setitem", "neg", "abs", "matmul", "truediv", "pow"),
     *("add", "radd", "sub", "rsub", "mul", "rmul", "lt", "le", "gt", "ge"),
@@ -37,6 +38,7 @@ class MadeObject(RunTimeObject):
 
     model_: Any
     cells_: tuple[Buffer, Buffer]
+    is_of_constants_: bool
     _snapshot: Snapshot
 
     def __init__(self, model: Any, arguments: Sequence[Any]) -> None:
@@ -55,6 +57,9 @@ class MadeObject(RunTimeObject):
         )
         cells = new_cell(), new_cell()
         vars(self).update(model_=model, cells_=cells, _snapshot=snapshot, _graph=current_graph())
+        vars(self)["is_of_constants_"] = all(
+            isinstance(each, _CONSTANTS) and not isinstance(each, Traced) for each in arguments
+        )
 
     if not TYPE_CHECKING:
         __class__ = property(lambda self: type(self.model_))
@@ -86,7 +91,8 @@ class MadeObject(RunTimeObject):
 
     def __iter__(self) -> Iterator[Any]:
         if not isinstance(self.model_, tuple):
-            _refuse(self)
+            items: Iterator[Any] = FUNCTIONS[ITERATE](self)
+            return items
         return (_member(self, "__getitem__")(at) for at in range(len(self.model_)))
 
 

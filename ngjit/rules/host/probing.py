@@ -200,8 +200,8 @@ class Prober:
                 f"{catalog.describe(request.function)} changes a list or a dict that it is given.",
                 "Call it outside the compiled function.",
             )
-        for leaf, spare, state in zip(objects, spares, before, strict=True):
-            if _has_changed(state, _state(spare)):
+        for leaf, tried, state in zip(objects, spares, before, strict=True):
+            if _has_changed(state, _state(tried)):
                 request.changed.append(leaf)
         arrays = [value for value, leaf in pairs if isinstance(leaf, TracedArray)]
         holders = [value for value, leaf in pairs if isinstance(leaf, Located | MadeObject)]
@@ -226,12 +226,12 @@ class Prober:
             elif isinstance(leaf, TracedScalar):
                 yield leaf.real_type(filling((), kind(leaf.dtype) in "biu", rank))
             else:
-                yield _spare(leaf)
+                yield spare(leaf)
                 continue
             rank += 1
 
 
-def _spare(leaf: Any) -> Any:
+def spare(leaf: Any) -> Any:
     """What a trial may change in place of this argument."""
     model = leaf.model_ if type(leaf) is MadeObject else leaf
     model = leaf.model if isinstance(leaf, Located) else model
