@@ -67,9 +67,9 @@ def call_on_host(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         return draws.next_double(first, name)
     try:
         expected = forecast(request)
-    except UnholdableError:
+    except UnholdableError as error:
         if not _only_looks_up(function, request):
-            raise
+            raise UnsupportedError(error.reason, error.remedy, error.where) from None
         return look_up(function, *args, **kwargs)
     _account_for_objects(request, expected)
     if _only_looks_up(function, request) and all(map(_is_number, leaves(expected))):
