@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import itertools
+from random import Random
 from unittest import mock
 
 import ml_dtypes
@@ -11,6 +12,7 @@ import pytest
 from fuzz.campaign import report
 from fuzz.generator import programs, tour
 from fuzz.judge import function_of
+from fuzz.outside_state import THINGS, outside_state
 from fuzz.program import Program
 from fuzz.replay import Replay
 from fuzz.worker import Worker
@@ -61,6 +63,13 @@ def test_every_operation_agrees_with_numpy(worker):
 @pytest.mark.parametrize("kind", ["arrays", "types"])
 def test_random_programs_agree_with_numpy(worker, kind):
     require_agreement(worker, seeded(kind))
+
+
+@pytest.mark.parametrize("name", THINGS)
+def test_a_change_to_outside_state_is_followed(worker, name):
+    script = outside_state(Random(f"{SEED} {name}"), [name])
+    verdict = worker.judge(script)
+    assert verdict.outcome in ("agreed", "refused"), report(worker, script, verdict, seconds=0)
 
 
 def test_the_operations_reach_every_rule(monkeypatch):
