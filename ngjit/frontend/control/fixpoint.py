@@ -34,7 +34,6 @@ from ngjit.frontend.control.variants.forms import VariantForm, are_numbers
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.results.checkpoints import current_checkpoints
 from ngjit.ir.editing import erase_op
-from ngjit.ir.flags import chosen_flag
 from ngjit.ir.index import (
     INT64_MAX,
     INT64_MIN,
@@ -46,6 +45,7 @@ from ngjit.ir.index import (
     upper_bound,
 )
 from ngjit.ir.linear import Index, atom
+from ngjit.ir.logic.flags import chosen_flag
 from ngjit.ir.operations import children, emit, new_block
 from ngjit.ir.scalar import Val, constant, constant_of
 from ngjit.ir.types import BOOL, INT64, scalar_type

@@ -43,9 +43,9 @@ from ngjit.frontend.values.storage import new_array
 from ngjit.ir.casts import parts, to_memory
 from ngjit.ir.control import when
 from ngjit.ir.editing import erase_op, replace_value
-from ngjit.ir.flags import any_flag
 from ngjit.ir.index import ceil_div, greatest, index_val, lower_bound, upper_bound
 from ngjit.ir.linear import Index, dot, values_in
+from ngjit.ir.logic.flags import any_flag
 from ngjit.ir.operations import producer
 from ngjit.ir.scalar import Val, constant, select
 from ngjit.ir.types import INT64, buffer_type, dtype_of, integer_type, memory_type
@@ -133,7 +133,7 @@ def _end(array: TracedArray) -> Index:
 
 def _is_sized_by_data(array: TracedArray) -> bool:
     """Is it too large to make room for beforehand, whichever arguments are specialised?"""
-    if array.buffer.may_be or upper_bound(_end(array)) <= MAX_RESERVED_ITEMS * array.itemsize:
+    if upper_bound(_end(array)) <= MAX_RESERVED_ITEMS * array.itemsize:
         return False
     return NeedsConstant(values_in(_end(array)), "The size of this array").reads_data
 
@@ -173,7 +173,7 @@ class ArrayResults:
                 results = [_input_view(view, self.members[buffer]) for view in views]
             elif _is_fresh(buffer):
                 results = self._hand_over(buffer, views)
-            elif len(views) == 1 and _is_sized_by_data(views[0]):
+            elif len(views) == 1 and not self._twins(buffer) and _is_sized_by_data(views[0]):
                 with _only_if(exists):
                     results = [FUNCTIONS[COPY_OUT](views[0])]
             else:
@@ -207,8 +207,7 @@ class ArrayResults:
         self, buffer: Buffer, views: Sequence[TracedArray], exists: Val | None
     ) -> list[Result]:
         """Copy to a fresh buffer, unless this proves at run time to be one that the caller has."""
-        possible = possible_buffers(buffer)
-        twins = [each for each in (*self.members, *self._bases) if each in possible]
+        possible, twins = possible_buffers(buffer), self._twins(buffer)
         choice = constant(0, INT64)
         for position, twin in enumerate(twins, 1):
             choice = select(buffer.address().equals(twin.address()), choice.like(position), choice)
@@ -232,6 +231,11 @@ class ArrayResults:
                 for view, result in zip(views, results, strict=True)
             ]
         return list(map(self._unless_copied, views, results))
+
+    def _twins(self, buffer: Buffer) -> list[Buffer]:
+        """The caller's buffers that control flow may have chosen for this one."""
+        possible = possible_buffers(buffer)
+        return [each for each in (*self.members, *self._bases) if each in possible]
 
     def _base_of(self, buffer: Buffer) -> tuple[Result, Any]:
         """The caller's array over a buffer, and how many bytes into the buffer it starts."""

@@ -26,7 +26,7 @@ from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.traced import RunTimeObject
 from ngjit.frontend.values.variant import Arm, Variant, arms_of
-from ngjit.ir.flags import any_flag, negation
+from ngjit.ir.logic.flags import any_flag, negation
 from ngjit.ir.scalar import Val, constant
 from ngjit.ir.types import BOOL
 

@@ -19,7 +19,7 @@ from mlir import ir
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.recording.constants import NeedsConstant
 from ngjit.frontend.recording.graph import current_graph, escaped_error
-from ngjit.ir.flags import outcomes_here, truth_given
+from ngjit.ir.logic.flags import outcomes_here, truth_given
 from ngjit.ir.scalar import Val
 
 # A use with several variants among its operands is traced for each combination of their arms.

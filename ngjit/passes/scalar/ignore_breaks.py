@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from mlir import ir
 
 from ngjit.ir.editing import set_operands
-from ngjit.ir.flags import outcomes
+from ngjit.ir.logic.flags import outcomes
 from ngjit.ir.operations import body, producer, terminator, users
 from ngjit.passes.analysis.bounds.conditions import comparison
 from ngjit.passes.scalar.loops import innermost_first, outermost_loops

@@ -16,14 +16,16 @@ from ngjit.errors import UnsupportedError, user_line
 from ngjit.frontend.outside.inputs import current_inputs
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import TracedScalar
+from ngjit.frontend.values.variant import Arm, on_each_arm, variant_of
+from ngjit.ir.scalar import Val
 from ngjit.rules.host.catalog import GENERATOR_TYPES
 from ngjit.rules.host.forecast import USE_HOST_CALL
 from ngjit.rules.host.made import MadeObject
 from ngjit.rules.host.objects import Located, address_of, generator_address
-from ngjit.rules.host.parts import Part
+from ngjit.rules.host.parts import OneOf, Part
 from ngjit.rules.host.probing import Request
 from ngjit.rules.host.receivers import Store, receiver_for
-from ngjit.rules.host.words import Reader, Words, constant_reader
+from ngjit.rules.host.words import Reader, Words, constant_reader, write_word
 from ngjit.trees import leaves, map_leaves, with_leaves
 
 
@@ -49,7 +51,9 @@ def _summary(value: Any) -> str:
 
 def emit_host_call(request: Request, forecast: Any, description: str) -> Any:
     """Call the function at every run, and give `forecast` with traced values for its parts."""
-    receivers = [receiver_for(part, request, description) for part in leaves(forecast)]
+    trees = forecast.alternatives if isinstance(forecast, OneOf) else (forecast,)
+    groups = [[receiver_for(part, request, description) for part in leaves(t)] for t in trees]
+    receivers = [receiver for group in groups for receiver in group]
     for array in request.written:
         array.prepare_write("output array")
     written = [array.buffer for array in request.written]
@@ -57,10 +61,18 @@ def emit_host_call(request: Request, forecast: Any, description: str) -> Any:
     readers = [_reader(leaf, request, words) for leaf in request.leaves]
     for receiver in receivers:
         receiver.add_operands(words)
-    stores = [receiver.add_results(words) for receiver in receivers]
-    runner = _runner(request, readers, stores, description, isinstance(forecast, Part))
+    stores = [[receiver.add_results(words) for receiver in group] for group in groups]
+    tag = words.add_result() if trees[1:] else None
+    runner = _runner(request, readers, stores, tag, description, isinstance(trees[0], Part))
     results = words.emit(HostCall(description, runner, request.may_raise))
-    return with_leaves(forecast, [receiver.value(results) for receiver in receivers])
+
+    def value(at: int) -> Any:
+        return with_leaves(trees[at], [receiver.value(results) for receiver in groups[at]])
+
+    if tag is None:
+        return value(0)
+    arms = [Arm(Val(results[tag]).equals(at), at) for at in range(len(trees))]
+    return on_each_arm(value, variant_of(arms))
 
 
 def _assembler(tree: Any, positions: Iterator[int]) -> Callable[[list[Any]], Any]:
@@ -81,7 +93,12 @@ def _assembler(tree: Any, positions: Iterator[int]) -> Callable[[list[Any]], Any
 
 
 def _runner(
-    request: Request, readers: list[Reader], stores: list[Store], description: str, is_single: bool
+    request: Request,
+    readers: list[Reader],
+    alternatives: list[list[Store]],
+    tag: int | None,
+    description: str,
+    is_single: bool,
 ) -> Callable[[int], None]:
     function, where = request.function, user_line()
     outer_modes = current_inputs().callers_error_modes
@@ -98,7 +115,7 @@ def _runner(
         return UnsupportedError(
             f"{description} returned {found}, unlike what it returned on stand-in data: the type "
             "of its result depends on the data.",
-            f"Give it complex input if the result may be complex. Otherwise: {USE_HOST_CALL}",
+            USE_HOST_CALL,
             where,
         )
 
@@ -107,12 +124,12 @@ def _runner(
         args, kwargs = (values, {}) if is_flat else assemble(values)
         result = function(*args, **kwargs)
         parts = [result] if is_single else leaves(result)
-        if len(parts) != len(stores):
-            raise mismatch(f"{len(parts)} values")
         arrays = [values[position] for position in array_positions]
-        for store, part in zip(stores, parts, strict=True):
-            if not store(at, part, arrays):
-                raise mismatch(_summary(part))
+        for number, stores in enumerate(alternatives):
+            pairs = zip(stores, parts, strict=False)
+            if len(parts) == len(stores) and all(store(at, part, arrays) for store, part in pairs):
+                return None if tag is None else write_word(at, tag, number)
+        raise mismatch(", ".join(map(_summary, parts)))
 
     def run(at: int) -> None:
         handled = sys.exception()

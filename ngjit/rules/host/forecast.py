@@ -18,7 +18,19 @@ from ngjit.ir.index import INT64_MAX, greatest, upper_bound
 from ngjit.ir.linear import product, values_in
 from ngjit.ir.types import is_supported
 from ngjit.rules.host import catalog
-from ngjit.rules.host.parts import Extent, Fixed, Found, Fresh, Made, Part, Passed, Scalar, ViewOf
+from ngjit.rules.host.data_dependent import with_other_dtypes
+from ngjit.rules.host.parts import (
+    Extent,
+    Fixed,
+    Found,
+    Fresh,
+    Made,
+    OneOf,
+    Part,
+    Passed,
+    Scalar,
+    ViewOf,
+)
 from ngjit.rules.host.probing import Prober, Request, Trial
 from ngjit.rules.host.shape_rules import written_forecast
 from ngjit.trees import leaves, map_leaves, with_leaves
@@ -40,6 +52,10 @@ def forecast(request: Request) -> Any:
         )
     if written := written_forecast(request.function, request.args, request.kwargs):
         return written
+    return with_other_dtypes(request, _from_trials(request))
+
+
+def _from_trials(request: Request) -> Any:
     prober = Prober(request)
     varies_data = True
     if prober.long_axes and catalog.is_scalable(request.function):
@@ -54,7 +70,7 @@ def forecast(request: Request) -> Any:
     unwritten = [array for array in request.arrays if array.writeable and not request.writes(array)]
     if unwritten and any("read-only" in str(error) for error in prober.errors):
         request.written += unwritten
-        return forecast(request)
+        return _from_trials(request)
     _explain_failure(request, prober.errors)
 
 
@@ -108,6 +124,8 @@ class _Reading:
         self.request, outline = request, outline_of(trials[0].result)
         self.trials = [trial for trial in trials if outline_of(trial.result) == outline]
         self._outline_varies = len(self.trials) < len(trials)
+        others = (trial for trial in trials if outline_of(trial.result) != outline)
+        self._on_other_data = [trial for trial in others if trial.sizes == trials[0].sizes]
         self.columns = list(zip(*(leaves(trial.result) for trial in self.trials), strict=True))
         if len(self.columns) > MAX_RESULT_PARTS:
             raise UnsupportedError(
@@ -142,7 +160,19 @@ class _Reading:
                 f"{catalog.describe(self.request.function)} gives a view of an array whose strides "
                 "are known only at run time."
             )
-        return with_leaves(self.trials[0].result, self.parts)
+        usual = with_leaves(self.trials[0].result, self.parts)
+        has_plain_parts = all(isinstance(part, Fixed | Scalar | Fresh) for part in self.parts)
+        if not (self._on_other_data and has_plain_parts):
+            return usual
+        return OneOf((usual, map_leaves(self._any_like, self._on_other_data[0].result)))
+
+    def _any_like(self, value: Any) -> Part:
+        """One trial does not tell which of an array's extents follow the sizes."""
+        if type(value) is not np.ndarray or not is_supported(value.dtype):
+            return _plain_part(self.request, value)
+        sizes = self.trials[0].sizes
+        extents = tuple(Found() if sizes or not n else n for n in value.shape)
+        return Fresh(value.dtype, extents, tuple(range(value.ndim)))
 
     def _prefer_constants(self) -> None:
         """A size from scalar arguments makes better code as a constant; a type has to be one."""

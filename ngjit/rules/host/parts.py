@@ -64,4 +64,11 @@ class Made:
     model: Any
 
 
+@dataclass(frozen=True)
+class OneOf:
+    """A whole result whose type the data decides. Each alternative has a `Part` for each leaf."""
+
+    alternatives: tuple[Any, ...]
+
+
 Part: TypeAlias = Fixed | Scalar | Fresh | Passed | ViewOf | Made

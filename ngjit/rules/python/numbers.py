@@ -22,12 +22,12 @@ from ngjit.frontend.values.variant import Arm, on_each_arm, variant_of
 from ngjit.ir.casts import Complex, Number, convert_to_real
 from ngjit.ir.control import Values, branch, repeat_while
 from ngjit.ir.dialect import CHECKED_ARITHMETIC
-from ngjit.ir.flags import negation
 from ngjit.ir.index import INT64_MAX, INT64_MIN, fits_int64, index_of, lower_bound, upper_bound
 from ngjit.ir.integers import exact, unsigned
+from ngjit.ir.logic.flags import negation
+from ngjit.ir.logic.signs import is_never_negative
 from ngjit.ir.operations import emit
 from ngjit.ir.scalar import Val, constant, operation, select
-from ngjit.ir.signs import is_never_negative
 from ngjit.ir.types import BOOL, COMPLEX128, FLOAT64, INT64, UINT64, DType, scalar_type
 from ngjit.rules.common.promotion import bounds, cast, require_within
 from ngjit.rules.elementwise.formulas import complex_functions, complexes, integers, reals

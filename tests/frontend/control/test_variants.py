@@ -377,3 +377,39 @@ def test_a_range_may_be_chosen():
         return sum(x[i] for i in steps)
 
     agree(stepped, SIGNED)
+
+
+ROTATION, SYMMETRIC = np.array([[0.0, 1.0], [-1.0, 0.0]]), np.array([[2.0, 1.0], [1.0, 3.0]])
+
+
+def spectrum(a):
+    values, vectors = np.linalg.eig(a)
+    return values * 2, vectors, np.linalg.eigvals(a)[0].real
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i8", "c16"])
+@pytest.mark.parametrize(
+    "function",
+    [
+        spectrum,
+        lambda a: np.roots(a.ravel()[::-1] - a[0, 0]),
+        lambda a: np.roots(a[0] * 0),
+        lambda a: (np.emath.sqrt(a), np.emath.log(a[1, 0]), np.emath.power(a + 5, a[1, 0])),
+        lambda a: np.real_if_close(a + 1j * a[0, 0]),
+    ],
+)
+def test_a_host_call_s_dtype_may_depend_on_the_data(function, dtype):
+    compiled = ngjit(function)
+    for a in (ROTATION.astype(dtype), SYMMETRIC.astype(dtype)):
+        assert_same(compiled(a), function(a))
+    assert compiled.cache_info().misses == 1
+
+
+def test_a_type_that_trials_show_on_other_data_is_an_arm():
+    from scipy import linalg
+
+    def residual(a):
+        return linalg.lstsq(a, a[:, 0] + np.arange(3))[1]
+
+    for a in (np.arange(6.0).reshape(3, 2) ** 2, np.ones((3, 2))):
+        check(residual, a)

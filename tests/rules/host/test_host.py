@@ -216,12 +216,10 @@ def test_a_traceback_holds_no_view_of_the_programs_memory():
     assert not any(isinstance(getattr(value, "base", None), memoryview) for value in held)
 
 
-def test_a_dtype_that_depends_on_data_is_checked():
-    compiled = check(lambda a: np.linalg.eigvals(a), np.eye(2))
-    rotation = np.array([[0.0, -1], [1, 0]])
-    with pytest.raises(UnsupportedError, match=r"np\.linalg\.eigvals returned .*complex128"):
-        compiled(rotation)
-    check(lambda a: np.linalg.eigvals(a.astype(complex)), rotation)
+def test_a_type_that_no_trial_showed_is_an_error_and_no_wrong_answer():
+    compiled = check(lambda x: np.poly(x), np.array([1j, -1j]))
+    with pytest.raises(UnsupportedError, match=r"np\.poly returned .*complex128"):
+        compiled(np.array([1j, 2j]))
 
 
 def test_explain_lists_host_calls_between_fused_kernels():

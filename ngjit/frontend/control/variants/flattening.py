@@ -15,11 +15,11 @@ from typing import Any
 
 from mlir import ir
 
-from ngjit.frontend.control.variants.equivalence import Equivalence, are_alike
 from ngjit.ir.dialect import CHECKED_ARITHMETIC, DIVISIONS, only_computes
 from ngjit.ir.editing import move_into_place, replace_results, replace_value, set_operands
-from ngjit.ir.flags import any_flag, negation
 from ngjit.ir.integers import fits
+from ngjit.ir.logic.equivalence import Equivalence, are_alike
+from ngjit.ir.logic.flags import any_flag, negation
 from ngjit.ir.operations import blocks, children, emit, is_inside
 from ngjit.ir.scalar import Val, constant_of, operation
 

@@ -19,11 +19,11 @@ from mlir import ir
 from ngjit.frontend.control.forms import Form, Meeting
 from ngjit.frontend.control.scalar_forms import ScalarForm, scalar_form
 from ngjit.frontend.control.variables import IRRELEVANT
-from ngjit.frontend.control.variants.equivalence import Equivalence
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.variant import Arm, Variant, arms_of, possible_values, variant_of
 from ngjit.ir.casts import number_constant, parts
-from ngjit.ir.flags import any_flag, negation
+from ngjit.ir.logic.equivalence import Equivalence
+from ngjit.ir.logic.flags import any_flag, negation
 from ngjit.ir.scalar import Val, constant
 from ngjit.ir.types import BOOL, DType
 

@@ -19,12 +19,12 @@ from ngjit.frontend.control.merging import flatten, form_of, join, rebuild
 from ngjit.frontend.control.sites import Site
 from ngjit.frontend.control.state import Body, State, Values
 from ngjit.frontend.control.variables import CHOICE, new_variable, read
-from ngjit.frontend.control.variants.equivalence import Equivalence
 from ngjit.frontend.control.variants.flattening import Flattening
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.variant import Arm, Splitter, narrowed, needs_one_type
 from ngjit.ir.editing import erase_op
+from ngjit.ir.logic.equivalence import Equivalence
 from ngjit.ir.scalar import Val
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from mlir import ir
 
-from ngjit.ir.flags import outcomes
 from ngjit.ir.index import INT64_MAX, INT64_MIN, index_of, lower_bound, upper_bound
 from ngjit.ir.linear import Index, Linear, atom, terms_of, within
+from ngjit.ir.logic.flags import outcomes
 from ngjit.ir.operations import body, definer, producer, terminator
 from ngjit.ir.scalar import PREDICATES
 from ngjit.ir.types import index_type, integer_type

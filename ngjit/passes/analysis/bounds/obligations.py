@@ -5,12 +5,12 @@ from __future__ import annotations
 from mlir import ir
 
 from ngjit.ir.dialect import CHECKED_ARITHMETIC
-from ngjit.ir.flags import MAX_CONDITION_DEPTH
 from ngjit.ir.index import exact_result, index_of
 from ngjit.ir.linear import Index, within
+from ngjit.ir.logic.flags import MAX_CONDITION_DEPTH
+from ngjit.ir.logic.signs import is_never_negative
 from ngjit.ir.operations import producer
 from ngjit.ir.scalar import PREDICATES, constant_of
-from ngjit.ir.signs import is_never_negative
 from ngjit.passes.analysis.bounds.conditions import comparison, fitting, inequalities, is_word
 
 Goals = list[Index]

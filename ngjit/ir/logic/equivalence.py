@@ -10,7 +10,7 @@ import numpy as np
 from mlir import ir
 
 from ngjit.ir.dialect import only_computes
-from ngjit.ir.flags import chosen_flag
+from ngjit.ir.logic.flags import chosen_flag
 from ngjit.ir.operations import emit, integer_attribute, producer
 from ngjit.ir.scalar import COMPARISON_OPERATORS, PREDICATES, Val, constant_of
 from ngjit.ir.types import BOOL, dtype_of, scalar_type

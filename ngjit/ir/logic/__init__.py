@@ -1,0 +1,1 @@
+"""What can be proved of flags and floats from the operations that compute them."""
