@@ -1,7 +1,9 @@
-"""Ctrl-C, or the interpreter's exit, while a function compiles.
+"""A signal, such as Ctrl-C or a timeout's alarm, or the interpreter's exit during compilation.
 
-Python raises `KeyboardInterrupt` wherever it happens to be. Inside `__enter__` or `__exit__` that
+Python raises a handler's exception wherever it happens to be. Inside `__enter__` or `__exit__` that
 leaves a lock held or MLIR's stack of contexts unbalanced for good, and in a finalizer it is lost.
+Elsewhere it would pass for an error of the traced code, of a trial or of a pass. So the compiler
+is left by a `KeyboardInterrupt`, which none of those catch, and the real exception is raised then.
 """
 
 from __future__ import annotations
@@ -11,41 +13,69 @@ import contextlib
 import signal
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import FrameType
 
 from ngjit.ir.context import compile_lock
 
 EXIT_WAIT_SECONDS = 10  # nearly any compilation; a trace stuck in the user's code never ends
 _FRAGILE_METHODS = ("__enter__", "__exit__", "enter_context", "__del__")
+_SIGNALS = tuple(signal.Signals)
+Handler = Callable[[int, FrameType | None], object]
 _FINALIZER = weakref.finalize.__call__.__code__
 
 
-@contextlib.contextmanager
-def safe_interrupts() -> Iterator[None]:
-    """Hold back a Ctrl-C that comes at a bad moment, until the block ends or another comes."""
-    is_main = threading.current_thread() is threading.main_thread()
-    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield
-        return
-    presses = 0
+class Interrupts:
+    """The exception that a signal handler has raised, on its way out of the compiler."""
 
-    def interrupt(number: int, frame: FrameType | None) -> None:
-        nonlocal presses
-        presses += 1
-        if presses > 1 or not _is_fragile(frame):
+    def __init__(self) -> None:
+        self.raised: BaseException | None = None
+
+    def watching(self, handler: Handler) -> Handler:
+        def handle(number: int, frame: FrameType | None) -> None:
+            try:
+                handler(number, frame)
+            except BaseException as error:
+                is_first, self.raised = self.raised is None, error
+                if not (is_first and _is_fragile(frame)):
+                    raise KeyboardInterrupt from None
+
+        return handle
+
+    def require_none(self) -> None:
+        """Call this before keeping a result: some code on the way may have caught the stand-in."""
+        if self.raised is not None:
             raise KeyboardInterrupt
 
-    signal.signal(signal.SIGINT, interrupt)
+
+@contextlib.contextmanager
+def safe_interrupts() -> Iterator[Interrupts]:
+    """Raise a handler's exception as the block ends. At a bad moment, the first one waits."""
+    interrupts = Interrupts()
+    is_main = threading.current_thread() is threading.main_thread()
+    handlers = {number: signal.getsignal(number) for number in (_SIGNALS if is_main else ())}
+    watched = {
+        number: (handler, interrupts.watching(handler))
+        for number, handler in handlers.items()
+        if callable(handler)
+    }
     try:
-        yield
-    except KeyboardInterrupt:
-        presses = 0
-        raise
+        for number, (_, watcher) in watched.items():
+            signal.signal(number, watcher)
+        yield interrupts
+    except BaseException:
+        if interrupts.raised is None:
+            raise
     finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        if presses:  # held back, or turned into another error on its way through native code
-            raise KeyboardInterrupt from None
+        _restore(watched)
+    if interrupts.raised is not None:
+        raise interrupts.raised
+
+
+def _restore(watched: dict[signal.Signals, tuple[Handler, Handler]]) -> None:
+    for number, (handler, watcher) in watched.items():
+        if signal.getsignal(number) is watcher:  # a handler may have put another in its place
+            signal.signal(number, handler)
 
 
 def _is_fragile(frame: FrameType | None) -> bool:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ngjit.api.former_stages import FORMER_STAGES
+from ngjit.api.interrupts import safe_interrupts
 from ngjit.explain.facts import Facts, outline_of
 from ngjit.explain.report import Report
 from ngjit.export.c_source import c_source
@@ -89,7 +90,7 @@ class Lowered:
         if path.suffix.lower() == ".h":
             raise ValueError(f"{path} would be overwritten by its own header; give another suffix")
         header_path = path.with_suffix(".h")
-        with ir_session():
+        with safe_interrupts(), ir_session():
             export = trace_for_export(self._name, self._function, self._args, self._kwargs)
             contents = generate(export, self._options, self._target)
         path.write_bytes(contents)

@@ -95,13 +95,14 @@ class Specialisations(ProgramCache):
     def _find_or_compile(
         self, runtime: Runtime, args: Arguments, kwargs: dict[str, Any]
     ) -> Program:
-        with safe_interrupts(), compile_lock:
+        with safe_interrupts() as interrupts, compile_lock:
             for program in self.programs[:]:  # another thread may have compiled it meanwhile
                 if self.failing_check(runtime, program, args, kwargs) is None:
                     self.hits[0] += 1
                     return program
             self._notices.compiling(self._why_not(runtime, args, kwargs))
             program = self._compile(runtime, args, kwargs)
+            interrupts.require_none()
             self.misses += 1
             self.programs.insert(0, program)
             del self.programs[MAX_PROGRAMS:]
