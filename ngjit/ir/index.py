@@ -13,7 +13,7 @@ from mlir import ir
 
 from ngjit.ir.analyses import analysis, current_analyses
 from ngjit.ir.bounds import Bounds, is_choice, side_limits
-from ngjit.ir.linear import Apply, Index, Linear, atom, constant_part, terms_of, within
+from ngjit.ir.linear import Apply, Index, Linear, atom, atoms_in, constant_part, terms_of, within
 from ngjit.ir.operations import ancestors, definer, emit, producer
 from ngjit.ir.scalar import Val, constant_of, typed_constant
 from ngjit.ir.types import INT64, index_type, integer_type
@@ -21,6 +21,8 @@ from ngjit.ir.types import INT64, index_type, integer_type
 INT64_MIN, INT64_MAX = -(1 << 63), (1 << 63) - 1
 # Bounding splits into two cases at each min or max; past this many, intervals have to do.
 MAX_CASE_SPLITS = 6
+# So they do after this many eliminations for one question, since each case may split again.
+MAX_ELIMINATIONS = 200
 
 
 def least(left: Index, right: Index) -> Index:
@@ -58,13 +60,19 @@ def only_remainder(index: Index, divisor: int) -> int | None:
 
 
 def _remainders(index: Index, divisor: int) -> set[int]:
-    found = {constant_part(index) % divisor}
-    for key, coefficient in terms_of(index).items():
-        own = set(range(divisor)) if coefficient % divisor else {0}
-        if is_choice(key):
-            own = _remainders(key.left, divisor) | _remainders(key.right, divisor)
-        found = {(old + coefficient * each) % divisor for old in found for each in own}
-    return found
+    def of_sum(part: Index) -> set[int]:
+        found = {constant_part(part) % divisor}
+        for key, coefficient in terms_of(part).items():
+            if coefficient % divisor:
+                own = of_choices.get(key) or range(divisor)
+                found = {(old + coefficient * each) % divisor for old in found for each in own}
+        return found
+
+    of_choices: dict[Apply, set[int]] = {}
+    if any(coefficient % divisor for coefficient in terms_of(index).values()):
+        for key in filter(is_choice, atoms_in(index)):
+            of_choices[key] = of_sum(key.left) | of_sum(key.right)
+    return of_sum(index)
 
 
 def at_most(left: Index, right: Index) -> bool:
@@ -77,15 +85,41 @@ def lower_bound(index: Index) -> int:
 
 
 def upper_bound(index: Index) -> int:
-    return _ranges(None).upper(index, None) if isinstance(index, Linear) else index
+    return _ranges(None).upper_bound(index) if isinstance(index, Linear) else index
 
 
 class Ranges(Bounds[None]):
     """Bounds that hold everywhere. They need no order of operations, so they serve the tracer."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._intervals: dict[Any, tuple[int, int]] = {}  # of atoms
+        self._eliminations = 0
+
+    def upper_bound(self, index: Linear) -> int:
+        """Parts are bounded first, so that a deep index takes neither a deep stack nor long."""
+        outer = self._eliminations
+        for key in atoms_in(index, self._intervals):
+            _height(key)
+            low, high = _range(key)
+            self._intervals[key] = lower_bound(low), upper_bound(high)
+        self._eliminations = 0
+        bound = self.upper(index, None)
+        self._eliminations = outer
+        return bound
+
+    def upper(self, index: Index, place: None) -> int:
+        if isinstance(index, Linear) and (index, place) not in self._uppers:
+            self._eliminations += 1
+            if self._eliminations > MAX_ELIMINATIONS:
+                terms = index.terms.items()
+                return index.constant + sum(n * self._intervals[key][n > 0] for key, n in terms)
+        return super().upper(index, place)
+
     def leading(self, index: Linear) -> Any:
-        """Innermost counters first, so that `j - i` cancels."""
-        return next(iter(_few_choices(index)), None) or max(index.terms, key=_loop_depth)
+        """Outer choices and innermost counters first, so that `j - i` cancels."""
+        choices = _few_choices(index)
+        return max(choices, key=_height) if choices else max(index.terms, key=_loop_depth)
 
     def inequalities(self, index: Linear, key: Any, place: None) -> list[Any]:
         return side_limits(key) if key in _few_choices(index) else range_limits(key)
@@ -111,6 +145,12 @@ def range_limits(key: Any) -> list[Any]:
 
 
 @analysis
+def _height(key: Any) -> int:
+    sides = (key.left, key.right) if isinstance(key, Apply) else ()
+    return max((_height(each) + 1 for side in sides for each in terms_of(side)), default=0)
+
+
+@analysis
 def _loop_depth(key: Any) -> int:
     return sum(1 for _ in ancestors(definer(key))) if is_induction_variable(key) else 0
 
@@ -121,6 +161,7 @@ def is_induction_variable(key: Any) -> bool:
     )
 
 
+@analysis
 def _range(key: Any) -> tuple[Index, Index]:
     """The least and the greatest value of an atom."""
     if isinstance(key, Apply):
@@ -232,24 +273,35 @@ def emit_index(index: Index, type_: ir.Type | None = None) -> ir.Value:
     """Compute the index at the insertion point, as an `index` value or as `type_`."""
     type_ = type_ or index_type()
 
-    def exact(name: str, left: ir.Value, right: ir.Value) -> ir.Value:
-        wraps = name in ("addi", "muli")
-        flags = {"overflowFlags": no_signed_wrap()} if wraps else {}
-        return emit(f"arith.{name}", [left, right], [type_], **flags).result
+    def summed(part: Index) -> ir.Value:
+        # A number beyond int64 is emitted wrapped, and the sum is right only if it wraps back.
+        is_exact = all(map(fits_int64, (constant_part(part), *terms_of(part).values())))
 
-    total = None
-    for key, coefficient in terms_of(index).items():
+        def apply(name: str, left: ir.Value, right: ir.Value) -> ir.Value:
+            flags = {"overflowFlags": no_signed_wrap()} if is_exact else {}
+            return emit(f"arith.{name}", [left, right], [type_], **flags).result
+
+        total = None
+        for key, coefficient in terms_of(part).items():
+            term = emitted[key]
+            if coefficient != 1:
+                term = apply("muli", term, typed_constant(coefficient, type_))
+            total = term if total is None else apply("addi", total, term)
+        if total is not None and not constant_part(part):
+            return total
+        offset = typed_constant(constant_part(part), type_)
+        return offset if total is None else apply("addi", total, offset)
+
+    emitted: dict[Any, ir.Value] = {}
+    for key in atoms_in(index):
         if isinstance(key, Apply):
-            term = exact(key.name, emit_index(key.left, type_), emit_index(key.right, type_))
+            flags = {"overflowFlags": no_signed_wrap()} if key.name == "muli" else {}
+            sides = [summed(key.left), summed(key.right)]
+            emitted[key] = emit(f"arith.{key.name}", sides, [type_], **flags).result
         else:
-            term = key if key.type == type_ else emit("arith.index_cast", [key], [type_]).result
-        if coefficient != 1:
-            term = exact("muli", term, typed_constant(coefficient, type_))
-        total = term if total is None else exact("addi", total, term)
-    if total is not None and not constant_part(index):
-        return total
-    offset = typed_constant(constant_part(index), type_)
-    return offset if total is None else exact("addi", total, offset)
+            is_typed = key.type == type_
+            emitted[key] = key if is_typed else emit("arith.index_cast", [key], [type_]).result
+    return summed(index)
 
 
 def index_val(index: Index) -> Val:

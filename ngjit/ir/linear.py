@@ -2,17 +2,22 @@
 
 An `Index` is an int, or a `Linear` sum of atoms such as `2 * %i + min(%n, 100) - 1`. Extents and
 offsets are indices, so `a[k + 1:]` and `b[k + 1:]` are seen to have one length.
+
+Nested atoms share their parts: a slice's length holds that of its base several times. Whatever
+walks an index must visit each part once, as `atoms_in` does, or a chain takes exponential time.
 """
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from mlir import ir
 
 Index: TypeAlias = "int | Linear"
+_SERIALS = itertools.count()
 
 
 class Apply(NamedTuple):
@@ -26,19 +31,20 @@ class Apply(NamedTuple):
 class Linear:
     """`constant + sum(coefficient * atom)` with at least one atom. Equality is structural."""
 
-    __slots__ = ("_hash", "constant", "terms")
+    __slots__ = ("_hash", "_serial", "constant", "terms")
     __array_ufunc__ = None
 
     def __init__(self, terms: Mapping[Any, int], constant: int = 0) -> None:
         self.terms, self.constant = terms, constant
-        self._hash: int | None = None  # kept, since nested atoms share their parts
+        self._hash: int | None = None
+        self._serial = next(_SERIALS)  # sums that were found equal share one
 
     def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, Linear)
-            and self.constant == other.constant
-            and self.terms == other.terms
-        )
+        if not isinstance(other, Linear) or self.constant != other.constant:
+            return False
+        if self._serial != other._serial and self.terms == other.terms:
+            self._serial = other._serial = min(self._serial, other._serial)
+        return self._serial == other._serial
 
     def __hash__(self) -> int:
         if self._hash is None:
@@ -100,14 +106,24 @@ def constant_part(index: Index) -> int:
     return index.constant if isinstance(index, Linear) else index
 
 
+def atoms_in(index: Index, known: Container[Any] = ()) -> Iterator[Any]:
+    """Each atom once, after those that it is made of. It does not look into the `known` ones."""
+    seen, pending = set(), [(key, False) for key in reversed(list(terms_of(index)))]
+    while pending:
+        key, is_opened = pending.pop()
+        if is_opened:
+            yield key
+        elif key not in seen and key not in known:
+            seen.add(key)
+            pending.append((key, True))
+            if isinstance(key, Apply):
+                parts = [*terms_of(key.left), *terms_of(key.right)]
+                pending += [(each, False) for each in reversed(parts)]
+
+
 def values_in(index: Index) -> Iterator[ir.Value]:
     """The SSA values that the index is made of."""
-    for key in terms_of(index):
-        if isinstance(key, Apply):
-            yield from values_in(key.left)
-            yield from values_in(key.right)
-        else:
-            yield key
+    return (key for key in atoms_in(index) if not isinstance(key, Apply))
 
 
 def product(indices: Iterable[Index]) -> Index:
@@ -130,6 +146,18 @@ def substituted(index: Index, change: Callable[[Any], Index]) -> Index:
     for key, coefficient in terms_of(index).items():
         result = result + change(key) * coefficient
     return result
+
+
+def with_values(index: Index, change: Callable[[ir.Value], ir.Value]) -> Index:
+    """The index with `change` applied to each SSA value, however deep it lies."""
+    new: dict[Any, Index] = {}
+    for key in atoms_in(index):
+        if isinstance(key, Apply):
+            sides = (substituted(side, new.__getitem__) for side in (key.left, key.right))
+            new[key] = atom(Apply(key.name, *sides))
+        else:
+            new[key] = atom(change(key))
+    return substituted(index, new.__getitem__)
 
 
 def within(index: Index, low: Index, high: Index) -> list[Index]:

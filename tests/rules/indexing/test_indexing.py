@@ -93,3 +93,28 @@ def test_a_python_number_that_does_not_fit_is_not_stored(value):
 )
 def test_errors(function, error):
     check(function, numbered(3, 4), raises=error)
+
+
+def test_a_long_chain_of_run_time_slices():
+    """Each length holds the one before it several times, so no walk may treat it as a tree."""
+
+    def average(x, width):
+        total = np.cumsum(x)
+        return (total[width:] - total[:-width]) / width
+
+    def smoothed(x, start, stop, width, lag):
+        x = x[start:stop]
+        means = average(average(x[1:] / x[:-1], width), width)
+        return (means[lag:] * means[:-lag]).mean()
+
+    def trimmed(x, start, width):
+        for _ in [None] * 12:
+            x = x[start:-width][::-1]
+        total = 0.0
+        for i in range(len(x)):
+            total += x[i] * i
+        return total, x
+
+    x = np.linspace(1, 2, 1000)
+    check(smoothed, x, 5, 900, 4, 3, rtol=1e-9)
+    check(trimmed, x, 5, 4)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -76,25 +77,35 @@ def usual_cycles(root: ir.Operation) -> Operand:
 
 def _usual_value(index: Index, root: ir.Operation) -> Operand | None:
     """With each counter in the middle of its range. None if it depends on data."""
-    total: Operand = float(constant_part(index))
-    for key, coefficient in terms_of(index).items():
-        value = _usual_atom(key, root)
-        if value is None:
-            return None
-        total = total + value * float(coefficient)
-    return total
+
+    @functools.cache
+    def of_atom(key: Any) -> Operand | None:
+        return _usual_atom(key, root, of_sum)
+
+    def of_sum(part: Index) -> Operand | None:
+        total: Operand = float(constant_part(part))
+        for key, coefficient in terms_of(part).items():
+            value = of_atom(key)
+            if value is None:
+                return None
+            total = total + value * float(coefficient)
+        return total
+
+    return of_sum(index)
 
 
-def _usual_atom(key: Any, root: ir.Operation) -> Operand | None:
+def _usual_atom(
+    key: Any, root: ir.Operation, usual: Callable[[Index], Operand | None]
+) -> Operand | None:
     if is_known_at(atom(key), root):
         return index_val(atom(key)).cast("sitofp", FLOAT64)
     if is_induction_variable(key):
         start, stop = map(index_of, list(definer(key).operands)[:2])
-        both = _usual_value(start + stop, root)
+        both = usual(start + stop)
         return None if both is None else both * 0.5
     if not isinstance(key, Apply):
         return None
-    left, right = _usual_value(key.left, root), _usual_value(key.right, root)
+    left, right = usual(key.left), usual(key.right)
     if left is None or right is None:
         return None
     if key.name in ("minsi", "maxsi"):
