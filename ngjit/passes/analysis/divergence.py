@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import itertools
+
 from mlir import ir
 
-from ngjit.ir.control import choices
+from ngjit.ir.control import LOOPS, choices
+from ngjit.ir.dialect import CHECKS
 from ngjit.ir.index import index_of
 from ngjit.ir.linear import atom, terms_of, values_in
-from ngjit.ir.operations import blocks, body, terminator, users, walk
+from ngjit.ir.operations import ancestors, blocks, body, terminator, users, walk
 
 ACCESSES = ("memref.load", "memref.store")
 
@@ -48,6 +51,18 @@ class Divergence:
             return not self.varying.isdisjoint(list(op.operands)[:3])
         tester = terminator(body(op)) if op.name == "scf.while" else op
         return tester.operands[0] in self.varying
+
+    def precedes_check(self, op: ir.Operation) -> bool:
+        """May a lane fail after `op`? Then the later lanes run `op` though Python would not."""
+        around = list(itertools.takewhile(lambda each: each != self.loop, ancestors(op)))
+        outermost = next((each for each in reversed(around) if each.name in LOOPS), op)
+        later = {*walk(outermost), *self.ops[self.ops.index(op) :]} - set(walk(op))
+        return any(each.name in CHECKS for each in later)
+
+    def is_masked(self, op: ir.Operation) -> bool:
+        """May some lanes pass `op` by?"""
+        around = itertools.takewhile(lambda each: each != self.loop, ancestors(op.parent))
+        return any(map(self.diverges, around))
 
     def is_varying(self, op: ir.Operation) -> bool:
         return not self.varying.isdisjoint(op.operands)

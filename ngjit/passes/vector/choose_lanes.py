@@ -70,10 +70,13 @@ def can_start_again(loop: ir.Operation) -> bool:
 
     So no store may come before a check, unless nothing reads it: neither the loop nor the caller.
     """
-    ops = walk(loop)
+    ops, divergence = walk(loop), Divergence(loop)
     last_check = max(at for at, op in enumerate(ops) if op.name in CHECKS)
     failing = [op for op in ops[:-1] if op.name in LOOPS and may_fail(op)]
-    if any(op.name == "scf.for" and prover().most_trips(op) > MAX_TRIPS for op in failing):
+    long = [op for op in ops[:-1] if op.name == "scf.for" and prover().most_trips(op) > MAX_TRIPS]
+    if any(
+        may_fail(op) or (divergence.is_masked(op) and divergence.precedes_check(op)) for op in long
+    ):
         return False
     read = {each.base for each in references(loop) if not each.is_write}
     return not any(

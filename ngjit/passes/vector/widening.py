@@ -3,12 +3,14 @@
 What is the same in all lanes stays scalar. Where lanes part ways, each way runs under a mask,
 and only if some lane takes it. The other lanes compute garbage, which reaches no memory, no
 divider and no result.
+
+A lane may spin in a `while` that Python never reaches, since an earlier lane is yet to fail a
+check. So such a loop gives up after many turns, as if a check had failed.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
 
 from mlir import ir
 
@@ -17,14 +19,15 @@ from ngjit.ir.dialect import CHECKED_ARITHMETIC, CHECKS
 from ngjit.ir.editing import clone
 from ngjit.ir.index import index_of, is_induction_variable
 from ngjit.ir.integers import fits
-from ngjit.ir.linear import Apply, Index, atom, substituted, terms_of, values_in
-from ngjit.ir.operations import blocks, body, children, emit, new_block, users
+from ngjit.ir.linear import Index, terms_of, values_in, with_values
+from ngjit.ir.operations import blocks, body, children, emit, new_block, users, walk
 from ngjit.ir.scalar import Val, constant, operation, select, splat, typed_constant
-from ngjit.ir.types import BOOL, INT8, UINT64, index_type, integer_type, with_lanes
+from ngjit.ir.types import BOOL, INT8, INT64, UINT64, index_type, integer_type, with_lanes
 from ngjit.ir.vector import ramp
 from ngjit.ir.view import allocate, load, store
 from ngjit.passes.analysis.bounds.atoms import is_available
 from ngjit.passes.analysis.bounds.prover import prover
+from ngjit.passes.analysis.cost.trips import most_iterations
 from ngjit.passes.analysis.divergence import ACCESSES, Divergence
 from ngjit.passes.scalar.loops import may_fail, may_trap
 from ngjit.passes.vector.masked_memory import (
@@ -36,6 +39,8 @@ from ngjit.passes.vector.masked_memory import (
 )
 from ngjit.target import Target
 
+# A few milliseconds. Only a vector with an item that takes longer has to run again one by one.
+MAX_SPECULATIVE_TURNS = 1 << 20
 # In a vector an index is an i64.
 _INDEX_CASTS = {"arith.index_cast": "arith.extsi", "arith.index_castui": "arith.extui"}
 
@@ -64,6 +69,11 @@ class Widener:
         self.tail = None if left is None else Val(ramp(lanes)) < self._spread(left.value)
         self.passing = allocate(integer_type(8), 1) if may_fail(loop) else None
         self.may_have_failed = False
+        self.speculative = {
+            op
+            for op in walk(loop, "scf.while")
+            if self.divergence.precedes_check(op) and most_iterations(op) > MAX_SPECULATIVE_TURNS
+        }
 
     def emit_body(self) -> Val:
         """Gives whether every check passed."""
@@ -99,11 +109,8 @@ class Widener:
     def _zeros(self, olds: Iterable[ir.Value]) -> list[ir.Value]:
         return [typed_constant(0, self._type(each)) for each in olds]
 
-    def _in_lane_zero(self, key: Any) -> Index:
-        if isinstance(key, Apply):
-            sides = (substituted(side, self._in_lane_zero) for side in (key.left, key.right))
-            return atom(Apply(key.name, *sides))
-        return atom(self.first.value if key == self.divergence.counter else self._value(key))
+    def _in_lane_zero(self, old: ir.Value) -> ir.Value:
+        return self.first.value if old == self.divergence.counter else self._value(old)
 
     # Operations.
 
@@ -130,7 +137,7 @@ class Widener:
         if op.name == "scf.if":
             return self._masked_if(op, mask) if self.divergence.diverges(op) else self._if(op, mask)
         if op.name in LOOPS:
-            self.may_have_failed |= may_fail(op)
+            self.may_have_failed |= self._may_give_up(op)
             return self._for(op, mask) if op.name == "scf.for" else self._while(op, mask)
         if op.name in CHECKS:
             return self._check(op, mask)
@@ -152,6 +159,12 @@ class Widener:
             constant(True, BOOL) if self.passing is None else Val(load(self.passing, 0)).differs(0)
         )
 
+    def _may_give_up(self, op: ir.Operation) -> bool:
+        return may_fail(op) or not self.speculative.isdisjoint(walk(op, "scf.while"))
+
+    def _fail_if(self, fails: Val) -> None:
+        store(_both(self._has_passed(), ~fails).cast("extui", INT8).value, self.passing, 0)
+
     def _check(self, op: ir.Operation, mask: Mask) -> Values:
         is_varying = self.divergence.is_varying(op)
         read = self._vector if is_varying else lambda old: Val(self._value(old))
@@ -165,8 +178,7 @@ class Widener:
             fails, results = ~fits(name, left, right), [operation(name, left, right).value]
         else:
             fails = ~read(op.operands[0])
-        fails = any_lane(_both(mask, fails)) if is_varying else fails
-        store(_both(self._has_passed(), ~fails).cast("extui", INT8).value, self.passing, 0)
+        self._fail_if(any_lane(_both(mask, fails)) if is_varying else fails)
         self.may_have_failed = True
         return results
 
@@ -192,7 +204,7 @@ class Widener:
         if stride is None:
             offsets: Val | None = self._vector(address)
         else:
-            position = substituted(index_of(address), self._in_lane_zero)
+            position = with_values(index_of(address), self._in_lane_zero)
             offsets = None if stride == 1 else strided_offsets(self.lanes, stride)
         if stored:
             is_slow = not self.target.has_fast_masks
@@ -239,17 +251,23 @@ class Widener:
         return list(new.results)
 
     def _while(self, op: ir.Operation, mask: Mask) -> Values:
-        """If lanes leave at different times, it also carries the active ones, and the results."""
+        """If lanes leave at different times, it also carries the active ones, and the results.
+
+        Last comes the number of turns, if the loop is speculative.
+        """
         before, after, diverges = body(op), body(op, 1), self.divergence.diverges(op)
+        stops_early = any(map(self._may_give_up, [*children(before), *children(after)]))
         used = [each for each in op.results if users(each)] if diverges else []
         everyone = constant(True, BOOL, self.lanes) if mask is None else mask
         extra = [everyone.value, *self._zeros(used)] if diverges else []
+        extra += [constant(0, INT64).value] if op in self.speculative else []
         initial = self._shaped_like(op.operands, before.arguments)
         types = [*map(self._type, after.arguments), *(each.type for each in extra)]
         new = emit("scf.while", [*initial, *extra], types, regions=2)
 
         with ir.InsertionPoint(block := self._enter(new, before, extra)):
             extra = list(block.arguments)[len(initial) :]
+            turns = [(Val(extra.pop()) + 1).value] if op in self.speculative else []
             active = Val(extra[0]) if diverges else mask
             flag, *tested = self._block(before, active)
             goes_on = Val(self._value(flag))
@@ -260,17 +278,21 @@ class Widener:
                 ]
                 active = _both(active, goes_on)
                 goes_on, extra = any_lane(active), [each.value for each in (active, *kept)]
-            goes_on = _both(self._has_passed(), goes_on) if may_fail(op) else goes_on
+            if turns:
+                goes_on &= Val(turns[0]) <= MAX_SPECULATIVE_TURNS
+            goes_on = _both(self._has_passed(), goes_on) if stops_early else goes_on
             emit(
                 "scf.condition",
-                [goes_on.value, *self._shaped_like(tested, after.arguments), *extra],
+                [goes_on.value, *self._shaped_like(tested, after.arguments), *extra, *turns],
             )
-        with ir.InsertionPoint(block := self._enter(new, after, extra, region=1)):
+        with ir.InsertionPoint(block := self._enter(new, after, [*extra, *turns], region=1)):
             extra = list(block.arguments)[len(after.arguments) :]
             yielded = self._block(after, Val(extra[0]) if diverges else mask)
             emit("scf.yield", [*self._shaped_like(yielded, before.arguments), *extra])
 
         results = list(new.results)
+        if turns:
+            self._fail_if(Val(results[-1]) > MAX_SPECULATIVE_TURNS)
         for old, kept_value in zip(used, results[len(op.results) + 1 :], strict=False):
             results[old.result_number] = kept_value
         unused = self._zeros(op.results)

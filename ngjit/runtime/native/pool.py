@@ -104,7 +104,7 @@ def run_tickets(address: Word, thread: Word, first: Word, end: Word) -> None:
     status = run_task(share.task, frame, share.arguments, *indices)
     with when(status != 0), when(~frame.is_after_failure()):
         frame.status = status
-        ticket = (status < 0).choose(-1, first)  # the runtime's own failures stop every thread
+        ticket = (status == INTERRUPTED).choose(-1, first)  # Ctrl-C stops every thread
         call.first_failure.update_atomic("min", _rank(ticket, thread))
 
 
