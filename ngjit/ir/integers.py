@@ -84,3 +84,10 @@ def fits(name: str, a: Val, b: Val) -> Val:
         step = known if name == "arith.addi" else -known
         return a <= INT64_MAX - step if step > 0 else a >= INT64_MIN - step
     return (a + b < a).equals(b < 0) if name == "arith.addi" else (a - b < 0).equals(a < b)
+
+
+def range_length(start: Val, stop: Val, step: Val) -> Val:
+    """`len(range(start, stop, step))` as a uint64, which holds it whatever the int64 bounds."""
+    low, high = select(step < 0, stop, start), select(step < 0, start, stop)
+    steps = unsigned(high - low - 1) / unsigned(abs(step))
+    return select(low < high, steps + 1, 0)

@@ -19,6 +19,7 @@ from ngjit.passes.lower import (
     arena,
     arithmetic,
     bound_trips,
+    count_trips,
     generic,
     linalg,
     llvm,
@@ -81,7 +82,9 @@ PIPELINE = (
     KernelGroup("tile", [tile]),
     KernelGroup("pack", [pack], [option("tile")]),
     # No analysis reads vector loads and stores, so they are emitted last.
-    Group("emit vector loops", [report_loops, vectorise, bound_trips], [has_control_flow]),
+    Group(
+        "emit vector loops", [report_loops, vectorise, bound_trips, count_trips], [has_control_flow]
+    ),
     KernelGroup("emit kernels", [affine]),
     # The arena is planned after the tasks, whose temporaries belong to a thread.
     Group("to LLVM", [arithmetic, scf, math, tasks, polls, arena, shifts, abi, llvm]),

@@ -219,10 +219,8 @@ class _Attempt:
         with ir.InsertionPoint(self._block):
             yielded, axis = flatten(forms, self._end), self._loop.axis
             has_counter = axis is not None and self._op.name == "scf.while"
-            counters = (
-                [Val(self._block.arguments[0], INT64) + axis.step] if axis and has_counter else []
-            )
-            emit("scf.yield", [*(each.value for each in counters), *yielded])
+            counters = [axis.after(atom(self._block.arguments[0]))] if axis and has_counter else []
+            emit("scf.yield", [*(index_val(each).value for each in counters), *yielded])
         for variable in self._changed:
             variable.value = IRRELEVANT
         rebuild(forms, [self._final(at, each, is_entered) for at, each in enumerate(yielded)])

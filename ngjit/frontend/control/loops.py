@@ -101,14 +101,14 @@ def _run(loop: Loop, peeled: int = 0) -> None:
     axis = loop.axis
     if (axis and at_most(axis.stop, axis.start)) or loop.flag_allows() is False:
         return
-    is_single = axis is not None and at_most(axis.count, 1)
+    is_single = axis is not None and at_most(axis.stop - axis.start, axis.step)
     if not is_single and compile_loop(loop, may_peel=peeled < MAX_PEELED_ITERATIONS):
         return
 
     def first_then_rest() -> None:
         loop.iterate(axis.start if axis else 0)
         if not is_single:
-            rest = axis and axis._replace(start=axis.start + axis.step)
+            rest = axis and axis._replace(start=axis.after(axis.start))
             _run(replace(loop, axis=rest), peeled + 1)
 
     # The test has a site of its own, so that needing its outcome does not unroll the loop.

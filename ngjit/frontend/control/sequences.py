@@ -10,10 +10,20 @@ from ngjit.errors import UnsupportedError
 from ngjit.frontend.recording.constants import constant_index
 from ngjit.frontend.recording.graph import check
 from ngjit.frontend.values.array import TracedArray
-from ngjit.frontend.values.scalar import as_python_int
-from ngjit.ir.index import INT64_MAX, ceil_div, greatest, index_of, index_val
+from ngjit.frontend.values.scalar import as_index, as_python_int
+from ngjit.ir.index import (
+    INT64_MAX,
+    at_most,
+    ceil_div,
+    fits_int64,
+    greatest,
+    index_of,
+    index_val,
+    least,
+)
+from ngjit.ir.integers import range_length
 from ngjit.ir.linear import Index
-from ngjit.ir.scalar import select
+from ngjit.ir.scalar import minimum
 
 
 class Axis(NamedTuple):
@@ -26,14 +36,52 @@ class Axis(NamedTuple):
     @property
     def count(self) -> Index:  # type: ignore[override]
         """The number of values; zero or less if there are none."""
-        return ceil_div(self.stop - self.start, self.step)
+        span = self.stop - self.start
+        if (self.start, self.step) == (0, 1) or _has_room(span, self.step):
+            return ceil_div(span, self.step)
+        if self.is_narrow:
+            return (greatest(self.stop, self.start) - self.start - 1) // self.step + 1
+        return _count(self.start, self.stop, self.step)
+
+    @property
+    def is_narrow(self) -> bool:
+        """Is the distance from the start to each value sure to fit an int64?"""
+        return at_most(0, self.start) or at_most(self.stop - self.start, INT64_MAX)
 
     def nth(self, ordinal: Index) -> Index:
-        return self.start + ordinal * self.step
+        if self.is_narrow or self.step == 1:
+            return self.start + ordinal * self.step
+        return _wrapping_nth(self.start, ordinal, self.step)
+
+    def after(self, counter: Index) -> Index:
+        """The value that follows one of the axis, or the greatest int64 if that is less."""
+        if self.step == 1 or at_most(self.stop + self.step, INT64_MAX):
+            return counter + self.step
+        return least(counter, INT64_MAX - self.step) + self.step
 
     def constant_range(self) -> range:
         purpose = "The number of iterations"
         return range(constant_index(self.count, purpose))
+
+
+def _has_room(span: Index, step: int) -> bool:
+    """Can the span be rounded to a multiple of the step within int64?"""
+    return fits_int64(span) and fits_int64(span + (step - 1))
+
+
+def _count(start: Index, stop: Index, step: Index) -> Index:
+    """The length of any range, cut to int64: no loop gets as far as that."""
+    if isinstance(start, int) and isinstance(stop, int) and isinstance(step, int):
+        return min(-((start - stop) // step), INT64_MAX)
+    length = range_length(index_val(start), index_val(stop), index_val(step))
+    return index_of(minimum(length, INT64_MAX).value)
+
+
+def _wrapping_nth(start: Index, ordinal: Index, step: Index) -> Index:
+    """`start + ordinal * step`, which fits an int64 though the product may not."""
+    if isinstance(start, int) and isinstance(ordinal, int) and isinstance(step, int):
+        return start + ordinal * step
+    return index_of((index_val(start) + index_val(ordinal) * index_val(step)).value)
 
 
 class Counted(NamedTuple):
@@ -45,6 +93,13 @@ class Counted(NamedTuple):
     def nth(self, ordinal: Index) -> Any:
         (axis,) = self.axes
         return self.item(axis.nth(ordinal))
+
+    def by_ordinal(self) -> Counted:
+        """The same items, with counters that are narrow."""
+        if all(axis.is_narrow for axis in self.axes):
+            return self
+        axes = [Axis(axis.count) for axis in self.axes]
+        return Counted(axes, lambda *at: self.item(*map(Axis.nth, self.axes, at)))
 
     def unrolled(self) -> Iterator[Any]:
         ranges = [axis.constant_range() for axis in self.axes]
@@ -94,7 +149,8 @@ class TracedRange:
         return self.counted.unrolled()
 
     def __len__(self) -> int:
-        return len(self.counted.axes[0].constant_range())
+        count = self.counted.axes[0].count
+        return max(count, 0) if isinstance(count, int) and count < INT64_MAX else len(self._real())
 
     def __getitem__(self, key: Any) -> Any:
         return self._real()[key]
@@ -119,16 +175,45 @@ def counted_range(start: Index, stop: Index, step: Index) -> Counted:
 
     if step == 0:
         raise zero_step()
-    if isinstance(step, int) and step > 0:
+    # MLIR folds a loop with constant bounds as if their distance had wrapped.
+    is_vast = any(isinstance(n, int) and abs(n) > INT64_MAX for n in (start, stop - start, step))
+    if is_vast or not isinstance(step, int):
+        if not isinstance(step, int):
+            check(index_val(step).differs(0), zero_step)
+        count = _count(start, stop, step)
+    elif step > 0:
         return Counted([Axis(stop, start, step)], as_python_int)
-    if isinstance(step, int):
+    elif _has_room(start - stop, -step):
         count = ceil_div(start - stop, -step)
+    else:  # `~` mirrors int64 onto itself, so this needs no count
+        return Counted([Axis(-1 - stop, -1 - start, -step)], lambda at: as_python_int(-1 - at))
+    if fits_int64(stop - start) or (at_most(0, start) and at_most(0, step)):
+        return Counted([Axis(count)], lambda at: as_python_int(start + at * step))
+    return Counted([Axis(count)], lambda at: as_python_int(_wrapping_nth(start, at, step)))
+
+
+def counted_backward(sequence: Any, counted: Counted) -> Counted:
+    """`reversed(sequence)`, given how to count through it."""
+    count = counted.axes[0].count
+    if not isinstance(sequence, range) or at_most(count, INT64_MAX - 1) or _is_short(sequence):
+        return Counted([Axis(count)], lambda at: counted.nth(count - 1 - at))
+    start, stop, step = _bounds_of(sequence)  # the count may have been cut
+    if type(sequence) is range:
+        last: Index = sequence[-1]
     else:
-        stride, span = index_val(step), index_val(stop - start)
-        check(stride.differs(0), zero_step)
-        span = select(stride < 0, -span, span)
-        count = index_of(select(span > 0, (span - 1) / abs(stride) + 1, 0).value)
-    return Counted([Axis(count)], lambda ordinal: as_python_int(start + ordinal * step))
+        length = range_length(index_val(start), index_val(stop), index_val(step))
+        last = _wrapping_nth(start, index_of((length - 1).value), step)
+    return Counted([Axis(count)], lambda at: as_python_int(_wrapping_nth(last, -at, step)))
+
+
+def _bounds_of(numbers: Any) -> tuple[Index, Index, Index]:
+    return as_index(numbers.start), as_index(numbers.stop), as_index(numbers.step)
+
+
+def _is_short(numbers: Any) -> bool:
+    """Is the range's length sure to fit an int64?"""
+    start, stop, step = _bounds_of(numbers)
+    return at_most(0, start) and (at_most(0, step) or at_most(0, stop))
 
 
 def length_of(axis: Axis) -> Index:
@@ -138,7 +223,7 @@ def length_of(axis: Axis) -> Index:
 def counted_of(items: Any) -> Counted | None:
     """How to count through `items`, or None if only Python can iterate over it."""
     kind = type(items)
-    if kind is range and max(map(abs, (items.start, items.stop, items.step))) <= INT64_MAX:
+    if kind is range and all(map(fits_int64, (items.start, items.stop, items.step))):
         return counted_range(items.start, items.stop, items.step)
     if kind is TracedRange or (issubclass(kind, CountedIterator) and items.position == 0):
         counted: Counted = items.counted

@@ -19,6 +19,7 @@ from ngjit.frontend.control.sequences import (
     Counted,
     CountedIterator,
     TracedRange,
+    counted_backward,
     counted_of,
     item_at,
     length_of,
@@ -26,12 +27,14 @@ from ngjit.frontend.control.sequences import (
 )
 from ngjit.frontend.recording.constants import constant_index
 from ngjit.frontend.recording.graph import check
-from ngjit.frontend.recording.registry import MAKES_ARRAYS, rule
+from ngjit.frontend.recording.registry import MAKES_ARRAYS, apply_rule, rule
 from ngjit.frontend.values.operands import as_array
 from ngjit.frontend.values.scalar import as_index, as_python_int
 from ngjit.frontend.values.shapes import kept_order
+from ngjit.frontend.values.traced import Traced
 from ngjit.ir.index import INT64_MAX, at_most, fits_int64, index_val, least
 from ngjit.ir.linear import Index, dot, product
+from ngjit.ir.types import UINT64
 
 # A loop over `zip(range(n), range(m))` stays a loop even if `n` and `m` are constants.
 MAKES_ARRAYS.update(
@@ -39,10 +42,33 @@ MAKES_ARRAYS.update(
 )
 
 
+# No loop makes this many iterations: at one a nanosecond, it takes years.
+MAX_ITERATIONS = 1 << 56
+
+
+def _exact_index(value: Any) -> Index:
+    """`as_index`, for an integer that must not be cut to int64."""
+    if isinstance(value, Traced) and value.dtype == UINT64 and not value.ndim:
+        value = apply_rule(int, value)
+    return as_index(value)
+
+
+def _is_huge(index: Index) -> bool:
+    return isinstance(index, int) and not fits_int64(index)
+
+
+def _counting_from(first: Index, ordinal: Index, step: int = 1) -> Any:
+    """`first + ordinal * step`, which raises as Python ints do here if it leaves int64."""
+    if at_most(first + least(ordinal, MAX_ITERATIONS) * step, INT64_MAX) and step < MAX_ITERATIONS:
+        return as_python_int(first + ordinal * step)
+    return as_python_int(first) + as_python_int(ordinal) * step
+
+
 @rule(range)
 def range_(*bounds: Any) -> Any:
     range(*(1 for _ in bounds))  # Python's error for a wrong number of arguments
-    indices = [as_index(bound) for bound in bounds]
+    # A lone stop may be cut to int64, since no loop from 0 gets as far as that.
+    indices = list(map(as_index if len(bounds) == 1 else _exact_index, bounds))
     constants = [index for index in indices if isinstance(index, int)]
     if constants == indices or not all(map(fits_int64, constants)):
         return range(*bounds)
@@ -68,16 +94,16 @@ def _iterator(real_type: type, axes: Sequence[Axis], item: Callable[..., Any]) -
 
 @rule(enumerate)
 def enumerate_(iterable: Any, start: Any = 0) -> Any:
-    first = as_index(start)
-    if not (found := _draw_on([iterable], is_flat=False)):
+    first = _exact_index(start)
+    if _is_huge(first) or not (found := _draw_on([iterable], is_flat=False)):
         return enumerate(iterable, operator.index(start))
-    axes, item = found[0]
+    axes, item = found[0].by_ordinal()
     lengths = [length_of(axis) for axis in axes]
     weights = [product(lengths[at + 1 :]) for at in range(len(axes))]
 
     def numbered(*counters: Index) -> tuple[Any, Any]:
         ordinals = [(at - axis.start) // axis.step for at, axis in zip(counters, axes, strict=True)]
-        return as_python_int(first + dot(ordinals, weights)), item(*counters)
+        return _counting_from(first, dot(ordinals, weights)), item(*counters)
 
     return _iterator(enumerate, axes, numbered)
 
@@ -102,17 +128,19 @@ def reversed_(sequence: Any, /) -> Any:
     counted = None if isinstance(sequence, CountedIterator) else counted_of(sequence)
     if counted is None:
         return reversed(sequence)
-    count = counted.axes[0].count
-    return _iterator(reversed, [Axis(count)], lambda at: counted.nth(count - 1 - at))
+    return CountedIterator(counted_backward(sequence, counted), reversed)
 
 
 @rule(itertools.count)
 def count(start: Any = 0, step: Any = 1) -> Any:
     if not (isinstance(start, int) and type(step) is int and step > 0):
         return itertools.count(start, step)
-    return _iterator(
-        itertools.count, [Axis(INT64_MAX - step, as_index(start), step)], as_python_int
-    )
+    first = as_index(start)
+    if _is_huge(first) or _is_huge(step):
+        return itertools.count(operator.index(start), step)
+    if at_most(first + MAX_ITERATIONS * step, INT64_MAX):
+        return _iterator(itertools.count, [Axis(INT64_MAX - step, first, step)], as_python_int)
+    return _iterator(itertools.count, [Axis(INT64_MAX)], lambda at: _counting_from(first, at, step))
 
 
 @rule(itertools.product)
