@@ -292,7 +292,19 @@ class NextDouble:
     description: str
 
 
-AnyHostCall: TypeAlias = HostCall | ScalarCall | NextDouble
+@dataclass(frozen=True, eq=False)
+class NativeCall:
+    """A host call of machine code that `owner` keeps alive: `int64 run(call, entry, words)`.
+
+    It runs with the GIL held. It gives 0, or sets an exception and gives `INTERRUPTED`.
+    """
+
+    description: str
+    address: int
+    owner: object
+
+
+AnyHostCall: TypeAlias = HostCall | ScalarCall | NextDouble | NativeCall
 """A program with host calls holds the GIL, so they may only be made outside parallel loops."""
 
 

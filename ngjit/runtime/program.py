@@ -74,6 +74,8 @@ def _host_entry(call: sig.AnyHostCall, runtime: Runtime, keeper: Keeper) -> byte
         case sig.HostCall():
             run = runtime.address(services.call_with_address)
             return HostEntry.pack(run=run, function=keeper.address(call.run))
+        case sig.NativeCall():
+            return HostEntry.pack(run=call.address, function=keeper.address(call.owner))
         case sig.NextDouble():
             return HostEntry.pack(run=runtime.address(services.next_double))
         case sig.ScalarCall():

@@ -18,6 +18,7 @@ from ngjit.frontend.outside.effects import is_impure, owner_of
 from ngjit.frontend.outside.inputs import MAX_NESTING, current_inputs, held
 from ngjit.frontend.outside.provenance import (
     claim_package,
+    is_numba_function,
     is_record,
     is_user_class,
     is_user_function,
@@ -33,7 +34,7 @@ from ngjit.frontend.outside.proxies import (
 )
 from ngjit.frontend.outside.purity import NUMERIC_PACKAGES
 from ngjit.frontend.recording.graph import is_tracing
-from ngjit.frontend.recording.registry import ANY_UFUNC, FUNCTIONS, MAKES_ARRAYS, NO_RULE
+from ngjit.frontend.recording.registry import ANY_UFUNC, FUNCTIONS, MAKES_ARRAYS, NO_RULE, NUMBA
 from ngjit.frontend.values.traced import RunTimeObject, Traced
 from ngjit.frontend.values.variant import Variant, on_each_outer_arm
 
@@ -55,6 +56,8 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         return function(*args, **kwargs)
     function, args = unexposed(function), tuple(map(unexposed, args))
     kwargs = {name: unexposed(value) for name, value in kwargs.items()}
+    if function is len and [type(each) for each in (*args, *kwargs)] in ([list], [dict]):
+        return len(*args)  # without a search of its items, which a growing list makes quadratic
     if type(function) is Variant:
         return on_each_outer_arm(
             lambda arm, _: call(arm, *args, **kwargs), function, (args, kwargs)
@@ -63,7 +66,9 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         return function(*args, **kwargs)
     if issubclass(type(function), Foreign):
         return call(attributes.get_attribute(function, "__call__"), *args, **kwargs)
-    if _is_decorated(function):
+    if is_numba_function(function):
+        return call_on_arms(FUNCTIONS[NUMBA], function, args, kwargs)
+    if isinstance(function, Compiled):
         return call_decorated(function.py_func, *args, **kwargs)
     if type(function).__call__ is functools.partial.__call__:
         return call(function.func, *function.args, *args, **function.keywords | kwargs)
@@ -83,19 +88,20 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 def call_decorated(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Trace what `@ngjit` was applied to, which may be any callable."""
+    if is_numba_function(function):
+        return call_on_arms(
+            functools.partial(FUNCTIONS[NUMBA], is_decorated=True), function, args, kwargs
+        )
     claim_package(function)
     if not isinstance(function, types.FunctionType):
         function = current_inputs().lift(function, held(function))
     return call(function, *args, **kwargs)
 
 
-def _is_decorated(function: Any) -> bool:
-    is_numbas = package_of(type(function)) == "numba" and hasattr(function, "py_func")
-    return is_numbas or isinstance(function, Compiled)
-
-
 def _is_followed(function: Any) -> bool:
-    return _is_decorated(function) or is_user_function(function)
+    return (
+        isinstance(function, Compiled) or is_numba_function(function) or is_user_function(function)
+    )
 
 
 def _construct(class_: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

@@ -22,6 +22,7 @@ from ngjit.frontend.control.slots import ItemSlot, PlaceSlot
 from ngjit.frontend.control.variables import CellVariable, Variable, variables_of
 from ngjit.frontend.outside.inputs import contents_of, current_inputs, is_same_list
 from ngjit.frontend.outside.places import MISSING, differs
+from ngjit.frontend.outside.provenance import is_numba_function
 from ngjit.frontend.outside.proxies import Proxy, real_of
 from ngjit.frontend.outside.reach import is_library_object
 from ngjit.frontend.recording.history import Retrace
@@ -36,7 +37,7 @@ _OPAQUE = (*_ATOMS, type, ModuleType, CodeType, FrameType)
 
 def is_atom(value: Any) -> bool:
     """Is this a value that neither changes nor holds a traced one?"""
-    return issubclass(type(value), _OPAQUE)
+    return issubclass(type(value), _OPAQUE) or is_numba_function(value)
 
 
 class Body(NamedTuple):

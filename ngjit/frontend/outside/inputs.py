@@ -50,7 +50,7 @@ from ngjit.frontend.outside.exact_values import (
     value_guard,
 )
 from ngjit.frontend.outside.input_arrays import InputArrays
-from ngjit.frontend.outside.provenance import is_record, is_user_function
+from ngjit.frontend.outside.provenance import is_numba_function, is_record, is_user_function
 from ngjit.frontend.outside.proxies import (
     Exposed,
     Foreign,
@@ -215,7 +215,7 @@ class Inputs:
             return self._number(value, source)
         if isinstance(value, types.MethodType | types.BuiltinMethodType | functools.partial):
             return self._bound_callable(value, source)
-        if isinstance(value, _FIXED):
+        if isinstance(value, _FIXED) or is_numba_function(value):
             return self._constant(Is(source, value))
         if type(value) is tuple or (is_named_tuple(value) and not own_attributes(value)):
             return self._tuple(value, source)

@@ -18,6 +18,7 @@ _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8  # CPython's Py_TPFLAGS_*
 _NEVER_THE_USERS = ("numpy", "scipy", "ngjit")
 # It picks a namespace by `type(x)`, which gives NumPy's class only in code that is followed.
 _ALWAYS_FOLLOWED = ("array_api_compat",)
+_NUMBA_FUNCTIONS = ("CPUDispatcher", "DUFunc", "GUFunc", "CFunc")
 _LIBRARY_RECORDS = (
     types.SimpleNamespace,
     argparse.Namespace,
@@ -32,6 +33,11 @@ def package_of(thing: Any) -> str:
         return thing.__name__.partition(".")[0]
     module = getattr(thing, "__module__", None) or type(thing).__module__
     return str(module).partition(".")[0]
+
+
+def is_numba_function(value: Any) -> bool:
+    """Did `numba.jit`, `vectorize`, `guvectorize` or `cfunc` make it?"""
+    return type(value).__name__ in _NUMBA_FUNCTIONS and package_of(type(value)) == "numba"
 
 
 def _is_users(package: str, file: str) -> bool:

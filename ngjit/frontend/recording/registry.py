@@ -15,6 +15,7 @@ MAKES_ARRAYS: set[Any] = set()
 # Under these keys, FUNCTIONS holds the rules that serve a whole class of callables.
 ANY_UFUNC = "ufunc"  # rule(ufunc, method name, *inputs, **keywords)
 NO_RULE = "no rule"  # rule(function, *arguments, **keywords)
+NUMBA = "numba"  # rule(function, arguments, keywords, is_decorated=False)
 SET_SHAPE = "set shape"  # rule(array, shape), for `array.shape = shape`
 ENTER = "enter"  # rule(manager), giving what `__enter__` returns and a function that emits the exit
 MANAGED = "managed"  # rule(manager), giving the context manager that traces a `with` on it
