@@ -50,6 +50,8 @@ def ceil_div(index: Index, divisor: int) -> Index:
 
 def is_multiple(index: Index, factor: int) -> bool:
     """Can the index be proved to be a multiple of `factor`?"""
+    if isinstance(index, int):
+        return index % factor == 0
     return only_remainder(index, factor) == 0
 
 

@@ -15,6 +15,7 @@ from ngjit.frontend.control.sites import Position, Site
 from ngjit.frontend.control.state import Body, State, Values
 from ngjit.frontend.control.variables import CHOICE, IRRELEVANT, Variable, new_variable, read
 from ngjit.frontend.recording.constants import is_out_of_reach
+from ngjit.frontend.recording.graph import current_graph, is_tracing
 from ngjit.frontend.results.checkpoints import current_checkpoints
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import TracedScalar
@@ -59,6 +60,7 @@ def negate(value: Any) -> Any:
 def branch(position: Position, test: Any, then: Side, orelse: Side, dead: Collection[str]) -> None:
     condition = truth(test)
     if isinstance(condition, bool):  # without `run_branch`'s frame, since `elif` nests deeply
+        _count_constant_branch()
         (then if condition else orelse)()
     else:
         run_branch(Site.of(position, then), condition, (then, orelse), Body((then, orelse), dead))
@@ -112,7 +114,13 @@ def run_branch(site: Site, condition: bool | Val, sides: tuple[Side, Side], code
     if isinstance(condition, Val):
         with site.deciding("the condition"):
             condition = bool(python_bool(condition))
+    _count_constant_branch()
     sides[not condition]()
+
+
+def _count_constant_branch() -> None:
+    if is_tracing():
+        current_graph().constant_branches += 1
 
 
 def _compile(site: Site, condition: Val, sides: tuple[Side, Side], state: State) -> None:

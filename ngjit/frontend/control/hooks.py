@@ -8,6 +8,7 @@ from ngjit.frontend.calls.hooks import ControlHooks
 from ngjit.frontend.control import (
     aggregates,
     branches,
+    chains,
     exceptions,
     handlers,
     loops,
@@ -23,7 +24,7 @@ _FUNCTIONS = (
     *(variables.read, variables.bind, variables.Unbound, of_one_type),
     *(exceptions.exception_class, handlers.handled, managers.managed, handlers.Cleanup),
     *(messages.join_text, messages.format_text, messages.text_function, messages.printer),
-    *(AssertionError, BaseException),
+    *(chains.Chain, loops.paced, AssertionError, BaseException),
 )
 CONTROL_HOOKS = ControlHooks(
     **{function.__name__: function for function in _FUNCTIONS},

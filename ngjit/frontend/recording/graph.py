@@ -51,6 +51,7 @@ class Graph:
         self.host_calls: list[AnyHostCall] = []
         self.operation_count = 0
         self.unrolled_iterations = 0
+        self.constant_branches = 0  # taken while tracing, with the other side left out
         self.branches_on_types = 0  # uses of variants whose arms could not be flattened
         self.has_tables = False  # see `ngjit.frontend.calls.tables`
         self.has_repeatable_calls = False  # see `Lessons.repeats_calls`
@@ -158,9 +159,15 @@ def escaped_error() -> UnsupportedError:
 
 def user_location() -> ir.Location:
     """Count one traced operation; as a context, put what is emitted on the user's line."""
+    require_room(1)
+    current_graph().operation_count += 1
+    line = user_line()
+    return location([line] if line else [])
+
+
+def require_room(operations: int) -> None:
     graph = current_graph()
-    graph.operation_count += 1
-    if graph.operation_count > MAX_TRACED_OPERATIONS:
+    if operations and graph.operation_count + operations > MAX_TRACED_OPERATIONS:
         remedy = "Compile the part that repeats, and call that from plain Python."
         if graph.without_source:
             remedy = "Without source, loops are unrolled: define the function in a file."
@@ -168,8 +175,6 @@ def user_location() -> ir.Location:
             f"This function is too large to compile: over {MAX_TRACED_OPERATIONS:,} operations.",
             remedy,
         )
-    line = user_line()
-    return location([line] if line else [])
 
 
 def check(holds: Val, error: Callable[..., BaseException], *values: Val | Index) -> None:

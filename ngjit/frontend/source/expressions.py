@@ -71,6 +71,13 @@ class ExpressionLowering(Transformer):
             links += [thunk(compare, "_ngjit_left", "_ngjit_right"), self._later(operand)]
         return call_hook("chain", site_of(node), self.visit(node.left), *links)
 
+    def visit_ListComp(self, node: ast.ListComp) -> ast.AST:
+        self.generic_visit(node)
+        if not any(each.ifs or each.is_async for each in node.generators):
+            first = node.generators[0]
+            first.iter = placed(call_hook("paced", first.iter), first.iter)
+        return node
+
     def visit_Call(self, node: ast.Call) -> ast.AST:
         if is_printer(node):
             texts = [deferred_text(each) for each in node.args]

@@ -13,7 +13,10 @@ they are, and every node keeps its line.
 from __future__ import annotations
 
 import ast
+import contextlib
+import sys
 import types
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -50,6 +53,7 @@ HOOK_NAMES = (
 )
 MARK = "rewritten by ngjit"  # the last constant of each rewritten code object
 
+_SYNTAX_FRAMES = 10_000  # a few for each level that Python's parser accepts
 _MAX_REMEMBERED = 1024  # functions; far more than one trace follows
 _rewritten: dict[tuple[types.CodeType, str], types.CodeType | None] = {}
 
@@ -64,8 +68,20 @@ def rewritten_code(function: types.FunctionType) -> types.CodeType | None:
     if key not in _rewritten:
         if len(_rewritten) >= _MAX_REMEMBERED:
             _rewritten.clear()
-        _rewritten[key] = _rewrite(function)
+        with _deep_recursion():
+            _rewritten[key] = _rewrite(function)
     return _rewritten[key]
+
+
+@contextlib.contextmanager
+def _deep_recursion() -> Iterator[None]:
+    """Each `elif` is a level of the tree, which even `compile` walks under the recursion limit."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(limit + _SYNTAX_FRAMES)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
 
 
 def _rewrite(function: types.FunctionType) -> types.CodeType | None:

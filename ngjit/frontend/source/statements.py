@@ -14,6 +14,7 @@ import itertools
 import sys
 from collections.abc import Sequence
 
+from ngjit.frontend.source.chains import flatten_chains
 from ngjit.frontend.source.expressions import (
     ExpressionLowering,
     deferred_exception,
@@ -44,8 +45,10 @@ _ITEM = "_ngjit_item"
 def lower_statements(function: ast.FunctionDef) -> set[str]:
     """Rewrite `function`, but not those nested in it. Gives the variables that may hold marks."""
     _defer_messages(function)
+    flatten_chains(function)
     jumps = JumpLowering(function)
     jumps.run()
+    flatten_chains(function)  # a run of `if ...: return` has now become a chain
     lowering = _StatementLowering(function, jumps.stop_flags)
     unbound = sorted(lowering.locals - set(parameter_names(function)))
     start = [each for name in unbound for each in assign([name], call_hook("Unbound", name))]

@@ -74,9 +74,8 @@ def can_start_again(loop: ir.Operation) -> bool:
     last_check = max(at for at, op in enumerate(ops) if op.name in CHECKS)
     failing = [op for op in ops[:-1] if op.name in LOOPS and may_fail(op)]
     long = [op for op in ops[:-1] if op.name == "scf.for" and prover().most_trips(op) > MAX_TRIPS]
-    if any(
-        may_fail(op) or (divergence.is_masked(op) and divergence.precedes_check(op)) for op in long
-    ):
+    speculative = [op for op in long if divergence.is_masked(op) and divergence.precedes_check(op)]
+    if speculative or any(map(may_fail, long)):
         return False
     read = {each.base for each in references(loop) if not each.is_write}
     return not any(

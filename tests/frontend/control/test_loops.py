@@ -1,5 +1,6 @@
 import itertools
 import linecache
+import operator
 import re
 
 import numpy as np
@@ -7,6 +8,8 @@ import pytest
 from oracle import assert_same, check
 
 from ngjit import UnsupportedError, ngjit
+from ngjit.frontend.control import loops
+from ngjit.frontend.recording.registry import FUNCTIONS
 
 X = np.array([3.0, -1.0, 0.0, 2.5, 4.0, -7.0, 1.0])
 A = np.arange(12.0).reshape(4, 3)
@@ -497,3 +500,29 @@ def test_nothing_follows_an_endless_count():
     check(newton, np.arange(1.0, 5.0), 0.0, raises=RuntimeError)
     for last in (9.0, -1.0):
         check(first_large, np.array([-1.0, 1, 2, last]))
+
+
+def test_a_loop_that_cannot_fit_is_refused_from_its_first_iterations(monkeypatch):
+    def scaled(x, count, heavy):
+        rows = []
+        for i in range(count):
+            rows.append(x * i if i < heavy else x)
+        return rows[heavy - 1]
+
+    def endless(x):
+        rows = []
+        for i in range(30_000):
+            rows.append(x * i)
+        return rows[-1]
+
+    traced = []
+    monkeypatch.setattr(loops, "MAX_UNROLLED_OPERATIONS", 300)
+    monkeypatch.setitem(FUNCTIONS, operator.mul, lambda x, i: traced.append(i) or x + i)
+    with pytest.raises(UnsupportedError, match="passed 300 operations"):
+        ngjit(endless)(np.ones(50))
+    with pytest.raises(UnsupportedError, match="over 25,000 operations"):
+        ngjit(lambda x: [x * i for i in range(30_000)][-1])(np.ones(50))
+    assert len(traced) < 100
+    monkeypatch.undo()
+    monkeypatch.setattr(loops, "MAX_UNROLLED_OPERATIONS", 300)
+    check(lambda x: scaled(x, 2000, 100), np.ones(50))

@@ -16,7 +16,7 @@ func.func @main(%start: i64, %stop: i64) {
 }
 
 // ----- one whose stop is far from the end stays
-// REFUSED-BY: not may_wrap
+// REFUSED-BY: may_wrap
 // CHECK-NOT: arith.divui
 // CHECK: scf.for %{{.*}} = %arg0 to %c100_i64 step %c4
 func.func @main(%start: i64) {
