@@ -67,7 +67,8 @@ def emit_call(overload: Any, given: Sequence[Any], values: Sequence[Any], name: 
     written = [each for each in passed if isinstance(each, TracedArray) and each.writeable]
     for array in written:
         array.prepare_write()
-    words, slots = Words([array.buffer for array in written]), []
+    words = Words([array.buffer for array in written])
+    slots: list[int] = []
     for value in passed:
         if isinstance(value, TracedArray):
             layout = (value.offset, *value.extents, *value.steps)
