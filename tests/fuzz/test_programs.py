@@ -87,8 +87,8 @@ def test_the_operations_reach_every_rule(monkeypatch):
     # One rule under several keys; which are there depends on when ml_dtypes was imported.
     alike = [np.generic, *(each for each in vars(ml_dtypes).values() if isinstance(each, type))]
     assert any(spy.called for (key, _), spy in spies.items() if key in alike)
-    # These take outside objects and not arrays, and tests/frontend has their tests.
-    exempt = [*alike, registry.ENTER, registry.MANAGED, registry.ITERATE]
+    # These take outside objects and not arrays, and have tests of their own.
+    exempt = [*alike, registry.ENTER, registry.MANAGED, registry.ITERATE, registry.NUMBA]
     unreached = [key for (key, _), spy in spies.items() if not spy.called and key not in exempt]
     assert not unreached, f"No template reaches {unreached}"
     rows = {call.args[0].__name__ for call in ufuncs.call_row.call_args_list}

@@ -232,7 +232,7 @@ class _Budget:
         self._site, self._default_reason, self._is_too_long = site, default_reason, is_too_long
         graph = self._graph = current_graph() if is_tracing() else None
         self._start = (graph.operation_count, graph.unrolled_iterations) if graph else (0, 0)
-        self._pace = _Pace(length) if graph and length else None
+        self._pace = _Pace(length) if graph and length and not is_too_long else None
 
     def check(self) -> None:
         if self._graph is None:
