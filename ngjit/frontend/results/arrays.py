@@ -29,6 +29,7 @@ from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.registry import COPY_OUT, FUNCTIONS
 from ngjit.frontend.results.views import (
     as_memmap,
+    built_if,
     chosen_array,
     compacted,
     either,
@@ -142,6 +143,14 @@ def _only_if(condition: Val | None) -> contextlib.AbstractContextManager[None]:
     return contextlib.nullcontext() if condition is None else when(condition)
 
 
+def _built_only_if(flag: Result, result: Result) -> Result:
+    """A view in an arm that is not real may have any offset, and no base at all."""
+    if not isinstance(result, Rebuilt):
+        return result
+    parts = (_built_only_if(flag, each) for each in result.parts)
+    return Rebuilt(functools.partial(built_if, result.build), (flag, *parts))
+
+
 def _replace(allocation: ir.Value, parameter: ir.Value) -> None:
     replace_value(allocation, parameter)
     erase_op(allocation.owner)
@@ -178,7 +187,11 @@ class ArrayResults:
                     results = [FUNCTIONS[COPY_OUT](views[0])]
             else:
                 results = self._copy_out(buffer, views, exists)
-            described.update(zip(map(id, views), results, strict=True))
+            for view, result in zip(views, results, strict=True):
+                if id(view) in conditions:
+                    flag = scalar_result(TracedScalar(conditions[id(view)], is_python=True))
+                    result = _built_only_if(flag, result)
+                described[id(view)] = result
         return described
 
     def replace_allocations(self) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import types
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -70,3 +70,7 @@ def _layout(array: Array) -> tuple[Any, ...]:
 
 def either(is_first: bool, first: Any, second: Any) -> Any:
     return first if is_first else second
+
+
+def built_if(build: Callable[..., Any], exists: bool, *parts: Any) -> Any:
+    return build(*parts) if exists else None

@@ -23,16 +23,9 @@ from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar
 from ngjit.frontend.values.storage import constant_array, require_supported
 from ngjit.rules.common.layout import is_contiguous, plain_order
 from ngjit.rules.host.delivery import emit_host_call
-from ngjit.rules.host.forecast import (
-    USE_HOST_CALL,
-    Fixed,
-    Found,
-    Fresh,
-    Passed,
-    Scalar,
-    ViewOf,
-)
+from ngjit.rules.host.forecast import USE_HOST_CALL
 from ngjit.rules.host.objects import sendable
+from ngjit.rules.host.parts import Fixed, Found, Fresh, Passed, Scalar, ViewOf
 from ngjit.rules.host.probing import Request
 from ngjit.rules.numba import native
 from ngjit.rules.numba.bodies import Alias, is_float_arithmetic, returned_alias
