@@ -5,12 +5,17 @@ import collections
 import copy
 import decimal
 import enum
+import functools
 import importlib
 import itertools
+import json
 import logging
 import mmap
+import operator
 import os
+import random
 import sys
+import time
 import webbrowser
 import zoneinfo
 from datetime import datetime
@@ -18,7 +23,7 @@ from datetime import datetime
 import numpy as np
 import pytest
 from oracle import assert_same, check
-from scipy import fft, interpolate, signal, sparse, stats
+from scipy import fft, interpolate, optimize, signal, sparse, stats
 from scipy.cluster.vq import kmeans2
 from scipy.spatial.transform import Rotation
 from scipy.stats import qmc
@@ -382,3 +387,70 @@ def test_an_iterator_keeps_its_position_between_loops():
         return total
 
     check(f, X, X[:5])
+
+
+def test_python_code_inside_a_ufunc_or_a_container_is_not_frozen():
+    def scenario(jit):
+        settings = {"gain": 1.0}
+        scaled = np.frompyfunc(lambda v: v * settings["gain"], 1, 1)
+        pieces = [lambda v: v * settings["gain"], 0.0]
+        compiled = [
+            jit(lambda x: x * float(scaled(2.0))),
+            jit(lambda x: x * np.piecewise(2.0, [True], pieces)),
+        ]
+        before = [f(X) for f in compiled]
+        settings["gain"] = 3.0
+        return before, [f(X) for f in compiled]
+
+    agree(scenario)
+
+
+def test_a_constraint_of_a_solver_does_not_go_stale():
+    limits = {"least": 1.0}
+    constraint = {"type": "ineq", "fun": lambda v: v[0] - limits["least"]}
+
+    @ngjit
+    def f(x):
+        return x * optimize.minimize(lambda v: v[0] ** 2, [5.0], constraints=constraint).x[0]
+
+    assert_same(f(X), X, rtol=1e-6)
+    limits["least"] = 2.0
+    assert_same(f(X), 2 * X, rtol=1e-6)
+
+
+def test_the_time_zone_is_looked_up(monkeypatch):
+    f = ngjit(lambda x: x * datetime.fromtimestamp(0).hour)
+    with monkeypatch.context() as patch:
+        for hours in (2, 3):
+            patch.setenv("TZ", f"EAST-{hours}")
+            time.tzset()
+            assert_same(f(X), X * hours)
+    time.tzset()
+
+
+def test_numpys_clock_is_looked_up():
+    f = ngjit(lambda x: np.datetime64("now"))
+    first = f(X)
+    while np.datetime64("now") == first:
+        time.sleep(0.05)
+    assert f(X) > first
+
+
+def test_a_calendar_is_constant_and_a_polynomial_is_returned():
+    week = np.busdaycalendar("1111100")
+    check(lambda x: x * np.busday_count("2020-01-01", "2020-02-01", busdaycal=week), X)
+    assert ngjit(lambda x: np.poly1d([1.0, 2.0]))(X) == np.poly1d([1.0, 2.0])
+
+
+def test_the_standard_library_reaches_outside_state_afresh():
+    def scenario(jit):
+        rng, draw, settings = random.Random(0), operator.methodcaller("random"), {"n": 1}
+        weight = functools.singledispatch(lambda v: 1)
+        f = jit(lambda x: x * draw(rng) * weight(1) + len(json.dumps(settings)))
+        results = [f(X), f(X)]
+        weight.register(int, lambda v: 2)
+        results.append(f(X))
+        settings["n"] = 100
+        return [*results, f(X)]
+
+    agree(scenario)

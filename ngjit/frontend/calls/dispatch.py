@@ -37,6 +37,11 @@ from ngjit.frontend.recording.graph import is_tracing
 from ngjit.frontend.recording.registry import ANY_UFUNC, FUNCTIONS, MAKES_ARRAYS, NO_RULE, NUMBA
 from ngjit.frontend.values.traced import RunTimeObject, Traced
 from ngjit.frontend.values.variant import Variant, on_each_outer_arm
+from ngjit.frontend.values.variant_sequences import (
+    has_many_variants,
+    holds_only_wide_numbers,
+    on_each_dtype,
+)
 
 _UFUNC_METHODS = ("reduce", "accumulate", "reduceat", "outer", "at")
 _CONSUME_ITERATORS = (max, min, sum, math.fsum, math.prod)
@@ -149,7 +154,8 @@ def _call_library(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
     if callable(kwargs.get("key")):
         kwargs["key"] = protocols.expose(kwargs["key"])
     if function in _CONSUME_ITERATORS and args and isinstance(args[0], Iterator):
-        args = (list(args[0]), *args[1:])  # to see whether its items are traced
+        # Only a list shows whether its items are traced.
+        return call_on_arms(_call_library, function, (list(args[0]), *args[1:]), kwargs)
     package = package_of(function if owner is None else owner)
     is_traced = "key" in kwargs or _holds_traced((args, kwargs))
     if rule := _rule_for(function, package, is_traced):
@@ -186,7 +192,10 @@ class _Subscript:
         self.maker = maker
 
     def __getitem__(self, key: Any) -> Any:
-        return FUNCTIONS[type(self.maker).__getitem__](self.maker, key)
+        rule = functools.partial(FUNCTIONS[type(self.maker).__getitem__], self.maker)
+        if type(key) is not tuple or (has_many_variants(key) and holds_only_wide_numbers(key)):
+            return on_each_dtype(rule, key)
+        return on_each_dtype(lambda *parts: rule(parts), *key)
 
 
 def subscriptable(value: Any) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 import sys
 import types
 from collections.abc import Callable
@@ -12,7 +13,8 @@ import numpy as np
 
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.calls import dispatch, protocols
-from ngjit.frontend.outside.effects import owner_of, qualified_name
+from ngjit.frontend.calls.variants import SHALLOW_PACKAGES
+from ngjit.frontend.outside.effects import is_listed, owner_of, qualified_name
 from ngjit.frontend.outside.inputs import RANDOM_STATES, current_inputs, is_named_tuple
 from ngjit.frontend.outside.provenance import is_user_class, is_user_function, package_of
 from ngjit.frontend.outside.proxies import Foreign
@@ -22,9 +24,11 @@ from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.history import Retrace
 from ngjit.frontend.recording.registry import FUNCTIONS, NO_RULE
 from ngjit.frontend.values.array import TracedArray
+from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.traced import RunTimeObject
+from ngjit.frontend.values.variant import Variant
 from ngjit.ir.types import is_supported
-from ngjit.trees import leaves
+from ngjit.trees import leaves, map_leaves
 
 
 def call_without_rule(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -83,24 +87,47 @@ def _follow(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any
 
 def _call_now(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     lent = tuple(_lend(value, function) for value in args)
+    graph = current_graph()
+    read_before = set(graph.scalar_inputs)
     try:
         result = function(*lent, **{name: _lend(each, function) for name, each in kwargs.items()})
-    except TypeError:
-        if any(map(is_foreign, (*args, *kwargs.values()))) and not isinstance(
-            function, types.FunctionType
-        ):
-            raise unfollowable(qualified_name(function)) from None  # C code takes no stand-in
+    except Exception as error:
+        read_by_callbacks = graph.scalar_inputs.keys() - read_before - graph.lessons.specialised
+        if read_by_callbacks and package_of(function) in NUMERIC_PACKAGES:
+            graph.lessons.specialised.update(read_by_callbacks)  # it needs their real numbers
+            raise Retrace from None
+        if isinstance(error, TypeError):
+            _blame_stand_ins(function, args, kwargs)
         raise
     if any(map(is_library_object, result if type(result) is tuple else [result])):
-        if current_graph().lessons.makes_objects_late:
+        if graph.lessons.makes_objects_late:
             return FUNCTIONS[NO_RULE](function, *args, **kwargs)
-        current_graph().has_early_objects = True
+        graph.has_early_objects = True
     givers = (owner_of(function), args, kwargs)
     return _with_traced_arrays(result, lambda array: _traced_copy(array, function, givers))
 
 
+def _blame_stand_ins(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    """The function raised a TypeError, which it might not have done for the real objects."""
+    name, is_in_c = qualified_name(function), not isinstance(function, types.FunctionType)
+    if is_in_c and any(map(is_foreign, (*args, *kwargs.values()))):
+        raise unfollowable(name) from None
+    if not is_listed(function, SHALLOW_PACKAGES):
+        for leaf in leaves((args, kwargs)):
+            if isinstance(leaf, TracedScalar):
+                leaf.constant(f"An argument of {name}")
+
+
 def _lend(value: Any, borrower: Any) -> Any:
     """A library may call what it is given; those calls must come through the hook too."""
+    if type(value) in (tuple, list, dict) and package_of(borrower) in NUMERIC_PACKAGES:
+        # SciPy takes callbacks in containers too, as in `constraints={"fun": f}`.
+        is_plain = not any(map(callable, leaves(value)))
+        return value if is_plain else map_leaves(lambda leaf: _lend(leaf, borrower), value)
+    if type(value) is Variant:  # the borrower only stores it
+        return value
+    if type(borrower) is operator.methodcaller:
+        return protocols.expose(value)
     is_callback = callable(value) and (borrower is map or not isinstance(value, type))
     return protocols.expose(value) if is_callback and borrower is not functools.partial else value
 

@@ -43,6 +43,8 @@ def is_look_up(function: Any, args: tuple[Any, ...]) -> bool:
         return is_outside and is_user_function(unbound.__wrapped__)
     if function is np.frombuffer:  # the view is one more outside array
         return bool(args) and issubclass(type(args[0]), Foreign)
+    if function is np.datetime64:
+        return bool(args) and type(args[0]) is str and args[0].lower() in ("now", "today")
     return type(function) is weakref.ref or only_looks_up(function)
 
 

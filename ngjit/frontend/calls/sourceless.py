@@ -19,8 +19,10 @@ from ngjit.frontend.calls.hooks import pass_our_exceptions
 from ngjit.frontend.calls.protocols import expose
 from ngjit.frontend.outside.inputs import current_inputs
 from ngjit.frontend.outside.places import MISSING, read_variable, variable_place
+from ngjit.frontend.outside.proxies import real_of
 from ngjit.frontend.recording.graph import is_tracing
-from ngjit.frontend.values.variant import on_each_outer_arm
+from ngjit.frontend.values.variant import Variant, on_each_outer_arm
+from ngjit.frontend.values.variant_sequences import holds_only_numbers
 
 _MODULE_FIELDS = ("__name__", "__package__", "__spec__")  # Python reads these directly
 
@@ -103,6 +105,37 @@ def _cell(function: types.FunctionType, name: str) -> types.CellType:
 
 
 def call_exposed(copy: types.FunctionType, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    return on_each_outer_arm(
-        lambda *args, **kwargs: copy(*expose(args), **expose(kwargs)), *args, **kwargs
+    def run(*args: Any, **kwargs: Any) -> Any:
+        return copy(*expose(args), **expose(kwargs))
+
+    def unless_variant(value: Any) -> Any:
+        return value if type(value) is Variant else expose(value)
+
+    variants = [each for each in (*args, *kwargs.values()) if type(each) is Variant]
+    if variants and _only_stores(copy, args):
+        return copy(*map(unless_variant, args), **{k: unless_variant(v) for k, v in kwargs.items()})
+    if not variants or (holds_only_numbers(variants) and not _tests_types(copy.__code__)):
+        return run(*args, **kwargs)
+    return on_each_outer_arm(run, *args, **kwargs)
+
+
+def _only_stores(function: types.FunctionType, args: tuple[Any, ...]) -> bool:
+    """Is it the constructor that Python wrote for a dataclass or a named tuple?"""
+    if function.__code__.co_filename != "<string>" or not args:
+        return False
+    first: Any = real_of(args[0])
+    if function.__name__ == "__init__":
+        return hasattr(first, "__dataclass_params__") and bool(first.__dataclass_params__.init)
+    return (
+        isinstance(first, type)
+        and hasattr(first, "_fields")
+        and "_cls" in function.__code__.co_varnames
+    )
+
+
+def _tests_types(code: types.CodeType) -> bool:
+    """Might it tell numbers of two types apart without a call or an operator?"""
+    return any(
+        each.opname in ("IS_OP", "MATCH_CLASS") or each.argval == "__class__"
+        for each in _instructions(code)
     )

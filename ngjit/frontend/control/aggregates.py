@@ -15,9 +15,10 @@ from ngjit.frontend.control.sites import Position, Site
 from ngjit.frontend.recording.constants import constant_index
 from ngjit.frontend.recording.graph import current_graph, is_tracing
 from ngjit.frontend.values.array import SERIALS, Buffer, TracedArray
-from ngjit.frontend.values.operands import as_value, contains_traced, dtype_of_item
+from ngjit.frontend.values.operands import as_value, contains_traced
 from ngjit.frontend.values.storage import new_array
 from ngjit.frontend.values.variant import on_each_arm, possible_values
+from ngjit.frontend.values.variant_sequences import dtype_of_item
 from ngjit.ir.linear import product
 from ngjit.trees import leaves
 

@@ -14,14 +14,14 @@ from ngjit.frontend.control import (
     loops,
     managers,
     messages,
+    subjects,
     variables,
 )
-from ngjit.frontend.values.variant import of_one_type
 
 _FUNCTIONS = (
     *(branches.branch, branches.choose, branches.both, branches.either, branches.chain),
     *(branches.as_bool, branches.negate, loops.for_loop, loops.while_loop, aggregates.fold),
-    *(variables.read, variables.bind, variables.Unbound, of_one_type),
+    *(variables.read, variables.bind, variables.Unbound, subjects.match_subject),
     *(exceptions.exception_class, handlers.handled, managers.managed, handlers.Cleanup),
     *(messages.join_text, messages.format_text, messages.text_function, messages.printer),
     *(chains.Chain, loops.paced, AssertionError, BaseException),

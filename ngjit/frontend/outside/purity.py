@@ -61,18 +61,21 @@ _LOOK_UPS = (
     *(f"pathlib.Path.{name}" for name in ("cwd", "home", "resolve", "absolute", "expanduser")),
     *(f"numpy.{name}" for name in ("geterr", "geterrcall", "getbufsize", "get_printoptions")),
     *("scipy.fft._pocketfft.helper.get_workers", "posix.cpu_count", "posix.getcwd"),
+    *(f"datetime.datetime.{name}" for name in ("fromtimestamp", "timestamp", "astimezone")),
+    *("datetime.date.fromtimestamp", "functools.singledispatch.<locals>.dispatch"),
 )
 _IMMUTABLE = (
     *(object, type(...), type(NotImplemented), types.UnionType, types.GenericAlias, types.CodeType),
-    *(np.finfo, np.iinfo, np.vectorize, struct.Struct, zoneinfo.ZoneInfo),
+    *(np.finfo, np.iinfo, np.vectorize, np.busdaycalendar, struct.Struct, zoneinfo.ZoneInfo),
 )
 _SEEDS = ("rng", "seed", "random_state")
 
 
 def is_pure(function: Any, keywords: Mapping[str, Any] = types.MappingProxyType({})) -> bool:
     """May a call with these keywords run at compile time, if its arguments cannot change?"""
-    if isinstance(function, np.ufunc) or isinstance(owner_of(function), np.ufunc):
-        return True
+    for ufunc in (function, owner_of(function)):
+        if isinstance(ufunc, np.ufunc):  # one from `np.frompyfunc` runs Python code
+            return not ufunc.__name__.endswith("(vectorized)")
     if isinstance(function, type) and issubclass(function, BaseException):
         return True
     if is_impure(function) or not is_listed(function, _PURE) or is_listed(function, _EXCEPTIONS):

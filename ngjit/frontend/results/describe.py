@@ -205,9 +205,11 @@ def _reconstruct(
     if state is not None and hasattr(made, "__setstate__"):
         made.__setstate__(state)
     elif state is not None:
-        for group in state if isinstance(state, tuple) else (state,):
-            for name, value in (group or {}).items():
-                object.__setattr__(made, name, value)
+        attributes, slots = state if isinstance(state, tuple) else (state, None)
+        if attributes:
+            vars(made).update(attributes)
+        for name, value in (slots or {}).items():
+            object.__setattr__(made, name, value)
     for item in items:
         made.append(item)
     for key, value in pairs:

@@ -1,10 +1,43 @@
-"""Spell a `match` that only compares its subject with values as `if` and `elif`."""
+"""A `match` that only compares with values becomes `if` and `elif`. Python runs any other."""
 
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 
 from ngjit.frontend.source.nodes import OWN_PREFIX, SCOPES, Transformer, assign, load, placed
+
+Path = tuple[int | str | None, ...]
+"""From the subject to a part of it: positions, attributes, and None for any item or attribute."""
+
+
+def tested_paths(node: ast.Match) -> tuple[tuple[Path, ...], tuple[Path, ...]]:
+    """The parts whose type or identity a pattern tests, and those that it tests for a bool."""
+    found = [each for case in node.cases for each in _subpatterns(case.pattern, ())]
+    untyped = (ast.MatchValue, ast.MatchAs, ast.MatchOr, ast.MatchStar)
+    return (
+        tuple(path for pattern, path in found if not isinstance(pattern, untyped)),
+        tuple(path for pattern, path in found if type(getattr(pattern, "value", None)) is bool),
+    )
+
+
+def _subpatterns(pattern: ast.pattern, path: Path) -> Iterator[tuple[ast.pattern, Path]]:
+    yield pattern, path
+    inner: list[tuple[ast.pattern, Path]] = []
+    match pattern:
+        case ast.MatchAs(ast.pattern() as named):
+            inner = [(named, ())]
+        case ast.MatchOr(patterns):
+            inner = [(each, ()) for each in patterns]
+        case ast.MatchSequence(patterns) if ast.MatchStar not in map(type, patterns):
+            inner = [(each, (at,)) for at, each in enumerate(patterns)]
+        case ast.MatchSequence(patterns) | ast.MatchMapping(_, patterns):
+            inner = [(each, (None,)) for each in patterns]
+        case ast.MatchClass(_, patterns, names, named_patterns):
+            inner = [(each, (None,)) for each in patterns]
+            inner += [(each, (name,)) for name, each in zip(names, named_patterns, strict=True)]
+    for each, step in inner:
+        yield from _subpatterns(each, path + step)
 
 
 def _test(pattern: ast.pattern, subject: str) -> ast.expr | None:

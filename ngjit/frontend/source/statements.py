@@ -38,6 +38,7 @@ from ngjit.frontend.source.nodes import (
     scope_of,
     thunk,
 )
+from ngjit.frontend.source.patterns import tested_paths
 
 _ITEM = "_ngjit_item"
 
@@ -108,8 +109,9 @@ class _StatementLowering:
             case ast.With():
                 return self._with(node)
             case ast.Match():
+                subject = self._expressions.visit(node.subject)
                 node.subject = placed(
-                    call_hook("of_one_type", self._expressions.visit(node.subject)), node
+                    call_hook("match_subject", subject, *tested_paths(node)), node
                 )
                 for case in node.cases:
                     case.body = self.block(case.body)

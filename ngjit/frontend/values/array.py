@@ -237,6 +237,11 @@ class TracedArray(Traced):
             raise TypeError("only integer scalar arrays can be converted to a scalar index")
         return operator.index(self.only_item())
 
+    def __float__(self) -> float:
+        if self.ndim:
+            raise TypeError("only 0-dimensional arrays can be converted to Python scalars")
+        return float(self.only_item())
+
     def __repr__(self) -> str:
         if self.is_live:
             raise UnsupportedError(

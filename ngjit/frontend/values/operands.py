@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from typing import Any
 
 import numpy as np
@@ -20,9 +19,9 @@ from ngjit.frontend.values.variant import (
     possible_values,
     variants_in,
 )
+from ngjit.frontend.values.variant_sequences import on_each_dtype
 from ngjit.ir.casts import convert, number_constant
 from ngjit.ir.types import DType
-from ngjit.trees import leaves, map_leaves
 
 
 def contains_traced(value: Any) -> bool:
@@ -39,7 +38,7 @@ def as_value(value: Any) -> Value:
     if isinstance(value, TracedArray | TracedScalar):
         return value
     if any(True for _ in variants_in(value)):
-        return as_value(of_one_type(on_each_arm(as_value, value)))
+        return as_value(of_one_type(on_each_dtype(as_value, value)))
     if contains_traced(value):
         stacked: TracedArray = apply_rule(np.array, value)
         return stacked
@@ -54,24 +53,6 @@ def as_array(value: Any) -> TracedArray:
     """`np.asarray`, for reading: an array made of constants is read-only."""
     traced = as_value(value)
     return traced if isinstance(traced, TracedArray) else copy_of(traced)
-
-
-def dtype_of_item(item: Any) -> Any:
-    """The dtype that `np.array` finds in a number or an array; a variant, if that may differ."""
-    return on_each_arm(lambda x: x.dtype if isinstance(x, Traced) else np.asarray(x).dtype, item)
-
-
-def array_of_variants(items: Any, dtype: Any = None) -> Any:
-    """`np.array(items, dtype)`, in time that is linear in the number of variants among them."""
-
-    def build(dtype: Any) -> Any:
-        convert = functools.partial(on_each_arm, lambda x: apply_rule(np.asarray, x, dtype)[()])
-        return apply_rule(np.array, map_leaves(convert, items), dtype)
-
-    if dtype is None:
-        promote = functools.partial(on_each_arm, np.promote_types)
-        dtype = functools.reduce(promote, map(dtype_of_item, leaves(items)))
-    return on_each_arm(build, dtype)
 
 
 def promoted_number(value: Any) -> Any:

@@ -13,17 +13,23 @@ from ngjit.errors import UnsupportedError
 from ngjit.frontend.recording.graph import current_graph, escaped_error, is_tracing
 from ngjit.frontend.recording.registry import ANY_UFUNC, FUNCTIONS, METHODS, PROPERTIES, apply_rule
 from ngjit.frontend.values.variant import Variant, on_each_arm, possible_values, variants_in
+from ngjit.frontend.values.variant_sequences import (
+    has_many_variants,
+    holds_only_numbers,
+    on_each_dtype,
+    with_items_as,
+)
 from ngjit.ir.linear import Index
 from ngjit.ir.types import DType
 from ngjit.trees import map_leaves
 
 
 def _forward(function: Any) -> Callable[..., Any]:
-    return lambda *operands: on_each_arm(apply_rule, function, *operands)
+    return lambda *operands: on_each_dtype(apply_rule, function, *operands)
 
 
 def _reflect(function: Any) -> Callable[..., Any]:
-    return lambda right, left: on_each_arm(apply_rule, function, left, right)
+    return lambda right, left: on_each_dtype(apply_rule, function, left, right)
 
 
 def _operators(name: str) -> tuple[Callable[..., Any], ...]:
@@ -95,14 +101,16 @@ class Traced:
         if name in PROPERTIES:
             return PROPERTIES[name](self)
         if name in METHODS:
-            return functools.partial(on_each_arm, METHODS[name], self)
+            return functools.partial(
+                on_each_arm if name == "choose" else on_each_dtype, METHODS[name], self
+            )
         member = getattr(self.real_type, name)
         if callable(member):
-            return functools.partial(on_each_arm, apply_rule, member, self)
+            return functools.partial(on_each_dtype, apply_rule, member, self)
         raise UnsupportedError(f"{self.real_type.__name__}.{name} is not supported.")
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
-        return on_each_arm(FUNCTIONS[ANY_UFUNC], ufunc, method, *inputs, **keywords)
+        return on_each_dtype(FUNCTIONS[ANY_UFUNC], ufunc, method, *inputs, **keywords)
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
         return on_each_arm(apply_rule, function, *arguments, **keywords)
@@ -118,6 +126,8 @@ class Traced:
         return on_each_arm(apply_rule, operator.getitem, self, _with_plain_integers(key))
 
     def __setitem__(self, key: Any, value: Any) -> None:
+        if has_many_variants(value) and holds_only_numbers(value):
+            value = with_items_as(value, self.dtype)
         on_each_arm(apply_rule, operator.setitem, self, _with_plain_integers(key), value)
 
     def __copy__(self, memo: Any = None) -> Any:

@@ -197,8 +197,13 @@ def _split(function: Any, args: Any, kwargs: Any, depth: int, combinations: int)
     combinations *= len(possible_values(here))
 
     def use(value: Any) -> Any:
-        plain_args, plain_kwargs = _substituted((args, kwargs), variant, value, depth)
-        return _split(function, plain_args, plain_kwargs, depth, combinations)
+        copies: list[Any] = []
+        plain_args, plain_kwargs = substituted((args, kwargs), variant, value, depth, copies)
+        before = [list(_items(each)) for each in copies]
+        result = _split(function, plain_args, plain_kwargs, depth, combinations)
+        if not all(map(_still_holds, copies, before)):
+            raise needs_one_type(arms_of(variant), "A library changes a container that holds it.")
+        return result
 
     if type(here) is not Variant:
         return use(here)
@@ -225,11 +230,25 @@ def variants_in(tree: Any, depth: int = _MAX_DEPTH) -> Iterator[Variant]:
             yield from variants_in(item, depth - 1)
 
 
-def _substituted(tree: Any, variant: Variant, value: Any, depth: int) -> Any:
-    """Only the containers that hold the variant are copied."""
-    if tree is variant or not any(each is variant for each in variants_in(tree, depth)):
-        return value if tree is variant else tree
-    items, kind = [_substituted(x, variant, value, depth - 1) for x in _items(tree)], type(tree)
-    if kind is dict:
-        return dict(zip(tree, items, strict=True))
-    return slice(*items) if kind is slice else items if kind is list else tuple.__new__(kind, items)
+def substituted(
+    tree: Any, old: Any, new: Any, depth: int = _MAX_DEPTH, copies: list[Any] | None = None
+) -> Any:
+    """Only the containers that hold `old` are copied, and each copy is added to `copies`."""
+    if tree is old:
+        return new
+    kind, items = type(tree), _items(tree) if depth else ()
+    changed = [substituted(each, old, new, depth - 1, copies) for each in items]
+    if all(map(operator.is_, changed, items)):
+        return tree
+    if kind is slice:
+        return slice(*changed)
+    if issubclass(kind, tuple):
+        return tuple.__new__(kind, changed)
+    duplicate = dict(zip(tree, changed, strict=True)) if kind is dict else changed
+    if copies is not None:
+        copies.append(duplicate)
+    return duplicate
+
+
+def _still_holds(container: Any, items: list[Any]) -> bool:
+    return len(container) == len(items) and all(map(operator.is_, _items(container), items))

@@ -32,6 +32,7 @@ from ngjit.frontend.values.operands import contains_traced
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.storage import constant_array
 from ngjit.frontend.values.traced import RunTimeObject, Traced
+from ngjit.frontend.values.variant import Variant, arms_of, needs_one_type, possible_values
 from ngjit.ir.casts import parts
 from ngjit.rules.host import catalog, draws
 from ngjit.rules.host.catalog import GENERATOR_TYPES
@@ -134,7 +135,7 @@ def _call_on_copies(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     written = [(x, copy) for x, copy in pairs if isinstance(x, np.ndarray) and x.flags.writeable]
     for _, copy in written:
         copy.flags.writeable = True
-    result = function(*map(_rendered, copies), **keywords)
+    result = function(*map(_rendered, copies), **_rendered(keywords))
     for array, copy in written:
         array[...] = copy
     originals = {id(copy): array for array, copy in written}
@@ -151,8 +152,17 @@ class _Text(NamedTuple):
 
 def _rendered(value: Any) -> Any:
     if type(value) is _Text:
-        return value.function(*_rendered(value.args), **value.kwargs)
-    return tuple(map(_rendered, value)) if type(value) is tuple else value
+        return value.function(*_rendered(value.args), **_rendered(value.kwargs))
+    if type(value) is dict:
+        return {key: _rendered(each) for key, each in value.items()}
+    if type(value) in (tuple, list):
+        return type(value)(map(_rendered, value))
+    is_named = isinstance(value, tuple) and hasattr(value, "_make")
+    return value._make(map(_rendered, value)) if is_named else value
+
+
+def _real_arm(*arms: tuple[bool, Any]) -> Any:
+    return next(value for is_real, value in arms if is_real)
 
 
 def _request(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Request:
@@ -196,6 +206,13 @@ def _argument(function: Any, leaf: Any) -> Any:
     if isinstance(leaf, Deferred):
         operands = map_leaves(functools.partial(_argument, function), (leaf.args, leaf.kwargs))
         return _Text(leaf.function, *operands)
+    if type(leaf) is Variant:  # it is only shown, so the host can pick the real arm
+        arms = arms_of(leaf)
+        has_arrays = any(isinstance(x, np.ndarray) for x in leaves(possible_values(leaf)))
+        if has_arrays or not catalog.is_untried(function):
+            raise needs_one_type(arms)
+        pairs = tuple((TracedScalar(arm.flag, is_python=True), arm.value) for arm in arms)
+        return _argument(function, Deferred(_real_arm, pairs, {}))
     if type(leaf) is TracedRange:
         return leaf[:]  # as a real range
     if isinstance(leaf, TracedScalar):
