@@ -19,6 +19,7 @@ import scipy.sparse.linalg
 import scipy.special
 import scipy.stats
 from oracle import assert_same, check, check_fresh
+from scipy.signal import zpk2tf
 
 from ngjit import UnsupportedError, ngjit, ops
 
@@ -217,8 +218,8 @@ def test_a_traceback_holds_no_view_of_the_programs_memory():
 
 
 def test_a_type_that_no_trial_showed_is_an_error_and_no_wrong_answer():
-    compiled = check(lambda x: np.poly(x), np.array([1j, -1j]))
-    with pytest.raises(UnsupportedError, match=r"np\.poly returned .*complex128"):
+    compiled = check(lambda x: zpk2tf(x, [0.5], 1.0), np.array([1j, -1j]))
+    with pytest.raises(UnsupportedError, match=r"zpk2tf returned .*complex128"):
         compiled(np.array([1j, 2j]))
 
 
