@@ -13,12 +13,10 @@ from ngjit.api.notices import Notices
 from ngjit.api.tracebacks import shorten_traceback
 from ngjit.contract.abi import Executable
 from ngjit.errors import UnsupportedError
-from ngjit.frontend.calls import dispatch
 from ngjit.frontend.recording.graph import is_tracing
 from ngjit.frontend.recording.history import History
 from ngjit.ir.context import compile_lock, ir_session
 from ngjit.options import Options, flag_variable
-from ngjit.rules import trace_call
 from ngjit.runtime import codegen, disk_cache
 from ngjit.runtime.guards.reasons import Reason, describe
 from ngjit.runtime.library import Runtime, load_runtime
@@ -60,6 +58,8 @@ class Specialisations(ProgramCache):
 
     def miss(self, /, *args: Any, **kwargs: Any) -> Any:
         if is_tracing():
+            from ngjit.frontend.calls import dispatch
+
             return dispatch.call(self.function, *args, **kwargs)
         if self._unsupported_calls and _kind_of_call(args, kwargs) in self._unsupported_calls:
             return self.function(*args, **kwargs)
@@ -112,6 +112,8 @@ class Specialisations(ProgramCache):
         options, target = self.options, current_target()
         codegen.require_runnable(target)
         with ir_session():
+            from ngjit.rules import trace_call  # half of ngjit, which only a call needs
+
             traced = trace_call(self.function, args, kwargs, self.history)
             key, executable = "", None
             if options.cache and not flag_variable("NGJIT_PRINT_IR"):

@@ -28,6 +28,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 MAIN_FUNCTION = "main"  # in MLIR, with one argument per parameter
+SCHEDULED = "ngjit-scheduled"  # an LLVM attribute of each function that is already vectorised
 PROGRAM_SYMBOL = "ngjit_program"
 PARALLEL_SYMBOL = "ngjit_parallel"
 POLL_SYMBOL = "ngjit_poll"

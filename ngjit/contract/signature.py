@@ -128,10 +128,17 @@ class SameObject:
 
 @dataclass(frozen=True)
 class Disjoint:
-    """The byte ranges of two arrays, each with an earlier `IsArray`, do not meet."""
+    """The byte range of no written array meets that of an array in another group.
 
-    source: Source
-    other: Source
+    A group is the arrays that share a buffer. Each has an earlier `IsArray`.
+    """
+
+    written: tuple[tuple[Source, ...], ...]
+    read: tuple[tuple[Source, ...], ...] = ()
+
+    @property
+    def source(self) -> Source:
+        return self.written[0][0]
 
 
 @dataclass(frozen=True)

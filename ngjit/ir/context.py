@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import gc
 import os
 import threading
 from collections.abc import Iterator
@@ -44,10 +45,22 @@ def _context(generation: int) -> ir.Context:
 
 
 @contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Compiling makes many objects and little garbage, so collections would search in vain."""
+    was_enabled = gc.isenabled()
+    try:
+        gc.disable()
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@contextmanager
 def ir_session() -> Iterator[None]:
     """Hold the compile lock with a context current. All IR is built and read inside one."""
     global _sessions, _depth
-    with compile_lock:
+    with compile_lock, _collector_paused():
         _sessions += _depth == 0
         _depth += 1
         try:

@@ -12,7 +12,7 @@ from mlir import ir, rewrite
 from mlir.passmanager import PassManager
 
 from ngjit.ir.analyses import current_analyses
-from ngjit.ir.operations import walk
+from ngjit.ir.operations import children, walk
 
 Uses = list[list[tuple[ir.Operation, int]]]
 
@@ -104,6 +104,14 @@ def clone(op: ir.Operation, operands: Iterable[ir.Value] = ()) -> ir.Operation:
     return copy
 
 
+def copy_of(module: ir.Module) -> ir.Module:
+    copy = ir.Module.create()
+    with ir.InsertionPoint(copy.body):
+        for op in children(module.body):
+            clone(op)
+    return copy
+
+
 def clone_into_place(ops: Iterable[ir.Operation], mapping: dict[ir.Value, ir.Value]) -> None:
     """Copy operations to the insertion point, reading and extending `mapping`."""
     for op in ops:
@@ -114,8 +122,9 @@ def clone_into_place(ops: Iterable[ir.Operation], mapping: dict[ir.Value, ir.Val
 
 def run_stock_passes(module: ir.Module, *names: str) -> None:
     """Run passes of MLIR's own. They may erase anything, so drop every handle first."""
+    module.operation.verify()  # on invalid IR they would abort the process
     manager = PassManager.parse(f"builtin.module({','.join(names)})")
-    manager.enable_verifier(False)  # ours verifies after each of our passes
+    manager.enable_verifier(False)
     current_analyses().invalidate(frees_addresses=True)
     manager.run(module.operation)
 

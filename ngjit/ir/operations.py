@@ -5,6 +5,7 @@ An operation hashes by its contents, so a set of them is only good until one of 
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -27,6 +28,11 @@ def attribute(value: Any) -> ir.Attribute:
     if isinstance(value, str):
         return ir.StringAttr.get(value)
     return ir.DenseI64ArrayAttr.get(list(value))
+
+
+def _items(sequence: Any) -> Iterator[Any]:
+    """The bindings end an iteration with a C++ exception, which costs more than all the items."""
+    return itertools.islice(sequence, len(sequence))
 
 
 def emit(
@@ -66,11 +72,11 @@ def body(op: ir.Operation, region: int = 0) -> ir.Block:
 
 
 def blocks(op: ir.Operation) -> list[ir.Block]:
-    return [block for index in range(len(op.regions)) for block in op.regions[index].blocks]
+    return [block for index in range(len(op.regions)) for block in _items(op.regions[index].blocks)]
 
 
 def children(block: ir.Block) -> list[ir.Operation]:
-    return [op.operation for op in block.operations]
+    return [op.operation for op in _items(block.operations)]
 
 
 def terminator(block: ir.Block) -> ir.Operation:
@@ -140,7 +146,7 @@ def integer_attribute(op: ir.Operation, name: str) -> int:
 
 
 def integers_attribute(op: ir.Operation, name: str) -> tuple[int, ...]:
-    return tuple(op.attributes[name])
+    return tuple(_items(op.attributes[name]))
 
 
 def declare(
@@ -174,6 +180,11 @@ def mark_unaliased(function: ir.Operation, flags: Sequence[bool]) -> None:
     """Tell LLVM which parameters point to memory that is written through no other."""
     marks = [ir.DictAttr.get({"llvm.noalias": unit()} if flag else {}) for flag in flags]
     function.attributes["arg_attrs"] = ir.ArrayAttr.get(marks)
+
+
+def mark_for_llvm(function: ir.Operation, *names: str) -> None:
+    """Give a function these of LLVM's attributes."""
+    function.attributes["passthrough"] = ir.ArrayAttr.get(list(map(attribute, names)))
 
 
 def functions(module: ir.Module) -> list[ir.Operation]:

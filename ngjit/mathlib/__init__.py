@@ -22,7 +22,7 @@ def _expansion(function: Callable[..., Val]) -> Callable[..., Val]:
     return expand
 
 
-# An expansion may hold the scalar form of its own operation, which must become a libm call.
+# An expansion may hold the scalar form of its own operation, which LLVM makes a libm call.
 EXPANSIONS: dict[str, Callable[..., Val]] = {
     "math.exp": _expansion(exponential.exp),
     "math.exp2": _expansion(exponential.exp2),

@@ -68,11 +68,13 @@ def run_passes(
     target: Target,
     passes: Mapping[str, Pass],
     keep_ir: bool = False,
+    verify_each: bool = True,
 ) -> Compilation:
     compilation = Compilation()
     settings = Settings(options, target, compilation)
-    with _Manager(module, compilation, keep_ir) as manager:
+    with _Manager(module, compilation, keep_ir, verify_each) as manager:
         with manager.stage(TRACED):
+            module.operation.verify()
             verify_shapes(module.operation)
         for group, members in itertools.groupby(passes.items(), lambda each: each[1].group):
             applies = all(holds(module, settings) for holds in group.conditions)
@@ -89,9 +91,11 @@ def run_passes(
 class _Manager(contextlib.ExitStack):
     """On its stack are the `Analyses` of the kernels that have been read and not yet written."""
 
-    def __init__(self, module: ir.Module, compilation: Compilation, keep_ir: bool) -> None:
+    def __init__(
+        self, module: ir.Module, compilation: Compilation, keep_ir: bool, verify_each: bool
+    ) -> None:
         super().__init__()
-        self.module, self.compilation = module, compilation
+        self.module, self.compilation, self.verifies_each = module, compilation, verify_each
         self.keeps_ir, self.prints_ir = keep_ir, flag_variable("NGJIT_PRINT_IR")
         self.kernels: Kernels | None = None
         self.last_stage, self.text = TRACED, ""
@@ -110,7 +114,7 @@ class _Manager(contextlib.ExitStack):
             else:
                 with Analyses():
                     yield self.module
-                self.module.operation.verify()
+                self._verify()
         if self.keeps_ir or self.prints_ir:
             self._show(name)
 
@@ -120,7 +124,11 @@ class _Manager(contextlib.ExitStack):
                 self.kernels.write()
                 self.kernels = None
                 self.close()
-                self.module.operation.verify()
+                self._verify()
+
+    def _verify(self) -> None:
+        if self.verifies_each:
+            self.module.operation.verify()
 
     def skip(self, name: str) -> None:
         if self.keeps_ir:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from mlir import ir
 
+from ngjit.errors import CompilerError
+from ngjit.ir.editing import copy_of
 from ngjit.ir.translate import llvm_ir_of
 from ngjit.options import Options
 from ngjit.passes import canonicalize
@@ -96,6 +98,12 @@ def run_pipeline(
     module: ir.Module, options: Options, target: Target, keep_ir: bool = False
 ) -> Compilation:
     """Lower a traced module, in place, to LLVM IR."""
-    compilation = run_passes(module, options, target, PASSES, keep_ir)
+    traced = copy_of(module)
+    try:
+        compilation = run_passes(module, options, target, PASSES, keep_ir, verify_each=keep_ir)
+    except CompilerError:
+        if not keep_ir:  # an earlier pass may have left invalid IR, and then it takes the blame
+            run_passes(traced, options, target, PASSES, verify_each=True)
+        raise
     compilation.llvm_ir = llvm_ir_of(module)
     return compilation

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 import llvmlite.binding as llvm
 from llvmlite.binding.newpassmanagers import NewPassManager
 
+from ngjit.contract.abi import SCHEDULED
 from ngjit.errors import CompilerError
 from ngjit.ir.context import compile_lock
 from ngjit.target import Target, named_target
@@ -85,8 +86,44 @@ def _optimised(
     with compile_lock, llvm.create_context() as context, _parse(llvm_ir, context) as module:
         machine = _machine(target, opt_level)
         module.triple, module.data_layout = target.triple, str(machine.target_data)
-        _run_passes(module, machine, opt_level, has_scalar_loops)
+        if has_scalar_loops or not opt_level:
+            with _kernels_set_aside(module, machine, opt_level):
+                _run_passes(module, machine, opt_level, is_full=True)
+        else:
+            _run_passes(module, machine, opt_level, is_full=False)
         yield module
+
+
+@contextmanager
+def _kernels_set_aside(
+    module: llvm.ModuleRef, machine: llvm.TargetMachine, opt_level: int
+) -> Iterator[None]:
+    """Give scheduled kernels their few passes, and keep them from any that run in the block.
+
+    llvmlite cannot take `optnone` off a function again, so a copy replaces each at the end.
+    """
+    if not opt_level or not _scheduled_kernels(module):
+        yield
+        return
+    _run_passes(module, machine, opt_level, is_full=False)
+    with module.clone() as copy:
+        names = _scheduled_kernels(copy)
+        for each in (*copy.functions, *copy.global_variables):
+            if each.linkage == llvm.Linkage.external and not each.is_declaration:
+                each.linkage = llvm.Linkage.available_externally
+        for name in names:
+            copy.get_function(name).linkage = llvm.Linkage.external
+            module.get_function(name).linkage = llvm.Linkage.weak_any
+            module.get_function(name).add_function_attribute("optnone")
+        yield
+        module.link_in(copy)
+    for name in names:
+        module.get_function(name).linkage = llvm.Linkage.internal
+
+
+def _scheduled_kernels(module: llvm.ModuleRef) -> list[str]:
+    mark = SCHEDULED.encode()
+    return [each.name for each in module.functions if mark in b" ".join(each.attributes)]
 
 
 def _parse(llvm_ir: str, context: llvm.ContextRef) -> llvm.ModuleRef:
@@ -112,13 +149,13 @@ _KERNEL_PASSES = (
 
 
 def _run_passes(
-    module: llvm.ModuleRef, machine: llvm.TargetMachine, opt_level: int, has_scalar_loops: bool
+    module: llvm.ModuleRef, machine: llvm.TargetMachine, opt_level: int, is_full: bool
 ) -> None:
     with llvm.create_pipeline_tuning_options(opt_level) as tuning:
         tuning.loop_vectorization = tuning.slp_vectorization = opt_level >= 2
         tuning.loop_unrolling = tuning.loop_interleaving = opt_level >= 2
         with llvm.create_pass_builder(machine, tuning) as builder:
-            if has_scalar_loops or not opt_level:
+            if is_full:
                 passes = builder.getModulePassManager()
             else:
                 passes = llvm.create_new_module_pass_manager()

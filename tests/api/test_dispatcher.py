@@ -271,7 +271,7 @@ def test_a_variable_that_changes_between_tracing_and_running(monkeypatch, change
         return traced
 
     step, steps = np.sign, iter([np.negative, np.square, np.floor][:changes])
-    monkeypatch.setattr(specialisations, "trace_call", trace_then_change)
+    monkeypatch.setattr("ngjit.rules.trace_call", trace_then_change)
     f = ngjit(lambda x: step(x))
     if changes == specialisations.MAX_ATTEMPTS:
         with pytest.raises(UnsupportedError, match="changes each time it is read: step is another"):
@@ -298,3 +298,35 @@ def test_the_command_describes_the_machine_and_clears_only_our_files(cache_folde
     assert not disk_cache.entries() and (cache_folder / "notes.txt").exists()
     refused = run_python("-m", "ngjit", NGJIT_CPU="z80")
     assert refused.returncode == 1 and refused.stderr.startswith("NGJIT_CPU must be")
+
+
+def test_decorating_loads_neither_the_rules_nor_the_passes():
+    script = "import sys, ngjit; ngjit.ngjit(lambda x: x + 1); print(*sys.modules)"
+    loaded = run_python("-c", script).stdout.split()
+    assert "ngjit.api.dispatcher" in loaded
+    assert "ngjit.rules" not in loaded and "ngjit.passes" not in loaded
+
+
+@pytest.mark.parametrize("is_enabled", [True, False])
+def test_compiling_leaves_the_collector_as_it_was(is_enabled):
+    (gc.enable if is_enabled else gc.disable)()
+    try:
+        with pytest.raises(ValueError, match="broadcast"):
+            ngjit(lambda x: x + np.ones(len(x) + 1))(X)
+        assert gc.isenabled() == is_enabled
+    finally:
+        gc.enable()
+
+
+def test_the_log_names_the_two_arrays_that_now_overlap(caplog):
+    @ngjit
+    def update(weights, gradients):
+        for weight, gradient in zip(weights, gradients, strict=True):
+            weight -= gradient
+
+    weights, gradients = list(np.ones((3, 4))), list(np.ones((3, 4)))
+    update(weights, gradients)
+    with caplog.at_level(logging.INFO, "ngjit"):
+        update(weights, [*gradients[:2], weights[1][:]])
+    assert "weights[1] overlaps gradients[2]" in caplog.text
+    np.testing.assert_array_equal(np.array(weights)[:, 0], [-1, -1, 1])

@@ -6,6 +6,7 @@ import pytest
 from runtime.processes import needs_proc, resident_bytes
 
 from ngjit import CompilerError
+from ngjit.contract.abi import SCHEDULED
 from ngjit.runtime import codegen
 from ngjit.runtime.linker import Library
 from ngjit.target import named_target
@@ -86,3 +87,13 @@ def test_compiling_and_linking_leak_little():
 
     before = resident_after(20)
     assert (resident_after(100) - before) / 100 < 20_000  # an undisposed pass manager is 55 KB
+
+
+def test_a_scheduled_kernel_is_spared_the_passes_that_the_loops_beside_it_get():
+    kernel = LOOP[LOOP.index("define void") :].replace("void @f", "internal void @kernel")
+    kernel = kernel.replace("%n) {", f'%n) noinline "{SCHEDULED}" {{')
+    caller = LOOP.replace("done:", "done:\n  call void @kernel(ptr %x, double %a, i64 %n)")
+    text = codegen.optimised_ir(caller + kernel, named_target("avx2"), 3, True)
+    bodies = dict(re.findall(r"^define [^@]*@(\w+)(.*?)^}", text, re.MULTILINE | re.DOTALL))
+    assert "x double>" in bodies["f"] and "x double>" not in bodies["kernel"]
+    assert "define internal void @kernel" in text and "optnone" not in text

@@ -100,12 +100,25 @@ def test_overlap_is_tested_to_the_byte():
     base = np.zeros(40, np.uint8)
     x, reversed_at = base[16:24].view(np.int16), lambda start: base[start : start + 5][::-2]
     arrays = [is_array(X, x), is_array(Y, reversed_at(0))]
-    disjoint = function(arity=2, guards=[*arrays, sig.Disjoint(X, Y)])
+    disjoint = function(arity=2, guards=[*arrays, sig.Disjoint(((X,),), ((Y,),))])
     apart = function(arity=2, guards=[*arrays, sig.Apart(X, Y, -2)])
     for start in range(35):
         y = reversed_at(start)
         assert (disjoint(x, y) is MISSED) == np.may_share_memory(x, y)
         assert (apart(x, y) is None) == (start == 10)
+
+
+def test_only_a_written_array_must_be_apart_and_only_from_other_groups():
+    sources = [sig.Argument(position, name) for position, name in enumerate("abcde")]
+    a, b, c, d, e = sources
+    rows = np.zeros((5, 4))
+    guards = [*(is_array(each, rows[0]) for each in sources)]
+    f = function(arity=5, guards=[*guards, sig.Disjoint(((a, b), (c,)), ((d,), (e,)))])
+    for first in range(5):
+        for second in range(first):
+            arrays = list(rows)
+            arrays[first] = arrays[second]
+            assert (f(*arrays) is None) == ((second, first) in [(0, 1), (3, 4)])
 
 
 def test_the_form_of_the_call_must_match():

@@ -75,7 +75,7 @@ def _require_own_buffers(left: TracedArray, right: TracedArray, conflict: Any) -
     for first, second in itertools.combinations(inputs, 2):
         if np.may_share_memory(first.real, second.real):
             conflict.resolve()
-        graph.guards.append(Disjoint(first.source, second.source))
+        graph.guards.append(Disjoint(((first.source,), (second.source,))))
 
 
 def _is_input(scalar: TracedScalar, number: Any) -> bool:

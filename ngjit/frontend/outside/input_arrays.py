@@ -43,6 +43,20 @@ def _meet(first: Span, second: Span) -> bool:
     return first[0] < second[1] and second[0] < first[1]
 
 
+def _overlapping_spans(arrays: list[InputArray], written: set[Buffer]) -> set[Span]:
+    """Those of arrays in different buffers that meet, where either is written."""
+    spans = [(byte_bounds(each.real), each.traced.buffer) for each in arrays]
+    found: set[Span] = set()
+    unended: list[tuple[Span, Buffer]] = []
+    for span, buffer in sorted(spans, key=lambda each: each[0]):
+        unended = [each for each in unended if _meet(each[0], span)]
+        for earlier, other in unended:
+            if other is not buffer and (buffer in written or other in written):
+                found |= {earlier, span}
+        unended.append((span, buffer))
+    return found
+
+
 def _overlaps_itself(array: np.ndarray[Any, Any]) -> bool:
     reach = array.itemsize
     for step, extent in sorted(zip(map(abs, array.strides), array.shape, strict=True)):
@@ -132,17 +146,16 @@ class InputArrays:
             raise UnsupportedError(
                 "This function writes to an array whose items overlap each other.", "Pass a copy."
             )
-        bounds = {each: byte_bounds(each.real) for each in arrays} if targets else {}
-        others, overlapping = dict.fromkeys(arrays), set()
-        for target in targets:
-            del others[target]
-            for other in others:
-                if other.traced.buffer is not target.traced.buffer:
-                    self.graph.guards.append(Disjoint(target.source, other.source))
-                    if _meet(bounds[target], bounds[other]):
-                        overlapping |= {bounds[target], bounds[other]}
-        if overlapping:
+        groups: dict[Buffer, tuple[Source, ...]] = {}
+        for each in arrays:
+            groups[each.traced.buffer] = (*groups.get(each.traced.buffer, ()), each.source)
+        if not targets or len(groups) < 2:
+            return
+        if overlapping := _overlapping_spans(arrays, written):
             self._share(*overlapping)
+        changed = tuple(group for buffer, group in groups.items() if buffer in written)
+        read = tuple(group for buffer, group in groups.items() if buffer not in written)
+        self.graph.guards.append(Disjoint(changed, read))
 
     def _keep_distinct(self, arrays: list[InputArray]) -> None:
         """Code that was not rewritten used `is`, which took any two inputs to be different."""

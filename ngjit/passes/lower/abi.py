@@ -5,7 +5,8 @@
                                               scf.if %status != 0 { ng.fail(%status) }
 
 The main function and each task get a frame, return a status, and are entered through a function
-that unpacks their words.
+that unpacks their words. One that does little but call kernels is *cold*: it is inlined into its
+entry, which LLVM does not optimise.
 """
 
 from __future__ import annotations
@@ -16,9 +17,10 @@ from typing import ClassVar
 from mlir import ir
 
 from ngjit.contract import abi
-from ngjit.ir.control import branch, rarely, when
+from ngjit.ir.attributes import CYCLES
+from ngjit.ir.control import LOOPS, branch, rarely, when
 from ngjit.ir.dialect import unwrap
-from ngjit.ir.editing import erase_op, replace_op, set_type
+from ngjit.ir.editing import erase_op, move_into_place, replace_op, replace_value, set_type
 from ngjit.ir.index import index_val
 from ngjit.ir.linear import atom
 from ngjit.ir.operations import (
@@ -26,12 +28,16 @@ from ngjit.ir.operations import (
     blocks,
     body,
     call,
+    captured_values,
+    children,
     declare,
+    definer,
     emit,
     function,
     function_name,
     functions,
     integer_attribute,
+    mark_for_llvm,
     mark_unaliased,
     symbol,
     terminator,
@@ -57,11 +63,15 @@ from ngjit.passes.settings import Settings
 
 # Asking for more items than this is sure to fail, and their size in bytes still fits a word.
 _MAX_RESERVED_ITEMS = 1 << 58
+# An unoptimised operation wastes under a cycle, so this bounds the loss at about a hundredth.
+MIN_CYCLES_PER_COLD_OPERATION = 64
 
 
 def run(module: ir.Module, settings: Settings) -> None:
     main, *tasks = drivers(module)
     unaliased = _unaliased_parameters(main)
+    main_is_cold = not settings.findings.has_scalar_loops and _is_cold(main)
+    are_cold = list(map(_is_cold, tasks))
     for op in functions(module):
         for argument in body(op).arguments:
             set_type(argument, bare_type(argument.type))
@@ -70,9 +80,26 @@ def run(module: ir.Module, settings: Settings) -> None:
         _Driver(op, module).lower()
     main.attributes["sym_visibility"] = attribute("private")
     mark_unaliased(main, [*unaliased, True, False])  # then come the arena and the frame
-    del _add_entry(module, main, abi.PROGRAM_SYMBOL, 0).attributes["sym_visibility"]
-    for task in tasks:
-        _add_entry(module, task, _entry_name(function_name(task)), 2)
+    entry = _add_entry(module, main, abi.PROGRAM_SYMBOL, 0, main_is_cold)
+    del entry.attributes["sym_visibility"]
+    for task, is_cold in zip(tasks, are_cold, strict=True):
+        _add_entry(module, task, _entry_name(function_name(task)), 2, is_cold)
+
+
+def _is_cold(driver: ir.Operation) -> bool:
+    """Does it spend nearly all its time in kernels? Then LLVM need not optimise it."""
+    calls = walk(driver, "func.call", "ng.parallel")
+    return any(map(CYCLES.is_on, calls)) and all(map(_is_cold_loop, walk(driver, *LOOPS)))
+
+
+def _is_cold_loop(loop: ir.Operation) -> bool:
+    own = [op for block in blocks(loop) for op in children(block)]
+    # What it loads may decide how long its kernels are, and their cycles are only a bound.
+    if any(definer(op.operands[0]).name != "memref.alloca" for op in walk(loop, "memref.load")):
+        return False
+    called = sum(CYCLES.get(op, 0) for op in own)
+    is_outer = any(op.name in LOOPS for op in own)
+    return is_outer or called >= MIN_CYCLES_PER_COLD_OPERATION * len(walk(loop))
 
 
 def _unaliased_parameters(main: ir.Operation) -> list[bool]:
@@ -95,18 +122,40 @@ def _entry_type(range_words: int) -> ir.FunctionType:
 
 
 def _add_entry(
-    module: ir.Module, driver: ir.Operation, name: str, range_words: int
+    module: ir.Module, driver: ir.Operation, name: str, range_words: int, is_cold: bool
 ) -> ir.Operation:
+    """It calls the driver, or takes the place of a cold one."""
     type_ = _entry_type(range_words)
     entry = function(module, name, type_.inputs, type_.results)
     frame, scratch, words, *bounds = body(entry).arguments
-    *packed, arena, _ = (each.type for each in body(driver).arguments)
+    parameters = list(body(driver).arguments)
+    packed = len(parameters) - range_words - 2
+
+    def argument(at: int) -> ir.Value:
+        if at < packed:
+            return load_word(words, at, parameters[at].type)
+        given = [*bounds, scratch, frame][at - packed]
+        return buffer_at(given, parameters[at].type) if given == scratch else given
+
+    mark_for_llvm(entry, "noinline", "optnone")
     with ir.InsertionPoint(body(entry)):
-        packed = packed[: len(packed) - range_words]
-        arguments = [load_word(words, at, each) for at, each in enumerate(packed)]
-        status = call(driver, [*arguments, *bounds, buffer_at(scratch, arena), frame])
-        emit("func.return", status.results)
+        if is_cold:
+            _inline(driver, argument)
+        else:
+            mark_for_llvm(driver, "noinline")  # or LLVM would optimise its loops a second time
+            emit("func.return", call(driver, [*map(argument, range(len(parameters)))]).results)
     return entry
+
+
+def _inline(driver: ir.Operation, argument: Callable[[int], ir.Value]) -> None:
+    """Each argument is read at its first use, or LLVM takes quadratic time over them all."""
+    unread = {parameter: at for at, parameter in enumerate(body(driver).arguments)}
+    for op in children(body(driver)):
+        for value in captured_values(op):
+            if value in unread:
+                replace_value(value, argument(unread.pop(value)))
+        move_into_place([op])
+    erase_op(driver)
 
 
 class _Driver:

@@ -18,12 +18,11 @@ def run(module: ir.Module, settings: Settings) -> None:
     run_stock_passes(
         module,
         "arith-expand",
-        "convert-vector-to-llvm",
         "convert-func-to-llvm{use-bare-ptr-memref-call-conv}",
         "convert-to-llvm",
-        "convert-math-to-libm",
-        "convert-func-to-llvm",
         "reconcile-unrealized-casts",
+        # Each buffer is now a descriptor of five fields, and this leaves only its pointer.
+        "canonicalize{region-simplify=disabled max-iterations=1}",
     )
 
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 from mlir import ir
 
 from ngjit.ir.editing import replace_op
-from ngjit.ir.operations import body, call, emit, function, walk
+from ngjit.ir.operations import body, call, emit, function, mark_for_llvm, walk
 from ngjit.ir.scalar import Val, is_nan, select
 from ngjit.ir.types import element_type, lanes_of, with_lanes
 from ngjit.mathlib import EXPANSIONS
@@ -63,7 +63,7 @@ def _define(
 ) -> ir.Operation:
     suffix = f"{lanes_of(type_) or 1}x{element_type(type_)}"
     op = function(module, f"{name.removeprefix('math.')}_{suffix}", [type_] * arity, [type_])
-    op.attributes["passthrough"] = ir.ArrayAttr.get([ir.StringAttr.get("alwaysinline")])
+    mark_for_llvm(op, "alwaysinline")
     with ir.InsertionPoint(body(op)):
         emit("func.return", [EXPANSIONS[name](target, *map(Val, body(op).arguments)).value])
     return op

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import itertools
 import reprlib
 from typing import Any, NamedTuple
 
@@ -37,6 +39,8 @@ def describe(check: Check | sig.Signature, arguments: tuple[Any, ...]) -> Reason
     """`arguments` are the positional ones and then the keyword ones."""
     if isinstance(check, sig.Signature | sig.NewArray | sig.NewScalar):
         return Reason("the call", "has other keywords or another number of arguments")
+    if isinstance(check, sig.Disjoint):
+        return _overlap(check, arguments)
     subject = source_name(check.source)
     if isinstance(check, sig.Absent):
         return Reason(subject, "now exists")
@@ -44,6 +48,21 @@ def describe(check: Check | sig.Signature, arguments: tuple[Any, ...]) -> Reason
         return Reason(subject, _change(check, _follow(check.source, arguments)))
     except Exception:  # following a source runs the user's properties
         return Reason(subject, "can no longer be read")
+
+
+def _overlap(guard: sig.Disjoint, arguments: tuple[Any, ...]) -> Reason:
+    with contextlib.suppress(Exception):  # following a source runs the user's properties
+        groups = [
+            [(source, _follow(source, arguments)) for source in group]
+            for group in (*guard.written, *guard.read)
+        ]
+        for number, group in enumerate(groups[: len(guard.written)]):
+            rivals = itertools.chain.from_iterable(groups[number + 1 :])
+            for (source, array), (other, rival) in itertools.product(group, rivals):
+                if np.may_share_memory(array, rival):
+                    change = f"overlaps {source_name(other)} in another way"
+                    return Reason(source_name(source), change)
+    return Reason("an array", "overlaps another")
 
 
 def _follow(source: sig.Source, arguments: tuple[Any, ...]) -> Any:
@@ -78,7 +97,7 @@ def _change(check: Check, found: Any) -> str:
             return _array_change(check, found)
         case sig.SameObject():
             return f"is {'no longer' if check.expected else 'now'} {source_name(check.other)}"
-        case sig.Disjoint() | sig.Apart():
+        case sig.Apart():
             return f"overlaps {source_name(check.other)} in another way"
         case sig.ScalarValue():
             return "does not fit in 64 bits"

@@ -153,11 +153,21 @@ def is_array(
 
 
 @step
-def distance(slots: Word, source: Word, other: Word, low: Word, high: Word, if_in: Word) -> Word:
-    """The outcome is `if_in` when one array starts from `low` to `high` bytes after the other."""
-    apart = c.Array(slots[other]).data - c.Array(slots[source]).data
-    leave_if((apart >= low) & (apart <= high), if_in)
-    return (if_in == MISS).choose(PROCEED, MISS)
+def distance(slots: Word, source: Word, other: Word, expected: Word) -> Condition:
+    return c.Array(slots[other]).data - c.Array(slots[source]).data == expected
+
+
+@step
+def disjoint(
+    slots: Word, count: Word, sources: Word, starts: Word, stops: Word, written: Word, rivals: Word
+) -> None:
+    """Each of the first `written` arrays must not meet those from its entry in `rivals` on."""
+    for first in count_up(written):
+        data = c.Array(slots[sources[first]]).data
+        start, stop = data + starts[first], data + stops[first]
+        for second in count_up(count, rivals[first]):
+            other = c.Array(slots[sources[second]]).data
+            leave_if((other + starts[second] < stop) & (start < other + stops[second]), MISS)
 
 
 # Filling parameter words.

@@ -238,10 +238,9 @@ class _TableWriter:
             case sig.SameObject():
                 self._emit(steps.same_object, slot, self._follow(guard.other), guard.expected)
             case sig.Disjoint():
-                self._disjoint(slot, guard)
+                self._disjoint(guard)
             case sig.Apart():
-                other, apart = self._follow(guard.other), guard.distance
-                self._emit(steps.distance, slot, other, apart, apart, steps.PROCEED)
+                self._emit(steps.distance, slot, self._follow(guard.other), guard.distance)
             case sig.Satisfies():
                 self._satisfies(slot, guard.test)
 
@@ -283,11 +282,20 @@ class _TableWriter:
         shape, strides = keeper.words(array.shape), keeper.words(array.strides)
         return keeper.address(array.dtype), len(array.shape), shape, strides
 
-    def _disjoint(self, slot: _Slot, guard: sig.Disjoint) -> None:
-        first, second = (_byte_range(self._arrays[each]) for each in (guard.source, guard.other))
-        if first and second:
-            low, high = first[0] - second[-1], first[-1] - second[0]
-            self._emit(steps.distance, slot, self._follow(guard.other), low, high, steps.MISS)
+    def _disjoint(self, guard: sig.Disjoint) -> None:
+        sources: list[_Slot] = []
+        starts: list[_Slot] = []
+        stops: list[_Slot] = []
+        rivals: list[_Slot] = []
+        for number, group in enumerate((*guard.written, *guard.read)):
+            for source in group:
+                if span := _byte_range(self._arrays[source]):
+                    sources.append(self._follow(source))
+                    starts.append(span.start)
+                    stops.append(span.stop)
+            if number < len(guard.written):
+                rivals += [len(sources)] * (len(sources) - len(rivals))
+        self._emit(steps.disjoint, len(sources), sources, starts, stops, len(rivals), rivals)
 
     # Parameters and results.
 

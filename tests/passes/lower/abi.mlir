@@ -13,3 +13,32 @@ func.func @main(%n: i64, %arena: memref<0xi8>) {
   "ng.check"(%is_positive) {failure = 1} : (i1) -> ()
   return
 }
+
+// ----- a function that only calls a kernel is inlined into its entry, which is not optimised
+// CHECK-NOT: @main
+// CHECK: func.func @ngjit_program({{.*}}"optnone"
+// CHECK: call @kernel_0
+func.func private @kernel_0(%x: memref<8xf64>) {
+  return
+}
+func.func @main(%arena: memref<8xf64>) {
+  func.call @kernel_0(%arena) {ng.cycles = 1000} : (memref<8xf64>) -> ()
+  return
+}
+
+// ----- a loop of brief kernels is worth optimising
+// CHECK: func.func private @main
+// CHECK-NOT: optnone
+// CHECK: scf.for
+// CHECK: call @main
+func.func private @kernel_0(%x: memref<8xf64>) {
+  return
+}
+func.func @main(%n: i64, %arena: memref<8xf64>) {
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  scf.for %i = %c0 to %n step %c1 : i64 {
+    func.call @kernel_0(%arena) {ng.cycles = 20} : (memref<8xf64>) -> ()
+  }
+  return
+}

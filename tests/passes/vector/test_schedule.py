@@ -108,3 +108,12 @@ def test_a_narrowing_store_of_one_lane_stores_one_item():
         out[:81] = a.astype("u1")
 
     check(narrow, np.full(81, 3), np.full(100, 165, "u1"))
+
+
+def test_a_column_of_bytes_gets_few_lanes():
+    def column(x, out):
+        out[:, 0] = (x[:, 0] + x[:, 1]) * (x[:, 2] ^ x[:, 5]) - (x[:, 3] & x[:, 4])
+
+    x = np.ones((256, 256), "u1")
+    ((_, schedule),) = schedules(column, x, x.copy())
+    assert schedule.block.width <= 8

@@ -8,9 +8,10 @@ from typing import Any
 
 from mlir import ir
 
+from ngjit.contract.abi import SCHEDULED
 from ngjit.ir.index import emit_index
 from ngjit.ir.linear import Index, atom, constant_part
-from ngjit.ir.operations import body, emit, function, mark_unaliased, unit
+from ngjit.ir.operations import body, emit, function, mark_for_llvm, mark_unaliased
 from ngjit.ir.types import buffer_type, index_type
 from ngjit.passes.analysis.aliasing import may_alias
 from ngjit.passes.kernels.model.expr import LOAD, OUTER, POSITION, Access, Affine, Expr, node
@@ -107,7 +108,8 @@ def define_kernel(
     flags = interface.unaliased()
     mark_unaliased(op, [*flags, *[False] * (len(body(op).arguments) - len(flags))])
     if not is_brief:  # LLVM takes longer over one large function than over its parts
-        op.attributes["no_inline"] = unit()
+        is_scheduled = schedule.block.vector_axis is not None
+        mark_for_llvm(op, "noinline", *[SCHEDULED] * is_scheduled)
     with ir.InsertionPoint(body(op)):
         LoopEmitter(interface.bound_to(list(body(op).arguments)), schedule, target).emit()
         emit("func.return")

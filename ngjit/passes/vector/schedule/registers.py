@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ngjit.passes.kernels.model.cost import point_cost, widest_item
 from ngjit.passes.kernels.model.kernel import Kernel
 from ngjit.passes.vector.schedule.vector_axis import (
+    MAX_SHUFFLED_STRIDE,
     MAX_UNROLLED_EXTENT,
     Packable,
     interleaved_axis,
@@ -23,6 +24,8 @@ MAX_BLOCK_ROWS = 8
 MAX_UNROLLED_COST = 256
 # A cheaper body waits only for memory, and LLVM may order two vectors' stores against the stream.
 MIN_UNROLLED_COST = 24
+# No CPU gathers smaller items, so LLVM writes code for each lane, and more lanes gain nothing.
+MIN_GATHERED_ITEM_BYTES, MAX_SINGLY_MOVED_LANES = 4, 8
 _SPARE_REGISTERS = 2
 
 
@@ -56,8 +59,16 @@ def register_block(kernel: Kernel, target: Target, packable: Packable | None = N
                 lanes, room, MAX_BLOCK_ROWS, power_of_two_below(min(copies, kernel.sizes[across]))
             )
             return Block(axis, min(lanes, room), across, rows)
+    if widest_item(kernel) < MIN_GATHERED_ITEM_BYTES and _moves_items_singly(kernel, axis):
+        return Block(axis, min(lanes, room, MAX_SINGLY_MOVED_LANES))
     has_long_chains = copies > 1 and point_cost(kernel) >= MIN_UNROLLED_COST
     return Block(axis, min(lanes * (2 if has_long_chains else 1), room))
+
+
+def _moves_items_singly(kernel: Kernel, axis: int) -> bool:
+    """Do most of its accesses have lanes that lie too far apart for shuffles?"""
+    far = [abs(each.at.strides[axis]) > MAX_SHUFFLED_STRIDE for each in kernel.accesses]
+    return 2 * sum(far) > len(far)
 
 
 def _fold_block(kernel: Kernel, target: Target, axis: int, lanes: int, room: int) -> Block:
