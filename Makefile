@@ -35,9 +35,12 @@ $(BENCH_ENV)/installed: pyproject.toml
 	$(BENCH_ENV)/bin/pip install --quiet --editable ".[bench]"
 	touch $@
 
-.PHONY: bench bench-sizes bench-call bench-compile bench-cache bench-pytest
+.PHONY: bench bench-jobs bench-sizes bench-call bench-compile bench-cache bench-pytest
 bench: $(BENCH_ENV)/installed
 	$(BENCH) bench.race $(ARGS)
+
+bench-jobs: setup
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m bench.jobs $(ARGS)
 
 bench-sizes: $(BENCH_ENV)/installed
 	$(BENCH) bench.sizes $(ARGS)

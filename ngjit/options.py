@@ -35,6 +35,7 @@ class Options:
     tile: bool = True
     tile_cache_level: int = 2
     tile_cache_size: int | None = None
+    dynamic: bool | None = None
 
     @classmethod
     def from_keywords(cls, keywords: Mapping[str, Any]) -> Options:
@@ -52,7 +53,10 @@ def _check_option(name: str, value: object) -> None:
         raise TypeError(f"{name}= is an option of Numba: {_NUMBA_HABITS[name]}")
     if name not in known:
         raise TypeError(f"ngjit has no option {name!r}; its options are {', '.join(known)}")
-    if name not in _INTEGER_RANGES:
+    if name == "dynamic":
+        if not isinstance(value, bool | None):
+            raise TypeError(f"dynamic must be True, False or None, not {value!r}")
+    elif name not in _INTEGER_RANGES:
         if not isinstance(value, bool):
             raise TypeError(f"{name} must be True or False, not {value!r}")
     elif value is not None or name != "tile_cache_size":

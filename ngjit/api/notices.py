@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
+import time
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 from ngjit.errors import UnsupportedError, user_line
 from ngjit.runtime.guards.reasons import Reason
 
-RECOMPILATIONS_BEFORE_WARNING = 32  # seconds of compiling, and more variants than are usual
+SECONDS_BEFORE_WARNING = 3.0  # of compiling again, for one cause
+MIN_RECOMPILATIONS = 4  # a large function takes that long for the few that are to be expected
 
 logger = logging.getLogger("ngjit")
 
@@ -20,22 +24,31 @@ class Notices:
     def __init__(self, name: str) -> None:
         self._name = name
         self._changes: Counter[str] = Counter()
+        self._seconds: dict[str, float] = defaultdict(float)
         self._warned_of: set[str] = set()
 
-    def compiling(self, reason: Reason | None) -> None:
+    @contextlib.contextmanager
+    def compiling(self, reason: Reason | None) -> Iterator[None]:
         """`reason` is why the last program does not fit, if there is one."""
+        logger.info("compiling %s%s", self._name, f" again: {reason}" if reason else "")
+        started = time.perf_counter()
+        yield
         if reason is None:
-            return logger.info("compiling %s", self._name)
-        logger.info("compiling %s again: %s", self._name, reason)
+            return
         self._changes[reason.subject] += 1
-        if self._changes[reason.subject] == RECOMPILATIONS_BEFORE_WARNING:
+        self._seconds[reason.subject] += time.perf_counter() - started
+        count, seconds = self._changes[reason.subject], self._seconds[reason.subject]
+        if count >= MIN_RECOMPILATIONS and seconds >= SECONDS_BEFORE_WARNING:
             self._warn_once(
                 "changes",
-                f"{self._name} has been compiled again {RECOMPILATIONS_BEFORE_WARNING} times "
-                f"because {reason.subject} keeps changing (now {reason}). Each shape, dtype and "
-                "layout is compiled separately: pad arrays to a few sizes, or slice them inside "
-                "the function.",
+                f"{self._name} has been compiled again {count} times, which took {seconds:.1f} s, "
+                f"because {reason.subject} keeps changing (now {reason}). Each dtype and memory "
+                "order is compiled separately, and so is each size that the function needs as a "
+                "constant.",
             )
+
+    def generalised(self, sizes: list[str]) -> None:
+        logger.info("generalised %s: %s may now vary", self._name, ", ".join(sizes) or "strides")
 
     def falling_back(self, error: UnsupportedError) -> None:
         logger.info("running %s as plain NumPy: %s", self._name, error.reason)

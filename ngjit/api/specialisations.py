@@ -18,7 +18,7 @@ from ngjit.frontend.recording.history import History
 from ngjit.ir.context import compile_lock, ir_session
 from ngjit.options import Options, flag_variable
 from ngjit.runtime import codegen, disk_cache
-from ngjit.runtime.guards.reasons import Reason, describe
+from ngjit.runtime.guards.reasons import Reason, describe, varying_sizes
 from ngjit.runtime.library import Runtime, load_runtime
 from ngjit.runtime.program import Program, ProgramCache, load_program
 from ngjit.target import Target, current_target
@@ -26,6 +26,7 @@ from ngjit.target import Target, current_target
 Arguments = tuple[Any, ...]
 
 MAX_PROGRAMS = 128  # for each function; a call that fits none has tried them all in microseconds
+MAX_GENERAL_PROGRAMS = 64
 MAX_ATTEMPTS = 3  # another thread may change a global between tracing and running
 
 
@@ -49,7 +50,7 @@ class Specialisations(ProgramCache):
         with compile_lock:
             self.programs.clear()
             self.hits[0] = self.misses = self.disk_hits = 0
-            self.history = History()
+            self.history = History(dynamic=self.options.dynamic)
             self._notices = Notices(self.name)
             self._unsupported_calls: set[Hashable] = set()
 
@@ -100,13 +101,23 @@ class Specialisations(ProgramCache):
                 if self.failing_check(runtime, program, args, kwargs) is None:
                     self.hits[0] += 1
                     return program
-            self._notices.compiling(self._why_not(runtime, args, kwargs))
-            program = self._compile(runtime, args, kwargs)
+            with self._notices.compiling(self._why_not(runtime, args, kwargs)):
+                program = self._compile(runtime, args, kwargs)
             interrupts.require_none()
             self.misses += 1
-            self.programs.insert(0, program)
-            del self.programs[MAX_PROGRAMS:]
+            self._add(program)
             return program
+
+    def _add(self, program: Program) -> None:
+        """General programs stay last and in order, so that a call finds the one it found before."""
+        exact = [each for each in self.programs if not each.signature.is_general]
+        general = self.programs[len(exact) :]
+        if program.signature.is_general:
+            self._notices.generalised(varying_sizes(program.signature))
+            general = [*general[-MAX_GENERAL_PROGRAMS + 1 :], program]
+        else:
+            exact.insert(0, program)
+        self.programs[:] = exact[: MAX_PROGRAMS - len(general)] + general
 
     def _compile(self, runtime: Runtime, args: Arguments, kwargs: dict[str, Any]) -> Program:
         options, target = self.options, current_target()
@@ -125,11 +136,13 @@ class Specialisations(ProgramCache):
                 executable = _translate(traced.module, options, target)
                 if key and disk_cache.source_is_as_imported():
                     disk_cache.store(key, executable)
+            self.history.note_layout(traced.layout)
             return load_program(executable, traced.signature, runtime)
 
     def _why_not(self, runtime: Runtime, args: Arguments, kwargs: dict[str, Any]) -> Reason | None:
-        """What keeps the call from the program that was used last."""
-        for program in self.programs[:1]:
+        """What keeps the call from the newest general program, or else the last one used."""
+        general = [each for each in self.programs[-1:] if each.signature.is_general]
+        for program in general or self.programs[:1]:
             if check := self.failing_check(runtime, program, args, kwargs):
                 return describe(check, (*args, *kwargs.values()))
         return None

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -62,6 +62,29 @@ def is_passed(source: Source) -> bool:
     return isinstance(path_of(source)[0], Argument)
 
 
+# Formulas: integers that the entry computes, so that one program can serve many sizes.
+
+
+@dataclass(frozen=True)
+class Measure:
+    """An extent or a stride, in bytes, of an array with an earlier `IsArray`; or an int itself."""
+
+    source: Source
+    what: Literal["extent", "stride", "value"]
+    axis: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Computed:
+    """`at_most` gives 0 or 1, and the others are `arith`'s. A divisor is positive."""
+
+    name: Literal["addi", "muli", "minsi", "maxsi", "floordivsi", "at_most"]
+    left: Formula
+    right: Formula
+
+
+Formula: TypeAlias = int | Measure | Computed
+
 # Guards: what must still be true for the program to be right.
 
 
@@ -108,15 +131,23 @@ class Absent:
 
 @dataclass(frozen=True)
 class IsArray:
-    """Strides of axes shorter than 2 are not compared. `writeable=None` accepts either."""
+    """Strides of axes shorter than 2 are not compared. None accepts any value."""
 
     source: Source
     type: type
     dtype: np.dtype[Any]
-    shape: tuple[int, ...]
-    strides: tuple[int, ...]
+    shape: tuple[int | None, ...]
+    strides: tuple[int | None, ...]
     aligned: bool
     writeable: bool | None
+
+
+@dataclass(frozen=True, eq=False)
+class Holds:
+    """The formula is not 0. `source` is one of those that it measures."""
+
+    source: Source
+    condition: Formula
 
 
 @dataclass(frozen=True)
@@ -166,6 +197,7 @@ Guard: TypeAlias = (
     | HasKeys
     | Absent
     | IsArray
+    | Holds
     | SameObject
     | Disjoint
     | Apart
@@ -196,6 +228,14 @@ class ScalarValue:
 
 
 @dataclass(frozen=True)
+class SizeValue:
+    """A size that varies from call to call."""
+
+    source: Source
+    formula: Formula
+
+
+@dataclass(frozen=True)
 class ObjectAt:
     """The object itself, for host calls and `Rebuilt`. Its word is its address."""
 
@@ -207,8 +247,8 @@ class NewArray:
     """A gapless array that the entry allocates, and which owns its data."""
 
     dtype: np.dtype[Any]
-    shape: tuple[int, ...]
-    strides: tuple[int, ...]
+    shape: tuple[Formula, ...]
+    strides: tuple[Formula, ...]
 
 
 @dataclass(frozen=True)
@@ -218,7 +258,7 @@ class NewScalar:
     type: type
 
 
-Parameter: TypeAlias = ArrayData | ScalarValue | ObjectAt | NewArray | NewScalar
+Parameter: TypeAlias = ArrayData | ScalarValue | SizeValue | ObjectAt | NewArray | NewScalar
 
 # Results.
 
@@ -331,6 +371,10 @@ class Signature:
     """
     lock: Source | None = None
     """Taken once the guards hold, which are then tested again, and held until all is built."""
+
+    @property
+    def is_general(self) -> bool:
+        return any(isinstance(each, SizeValue) for each in self.parameters)
 
 
 class Compiled:

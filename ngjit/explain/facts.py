@@ -68,7 +68,8 @@ def _arguments(signature: sig.Signature) -> list[str]:
 def _known(guard: sig.Guard) -> str:
     match guard:
         case sig.IsArray():
-            return f": {guard.dtype}[{', '.join(map(str, guard.shape)) or '()'}]"
+            extents = ("varying" if n is None else str(n) for n in guard.shape)
+            return f": {guard.dtype}[{', '.join(extents) or '()'}]"
         case sig.HasType():
             return f": {guard.expected.__name__}"
         case sig.Is() | sig.Equals():

@@ -23,7 +23,7 @@ from ngjit.frontend.outside.inputs import Inputs
 from ngjit.frontend.outside.places import changes
 from ngjit.frontend.recording.constants import TRACERS_EXCEPTIONS, NeedsConstant
 from ngjit.frontend.recording.graph import Graph
-from ngjit.frontend.recording.history import History, Lessons, Retrace
+from ngjit.frontend.recording.history import EXACT_LAYOUTS, History, Layout, Lessons, Retrace
 from ngjit.frontend.recording.raising import last_users_line
 from ngjit.frontend.results.arrays import ArrayResults
 from ngjit.frontend.results.checkpoints import Checkpoints
@@ -36,6 +36,7 @@ from ngjit.ir.analyses import Analyses
 class TracedProgram:
     module: ir.Module
     signature: Signature
+    layout: Layout
 
 
 def trace_call(
@@ -54,7 +55,9 @@ def trace_call(
         except NeedsConstant as request:
             attempt.learn_from(request)
         except UnsupportedError:
-            if not attempt.treat_libraries_otherwise():
+            if attempt.graph.sizes:
+                lessons.become_exact()
+            elif not attempt.treat_libraries_otherwise():
                 raise
         except RecursionError:
             raise nesting_error() from None
@@ -77,10 +80,16 @@ class _Attempt:
     def learn_from(self, request: NeedsConstant) -> None:
         """Make the next attempt know the requested value, or say why none can."""
         lessons, error = self.graph.lessons, request.error
+        if request.sizes and not (request.reads_data or request.control_flow):
+            lessons.exact |= request.sizes
+            return
         if unroll_origin(request, lessons):
             return
         if not request.reads_data and not request.sources <= lessons.specialised:
             lessons.specialised |= request.sources
+            return
+        if self.graph.sizes:
+            lessons.become_exact()
             return
         if lessons.fall_back_on_variants():
             return
@@ -122,11 +131,16 @@ class _Attempt:
             result = self._run(function, args, kwargs)
             on_failure = self.checkpoints.recovery()
             self.arrays.replace_allocations()
+        if (
+            not graph.history.dynamic
+            and graph.sizes.layout in graph.history.layouts[:EXACT_LAYOUTS]
+        ):
+            graph.sizes.give_up()
         lists = graph.guards, graph.parameters, graph.failures, graph.host_calls
         guards, parameters, failures, host_calls = (tuple[Any, ...](each) for each in lists)
         ending = (result, failures, host_calls, on_failure)
         signature = Signature(len(args), tuple(kwargs), guards, parameters, *ending, graph.lock)
-        return TracedProgram(graph.module, signature)
+        return TracedProgram(graph.module, signature, graph.sizes.layout)
 
     def _run(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Result:
         lift = self.inputs.lift
@@ -139,6 +153,7 @@ class _Attempt:
         except TRACERS_EXCEPTIONS:
             raise
         except USERS_EXCEPTIONS as error:
+            self.graph.sizes.give_up()
             return self._raise_after_effects(without_pending_values(error))
         self.inputs.arrays.add_guards(self._written_inputs())
         return Results(self.inputs, self.arrays).returning(value, changes(self.inputs))

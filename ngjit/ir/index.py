@@ -7,13 +7,24 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from mlir import ir
 
 from ngjit.ir.analyses import analysis, current_analyses
+from ngjit.ir.attributes import SIZES
 from ngjit.ir.bounds import Bounds, is_choice, side_limits
-from ngjit.ir.linear import Apply, Index, Linear, atom, atoms_in, constant_part, terms_of, within
+from ngjit.ir.linear import (
+    Apply,
+    Index,
+    Linear,
+    atom,
+    atoms_in,
+    constant_part,
+    terms_of,
+    values_in,
+    within,
+)
 from ngjit.ir.operations import ancestors, definer, emit, producer
 from ngjit.ir.scalar import Val, constant_of, typed_constant
 from ngjit.ir.types import INT64, index_type, integer_type
@@ -98,8 +109,10 @@ class Ranges(Bounds[None]):
         self._intervals: dict[Any, tuple[int, int]] = {}  # of atoms
         self._eliminations = 0
 
-    def upper_bound(self, index: Linear) -> int:
+    def upper_bound(self, index: Index) -> int:
         """Parts are bounded first, so that a deep index takes neither a deep stack nor long."""
+        if not isinstance(index, Linear):
+            return index
         outer = self._eliminations
         for key in atoms_in(index, self._intervals):
             _height(key)
@@ -128,6 +141,46 @@ class Ranges(Bounds[None]):
 
     def splits(self, index: Linear, key: Any) -> bool:
         return super().splits(index, key) and bool(_few_choices(index))
+
+
+class _UsualRanges(Ranges):
+    """With each varying size at its usual value. These are estimates, and prove nothing."""
+
+    def inequalities(self, index: Linear, key: Any, place: None) -> list[Any]:
+        if size := varying_size(key):
+            return within(atom(key), size.usual, size.usual)
+        if isinstance(key, Apply) and key not in _few_choices(index):
+            return within(atom(key), *_range_of_operation(key, self))
+        return super().inequalities(index, key, place)
+
+
+def usual_bound(index: Index) -> int:
+    """For cost models: `upper_bound`, if the sizes that vary are as they usually are."""
+    return _usual_ranges(None).upper_bound(index) if isinstance(index, Linear) else index
+
+
+class Size(NamedTuple):
+    least: int
+    most: int
+    usual: int
+
+
+@analysis
+def varying_size(key: Any) -> Size | None:
+    """What the program's guards promise of this atom, if it is a size that varies."""
+    if not isinstance(key, ir.BlockArgument):
+        return None
+    row = SIZES.rows(definer(key), 4).get(key.arg_number)
+    return row and Size(*row)  # type: ignore[return-value]
+
+
+def has_varying_size(index: Index) -> bool:
+    return any(map(varying_size, values_in(index)))
+
+
+@analysis
+def _usual_ranges(_: None) -> Ranges:
+    return _UsualRanges()
 
 
 @analysis
@@ -167,7 +220,9 @@ def is_induction_variable(key: Any) -> bool:
 def _range(key: Any) -> tuple[Index, Index]:
     """The least and the greatest value of an atom."""
     if isinstance(key, Apply):
-        return _range_of_operation(key)
+        return _range_of_operation(key, _ranges(None))
+    if size := varying_size(key):
+        return size.least, size.most
     if is_induction_variable(key):
         start, stop, step = (index_of(bound) for bound in definer(key).operands[:3])
         if isinstance(stop - start, int) and isinstance(step, int):
@@ -185,7 +240,7 @@ def _range(key: Any) -> tuple[Index, Index]:
     return INT64_MIN, INT64_MAX
 
 
-def _range_of_operation(key: Apply) -> tuple[int, int]:
+def _range_of_operation(key: Apply, ranges: Ranges) -> tuple[int, int]:
     combine = {
         "muli": lambda a, b: a * b,
         "floordivsi": lambda a, b: a // b,
@@ -195,8 +250,8 @@ def _range_of_operation(key: Apply) -> tuple[int, int]:
     }[key.name]
     corners = [
         combine(left, right)  # type: ignore[operator]
-        for left in (lower_bound(key.left), upper_bound(key.left))
-        for right in (lower_bound(key.right), upper_bound(key.right))
+        for left in (-ranges.upper_bound(-key.left), ranges.upper_bound(key.left))
+        for right in (-ranges.upper_bound(-key.right), ranges.upper_bound(key.right))
     ]
     return min(corners), max(corners)
 

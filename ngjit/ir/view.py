@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 
 from mlir import ir
 
-from ngjit.ir.index import emit_index, index_of, upper_bound
-from ngjit.ir.linear import Index
-from ngjit.ir.operations import emit, integers_attribute, producer, segments
+from ngjit.ir.attributes import COUNTS
+from ngjit.ir.index import emit_index, has_varying_size, index_of, upper_bound, varying_size
+from ngjit.ir.linear import Index, atom, constant_part, terms_of
+from ngjit.ir.operations import body, definer, emit, integers_attribute, producer, segments
 from ngjit.ir.types import DYNAMIC, buffer_type
 
 # An array of run-time shape gets room for its largest shape, which keeps its strides constant,
@@ -94,6 +95,26 @@ def buffer_size(base: ir.Value) -> int:
     return int(base.type.shape[0])
 
 
+def item_count(base: ir.Value) -> Index | None:
+    """Of an allocation or a parameter. None if it is not known even at run time."""
+    op = definer(base)
+    if buffer_size(base) != DYNAMIC:
+        return buffer_size(base)
+    if op.name == "memref.alloc":
+        return index_of(op.operands[0])
+    row = COUNTS.rows(op, 4).get(base.arg_number) if op.name == "func.func" else None
+    return row and atom(body(op).arguments[row[0]]) * row[1] + row[2]  # type: ignore[return-value]
+
+
+def note_item_count(parameter: ir.Value, count: Index) -> None:
+    """Only a count that is linear in one size can be noted, which is all that proofs can use."""
+    if len(terms_of(count)) == 1:
+        ((size, scale),) = terms_of(count).items()
+        if varying_size(size):
+            row = parameter.arg_number, size.arg_number, scale, constant_part(count)
+            COUNTS.add_row(definer(parameter), *row)
+
+
 def allocate(element: ir.Type, size: Index) -> ir.Value:
     """A new flat buffer. The arena pass decides where it lives."""
     sizes = [] if isinstance(size, int) else [emit_index(size)]
@@ -124,11 +145,13 @@ def temporary(element: ir.Type, shape: Sequence[Index]) -> View:
     """A view of a new buffer, with room for the largest shape that `shape` can be.
 
     If that is too much, the longest axis goes outermost, and the buffer is sized at run time.
+    So it is if the first axis has a size that varies.
     """
     room = [max(upper_bound(extent), 0) for extent in shape]
-    if math.prod(room) <= MAX_RESERVED_ITEMS:
+    if math.prod(room) <= MAX_RESERVED_ITEMS and not any(map(has_varying_size, shape[:1])):
         return View(allocate(element, math.prod(room)), 0, tuple(shape), dense_strides(room))
-    order = sorted(range(len(shape)), key=lambda axis: axis != room.index(max(room)))
+    outermost = 0 if math.prod(room) <= MAX_RESERVED_ITEMS else room.index(max(room))
+    order = sorted(range(len(shape)), key=lambda axis: axis != outermost)
     strides = dense_strides(room, order)
     return View(allocate(element, shape[order[0]] * strides[order[0]]), 0, tuple(shape), strides)
 

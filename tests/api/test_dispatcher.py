@@ -158,8 +158,8 @@ def test_no_argument_outlives_the_call_that_compiled():
 
 
 def test_recompiling_warns_once_and_names_the_argument(monkeypatch):
-    monkeypatch.setattr(notices, "RECOMPILATIONS_BEFORE_WARNING", 2)
-    f = ngjit(lambda fixed, growing: fixed[0] * growing)
+    monkeypatch.setattr(notices, "SECONDS_BEFORE_WARNING", 0)
+    f = ngjit(lambda fixed, growing: fixed[0] * growing, dynamic=False)
     with pytest.warns(RuntimeWarning, match=r"because growing keeps changing.*shape") as warned:
         for size in range(1, 6):
             f(X, X[:size])

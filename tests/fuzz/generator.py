@@ -51,6 +51,7 @@ def _runnable_cpus():
 
 # Each option, the share of programs that set it, and its values.
 OPTIONS = {
+    "dynamic": (0.3, [True]),
     "opt_level": (0.12, [0, 1, 2]),
     "tile_cache_size": (0.3, [1024, 4096, 32768]),
     "tile_cache_level": (0.15, [1]),

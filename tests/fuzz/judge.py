@@ -1,5 +1,6 @@
 """Compile a program, run it, and hold it to NumPy."""
 
+import contextlib
 import functools
 import itertools
 import os
@@ -39,7 +40,24 @@ def check(program):
         if isinstance(program, Script):
             compare_script(program, decorate)
         else:
-            compare(program, decorate(function_of(program)))
+            compiled = decorate(function_of(program))
+            if program.options.get("dynamic"):
+                _call_with_shorter_arrays(program, compiled)
+            compare(program, compiled)
+
+
+def _call_with_shorter_arrays(program, compiled):
+    """The calls that are compared then run general code that was traced at other sizes."""
+    inputs = _Call(program).inputs
+    with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
+        compiled(*(_shortened(inputs[name]) for name in program.parameters))
+
+
+def _shortened(value):
+    if not isinstance(value, np.ndarray) or not value.ndim:
+        return value
+    part = value[tuple(slice(n - n // 3 if n > 4 else n) for n in value.shape)]
+    return part.copy("K") if value.flags.forc and value.flags.writeable else part
 
 
 def compare_script(script, decorate):

@@ -89,6 +89,7 @@ def pass_our_exceptions() -> None:
     if error is not None and is_tracing() and error is not current_inputs().callers_exception:
         if isinstance(error, (*TRACERS_EXCEPTIONS, KeyboardInterrupt)):
             raise error
+        current_graph().sizes.give_up()  # exact sizes may not raise it
         current_inputs().arrays.flags_matter = True  # it may be "array is read-only"
 
 

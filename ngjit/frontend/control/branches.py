@@ -41,7 +41,9 @@ def truth(value: Any) -> bool | Val:
         part.known is not None for part in parts(value.number)
     ):
         return bool(value)
-    return convert_to_real(value.number, BOOL)
+    flag = convert_to_real(value.number, BOOL)
+    decided = current_graph().sizes.decide(flag.value)
+    return flag if decided is None else decided
 
 
 def python_bool(condition: bool | Val) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
+import traceback
 from collections.abc import Callable
 from typing import Any
 
@@ -11,10 +12,11 @@ import numpy as np
 
 from ngjit import ops
 from ngjit.contract.abi import FAILURE_WORDS
+from ngjit.errors import is_library_file
 from ngjit.frontend.calls.dispatch import call
 from ngjit.frontend.control.messages import Deferred, builder_of, is_pending
 from ngjit.frontend.recording.constants import TRACERS_EXCEPTIONS
-from ngjit.frontend.recording.graph import check
+from ngjit.frontend.recording.graph import check, current_graph
 from ngjit.frontend.recording.raising import attributes_of, last_users_line, raised_at, recreate
 from ngjit.frontend.recording.registry import FUNCTIONS
 from ngjit.frontend.values.scalar import TracedScalar
@@ -33,6 +35,9 @@ def raised_by(code: Callable[[], Any]) -> BaseException | None:
     except TRACERS_EXCEPTIONS:
         raise
     except USERS_EXCEPTIONS as error:
+        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+        if is_library_file(frame.f_code.co_filename):  # a rule may not raise it for exact sizes
+            current_graph().sizes.give_up()
         return error
     return None
 

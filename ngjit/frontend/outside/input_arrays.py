@@ -17,10 +17,16 @@ from numpy.lib.array_utils import byte_bounds
 
 from ngjit.contract.signature import Apart, Disjoint, SameObject, Source
 from ngjit.errors import UnsupportedError
+from ngjit.frontend.outside.layouts import general_layout
 from ngjit.frontend.recording.graph import Graph
 from ngjit.frontend.recording.history import Retrace, Span
 from ngjit.frontend.values.array import Buffer, TracedArray
-from ngjit.frontend.values.storage import array_guard, parameter_array, require_supported
+from ngjit.frontend.values.storage import (
+    array_guard,
+    general_array,
+    parameter_array,
+    require_supported,
+)
 
 
 @dataclass(eq=False)
@@ -101,6 +107,11 @@ class InputArrays:
             self._share(bounds)
         if span in self._leaders:
             traced = self._beside(self._leaders[span], array, source)
+        elif span is None and (layout := general_layout(array, source, self.graph.sizes)):
+            shape, strides = (tuple(n if isinstance(n, int) else None for n in x) for x in layout)
+            guard: Any = guards[position]
+            guards[position] = dataclasses.replace(guard, shape=shape, strides=strides)
+            traced = general_array(array, source, *layout)
         else:
             traced = parameter_array(array, source, span)
         member = InputArray(array, source, traced, position)
@@ -165,5 +176,5 @@ class InputArrays:
                     "One array was passed twice to a function that uses `is` and has no source.",
                     "Define the function in a file.",
                 )
-            if (first.real.shape, first.real.dtype) == (second.real.shape, second.real.dtype):
+            if (first.real.ndim, first.real.dtype) == (second.real.ndim, second.real.dtype):
                 self.graph.guards.append(SameObject(first.source, second.source, False))

@@ -36,6 +36,7 @@ from ngjit.contract.signature import (
     Held,
     Is,
     Item,
+    Measure,
     SameObject,
     Satisfies,
     ScalarValue,
@@ -62,7 +63,7 @@ from ngjit.frontend.outside.proxies import (
 )
 from ngjit.frontend.outside.purity import is_stateless
 from ngjit.frontend.recording.graph import Graph, current_graph
-from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar
+from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar, as_python_int
 from ngjit.frontend.values.traced import Traced
 from ngjit.ir.casts import from_parts
 from ngjit.ir.index import INT64_MAX, INT64_MIN
@@ -233,7 +234,14 @@ class Inputs:
         return guard.expected
 
     def _number(self, value: Any, source: Source) -> Any:
+        sizes, measure = self.graph.sizes, Measure(source, "value")
+        if type(value) is int and sizes.varies(measure, value):
+            self.guard(HasType(source, int))
+            sizes.note(measure, value)
+            return as_python_int(sizes.symbol(measure))
         if not self._varies(value, source):
+            if type(value) is int and source in self.graph.lessons.specialised:
+                sizes.note(measure, value)
             return self._constant(Equals(source, value))
         type_ = type(value)
         self.guard(HasType(source, type_))

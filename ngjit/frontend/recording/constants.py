@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from mlir import ir
 
-from ngjit.contract.signature import ScalarValue, Source
+from ngjit.contract.signature import Measure, ScalarValue, SizeValue, Source
 from ngjit.errors import CompilerError, UnsupportedError
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.history import Retrace
@@ -31,6 +31,7 @@ class NeedsConstant(BaseException):
     def __init__(self, values: Iterable[ir.Value], purpose: str) -> None:
         self.purpose = purpose
         self.sources: set[Source] = set()
+        self.sizes: set[Measure] = set()
         self.control_flow: list[ir.Operation] = []
         self.reads_data = False
         self.cause: str | None = None  # what kept a loop or a branch from being compiled
@@ -49,6 +50,8 @@ class NeedsConstant(BaseException):
                 parameter = graph.parameters[value.arg_number]
                 if isinstance(parameter, ScalarValue):
                     self.sources.add(parameter.source)
+                elif isinstance(parameter, SizeValue):
+                    self.sizes |= graph.sizes.measures_in([value])
                 else:
                     self.reads_data = True
             elif op.name in _READS_DATA or op.name == "func.func":

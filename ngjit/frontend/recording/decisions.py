@@ -29,6 +29,8 @@ _REAL = {numbers[2]: COMPARISON_OPERATORS[sign] for sign, numbers in PREDICATES.
 def decide(condition: ir.Value) -> bool | None:
     """The condition's value in this call and in all that share its program, if it can be had."""
     graph, found = current_graph(), _as_test(condition)
+    if (outcome := graph.sizes.decide(condition)) is not None:
+        return outcome
     if found is None or definer(found[0]) != graph.main:
         return None
     parameter, test = graph.parameters[found[0].arg_number], found[1]

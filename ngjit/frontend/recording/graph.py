@@ -23,6 +23,7 @@ from ngjit.contract.signature import (
 from ngjit.errors import UnsupportedError, user_line
 from ngjit.frontend.recording.history import History, Lessons
 from ngjit.frontend.recording.raising import raised_at
+from ngjit.frontend.recording.sizes import Sizes
 from ngjit.ir.attributes import RESULTS
 from ngjit.ir.casts import to_word
 from ngjit.ir.index import at_most, index_of, index_val, is_negative
@@ -73,6 +74,7 @@ class Graph:
         self.failure_watchers: list[Callable[[], None]] = []
         self.without_source: set[str] = set()  # files with functions that could not be rewritten
         self._parts: dict[type, Any] = {}
+        self.sizes = Sizes(self)
 
     def attach(self, part: object) -> None:
         """Keep with the trace an object of a higher layer, which `part` then finds by its class."""
@@ -179,8 +181,11 @@ def require_room(operations: int) -> None:
 
 def check(holds: Val, error: Callable[..., BaseException], *values: Val | Index) -> None:
     """At run time, raise `error(*values)` unless `holds`. Indices arrive as ints."""
-    if holds.known:
+    sizes = current_graph().sizes
+    if holds.known or (verdict := sizes.decide(holds.value)):
         return
+    if verdict is False:
+        sizes.give_up()  # exact code has NumPy's own message
     if len(values) > FAILURE_WORDS:
         raise UnsupportedError(f"An exception can show at most {FAILURE_WORDS} run-time values.")
     dtypes = [value.dtype if isinstance(value, Val) else None for value in values]
@@ -202,6 +207,9 @@ def checked_position(index: Index, extent: Index, error: Callable[..., BaseExcep
         return index + extent * is_negative(index)
     if isinstance(index, int) and isinstance(extent, int):
         raise error(index, extent)
+    if isinstance(index, int) and current_graph().sizes.is_formula(extent):
+        check(index_val(extent) > max(index, -index - 1), error, index, extent)
+        return index + extent * is_negative(index)
     failure = current_graph().add_failure(lambda words: error(*words[:2]))
     operands = [index_val(index).value, index_val(extent).value]
     return index_of(emit("ng.index", operands, [integer_type(64)], failure=failure).result)

@@ -5,10 +5,15 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from ngjit.contract.signature import Source
+from ngjit.contract.signature import Measure, Source
 
 Span = tuple[int, int]
 """A range of addresses."""
+Layout = dict[Measure, int]
+"""One call's extents and strides, and the ints that it needed as constants."""
+
+EXACT_LAYOUTS = 2  # a function's first ones get code of their own, which is the fastest
+MAX_LAYOUTS = 32
 
 
 class Retrace(BaseException):
@@ -25,6 +30,15 @@ class History:
     """Outside scalars that have been seen to change, and so are run-time values."""
     packages: set[str] = field(default_factory=set)
     """Those of decorated functions, which are the user's code even if they are installed."""
+    layouts: list[Layout] = field(default_factory=list)
+    """The distinct ones that were compiled: the first few, and the latest."""
+    dynamic: bool | None = None
+    """The option of that name."""
+
+    def note_layout(self, layout: Layout) -> None:
+        if layout not in self.layouts:
+            self.layouts.append(layout)
+            del self.layouts[EXACT_LAYOUTS:-MAX_LAYOUTS]
 
 
 @dataclass
@@ -49,6 +63,12 @@ class Lessons:
     """A Python object is changed under a lock, which must then be held for the whole call."""
     specialised: set[Source] = field(default_factory=set)
     """Scalar inputs that are needed as constants, so each value is a signature of its own."""
+    is_exact: bool = False
+    """No size may vary."""
+    exact: set[Measure] = field(default_factory=set)
+    """Sizes that are needed as constants."""
+    bounded: set[Measure] = field(default_factory=set)
+    """Sizes that need a near upper bound, as an inner axis of a new array does."""
     shared_spans: list[Span] = field(default_factory=list)
     """Where a written array overlaps another, so that both need one buffer."""
     reshaped: dict[Hashable, str] = field(default_factory=dict)
@@ -57,6 +77,10 @@ class Lessons:
     """Loops and branches that run at trace time, each with the reason."""
     tagged: dict[Hashable, bool] = field(default_factory=dict)
     """Those unrolled for their variables' types; True once that failed, so they get variants."""
+
+    def become_exact(self) -> None:
+        """What was learnt while sizes varied may not be needed now."""
+        vars(self).update(vars(Lessons(is_exact=True, shared_spans=self.shared_spans)))
 
     def fall_back_on_variants(self) -> bool:
         """Unrolling has failed. Is there something to try in its place?"""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -39,18 +39,24 @@ from ngjit.frontend.results.views import (
 from ngjit.frontend.values.array import Buffer, TracedArray
 from ngjit.frontend.values.primitives import assign
 from ngjit.frontend.values.scalar import TracedScalar, as_python_int
-from ngjit.frontend.values.shapes import kept_order
+from ngjit.frontend.values.shapes import kept_order, typical
 from ngjit.frontend.values.storage import new_array
 from ngjit.ir.casts import parts, to_memory
 from ngjit.ir.control import when
 from ngjit.ir.editing import erase_op, replace_value
 from ngjit.ir.index import ceil_div, greatest, index_val, lower_bound, upper_bound
-from ngjit.ir.linear import Index, dot, values_in
+from ngjit.ir.linear import Index, dot, product, values_in
 from ngjit.ir.logic.flags import any_flag
 from ngjit.ir.operations import producer
 from ngjit.ir.scalar import Val, constant, select
-from ngjit.ir.types import INT64, buffer_type, dtype_of, integer_type, memory_type
-from ngjit.ir.view import MAX_RESERVED_ITEMS, buffer_size, dense_strides, store
+from ngjit.ir.types import DYNAMIC, INT64, buffer_type, dtype_of, integer_type, memory_type
+from ngjit.ir.view import (
+    MAX_RESERVED_ITEMS,
+    buffer_size,
+    item_count,
+    note_item_count,
+    store,
+)
 
 _UNBOUNDED = "The largest shape of a returned array"
 
@@ -103,27 +109,40 @@ def _input_view(array: TracedArray, members: Sequence[InputArray]) -> Result:
     return Rebuilt(as_memmap, (view, base)) if type(member.real) is np.memmap else view
 
 
-def _fills(array: TracedArray, byte_count: int) -> bool:
-    """Is this a writable array of a constant shape, with no gaps, over all of these bytes?"""
-    shape: Any = array.extents
-    steps: Any = array.steps
-    if not all(isinstance(each, int) for each in (*shape, *steps)) or not array.writeable:
+def _fills(array: TracedArray, buffer: Buffer) -> bool:
+    """Is this a writable array with no gaps over all of the buffer, whose shape the entry knows?"""
+    sizes, span = current_graph().sizes, array.itemsize
+    layout = (array.offset, *array.extents, *array.steps)
+    if not array.writeable or array.offset != 0 or any(sizes.formula(n) is None for n in layout):
         return False
-    dense = dense_strides(shape, sorted(range(array.ndim), key=lambda axis: -steps[axis]))
-    layout = zip(shape, steps, dense, strict=True)
-    is_dense = all(n <= 1 or step == items * array.itemsize for n, step, items in layout)
-    return array.offset == 0 and is_dense and array.size * array.itemsize == byte_count
-
-
-def _byte_count(buffer: Buffer) -> int:
-    return buffer_size(buffer.value) * dtype_of(buffer.value.type).itemsize
+    for axis in sorted(range(array.ndim), key=lambda axis: typical(array.steps[axis])):
+        if upper_bound(array.extents[axis]) > 1 and not sizes.are_equal(array.steps[axis], span):
+            return False
+        span = span * (1 if array.extents[axis] == 0 else array.extents[axis])  # type: ignore[assignment]
+    total = (item_count(buffer.value) or 0) * dtype_of(buffer.value.type).itemsize
+    return bool(sizes.are_equal(0 if 0 in array.extents else span, total))
 
 
 def _is_fresh(buffer: Buffer) -> bool:
-    """Is it allocated once, with a constant size, so that the caller can allocate it instead?"""
-    op = producer(buffer.value)
-    is_allocated = op is not None and op.name == "memref.alloc" and not buffer.may_be
-    return is_allocated and op.parent == current_graph().main and not len(op.operands)  # type: ignore[union-attr]
+    """Is it allocated once, with a size that the entry knows, which can allocate it instead?"""
+    op, graph = producer(buffer.value), current_graph()
+    if op is None or op.name != "memref.alloc" or buffer.may_be or op.parent != graph.main:
+        return False
+    return (
+        graph.sizes.formula((item_count(buffer.value) or 0) * buffer.value.type.element_type.width)
+        is not None
+    )
+
+
+def _varies(array: TracedArray) -> bool:
+    """Is its shape one that the entry works out at each call?"""
+    sizes = current_graph().sizes
+    are_known = all(sizes.formula(extent) is not None for extent in array.extents)
+    return are_known and not all(isinstance(extent, int) for extent in array.extents)
+
+
+def _formulas(indices: Iterable[Index]) -> tuple[Any, ...]:
+    return tuple(map(current_graph().sizes.formula, indices))
 
 
 def _end(array: TracedArray) -> Index:
@@ -180,7 +199,7 @@ class ArrayResults:
             exists = any_flag(flags) if len(flags) == len(views) else None
             if buffer in self.members:
                 results = [_input_view(view, self.members[buffer]) for view in views]
-            elif _is_fresh(buffer):
+            elif _is_fresh(buffer) and not (buffer.is_padded and any(map(_varies, views))):
                 results = self._hand_over(buffer, views)
             elif len(views) == 1 and not self._twins(buffer) and _is_sized_by_data(views[0]):
                 with _only_if(exists):
@@ -201,17 +220,20 @@ class ArrayResults:
 
     def _hand_over(self, buffer: Buffer, views: Sequence[TracedArray]) -> list[Result]:
         if buffer not in self._bases:
-            whole: Any = next((view for view in views if _fills(view, _byte_count(buffer))), None)
+            whole = next((view for view in views if _fills(view, buffer)), None)
+            count, dtype = item_count(buffer.value) or 0, dtype_of(buffer.value.type)
             if whole is None:
-                dtype = dtype_of(buffer.value.type)
-                parameter = NewArray(dtype, (buffer_size(buffer.value),), (dtype.itemsize,))
+                parameter = NewArray(dtype, _formulas([count]), (dtype.itemsize,))
             else:
-                parameter = NewArray(whole.dtype, whole.extents, _numpy_strides(whole))
+                parameter = NewArray(
+                    whole.dtype, *map(_formulas, (whole.extents, _numpy_strides(whole)))
+                )
             value, self._bases[buffer] = _add_parameter(parameter, buffer.value.type)
+            note_item_count(value, count)
             self._allocations[buffer.value], self._wholes[buffer] = value, whole
         base, whole = self._bases[buffer], self._wholes[buffer]
         results = [base if view is whole else _view_result(view, base, 0, True) for view in views]
-        is_padded = not all(isinstance(extent, int) for extent in views[0].extents)
+        is_padded = None in _formulas(views[0].extents)
         if len(views) == 1 and is_padded and views[0].writeable:
             return [Rebuilt(compacted, (results[0],))]
         return results
@@ -273,12 +295,23 @@ class ArrayResults:
 
 def _fresh_like(views: Sequence[TracedArray]) -> list[TracedArray]:
     """Arrays in one new buffer of constant size, which overlap as these views do."""
-    first = views[0]
+    first, sizes = views[0], current_graph().sizes
+    if len(views) == 1 and _varies(first):
+        copy = new_array(first.extents, first.dtype, kept_order([first], first.ndim), pads=False)
+        if not sizes.is_formula(product(first.extents) * first.itemsize * 8):
+            sizes.bound(*first.extents)
+            sizes.give_up()
+        return [copy.restrided(writeable=first.writeable)]
+    sizes.make_exact(
+        *(index for view in views for index in _indices(view) if sizes.is_formula(index))
+    )
     if len(views) == 1:
         if math.prod(map(upper_bound, first.extents)) > MAX_RESERVED_ITEMS:
             for extent in first.extents:
                 constant_index(extent, _UNBOUNDED)
         copy = new_array(first.extents, first.dtype, kept_order([first], first.ndim))
+        if buffer_size(copy.buffer.value) == DYNAMIC:
+            sizes.give_up()
         return [copy.restrided(writeable=first.writeable)]
     size = max(upper_bound(_end(view)) for view in views)
     if size > MAX_RESERVED_ITEMS * first.itemsize:
@@ -294,7 +327,8 @@ def _without_repeats(array: TracedArray, target: TracedArray) -> TracedArray:
     return array.restrided(extents=extents, writeable=True)
 
 
-def _numpy_strides(array: Any) -> tuple[int, ...]:
+def _numpy_strides(array: TracedArray) -> list[Index]:
     """An axis of length one has any step in a trace; give it the one of a C-ordered array."""
-    plain = [array.itemsize * step for step in dense_strides(array.extents)]
-    return tuple(step if step > 0 else c for step, c in zip(array.steps, plain, strict=True))
+    lengths = [1 if extent == 0 else extent for extent in array.extents]
+    plain = [product(lengths[axis + 1 :]) * array.itemsize for axis in range(array.ndim)]
+    return [step if typical(step) > 0 else c for step, c in zip(array.steps, plain, strict=True)]

@@ -47,6 +47,7 @@ class Buffer:
     is_aligned: bool = True
     may_be: list[Buffer] = field(default_factory=list)
     is_written: bool = False
+    is_padded: bool = False  # it has room for the largest shape of its array
     serial: int = field(default_factory=SERIALS.__next__)  # tells which of two was made first
 
     def typed(self, dtype: DType) -> ir.Value:

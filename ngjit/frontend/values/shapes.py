@@ -10,9 +10,9 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from ngjit.errors import UnsupportedError, user_line
-from ngjit.frontend.recording.graph import check
+from ngjit.frontend.recording.graph import check, current_graph
 from ngjit.frontend.values.array import TracedArray
-from ngjit.ir.index import INT64_MAX, index_val, upper_bound
+from ngjit.ir.index import INT64_MAX, index_val, lower_bound, upper_bound, varying_size
 from ngjit.ir.linear import Apply, Index, constant_part, terms_of
 
 Shape = Sequence[Index]
@@ -31,7 +31,10 @@ def require_equal(left: Index, right: Index, error: Callable[..., BaseException]
 def _broadcast_pair(left: Index, right: Index) -> Index:
     if left == 1 or right == 1 or left == right:
         return right if left == 1 else left
-    where = user_line()
+    where, sizes = user_line(), current_graph().sizes
+    for extent in (left, right):
+        if sizes.is_formula(extent) and lower_bound(extent) <= 1:
+            check(index_val(extent).differs(1), AssertionError)  # a guard, or else exact code
 
     def error(first: int, second: int) -> Exception:
         if 1 in (first, second):
@@ -91,7 +94,7 @@ def typical(step: Index) -> int:
     for key, coefficient in terms_of(step).items():
         is_product = isinstance(key, Apply) and key.name == "muli"
         size = typical(key.left) * typical(key.right) if is_product else TYPICAL_EXTENT
-        total += coefficient * size
+        total += coefficient * (varying.usual if (varying := varying_size(key)) else size)
     return max(-INT64_MAX, min(total, INT64_MAX))
 
 

@@ -12,10 +12,10 @@ from ngjit.contract.signature import ArrayData, Held, IsArray, Source
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.values.array import Buffer, TracedArray
-from ngjit.ir.index import upper_bound
-from ngjit.ir.linear import Index, product
+from ngjit.ir.index import has_varying_size, upper_bound
+from ngjit.ir.linear import Index, dot, product
 from ngjit.ir.types import UINT8, DType, buffer_type, is_supported, memory_type, real_dtype
-from ngjit.ir.view import MAX_RESERVED_ITEMS, allocate
+from ngjit.ir.view import MAX_RESERVED_ITEMS, allocate, note_item_count
 
 MAX_ARRAY_BYTES = 1 << 56  # more than any machine can address
 
@@ -27,13 +27,21 @@ def require_supported(dtype: DType) -> DType:
 
 
 def new_array(
-    shape: Sequence[Index], dtype: DType, order: Sequence[int] | None = None
+    shape: Sequence[Index], dtype: DType, order: Sequence[int] | None = None, pads: bool = True
 ) -> TracedArray:
-    """`np.empty`, with the axes laid out in `order`, outermost first."""
+    """`np.empty`, with the axes laid out in `order`, outermost first.
+
+    An axis of run-time length is padded to its greatest, which keeps the strides constant. An
+    outermost one that depends on varying sizes is not, and without `pads` none is.
+    """
     require_supported(dtype)
     inner_first = list(reversed(range(len(shape)) if order is None else order))
     room = list(shape)
-    for axis in inner_first:
+    longer = [axis for axis in inner_first if shape[axis] != 1]
+    padded = longer[:-1] if longer and has_varying_size(shape[longer[-1]]) else longer
+    if pads:
+        current_graph().sizes.bound(*(shape[axis] for axis in longer[:-1]))
+    for axis in padded if pads else ():
         reserved = [max(upper_bound(shape[each]), 0) for each in inner_first]
         if upper_bound(product(reserved[: inner_first.index(axis) + 1])) <= MAX_RESERVED_ITEMS:
             room[axis] = max(upper_bound(shape[axis]), 0)
@@ -44,7 +52,8 @@ def new_array(
     size = product(room) * (dtype.itemsize // real_dtype(dtype).itemsize)
     if isinstance(size, int) and size * dtype.itemsize > MAX_ARRAY_BYTES:
         raise MemoryError(f"Unable to allocate an array with shape {shape} and data type {dtype}")
-    return TracedArray(Buffer(allocate(memory_type(dtype), size)), dtype, shape, steps)
+    buffer = Buffer(allocate(memory_type(dtype), size), is_padded=room != list(shape))
+    return TracedArray(buffer, dtype, shape, steps)
 
 
 def array_guard(array: np.ndarray[Any, Any], source: Source, writeable: bool | None) -> IsArray:
@@ -68,6 +77,17 @@ def parameter_array(
     )
     steps = [step if n > 1 else 0 for n, step in zip(array.shape, array.strides, strict=True)]
     return TracedArray(buffer, array.dtype, array.shape, steps, start - low, array.flags.writeable)
+
+
+def general_array(
+    array: np.ndarray[Any, Any], source: Source, extents: Sequence[Index], steps: Sequence[Index]
+) -> TracedArray:
+    """`parameter_array` for an aligned one with sizes that vary, and no step backward."""
+    stored = real_dtype(array.dtype)
+    memory = current_graph().add_parameter(ArrayData(source, 0), buffer_type(memory_type(stored)))
+    span = dot([extent - 1 for extent in extents], steps) + array.itemsize
+    note_item_count(memory, span // stored.itemsize)
+    return TracedArray(Buffer(memory), array.dtype, extents, steps, 0, array.flags.writeable)
 
 
 def constant_array(array: np.ndarray[Any, Any]) -> TracedArray:

@@ -9,9 +9,10 @@ from __future__ import annotations
 from mlir import ir
 
 from ngjit.ir.editing import move_before
+from ngjit.ir.index import at_most
 from ngjit.ir.operations import definer
 from ngjit.ir.types import DYNAMIC
-from ngjit.ir.view import buffer_size
+from ngjit.ir.view import buffer_size, item_count
 from ngjit.passes.analysis.aliasing import escapes, is_result, origins
 from ngjit.passes.kernels.model.expr import Access
 from ngjit.passes.kernels.model.kernel import Kernel
@@ -55,21 +56,31 @@ def _homes(steps: list[Step], block: ir.Block) -> dict[ir.Value, ir.Value]:
             if source is not None:
                 dying = [each for each in dying if each != source]
                 chains[base] = [*chains.pop(source, []), source]
-    for base in chains:
-        if not is_result(base):  # it is now needed earlier
+    homes: dict[ir.Value, ir.Value] = {}
+    for base, chain in chains.items():
+        home = base
+        if not is_result(base) and buffer_size(base) == DYNAMIC:  # its size is computed too late
+            home = next(each for each in (*chain, base) if item_count(each) == item_count(base))
+            chain = (
+                [*chain[chain.index(home) :], base] if home in chain and base not in pinned else []
+            )
+        elif not is_result(base):  # it is now needed earlier
             move_before(definer(base), block.operations[0].operation)
-    return {each: base for base, chain in chains.items() for each in chain}
+        homes |= dict.fromkeys(chain, home)
+    return homes
 
 
 def can_overwrite(kernel: Kernel, source: ir.Value, target: Access) -> bool:
     """Does each point read, of `source`, only the item that it is about to write?"""
-    sizes = buffer_size(source), buffer_size(target.base)
+    needed, room = item_count(source), item_count(target.base)
     writes = [each for each in kernel.written if each.base in (source, target.base)]
     loads = [each for each in kernel.loads if each.payload.base in (source, target.base)]
     return (
         source.type.element_type == target.base.type.element_type
-        and DYNAMIC not in sizes
-        and sizes[0] <= sizes[1]
+        and needed is not None
+        and room is not None
+        and at_most(needed, room)
+        and (needed == room or isinstance(room, int) or is_result(target.base))
         and writes == [target]
         and all(not each.operands and each.payload == Access(source, target.at) for each in loads)
     )

@@ -8,10 +8,12 @@ An unrolled reduction is an elementwise kernel, which fuses with what follows it
 from __future__ import annotations
 
 import itertools
+import math
 from dataclasses import replace
 
 from mlir import ir
 
+from ngjit.ir.index import upper_bound
 from ngjit.ir.view import temporary
 from ngjit.passes.kernels.model.expr import LOAD, Expr, load, node
 from ngjit.passes.kernels.model.fold import Fold
@@ -62,14 +64,15 @@ def _loses_accuracy(kernel: Kernel, settings: Settings) -> bool:
     is_summed_by_panels = kernel.is_contraction and settings.options.tile
     if is_summed_by_panels or not all(map(_is_single_sum, kernel.folds)):
         return False
-    chain, items = kernel.size(kernel.reduced), kernel.folds[0].items
+    chain = math.prod(upper_bound(kernel.extents[axis]) for axis in kernel.reduced)
+    items = kernel.folds[0].items
     contiguous = kernel.coalesced()
     innermost = contiguous.memory_order(range(contiguous.rank))[-1:]
     if innermost and innermost[0] in contiguous.reduced:
         lanes = (
             settings.target.lanes(4) * _ACCUMULATOR_VECTORS if settings.target.vector_bytes else 1
         )
-        chain //= min(contiguous.sizes[innermost[0]], lanes)
+        chain //= min(max(upper_bound(contiguous.extents[innermost[0]]), 1), lanes)
     return chain > (MAX_SUM_CHAIN if items[0].name == LOAD else MAX_DOT_CHAIN)
 
 

@@ -106,9 +106,8 @@ def _borrow_results(
         taken = [Lifetime((liveness.lifetime(result) or Lifetime(0, 0)).first, sys.maxsize)]
         for each in sorted(temporaries, key=lambda each: (-each.end, -each.lifetime.last)):
             buffer = each.op.result
-            fits = buffer.type.element_type == result.type.element_type and buffer_size(
-                buffer
-            ) <= buffer_size(result)
+            is_alike = buffer.type.element_type == result.type.element_type
+            fits = is_alike and buffer_size(buffer) <= buffer_size(result)
             if (
                 fits
                 and each.host is None

@@ -9,7 +9,7 @@ import numpy as np
 
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.recording.constants import NeedsConstant, constant_index
-from ngjit.frontend.recording.graph import check
+from ngjit.frontend.recording.graph import check, current_graph
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import as_index
 from ngjit.frontend.values.shapes import kept_order, typical
@@ -60,7 +60,7 @@ def non_negative(extent: Index, message: str = "negative dimensions are not allo
         raise ValueError(message)
     if lower_bound(extent) < 0:
         check(index_val(extent) >= 0, lambda: ValueError(message))
-    return greatest(extent, 0)
+    return current_graph().sizes.settled(greatest(extent, 0))
 
 
 def as_shape(shape: Any) -> list[Index]:

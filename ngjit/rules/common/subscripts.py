@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ngjit.frontend.recording.graph import check, checked_position
+from ngjit.frontend.recording.graph import check, checked_position, current_graph
 from ngjit.frontend.recording.registry import apply_rule
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import as_array, contains_traced
@@ -124,20 +124,20 @@ def slice_range(entry: slice, length: Index) -> tuple[Index, Index, Index]:
     """The start, the number of items and the step, clamped to `length` as Python does."""
     step = _slice_step(entry.step)
     backward = is_negative(step)
-    low, high = -backward, length - backward
+    low, high, settled = -backward, length - backward, current_graph().sizes.settled
 
     def clamp(bound: Index | None, forward_default: Index, backward_default: Index) -> Index:
         if bound is None:
             return forward_default + (backward_default - forward_default) * backward
-        return least(greatest(bound + length * is_negative(bound), low), high)
+        return settled(least(greatest(bound + length * is_negative(bound), low), high))
 
     first, last = (None if each is None else _bound(each) for each in (entry.start, entry.stop))
     start, stop = clamp(first, 0, length - 1), clamp(last, length, -1)
     sign = 1 - 2 * backward
-    span = greatest((stop - start) * sign, 0)
+    span = settled(greatest((stop - start) * sign, 0))
     if first is not None and last is not None and isinstance(asked := (last - first) * sign, int):
         # `x[i:i + 3]` has at most three items wherever it lies, which bounds its temporaries.
-        span = least(span, asked) if asked >= 0 else span
+        span = settled(least(span, asked)) if asked >= 0 else span
     if isinstance(step, int):
         return start, ceil_div(span, abs(step)), step
     # A longer step than the span picks the same one item, and this one cannot overflow.

@@ -13,7 +13,9 @@ import numpy as np
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.outside.reach import is_shared
 from ngjit.frontend.recording.constants import NeedsConstant
-from ngjit.frontend.values.scalar import PYTHON_DTYPES
+from ngjit.frontend.recording.graph import current_graph
+from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar
+from ngjit.ir.casts import parts
 from ngjit.ir.index import INT64_MAX, greatest, upper_bound
 from ngjit.ir.linear import product, values_in
 from ngjit.ir.types import is_supported
@@ -52,6 +54,13 @@ def forecast(request: Request) -> Any:
         )
     if written := written_forecast(request.function, request.args, request.kwargs):
         return written
+    if not catalog.is_elementwise(request.function):  # trials may misjudge other sizes
+        sizes = current_graph().sizes
+        numbers = (each for each in request.leaves if isinstance(each, TracedScalar))
+        need = NeedsConstant([part.value for x in numbers for part in parts(x.number)], "This size")
+        sizes.make_exact(*filter(sizes.is_formula, request.extents))
+        if need.sizes and not (need.control_flow or need.reads_data):
+            raise need
     return with_other_dtypes(request, _from_trials(request))
 
 

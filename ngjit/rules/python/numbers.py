@@ -6,6 +6,7 @@ Run-time ints are int64: a result that needs more raises OverflowError. A check 
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from ngjit.frontend.recording.constants import NeedsConstant
 from ngjit.frontend.recording.decisions import decide
 from ngjit.frontend.recording.graph import check, current_graph, user_location
 from ngjit.frontend.values.primitives import item_of
@@ -34,6 +36,7 @@ from ngjit.rules.elementwise.formulas import complex_functions, complexes, integ
 from ngjit.rules.elementwise.formulas.table import ROWS
 
 EXACT_IN_FLOAT = 1 << 53  # every int up to this magnitude is a float
+MAX_MULTIPLIED_EXPONENT = 4  # up to this, bounds can show that a power fits
 COMPARISONS = {
     operator.lt: np.less,
     operator.le: np.less_equal,
@@ -103,8 +106,19 @@ def _checked(name: str, combine: Callable[[Any, Any], Any], a: Val, b: Val) -> V
     is_safe = min(corners) >= INT64_MIN and max(corners) <= INT64_MAX
     if is_safe or fits_int64(combine(index_of(a.value), index_of(b.value))):
         return exact(CHECKED_ARITHMETIC[name], a, b)
+    _keep_sizes_from_overflowing(a, b)
     failure = current_graph().add_failure(overflow)
     return Val(emit(name, [a.value, b.value], [a.value.type], failure=failure).result, INT64)
+
+
+def _keep_sizes_from_overflowing(*operands: Val) -> None:
+    """Exact code computes with its sizes in Python, whose ints have no limit."""
+    sizes, indices = current_graph().sizes, [index_of(each.value) for each in operands]
+    if sizes:
+        need = NeedsConstant([each.value for each in operands], "This integer")
+        if need.sizes and not (need.sources or need.control_flow or need.reads_data):
+            sizes.bound(*indices)
+            raise need
 
 
 def add(a: Val, b: Val) -> Val:
@@ -185,6 +199,9 @@ def _integer_power(base: Val, exponent: Val) -> Val:
     low, high = bounds(exponent)
     if low == high == 2:
         return multiply(base, base)
+    if low == high and 2 < low <= MAX_MULTIPLIED_EXPONENT:
+        return functools.reduce(multiply, [base] * low)
+    _keep_sizes_from_overflowing(base, exponent)
     result = integers.power(base, exponent)
     # A result that wrapped around is at least 2**64 away from the estimate.
     estimate = integers.power(_to_float(base), exponent)
@@ -199,6 +216,7 @@ def _require_shift_count(count: Val) -> None:
 def _left_shift(a: Val, count: Val) -> Val:
     if count.known in range(63):
         return multiply(a, a.like(1 << int(count.known or 0)))
+    _keep_sizes_from_overflowing(a, count)
     _require_shift_count(count)
     result = integers.left_shift(a, count)
     check(integers.right_shift(result, count).equals(a), overflow)

@@ -61,6 +61,8 @@ def view_or_copy(copy: TracedArray, original: TracedArray) -> TracedArray:
     """A copy that was made because `original` could not be proved to have the layout for a view."""
     if has_constant_layout(original):
         return copy
+    if any(each.traced.buffer is original.buffer for each in current_inputs().arrays):
+        current_graph().sizes.make_exact(*original.extents, *original.steps)  # it may be returned
     return copy.restrided(buffer=_StandIn(copy.buffer, original.buffer))
 
 

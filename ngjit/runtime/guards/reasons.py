@@ -95,6 +95,9 @@ def _change(check: Check, found: Any) -> str:
             return _differs("keys", reprlib.repr(tuple(found)), reprlib.repr(check.expected))
         case sig.IsArray():
             return _array_change(check, found)
+        case sig.Holds():
+            size = f"has shape {found.shape}" if isinstance(found, np.ndarray) else f"is {found}"
+            return f"{size}, for which its general program is not made"
         case sig.SameObject():
             return f"is {'no longer' if check.expected else 'now'} {source_name(check.other)}"
         case sig.Apart():
@@ -110,8 +113,9 @@ def _array_change(guard: sig.IsArray, array: object) -> str:
         return _differs("type", type(array).__name__, guard.type.__name__)
     if array.dtype != guard.dtype:
         return _differs("dtype", array.dtype, guard.dtype)
-    if array.shape != guard.shape:
-        return _differs("shape", array.shape, guard.shape)
+    extents = zip(array.shape, guard.shape, strict=False)
+    if array.ndim != len(guard.shape) or any(wanted not in (None, n) for n, wanted in extents):
+        return _differs("shape", array.shape, str(guard.shape).replace("None", "any"))
     if array.flags.aligned != guard.aligned:
         return "is aligned" if array.flags.aligned else "is not aligned"
     if guard.writeable not in (None, array.flags.writeable):
@@ -121,3 +125,17 @@ def _array_change(guard: sig.IsArray, array: object) -> str:
 
 def _differs(what: str, found: object, expected: object) -> str:
     return f"has {what} {found}, not {expected}"
+
+
+def varying_sizes(signature: sig.Signature) -> list[str]:
+    """Such as `x.shape[0]`."""
+    arrays = (each for each in signature.guards if isinstance(each, sig.IsArray))
+    names = [
+        f"{source_name(each.source)}.shape[{axis}]"
+        for each in arrays
+        for axis, extent in enumerate(each.shape)
+        if extent is None
+    ]
+    sizes = (each for each in signature.parameters if isinstance(each, sig.SizeValue))
+    integers = (each for each in sizes if getattr(each.formula, "what", None) == "value")
+    return names + [source_name(each.source) for each in integers]

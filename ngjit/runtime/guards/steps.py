@@ -28,6 +28,7 @@ PROCEED, MISS, ERROR, FAILED = range(
     4
 )  # the last two have set an exception; FAILED, in the program
 ALLOCATED_BY_NUMPY = -1  # as a size, for which no block can be had
+ANY = -(1 << 63)  # as an extent or a stride, which is then not compared
 HEADER_WORDS = 2
 ALL_STEPS: list[Native] = []
 MEMORY_HANDLER = Imported("ngjit_memory_handler")
@@ -145,29 +146,74 @@ def is_array(
         (array.ndim.load_int() != ndim) | ((array.flags.load_int() & flag_mask) != flags), MISS
     )
     for axis in count_up(ndim):
-        extent = shape[axis]
-        leave_if(array.shape[axis] != extent, MISS)
-        leave_if((extent > 1) & (array.strides[axis] != strides[axis]), MISS)
+        length, gap = array.shape[axis], strides[axis]
+        leave_if((shape[axis] != ANY) & (shape[axis] != length), MISS)
+        leave_if((length > 1) & (gap != ANY) & (array.strides[axis] != gap), MISS)
     with when(array.dtype != dtype):
         leave_if(c.dtypes_equal(array.dtype, dtype) == 0, MISS)
 
 
 @step
 def distance(slots: Word, source: Word, other: Word, expected: Word) -> Condition:
-    return c.Array(slots[other]).data - c.Array(slots[source]).data == expected
+    return c.Array(slots[other]).data - c.Array(slots[source]).data == slots[expected]
 
 
 @step
 def disjoint(
-    slots: Word, count: Word, sources: Word, starts: Word, stops: Word, written: Word, rivals: Word
+    slots: Word, count: Word, sources: Word, starts: Word, lasts: Word, written: Word, rivals: Word
 ) -> None:
     """Each of the first `written` arrays must not meet those from its entry in `rivals` on."""
     for first in count_up(written):
         data = c.Array(slots[sources[first]]).data
-        start, stop = data + starts[first], data + stops[first]
+        start, last = data + slots[starts[first]], data + slots[lasts[first]]
         for second in count_up(count, rivals[first]):
             other = c.Array(slots[sources[second]]).data
-            leave_if((other + starts[second] < stop) & (start < other + stops[second]), MISS)
+            begins_before = other + slots[starts[second]] <= last
+            leave_if(begins_before & (start <= other + slots[lasts[second]]), MISS)
+
+
+@step
+def holds(slots: Word, source: Word) -> Condition:
+    return slots[source] != 0
+
+
+# Formulas.
+
+
+@step
+def extent(slots: Word, target: Word, source: Word, axis: Word) -> None:
+    slots[target] = c.Array(slots[source]).shape[axis]
+
+
+@step
+def stride(slots: Word, target: Word, source: Word, axis: Word) -> None:
+    slots[target] = c.Array(slots[source]).strides[axis]
+
+
+def _arithmetic(name: str, combine: Callable[[Word, Word], Operand]) -> Native:
+    def body(slots: Word, target: Word, source: Word, other: Word) -> None:
+        slots[target] = combine(slots[source], slots[other])
+
+    body.__name__ = name
+    return step(body)
+
+
+ARITHMETIC = {
+    name: _arithmetic(name, combine)
+    for name, combine in {
+        "addi": lambda a, b: a + b,
+        "muli": lambda a, b: a * b,
+        "minsi": lambda a, b: (a < b).choose(a, b),
+        "maxsi": lambda a, b: (a < b).choose(b, a),
+        "floordivsi": lambda a, b: (a < 0).choose((b - a - 1) // b * -1, a // b),
+        "at_most": lambda a, b: (a <= b).choose(1, 0),
+    }.items()
+}
+
+
+@step
+def copy(slots: Word, target: Word, source: Word) -> None:
+    slots[target] = slots[source]
 
 
 # Filling parameter words.
@@ -192,11 +238,6 @@ def int_value(slots: Word, target: Word, source: Word) -> None:
 
 
 @step
-def object_address(slots: Word, target: Word, source: Word) -> None:
-    slots[target] = slots[source]
-
-
-@step
 def slot_address(slots: Word, target: Word, source: Word) -> None:
     slots[target] = slots.at(source)
 
@@ -205,10 +246,12 @@ def slot_address(slots: Word, target: Word, source: Word) -> None:
 
 
 @step
-def new_array(
-    slots: Word, target: Word, dtype: Word, ndim: Word, shape: Word, strides: Word, size: Word
-) -> Word:
-    """An array that owns a block, as if NumPy had allocated it through our memory handler."""
+def new_array(slots: Word, target: Word, dtype: Word, ndim: Word, layout: Word) -> Word:
+    """An array that owns a block, as if NumPy had allocated it through our memory handler.
+
+    The slots from `layout` on hold its bytes, its shape and its strides.
+    """
+    size, shape, strides = slots[layout], slots.at(layout + 1), slots.at(layout + 1 + ndim)
     block = blocks.allocate(0, size)
     c.incref(dtype)  # the array takes this reference
     # Given no block, NumPy allocates, or raises its own MemoryError.

@@ -11,13 +11,13 @@ becomes
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from math import prod
 from typing import Any
 
 import numpy as np
 
+from ngjit.contract import formulas
 from ngjit.contract import signature as sig
 from ngjit.runtime.guards import steps
 from ngjit.runtime.library import Runtime
@@ -96,6 +96,7 @@ class _TableWriter:
         self._followed: dict[sig.Source, _Slot] = {}
         self._arrays: dict[sig.Source, sig.IsArray] = {}
         self._objects: dict[int, _Slot] = {}  # by parameter
+        self._formulas: dict[sig.Formula, int] = {}
         self._scalar_rooms: dict[int, int] = {}
         self._results: dict[int, _Slot] = {}  # by identity, so that a shared part is built once
 
@@ -107,6 +108,10 @@ class _TableWriter:
             if isinstance(parameter, sig.ArrayData | sig.ScalarValue | sig.ObjectAt):
                 self._check = parameter
                 self._input(position, parameter)
+            elif isinstance(parameter, sig.SizeValue):
+                self._emit(
+                    steps.copy, self._first_word + position, self._formula(parameter.formula)
+                )
         self._check = None
 
     def write(self, code: int) -> None:
@@ -115,6 +120,7 @@ class _TableWriter:
         if lock := self._signature.lock:
             self._call(_Holding, [self._follow(lock)])
             self._followed.clear()
+            self._formulas.clear()
             self._read_inputs()
         for position, parameter in enumerate(self._signature.parameters):
             if isinstance(parameter, sig.NewArray | sig.NewScalar):
@@ -140,6 +146,7 @@ class _TableWriter:
         places = [start + offset for offset in (*offsets, len(words) * WORD_BYTES)]
         table = Table.pack(
             positional=self._signature.positional,
+            is_general=self._signature.is_general,
             keyword_count=len(self._signature.keywords),
             keywords=keeper.address(tuple(self._signature.keywords)),
             slot_count=first_owned + self._owned_count,
@@ -215,6 +222,27 @@ class _TableWriter:
         interned = self._keeper.address(sys.intern(str(name)))
         return self._make(steps.attribute, parent, interned, if_absent)
 
+    def _formula(self, formula: sig.Formula) -> int:
+        if formula not in self._formulas:
+            slot = self._formulas[formula] = self._room(formula if isinstance(formula, int) else 0)
+            match formula:
+                case sig.Computed(name, left, right):
+                    self._emit(steps.ARITHMETIC[name], slot, *map(self._formula, (left, right)))
+                case sig.Measure(source, "value"):
+                    self._emit(steps.int_value, slot, self._follow(source))
+                case sig.Measure(source, what, axis):
+                    read = steps.extent if what == "extent" else steps.stride
+                    self._emit(read, slot, self._follow(source), axis)
+        return self._formulas[formula]
+
+    def _adjacent(self, formulas: Sequence[sig.Formula]) -> int:
+        """The first of consecutive slots that hold these."""
+        first = self._room(*(each if isinstance(each, int) else 0 for each in formulas))
+        for slot, each in enumerate(formulas, first):
+            if not isinstance(each, int):
+                self._emit(steps.copy, slot, self._formula(each))
+        return first
+
     # Guards.
 
     def _guard(self, guard: sig.Guard) -> None:
@@ -235,12 +263,15 @@ class _TableWriter:
                 self._equals(self._call(tuple, [slot]), guard.expected)
             case sig.IsArray():
                 self._is_array(slot, guard)
+            case sig.Holds():
+                self._emit(steps.holds, self._formula(guard.condition))
             case sig.SameObject():
                 self._emit(steps.same_object, slot, self._follow(guard.other), guard.expected)
             case sig.Disjoint():
                 self._disjoint(guard)
             case sig.Apart():
-                self._emit(steps.distance, slot, self._follow(guard.other), guard.distance)
+                other, apart = self._follow(guard.other), self._formula(guard.distance)
+                self._emit(steps.distance, slot, other, apart)
             case sig.Satisfies():
                 self._satisfies(slot, guard.test)
 
@@ -275,27 +306,28 @@ class _TableWriter:
             guard.writeable
         )
         kind = self._keeper.address(guard.type)
-        self._emit(steps.is_array, slot, kind, *self._layout(guard), mask, flags)
-
-    def _layout(self, array: sig.IsArray | sig.NewArray) -> tuple[int, int, int, int]:
-        keeper = self._keeper
-        shape, strides = keeper.words(array.shape), keeper.words(array.strides)
-        return keeper.address(array.dtype), len(array.shape), shape, strides
+        shape, strides = (
+            self._keeper.words(steps.ANY if each is None else each for each in numbers)
+            for numbers in (guard.shape, guard.strides)
+        )
+        dtype, ndim = self._keeper.address(guard.dtype), len(guard.shape)
+        self._emit(steps.is_array, slot, kind, dtype, ndim, shape, strides, mask, flags)
 
     def _disjoint(self, guard: sig.Disjoint) -> None:
         sources: list[_Slot] = []
         starts: list[_Slot] = []
-        stops: list[_Slot] = []
+        lasts: list[_Slot] = []
         rivals: list[_Slot] = []
         for number, group in enumerate((*guard.written, *guard.read)):
             for source in group:
-                if span := _byte_range(self._arrays[source]):
+                if 0 not in self._arrays[source].shape:
+                    start, last = _byte_range(self._arrays[source])
                     sources.append(self._follow(source))
-                    starts.append(span.start)
-                    stops.append(span.stop)
+                    starts.append(self._formula(start))
+                    lasts.append(self._formula(last))
             if number < len(guard.written):
                 rivals += [len(sources)] * (len(sources) - len(rivals))
-        self._emit(steps.disjoint, len(sources), sources, starts, stops, len(rivals), rivals)
+        self._emit(steps.disjoint, len(sources), sources, starts, lasts, len(rivals), rivals)
 
     # Parameters and results.
 
@@ -307,7 +339,7 @@ class _TableWriter:
         if isinstance(parameter, sig.ArrayData):
             self._emit(steps.array_data, word, slot, parameter.offset)
         elif isinstance(parameter, sig.ObjectAt):
-            self._emit(steps.object_address, word, slot)
+            self._emit(steps.copy, word, slot)
         elif issubclass(parameter.type, int):
             self._emit(steps.int_value, word, slot)
         else:
@@ -322,10 +354,13 @@ class _TableWriter:
             self._scalar_rooms[position] = self._room(*[0] * _SCALAR_WORDS)
             self._emit(steps.slot_address, word, self._scalar_rooms[position])
         else:
-            size = min(prod(parameter.shape) * parameter.dtype.itemsize, sys.maxsize)
+            size = formulas.combined("muli", parameter.dtype.itemsize, *parameter.shape)
+            size = min(size, sys.maxsize) if isinstance(size, int) else size
             if parameter.dtype.hasobject:  # its items must start as null pointers
                 size = steps.ALLOCATED_BY_NUMPY
-            self._objects[position] = self._make(steps.new_array, *self._layout(parameter), size)
+            layout = self._adjacent([size, *parameter.shape, *parameter.strides])
+            dtype, ndim = self._keeper.address(parameter.dtype), len(parameter.shape)
+            self._objects[position] = self._make(steps.new_array, dtype, ndim, layout)
             self._emit(steps.array_data, word, self._objects[position], 0)
 
     def _parameter_object(self, position: int) -> _Slot:
@@ -368,12 +403,15 @@ def _same_scalar(found: Any, expected: np.generic) -> bool:
     return same_kind and found.tobytes() == expected.tobytes()
 
 
-def _byte_range(array: sig.IsArray) -> range:
-    """The bytes that the array spans, counted from its data pointer."""
-    if 0 in array.shape:
-        return range(0)
-    reaches = [
-        (extent - 1) * stride for extent, stride in zip(array.shape, array.strides, strict=True)
-    ]
-    low, high = sum(min(reach, 0) for reach in reaches), sum(max(reach, 0) for reach in reaches)
-    return range(low, high + array.dtype.itemsize)
+def _byte_range(array: sig.IsArray) -> tuple[sig.Formula, sig.Formula]:
+    """The first and the last byte that the array spans, counted from its data pointer."""
+    reaches = []
+    for axis, (extent, stride) in enumerate(zip(array.shape, array.strides, strict=True)):
+        last = formulas.difference(extent or sig.Measure(array.source, "extent", axis), 1)
+        step = sig.Measure(array.source, "stride", axis) if stride is None else stride
+        reaches.append(formulas.combined("muli", last, step))
+    backward, forward = ([formulas.combined(n, r, 0) for r in reaches] for n in ("minsi", "maxsi"))
+    return (
+        formulas.combined("addi", 0, *backward),
+        formulas.combined("addi", array.dtype.itemsize - 1, *forward),
+    )

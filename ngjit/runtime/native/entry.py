@@ -180,7 +180,8 @@ def call_function(cache: Word, arguments: Word, positional: Word, keywords: Word
         with when(~_is_miss(result)):
             c.Array(Cache(cache).hits).data[0] += 1
             items = programs.items
-            with when((place > 0) & (place < programs.size)), when(items[place] == program):
+            may_move = (place > 0) & (place < programs.size) & (_table_of(program).is_general == 0)
+            with when(may_move), when(items[place] == program):
                 c.memmove(items.at(1), items, place * WORD_BYTES)
                 items[0] = program
             c.decref(program)

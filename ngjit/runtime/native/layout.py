@@ -21,6 +21,7 @@ class Table(Struct):
     """
 
     positional = Field()
+    is_general = Field()  # it then stays behind older programs, so that a call keeps its bits
     keyword_count = Field()
     keywords = Field()
     slot_count = Field()

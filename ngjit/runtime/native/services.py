@@ -18,6 +18,7 @@ from ngjit.runtime.native.builder import (
     leave,
     leave_if,
     native,
+    repeat,
     stack,
     when,
 )
@@ -58,7 +59,12 @@ def reserve(frame: Word, site: Word, size: Word) -> Word:
     with when(old != 0):
         leave_if((size >= 0) & (size <= blocks.capacity(old)), old)
         blocks.release(0, old, 0)
-    new = blocks.allocate(0, size)
+    # A power of two finds a kept block when sizes vary, and pages that are not touched are free.
+    room = Variable(blocks.LARGE_BYTES)
+    with repeat(lambda: (room.value < size) & (room.value < blocks.KEPT_BYTES)):
+        room.value = room.value * 2
+    is_rounded = (size >= blocks.LARGE_BYTES) & (size <= room.value)
+    new = blocks.allocate(0, is_rounded.choose(room.value, size))
     sites[site] = new
     return new
 

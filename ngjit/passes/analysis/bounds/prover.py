@@ -13,10 +13,9 @@ from mlir import ir
 
 from ngjit.ir.analyses import analysis
 from ngjit.ir.bounds import NO_BOUND, Bounds
-from ngjit.ir.index import index_of
-from ngjit.ir.linear import Index, Linear, within
-from ngjit.ir.types import DYNAMIC
-from ngjit.ir.view import buffer_size, item_bytes
+from ngjit.ir.index import index_of, lower_bound, varying_size
+from ngjit.ir.linear import Index, Linear, values_in, within
+from ngjit.ir.view import item_bytes, item_count
 from ngjit.passes.analysis.aliasing import origins
 from ngjit.passes.analysis.bounds.atoms import is_known_at, leading
 from ngjit.passes.analysis.bounds.conditions import Facts, entry_facts
@@ -93,7 +92,8 @@ class Prover(Bounds[Facts]):
         return None
 
     def is_in_bounds(self, buffer: ir.Value, position: Index, facts: Facts) -> bool:
-        return self.proves(within(position, 0, least_items(buffer) - 1), facts)
+        counts = sure_items(buffer)
+        return self.proves([goal for n in counts for goal in within(position, 0, n - 1)], facts)
 
     def most_trips(self, loop: ir.Operation) -> int:
         if loop.name != "scf.for":
@@ -103,10 +103,16 @@ class Prover(Bounds[Facts]):
         return max(0, -(-span // step) if isinstance(step, int) else span)
 
 
+def sure_items(buffer: ir.Value) -> set[Index]:
+    """How many items it surely has if it is each of its origins."""
+    sizes = [(item_count(each) or 0, item_bytes(each)) for each in origins(buffer)]
+    are_stable = (isinstance(n, int) or all(map(varying_size, values_in(n))) for n, _ in sizes)
+    pairs = zip(sizes, are_stable, strict=True)  # an allocation in a loop may have had another size
+    return {n * size // item_bytes(buffer) if is_stable else 0 for (n, size), is_stable in pairs}
+
+
 def least_items(buffer: ir.Value) -> int:
-    """How many items the buffer surely has."""
-    sizes = [(buffer_size(each), item_bytes(each)) for each in origins(buffer)]
-    return min(0 if n == DYNAMIC else n * size for n, size in sizes) // item_bytes(buffer)
+    return min(map(lower_bound, sure_items(buffer)))
 
 
 @analysis

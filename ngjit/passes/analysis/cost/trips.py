@@ -6,7 +6,7 @@ from mlir import ir
 
 from ngjit.ir.attributes import LANES, TRIPS
 from ngjit.ir.bounds import NO_BOUND
-from ngjit.ir.index import ceil_div, greatest, index_of, upper_bound
+from ngjit.ir.index import ceil_div, greatest, index_of, upper_bound, usual_bound
 from ngjit.ir.linear import Index, atom
 from ngjit.ir.operations import body
 from ngjit.passes.analysis.bounds.conditions import is_word
@@ -54,5 +54,6 @@ def lanes_of_loop(loop: ir.Operation) -> int:
 
 
 def usual_trips(loop: ir.Operation) -> int:
-    most = prover().most_trips(loop)
+    count = trip_count(loop)
+    most = min(prover().most_trips(loop), UNBOUNDED if count is None else usual_bound(count))
     return max(most, 1) if most < MAX_TELLING_TRIPS else USUAL_TRIPS

@@ -9,7 +9,7 @@ from functools import cached_property, cmp_to_key
 from typing import NamedTuple
 
 from ngjit.errors import SourceLine
-from ngjit.ir.index import lower_bound, upper_bound
+from ngjit.ir.index import lower_bound, usual_bound
 from ngjit.ir.linear import Index
 from ngjit.ir.view import View
 from ngjit.passes.kernels.model.expr import (
@@ -61,11 +61,11 @@ class Kernel:
 
     @cached_property
     def sizes(self) -> tuple[int, ...]:
-        """The largest that each extent can be, for cost models."""
+        """The largest that each extent usually is. These are for cost models, and bound nothing."""
         return tuple(
             extent
             if isinstance(extent, int)
-            else max(1, min(upper_bound(extent), UNBOUNDED_EXTENT))
+            else max(1, min(usual_bound(extent), UNBOUNDED_EXTENT))
             for extent in self.extents
         )
 

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from mlir import ir
 
-from ngjit.ir.index import at_most
-from ngjit.ir.types import DYNAMIC
-from ngjit.ir.view import allocate, buffer_size
+from ngjit.ir.index import at_most, upper_bound
+from ngjit.ir.view import MAX_RESERVED_ITEMS, allocate, item_count
 from ngjit.passes.analysis.dependence import reach, spans_of
 from ngjit.passes.kernels.model.expr import Access, Affine
 from ngjit.passes.kernels.model.kernel import Kernel
@@ -37,16 +36,24 @@ def cuts_of(
         (kernel, each.at) for kernel in kernels for each in kernel.accesses if each.base == base
     ]
     is_gathered = any(e.operands and e.payload.base == base for k in kernels for e in k.loads)
-    if is_gathered or buffer_size(base) == DYNAMIC:
+    if is_gathered:
         return None
     cuts = []
     for axis, size in tiled:
         first, at = uses[0]
-        cut = Cut(at.strides[axis[first]], first.sizes[axis[first]], size)
+        cut = Cut(at.strides[axis[first]], upper_bound(first.extents[axis[first]]), size)
         if cut.stride <= 0 or not all(_is_axis(cut, k, each, axis[k]) for k, each in uses):
             return None
         cuts.append(cut)
-    return sorted(cuts, reverse=True)
+    cuts.sort(reverse=True)
+    return cuts if _items_left(base, cuts) <= MAX_RESERVED_ITEMS else None
+
+
+def _items_left(base: ir.Value, cuts: list[Cut]) -> int:
+    size = upper_bound(item_count(base) or 0)
+    for cut in cuts:
+        size = -(-size // (cut.stride * cut.whole)) * cut.stride * cut.size
+    return size
 
 
 def _is_axis(cut: Cut, kernel: Kernel, at: Affine, axis: int) -> bool:
@@ -68,10 +75,7 @@ class Shrunk(NamedTuple):
 
     @staticmethod
     def allocate(base: ir.Value, cuts: list[Cut]) -> Shrunk:
-        size = buffer_size(base)
-        for cut in cuts:
-            size = -(-size // (cut.stride * cut.whole)) * cut.stride * cut.size
-        return Shrunk(allocate(base.type.element_type, size), cuts)
+        return Shrunk(allocate(base.type.element_type, _items_left(base, cuts)), cuts)
 
     def distance(self, old: int) -> int:
         for cut in self.cuts:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ngjit.ir.index import only_remainder
+from ngjit.ir.index import has_varying_size, only_remainder
 from ngjit.ir.view import item_bytes
 from ngjit.passes.kernels.model.cost import point_cost, widest_item
 from ngjit.passes.kernels.model.kernel import Kernel
@@ -88,12 +88,19 @@ def _panels(
     own = [axis for axis in parallel if any(axis in each.axes for each in panels)]
     depth_bytes = kernel.size(kernel.reduced) * sum(item_bytes(e.payload.base) for e in panels)
     assert block.vector_axis is not None
-    if depth_bytes * kernel.sizes[block.vector_axis] <= settings.inner_cache_bytes // 2:
+    # Panels also keep a long sum accurate, so one that may be far longer than usual gets them.
+    may_be_deep = has_varying_size(kernel.extents[reduced[0]])
+    is_cached = depth_bytes * kernel.sizes[block.vector_axis] <= settings.inner_cache_bytes // 2
+    if is_cached and not may_be_deep:
         return list(map(Loop, parallel))
     loops = list(map(Loop, sorted(parallel, key=lambda axis: axis not in own)))
     parts = -(-depth_bytes * block.width // panel_bytes(settings))
     depth = -(-kernel.sizes[reduced[0]] // parts)
-    if parts > 1:
+    if may_be_deep:
+        depth = max(
+            kernel.sizes[reduced[0]] * panel_bytes(settings) // (depth_bytes * block.width), 1
+        )
+    if parts > 1 or may_be_deep:
         loops.insert(len(own), Loop(reduced[0], depth))
     return loops
 

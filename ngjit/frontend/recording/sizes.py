@@ -1,0 +1,248 @@
+"""Sizes that vary from call to call, so that one program serves them all.
+
+Each is a parameter with a range that a guard checks. A condition on sizes alone, such as two shapes
+agreeing, is decided now and becomes another guard, so it leaves no check in the program. Whatever
+needs a size as a constant makes that size exact again.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from mlir import ir
+
+from ngjit.contract import formulas
+from ngjit.contract.signature import Computed, Formula, Holds, Measure, SizeValue, Source
+from ngjit.frontend.recording.history import EXACT_LAYOUTS, Layout, Retrace
+from ngjit.ir.attributes import SIZES
+from ngjit.ir.bounds import is_choice
+from ngjit.ir.index import Size, fits_int64, greatest, index_of, lower_bound, upper_bound
+from ngjit.ir.linear import (
+    Apply,
+    Index,
+    atom,
+    atoms_in,
+    constant_part,
+    substituted,
+    terms_of,
+    values_in,
+)
+from ngjit.ir.logic.flags import truth_given
+from ngjit.ir.operations import integer_attribute, producer
+from ngjit.ir.scalar import PREDICATES
+from ngjit.ir.types import integer_type
+
+if TYPE_CHECKING:
+    from ngjit.frontend.recording.graph import Graph
+
+# 0 and 1 stay exact, which settles broadcasting.
+MIN_SIZE, MAX_SIZE = 2, 1 << 31
+# Code that is planned for a size under the first serves up to the second times that. Code for a
+# larger one has threads and tiles already, and serves any.
+SMALL_SIZE, SMALL_SIZE_REACH = 4096, 256
+# Rows that lie a power of two apart would all fall into one set of the cache.
+ROW_PADDING = 16
+MAX_CONDITIONS = 256  # each costs a few nanoseconds at every call
+
+_SIGNS = {numbers[0]: sign for sign, numbers in PREDICATES.items()}
+
+
+class _Symbol(NamedTuple):
+    formula: Formula
+    measures: list[Measure]  # all that are equal to it
+
+
+class Sizes:
+    def __init__(self, graph: Graph) -> None:
+        self._graph, self._history, self._lessons = graph, graph.history, graph.lessons
+        self.layout: Layout = {}
+        self._symbols: dict[ir.Value, _Symbol] = {}
+        self._values: dict[Any, int] = {}  # of measures and formulas, in this call
+        self._decided: dict[Index, bool] = {}  # whether each is at most 0
+
+    def __bool__(self) -> bool:
+        return bool(self._symbols)
+
+    # Choosing.
+
+    def note(self, measure: Measure, value: int) -> None:
+        self.layout[measure] = self._values[measure] = value
+
+    def varies(self, measure: Measure, value: int, is_likely: bool = False) -> bool:
+        """Has it changed often enough? With `dynamic=True`, a likely one need not have."""
+        history, lessons = self._history, self._lessons
+        is_barred = history.dynamic is False or lessons.is_exact or measure in lessons.exact
+        if is_barred or not MIN_SIZE <= value <= MAX_SIZE:
+            return False
+        has_changed = any(each.get(measure, value) != value for each in history.layouts)
+        if history.dynamic:
+            return is_likely or has_changed
+        return has_changed and len(history.layouts) >= EXACT_LAYOUTS
+
+    def symbol(self, measure: Measure, unit: int = 1) -> Index:
+        """A noted measure, a multiple of `unit`. Extents that have always been equal share one."""
+        for parameter, known in self._symbols.items():
+            if (
+                unit == 1
+                and known.formula is known.measures[0]
+                and self._are_twins(measure, known.measures[0])
+            ):
+                known.measures.append(measure)
+                self.require(measure.source, formulas.equality(measure, known.formula))
+                return atom(parameter)
+        formula, size = (
+            measure if unit == 1 else Computed("floordivsi", measure, unit),
+            self._range(measure, unit),
+        )
+        clamped = formulas.combined(
+            "maxsi", formulas.combined("minsi", formula, size.most), size.least
+        )
+        self.require(
+            measure.source, formulas.equality(measure, formulas.combined("muli", clamped, unit))
+        )
+        parameter = self._graph.add_parameter(SizeValue(measure.source, formula), integer_type(64))
+        SIZES.add_row(self._graph.main, parameter.arg_number, *size)
+        self._symbols[parameter] = _Symbol(formula, [measure])
+        return atom(parameter) * unit
+
+    def _are_twins(self, first: Measure, second: Measure) -> bool:
+        layouts = (*self._history.layouts, self.layout)
+        are_equal = all(each.get(first) == each.get(second) for each in layouts)
+        return are_equal and "stride" not in (first.what, second.what)
+
+    def _range(self, measure: Measure, unit: int) -> Size:
+        seen = [each.get(measure, 0) // unit for each in (self.layout, *self._history.layouts)]
+        usual = min(1 << (max(seen) - 1).bit_length(), MAX_SIZE)  # rounded, for the disk cache
+        most = usual * SMALL_SIZE_REACH if usual < SMALL_SIZE else MAX_SIZE
+        if measure in self._lessons.bounded:
+            most = 2 * usual + ROW_PADDING
+        return Size(MIN_SIZE, most, usual)
+
+    # Lessons.
+
+    def measures_in(self, values: Iterable[ir.Value]) -> set[Measure]:
+        return {m for each in values if each in self._symbols for m in self._symbols[each].measures}
+
+    def _learn(self, lesson: set[Measure], *indices: Index) -> None:
+        measures = self.measures_in(value for index in indices for value in values_in(index))
+        if not measures <= lesson:
+            lesson |= measures
+            raise Retrace
+
+    def make_exact(self, *indices: Index) -> None:
+        """Trace again with constants for the sizes in these, if there are any."""
+        self._learn(self._lessons.exact, *indices)
+
+    def bound(self, *indices: Index) -> None:
+        """Trace again with near upper bounds on the sizes in these, if any lacks one."""
+        self._learn(self._lessons.bounded, *indices)
+
+    def give_up(self) -> None:
+        """Trace again with no size varying, if any does. Exact code never refuses more."""
+        if self:
+            self._lessons.become_exact()
+            raise Retrace
+
+    # Formulas and conditions.
+
+    def formula(self, index: Index) -> Formula | None:
+        """None unless the entry can compute it, from sizes and constants."""
+        parts: dict[Any, Formula] = {}
+
+        def total(index: Index) -> Formula:
+            terms = (formulas.combined("muli", parts[k], n) for k, n in terms_of(index).items())
+            return formulas.combined("addi", *terms, constant_part(index))
+
+        if not all(each in self._symbols for each in values_in(index)) or not fits_int64(index):
+            return None
+        for key in atoms_in(index):
+            if not isinstance(key, Apply):
+                parts[key] = self._symbols[key].formula
+            elif key.name == "shrsi":
+                parts[key] = formulas.difference(
+                    formulas.combined("at_most", 0, total(key.left)), 1
+                )
+            else:
+                parts[key] = formulas.combined(key.name, total(key.left), total(key.right))
+        return total(index)
+
+    def is_formula(self, index: Index) -> bool:
+        """Is it a run-time value that the entry can compute?"""
+        return not isinstance(index, int) and self.formula(index) is not None
+
+    def require(self, source: Source, condition: Formula) -> None:
+        self._graph.guards.append(Holds(source, condition))
+
+    def at_most(self, left: Index, right: Index) -> bool | None:
+        """`left <= right` in this call and all that share its program, if sizes alone decide it."""
+        excess = left - right
+        if upper_bound(excess) <= 0 or lower_bound(excess) > 0:
+            return upper_bound(excess) <= 0
+        if excess not in self._decided:
+            formula = self.formula(excess)
+            if formula is None:
+                return None
+            if len(self._decided) >= MAX_CONDITIONS:
+                self.give_up()
+            holds = self._decided[excess] = formulas.evaluate(formula, self._values) <= 0
+            source = self._symbols[next(values_in(excess))].measures[0].source
+            self.require(
+                source, formulas.combined("at_most", *((formula, 0) if holds else (1, formula)))
+            )
+        return self._decided[excess]
+
+    def are_equal(self, left: Index, right: Index) -> bool | None:
+        """Unequal sizes stay so under one guard, whichever is the greater."""
+        excess = left - right
+        if not self.is_formula(excess):
+            return excess == 0 if isinstance(excess, int) else None
+        is_zero = formulas.evaluate(self.formula(excess) or 0, self._values) == 0
+        return (
+            self.at_most(excess, 0) and self.at_most(0, excess)
+            if is_zero
+            else not self.at_most(1, greatest(excess, -excess))
+        )
+
+    def settled(self, index: Index) -> Index:
+        """Without the choices that clamp a slice, if guards can make them. `x[4:]` has `n - 4`."""
+        if not self.is_formula(index):
+            return index
+        new: dict[Any, Index] = {}
+        for key in atoms_in(index):
+            new[key] = atom(key)
+            if isinstance(key, Apply):
+                left, right = (substituted(side, new.__getitem__) for side in key[1:])
+                if is_choice(key):
+                    new[key] = left if self.at_most(left, right) == (key.name == "minsi") else right
+                elif key.name == "shrsi":
+                    new[key] = 0 if self.at_most(0, left) else -1
+                else:
+                    new[key] = left * right if key.name == "muli" else left // constant_part(right)
+        return substituted(index, new.__getitem__)
+
+    def decide(self, flag: ir.Value, depth: int = 8) -> bool | None:
+        """The flag, if it compares sizes and constants alone."""
+        op = producer(flag)
+        if not self or op is None or not depth:
+            return None
+        if op.name == "arith.cmpi" and op.operands[0].type == integer_type(64):
+            sign, (left, right) = (
+                _SIGNS.get(integer_attribute(op, "predicate")),
+                map(index_of, op.operands),
+            )
+            return (
+                self._compare(sign, left, right) if sign and self.is_formula(left - right) else None
+            )
+        if op.name not in ("arith.andi", "arith.ori", "arith.xori"):
+            return None
+        sides = {each: self.decide(each, depth - 1) for each in op.operands}
+        return truth_given(
+            flag, {each: truth for each, truth in sides.items() if truth is not None}
+        )
+
+    def _compare(self, sign: str, left: Index, right: Index) -> bool:
+        if sign in ("==", "!="):
+            return self.are_equal(left, right) == (sign == "==")
+        less, more = (left, right) if sign[0] == "<" else (right, left)
+        return bool(self.at_most(less + (not sign.endswith("=")), more))

@@ -1,0 +1,265 @@
+"""One program for many sizes: what varies, what stays exact, and that the answers stay NumPy's."""
+
+import logging
+import math
+import threading
+
+import numpy as np
+import pytest
+from oracle import assert_same, outcome
+
+from ngjit import UnsupportedError, ngjit
+
+LENGTHS = [40, 50, 60, 33, 100, 17, 61, 2, 3, 1, 0, 5000, 40]
+
+
+def data(*shape, dtype="f8"):
+    """Small whole numbers, whose sums are exact in any order."""
+    return np.random.default_rng(shape).integers(-9, 10, shape).astype(dtype)
+
+
+def agree(function, make, sizes=LENGTHS, ulps=0, **options):
+    """`make(size)` gives the arguments. Gives how many programs the calls took."""
+    compiled = ngjit(function, **options)
+    for size in sizes:
+        ours, theirs = make(size), make(size)
+        with np.errstate(all="ignore"):
+            expected, expected_error = outcome(function, theirs)
+        actual, error = outcome(compiled, ours)
+        assert type(error) is type(expected_error), (size, error)
+        assert_same([actual, *ours], [expected, *theirs], ulps, path=f"at {size}: ")
+    return compiled.cache_info().misses
+
+
+def one(n):
+    return (data(n),)
+
+
+def two(n):
+    return data(n), data(n)[::-1].copy()
+
+
+def smoothed(x):
+    return x[:-4] + x[1:-3] + 2 * x[2:-2] + x[3:-1] + x[4:]
+
+
+def in_place(x, y):
+    x[1:] += y[:-1]
+    x *= 2
+
+
+def running(x):
+    out, total = np.empty_like(x), 0.0
+    for i in range(len(x)):
+        total = max(total + x[i], 0)
+        out[i] = total
+    return out, total
+
+
+def iterated(x):
+    for _ in range(20):
+        x = np.minimum(np.roll(x, 1), x + 1)
+    return x
+
+
+VECTOR_FUNCTIONS = [
+    lambda x: (x * 2 + 1, x.sum(), len(x), x.shape),
+    lambda x: np.concatenate([x[:1], np.diff(x), [0.0]]),
+    lambda x: (x[x > 0], np.cumsum(x), np.arange(len(x)) * x),
+    lambda x: (x[::2], x[::-1], (x * 2)[1:], x[len(x) // 2 :] + 1),
+    lambda x: np.sort(x)[-1] + x[0] + x.argmax(),
+    lambda x: x[:, None] * x[:7],
+    lambda x: x * 2 if len(x) > 10 else x.astype("f4"),
+    *(smoothed, running, iterated),
+]
+
+
+@pytest.mark.parametrize("function", VECTOR_FUNCTIONS)
+def test_a_length_varies(function):
+    assert agree(function, one, LENGTHS[:7]) == 3
+    agree(function, one)
+
+
+def test_equal_lengths_and_writes():
+    assert agree(in_place, two, LENGTHS[:7]) == 3
+    agree(in_place, two)
+
+
+def test_lengths_that_stop_agreeing_broadcast_or_raise():
+    pairs = [(5, 5), (6, 6), (7, 7), (8, 1), (1, 8), (8, 9), (3, 2), (9, 9), (2, 3)]
+    agree(lambda x, y: x + y, lambda p: (data(p[0]), data(p[1])), pairs)
+    agree(lambda x, y: x[1:] + y, lambda p: (data(p[0] + 1), data(p[1])), pairs)
+
+
+def test_arguments_that_come_to_overlap():
+    def make(case):
+        memory = data(300)
+        n, start = case
+        return memory[start : start + n], memory[:n]
+
+    agree(in_place, make, [(20, 100), (30, 100), (40, 100), (100, 100), (101, 100), (40, 1)])
+
+
+def softmax_of_rows(x):
+    e = np.square(x - x.max(axis=1, keepdims=True)) + 1
+    return e / e.sum(axis=1, keepdims=True)
+
+
+def laplacian(x):
+    return x[2:, 1:-1] + x[:-2, 1:-1] + x[1:-1, 2:] + x[1:-1, :-2] - 4 * x[1:-1, 1:-1]
+
+
+def bordered(x):
+    x[0], x[:, -1] = 0, 1
+    x += x[::-1]
+
+
+MATRIX_FUNCTIONS = [
+    *(softmax_of_rows, laplacian, bordered),
+    lambda x: (x.T * 2, x.sum(0), x.sum(1), x.max(), x[1:, ::2]),
+    lambda x: (x @ x.T, x.T @ x),
+    lambda x: (x * 2).ravel()[::3].sum() + x.flatten()[-1],
+]
+SHAPES = [(20, 30), (25, 40), (60, 50), (33, 21), (17, 60), (70, 70), (2, 2), (1, 9), (300, 200)]
+LAYOUTS = {
+    "C": lambda h, w: data(h, w),
+    "F": lambda h, w: data(w, h).T,
+    "rows": lambda h, w: data(h, 12),
+    "window": lambda h, w: data(400, 400)[3 : 3 + h, :w],
+    "cropped": lambda h, w: data(h + 2, w + 3)[1:-1, 1:-2],
+    "channel": lambda h, w: data(h, w, 3)[..., 1],
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("function", MATRIX_FUNCTIONS)
+def test_several_axes_and_strides_vary(function, layout):
+    def make(shape):
+        return (LAYOUTS[layout](*shape),)
+
+    assert agree(function, make, SHAPES[2:], dynamic=True) < len(SHAPES[2:])
+
+
+def test_a_column_of_tables_of_any_width():
+    shapes = [(30, 3), (40, 4), (50, 7), (60, 5), (20, 9), (70, 6)]
+    assert agree(lambda c: c * 2 + c.sum(), lambda s: (data(*s)[:, 1],), shapes) == 3
+
+
+def test_many_shapes_take_few_programs():
+    shapes = np.random.default_rng(0).integers(2, 300, (300, 2)).tolist()
+    assert agree(laplacian, lambda shape: (data(*shape),), shapes) <= 8
+
+
+def test_a_table_of_two_varying_lengths():
+    def warp(a, b):
+        cost = np.full((len(a) + 1, len(b) + 1), np.inf)
+        cost[0, 0] = 0
+        for i in range(len(a)):
+            for j in range(len(b)):
+                best = min(cost[i, j], cost[i + 1, j], cost[i, j + 1])
+                cost[i + 1, j + 1] = abs(a[i] - b[j]) + best
+        return cost[-1, -1], cost
+
+    assert agree(warp, lambda s: (data(s[0]), data(s[1])), SHAPES[:6]) == 3
+
+
+def test_an_integer_that_gives_a_shape_varies():
+    def padded(x, n):
+        out = np.zeros(n)
+        out[: len(x)] = x
+        return out
+
+    assert agree(padded, lambda n: (data(5), n), [10, 20, 30, 40, 17, 500]) == 3
+    agree(padded, lambda n: (data(5), n), [10, 20, 30, 4, -1, 5])
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: f"{len(x)} items",
+        lambda x: len(x) ** 9 % 1000 + math.comb(len(x), 20) % 7,
+        lambda x: x * np.hanning(len(x)),
+        lambda x: [*x[:3], x.strides, x.flags.c_contiguous],
+        lambda x: np.interp(x, np.sort(x), x),
+    ],
+)
+def test_what_needs_a_constant_gets_exact_code(function):
+    agree(function, one, [40, 50, 60, 200, 3])
+
+
+def test_a_handler_keeps_the_function_compiling():
+    def guarded(x):
+        try:
+            return x[45]
+        except IndexError:
+            return -1.0
+
+    agree(guarded, one, LENGTHS[:7])
+
+
+def test_the_option():
+    sizes = [10, 20, 30, 40]
+    counts = [agree(np.negative, one, sizes, dynamic=each) for each in (True, None, False)]
+    assert counts == [1, 3, 4]
+    with pytest.raises(TypeError, match="dynamic must be True, False or None"):
+        ngjit(np.negative, dynamic=1)
+
+
+def test_a_general_function_is_not_exported(tmp_path):
+    with pytest.raises(UnsupportedError, match="dynamic=True"):
+        ngjit(lambda x: x + 1, dynamic=True).lower(data(9)).export_object(tmp_path / "f.o")
+
+
+def test_a_result_owns_exactly_its_items():
+    compiled = ngjit(lambda x: x + 1, dynamic=True)
+    for shape in ((30,), (7,), (30, 40), (9, 11)):
+        result = compiled(data(*shape))
+        assert result.flags.owndata and result.flags.c_contiguous
+
+
+def test_a_call_keeps_its_bits_after_the_function_is_generalised(threads):
+    total = ngjit(lambda x: x.sum())
+    arrays = [np.random.default_rng(n).normal(size=n) for n in (300_001, 200_003, 250_007, 99_991)]
+    first = [total(x) for x in arrays]
+    for count in (1, 3):
+        threads(count)
+        assert [total(x) for x in arrays[::-1]] == first[::-1]
+
+
+def test_a_long_float32_sum_stays_accurate_in_code_planned_for_a_short_one():
+    compiled = ngjit(lambda x: (x.sum(), x @ x), dynamic=True)
+    compiled(np.ones(4096, "f4"))
+    x = np.full(4_000_000, 0.1, "f4")
+    wide = x.astype("f8")
+    np.testing.assert_allclose(compiled(x), [wide.sum(), wide @ wide], rtol=1e-6)
+    assert compiled.cache_info().misses == 1
+
+
+def test_threads_may_call_with_different_sizes():
+    compiled, results = ngjit(lambda x: (x * 2)[1:].cumsum(), dynamic=True), {}
+
+    def work(n):
+        results[n] = [compiled(data(n)) for _ in range(50)][-1]
+
+    workers = [threading.Thread(target=work, args=(n,)) for n in (100, 2000, 3000, 50)]
+    for each in workers:
+        each.start()
+    for each in workers:
+        each.join()
+    assert_same(results, {n: (data(n) * 2)[1:].cumsum() for n in results})
+    assert len(results) == 4
+
+
+def test_explain_and_the_log_say_what_varies(caplog):
+    compiled = ngjit(lambda points: points * 2)
+    with caplog.at_level(logging.INFO, "ngjit"):
+        for n in (10, 20, 30):
+            compiled(data(n, 3))
+    assert "points.shape[0] may now vary" in caplog.text
+    assert "float64[varying, 3]" in str(compiled.explain(data(99, 3)))
+    assert "float64[10, 3]" in str(compiled.explain(data(10, 3)))
+
+
+def test_general_code_is_fused_and_has_threads():
+    report = ngjit(softmax_of_rows, dynamic=True).explain(data(5000, 4))
+    assert len(report.kernels) == 1 and report.kernels[0].is_parallel
