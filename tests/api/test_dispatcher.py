@@ -170,7 +170,7 @@ def test_the_logger_says_why_each_compilation_happens(caplog):
     def add(x):
         return helper(x)
 
-    f, helper = ngjit(add), np.negative
+    f, helper = ngjit(add, dynamic=False), np.negative
     with caplog.at_level(logging.INFO, "ngjit"):
         for x in (X, X, X[:3], X[::2], X[:3].astype("f4")):
             f(x)
