@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -117,6 +118,8 @@ class _Attempt:
             lessons.trusts_trials = True
         elif graph.followed_packages:
             lessons.unfollowed |= graph.followed_packages
+        elif graph.has_inlined_numba and graph.has_python:
+            lessons.calls_numba = True
         elif graph.has_early_objects:
             lessons.makes_objects_late = True
         else:
@@ -128,7 +131,8 @@ class _Attempt:
     ) -> TracedProgram:
         graph = self.graph
         with graph.recording():
-            result = self._run(function, args, kwargs)
+            with _discarding_dry_run(graph):
+                result = self._run(function, args, kwargs)
             on_failure = self.checkpoints.recovery()
             self.arrays.replace_allocations()
         if (
@@ -172,6 +176,20 @@ class _Attempt:
         self.inputs.arrays.flags_matter = True
         self.inputs.arrays.add_guards(written)
         return Results(self.inputs, self.arrays).raising(error, last_users_line(error), changed)
+
+
+@contextmanager
+def _discarding_dry_run(graph: Graph) -> Iterator[None]:
+    """Its IR is incomplete, so all that it can teach is that a limit is passed."""
+    before = graph.lessons.copy()
+    try:
+        yield
+    except (Exception, *TRACERS_EXCEPTIONS):
+        if graph.is_past_limit or not graph.is_dry_run:
+            raise
+    if graph.is_dry_run:
+        vars(graph.lessons).update(vars(before), builds_all=True)
+        raise Retrace
 
 
 def _parameter_names(function: Any, count: int) -> list[str]:

@@ -36,7 +36,7 @@ from ngjit.frontend.outside.purity import NUMERIC_PACKAGES
 from ngjit.frontend.recording.graph import is_tracing
 from ngjit.frontend.recording.registry import ANY_UFUNC, FUNCTIONS, MAKES_ARRAYS, NO_RULE, NUMBA
 from ngjit.frontend.values.traced import RunTimeObject, Traced
-from ngjit.frontend.values.variant import Variant, on_each_outer_arm
+from ngjit.frontend.values.variant import Variant, on_each_outer_arm, types_in
 from ngjit.frontend.values.variant_sequences import (
     has_many_variants,
     holds_only_wide_numbers,
@@ -61,8 +61,8 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         return function(*args, **kwargs)
     function, args = unexposed(function), tuple(map(unexposed, args))
     kwargs = {name: unexposed(value) for name, value in kwargs.items()}
-    if function is len and [type(each) for each in (*args, *kwargs)] in ([list], [dict]):
-        return len(*args)  # without a search of its items, which a growing list makes quadratic
+    if _ignores_items(function, args):  # a search of them makes a growing list quadratic
+        return function(*args, **kwargs)
     if type(function) is Variant:
         return on_each_outer_arm(
             lambda arm, _: call(arm, *args, **kwargs), function, (args, kwargs)
@@ -89,6 +89,14 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     if issubclass(type(function), RunTimeObject):
         return function(*args, **kwargs)
     return call_on_arms(_call_library, function, args, kwargs)
+
+
+def _ignores_items(function: Any, args: tuple[Any, ...]) -> bool:
+    """Does this built-in only hold or count what is in a list or a dict?"""
+    if type(function) is types.BuiltinMethodType and type(function.__self__) is list:
+        return function.__name__ == "append"
+    is_container = bool(args) and type(args[0]) in (list, dict, tuple)
+    return is_container and (function is len or (function is isinstance and type(args[-1]) is type))
 
 
 def call_decorated(function: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -129,13 +137,11 @@ def _construct(class_: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> An
     return instance
 
 
-def _holds_traced(value: Any, depth: int = 0) -> bool:
-    if isinstance(value, slice):
-        value = (value.start, value.stop, value.step)
-    if isinstance(value, list | tuple | dict) and depth <= MAX_NESTING:
-        items = value.values() if isinstance(value, dict) else value
-        return any(_holds_traced(item, depth + 1) for item in items)
-    return isinstance(value, Traced | Variant | RunTimeObject)
+def _holds_traced(arguments: Any) -> bool:
+    return any(
+        issubclass(kind, Traced | Variant | RunTimeObject)
+        for kind in types_in(arguments, MAX_NESTING + 1)
+    )
 
 
 def _call_library(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

@@ -21,6 +21,7 @@ def call_user_function(
     if inputs.call_depth >= MAX_CALL_DEPTH:
         raise nesting_error()
     if inputs.call_count >= MAX_CALLS:
+        inputs.graph.is_past_limit = True
         raise UnsupportedError(
             f"This function is too large to compile: it makes over {MAX_CALLS:,} Python calls."
         )

@@ -135,7 +135,7 @@ def _lend(value: Any, borrower: Any) -> Any:
 def _with_traced_arrays(result: Any, traced: Callable[[Any], Any]) -> Any:
     """Arrays that a library made at trace time become fresh arrays of each call."""
     if type(result) in (tuple, list) or is_named_tuple(result):
-        if not any(issubclass(type(item), np.ndarray) for item in result):
+        if not any(issubclass(kind, np.ndarray) for kind in set(map(type, result))):
             return result
         items = [_with_traced_arrays(item, traced) for item in result]
         return items if type(result) is list else tuple.__new__(type(result), items)

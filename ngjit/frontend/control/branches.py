@@ -15,7 +15,6 @@ from ngjit.frontend.control.sites import Position, Site
 from ngjit.frontend.control.state import Body, State, Values
 from ngjit.frontend.control.variables import CHOICE, IRRELEVANT, Variable, new_variable, read
 from ngjit.frontend.recording.constants import is_out_of_reach
-from ngjit.frontend.recording.graph import current_graph, is_tracing
 from ngjit.frontend.results.checkpoints import current_checkpoints
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import TracedScalar
@@ -33,6 +32,8 @@ MAX_RECURSION_DEPTH = 12
 
 def truth(value: Any) -> bool | Val:
     """`bool(value)`, left to run time if it is not known yet."""
+    if type(value) is bool:
+        return value
     if type(value) is Variant:
         value = on_each_outer_arm(as_bool, value)
     if isinstance(value, TracedArray) and all(extent == 1 for extent in value.extents):
@@ -62,22 +63,21 @@ def negate(value: Any) -> Any:
 def branch(position: Position, test: Any, then: Side, orelse: Side, dead: Collection[str]) -> None:
     condition = truth(test)
     if isinstance(condition, bool):  # without `run_branch`'s frame, since `elif` nests deeply
-        _count_constant_branch()
         (then if condition else orelse)()
     else:
         run_branch(Site.of(position, then), condition, (then, orelse), Body((then, orelse), dead))
 
 
 def choose(position: Position, test: Any, then: Side, orelse: Side) -> Any:
-    return _select(Site.of(position, then), test, then, orelse, (then, orelse))
+    return select(Site.of(position, then), test, then, orelse, (then, orelse))
 
 
 def both(position: Position, left: Any, right: Side) -> Any:
-    return _select(Site.of(position, right), left, right, lambda: _knowing(left, False), [right])
+    return select(Site.of(position, right), left, right, lambda: _knowing(left, False), [right])
 
 
 def either(position: Position, left: Any, right: Side) -> Any:
-    return _select(Site.of(position, right), left, lambda: _knowing(left, True), right, [right])
+    return select(Site.of(position, right), left, lambda: _knowing(left, True), right, [right])
 
 
 def _knowing(value: Any, outcome: bool) -> Any:
@@ -95,16 +95,19 @@ def chain(position: Position, left: Any, *links: Callable[..., Any]) -> Any:
     if not rest:
         return holds
     site = Site.of(position, operand)
-    return _select(site, holds, lambda: chain(position, right, *rest), lambda: holds, rest)
+    return select(site, holds, lambda: chain(position, right, *rest), lambda: holds, rest)
 
 
-def _select(site: Site, test: Any, then: Side, orelse: Side, code: Sequence[Side]) -> Any:
+def select(site: Site, test: Any, then: Side, orelse: Side, code: Sequence[Side]) -> Any:
+    condition = truth(test)
+    if isinstance(condition, bool):
+        return read((then if condition else orelse)())
     result = new_variable(CHOICE)
 
     def keep(side: Side) -> Side:
         return lambda: setattr(result, "value", side())
 
-    run_branch(site, truth(test), (keep(then), keep(orelse)), Body(code, extra=[result]))
+    run_branch(site, condition, (keep(then), keep(orelse)), Body(code, extra=[result]))
     return read(result.value)
 
 
@@ -116,13 +119,7 @@ def run_branch(site: Site, condition: bool | Val, sides: tuple[Side, Side], code
     if isinstance(condition, Val):
         with site.deciding("the condition"):
             condition = bool(python_bool(condition))
-    _count_constant_branch()
     sides[not condition]()
-
-
-def _count_constant_branch() -> None:
-    if is_tracing():
-        current_graph().constant_branches += 1
 
 
 def _compile(site: Site, condition: Val, sides: tuple[Side, Side], state: State) -> None:

@@ -1,8 +1,11 @@
-"""What tracing has found out about a long chain of `elif`s: see `ngjit.frontend.source.chains`."""
+"""Long chains of `elif`s or conditional expressions: see `ngjit.frontend.source.chains`."""
 
 from __future__ import annotations
 
 from typing import Any
+
+from ngjit.frontend.control.branches import Side, select
+from ngjit.frontend.control.sites import Position, Site
 
 
 class Chain:
@@ -34,3 +37,33 @@ class Chain:
 
     def _is_reachable(self, arm: int) -> bool:
         return arm in self._taken or arm == self._none == self._next
+
+
+def choose_among(position: Position, *parts: Side) -> Any:
+    """`a if p else b if q else c`, from `p, q, a, b, c`, in the form that `elif`s are given."""
+    count = len(parts) // 2
+    tests, values = parts[:count], parts[count:]
+    site, chain = Site.of(position, tests[0]), Chain(count)
+
+    def after(at: int, arm: Any) -> Any:
+        def skip() -> int:
+            chain.skip(at)
+            return count
+
+        def attempt() -> Any:
+            return select(site, tests[at](), lambda: chain.take(at), skip, ())
+
+        return select(site, chain.is_open(at, arm), attempt, lambda: arm, [tests[at]])
+
+    def search(low: int, high: int) -> Any:
+        if high - low == 1:
+            return values[low]()
+        middle = (low + high) // 2
+        sides = (lambda: search(low, middle)), (lambda: search(middle, high))
+        test = chain.is_before(arm, low, middle, high)
+        return select(site._replace(column=site.column + 1), test, *sides, values[low:high])
+
+    arm: Any = count
+    for at in range(count):
+        arm = after(at, arm)
+    return search(0, count + 1)

@@ -24,7 +24,7 @@ _FUNCTIONS = (
     *(variables.read, variables.bind, variables.Unbound, subjects.match_subject),
     *(exceptions.exception_class, handlers.handled, managers.managed, handlers.Cleanup),
     *(messages.join_text, messages.format_text, messages.text_function, messages.printer),
-    *(chains.Chain, loops.paced, AssertionError, BaseException),
+    *(chains.Chain, chains.choose_among, AssertionError, BaseException),
 )
 CONTROL_HOOKS = ControlHooks(
     **{function.__name__: function for function in _FUNCTIONS},

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import operator
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -17,11 +16,11 @@ from ngjit.frontend.control.sequences import Axis, Counted, counted_of, take_ove
 from ngjit.frontend.control.sites import Position, Site
 from ngjit.frontend.control.state import Body
 from ngjit.frontend.control.variables import CellVariable, Variable, new_variable, variables_of
-from ngjit.frontend.recording.graph import current_graph, is_tracing, require_room
+from ngjit.frontend.recording.graph import current_graph, is_tracing
 from ngjit.frontend.recording.history import Retrace
 from ngjit.frontend.values.variant import Variant, on_each_outer_arm
 from ngjit.ir.index import at_most, index_val
-from ngjit.ir.linear import Index, product
+from ngjit.ir.linear import Index
 from ngjit.ir.scalar import Val
 
 # From the source: the dead variables and the overwritten ones; see `Loop`.
@@ -29,8 +28,6 @@ Facts = tuple[Collection[str], Collection[str]]
 MAX_UNROLLED_OPERATIONS = 20_000  # several seconds of compiling
 MAX_UNROLLED_ITERATIONS = 100_000  # a second or two of tracing, even if they trace nothing
 TRIAL_ITERATIONS = 100  # of a loop that is known to be too long, in case an exception ends it
-# The rest of a loop is predicted from this many iterations in a row, and this part of a limit.
-MIN_ALIKE_ITERATIONS, MIN_SAMPLE = 3, 0.1
 MAX_PEELED_ITERATIONS = 2  # enough for `older, old = old, new` to start from None
 
 
@@ -54,6 +51,8 @@ def while_loop(
 
 
 def _is_true_now(site: Site, variable: Variable) -> bool:
+    if isinstance(value := variable.value, bool):
+        return value
     with site.deciding("the loop's condition"):
         return bool(variable.value)
 
@@ -147,7 +146,7 @@ def _unroll(
     """Once a `break` depends on run-time values, each later iteration is under a condition."""
     is_too_long = type(items) is range and not stop and bool(items[MAX_UNROLLED_ITERATIONS:])
     reason = f"Only Python can iterate over a {type(items).__name__}."
-    budget = _Budget(site, reason, is_too_long, 0 if stop else _count_of_alike(items))
+    budget = _Budget(site, reason, is_too_long)
     with site.deciding("the number of iterations"):
         iterator = iter(items)
         item = next(iterator, _END)
@@ -171,81 +170,26 @@ def _unroll(
 _END = object()
 
 
-def _count_of_alike(items: Any) -> int:
-    """How many items there are, if that is known and they have one type. Otherwise 0."""
-    if type(items) is range:
-        return len(items[: MAX_UNROLLED_ITERATIONS + 1])
-    if type(items) in (list, tuple):
-        return len(items) if len(set(map(type, items))) == 1 else 0
-    counted = counted_of(items) if is_tracing() else None
-    count = product(axis.count for axis in counted.axes) if counted else 0
-    return count if isinstance(count, int) else 0
-
-
-def paced(items: Any) -> Any:
-    """What a list comprehension iterates over, so that one that cannot fit is refused early."""
-    length = _count_of_alike(items) if is_tracing() else 0
-
-    def watched() -> Iterator[Any]:
-        pace = _Pace(length)
-        for item in items:
-            yield item
-            require_room(pace.still_to_come()[0])
-
-    return watched() if length > MIN_ALIKE_ITERATIONS else items
-
-
-class _Pace:
-    """Predicts the rest of an unrolled loop of known length from a run of iterations alike.
-
-    Each has traced as much as the one before, and none has branched on a constant, by which later
-    ones might trace less.
-    """
-
-    def __init__(self, length: int) -> None:
-        self._last, self._left, self._alike = _counts(), length, 0
-        self._each: tuple[int, ...] = ()
-
-    def still_to_come(self) -> tuple[int, int]:
-        """After each iteration: the operations and the iterations ahead, or zeros if unsure."""
-        now = _counts()
-        operations, iterations, branches = each = tuple(map(operator.sub, now, self._last))
-        self._alike = self._alike + 1 if each == self._each and not branches else 0
-        self._last, self._each, self._left = now, each, self._left - 1
-        share = max(operations / MAX_UNROLLED_OPERATIONS, iterations / MAX_UNROLLED_ITERATIONS)
-        is_steady = self._alike >= MIN_ALIKE_ITERATIONS and self._alike * share > MIN_SAMPLE
-        ahead = self._left if is_steady and self._left > 0 else 0
-        return ahead * operations, ahead * iterations
-
-
-def _counts() -> tuple[int, int, int]:
-    graph = current_graph()
-    return graph.operation_count, graph.unrolled_iterations, graph.constant_branches
-
-
 class _Budget:
     """Counts the iterations of an unrolled loop and those inside it, and what they trace."""
 
-    def __init__(
-        self, site: Site, default_reason: str, is_too_long: bool = False, length: int = 0
-    ) -> None:
+    def __init__(self, site: Site, default_reason: str, is_too_long: bool = False) -> None:
         self._site, self._default_reason, self._is_too_long = site, default_reason, is_too_long
         graph = self._graph = current_graph() if is_tracing() else None
         self._start = (graph.operation_count, graph.unrolled_iterations) if graph else (0, 0)
-        self._pace = _Pace(length) if graph and length and not is_too_long else None
 
     def check(self) -> None:
         if self._graph is None:
             return
         self._graph.unrolled_iterations += 1
-        operations, iterations = self._pace.still_to_come() if self._pace else (0, 0)
-        if operations + self._graph.operation_count - self._start[0] > MAX_UNROLLED_OPERATIONS:
+        if self._graph.operation_count - self._start[0] > MAX_UNROLLED_OPERATIONS:
             self._refuse(f"passed {MAX_UNROLLED_OPERATIONS:,} operations")
-        iterations += self._graph.unrolled_iterations - self._start[1]
+        iterations = self._graph.unrolled_iterations - self._start[1]
         if iterations > (TRIAL_ITERATIONS if self._is_too_long else MAX_UNROLLED_ITERATIONS):
             self._refuse(f"has over {MAX_UNROLLED_ITERATIONS:,} iterations")
 
     def _refuse(self, excess: str) -> NoReturn:
+        current_graph().is_past_limit = True
         if current_graph().lessons.fall_back_on_variants():
             raise Retrace
         reason = self._site.obstacle or self._default_reason

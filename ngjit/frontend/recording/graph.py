@@ -52,12 +52,18 @@ class Graph:
         self.host_calls: list[AnyHostCall] = []
         self.operation_count = 0
         self.unrolled_iterations = 0
-        self.constant_branches = 0  # taken while tracing, with the other side left out
+        self.is_past_limit = False
+        self.is_dry_run = False  # some IR has been left out: see `ngjit.rules.common.dry_run`
+        self.earlier_results: dict[Any, Any] = {}  # what stands in for it
         self.branches_on_types = 0  # uses of variants whose arms could not be flattened
         self.has_tables = False  # see `ngjit.frontend.calls.tables`
         self.has_repeatable_calls = False  # see `Lessons.repeats_calls`
         self.has_early_objects = False  # see `Lessons.makes_objects_late`
         self.has_cautious_extents = False  # see `Lessons.trusts_trials`
+        self.has_inlined_numba = False  # see `Lessons.calls_numba`
+        self.has_python = True  # at run time, which an export has not
+        # What operators on numbers mean, where that is not what they mean in Python and NumPy.
+        self.scalar_operator: Callable[..., Any] | None = None
         self.followed_packages: set[str] = set()  # see `ngjit.frontend.calls.libraries`
         self.managers: list[int] = []  # the parameters that hold entered context managers
         self.open_contexts: dict[int, list[Any]] = {}  # by the identity of their managers
@@ -88,6 +94,7 @@ class Graph:
         """Let go of the parts, which hold the caller's arrays."""
         self._parts.clear()
         self.failure_watchers.clear()
+        self.earlier_results.clear()
 
     @contextmanager
     def recording(self) -> Iterator[None]:
@@ -161,15 +168,16 @@ def escaped_error() -> UnsupportedError:
 
 def user_location() -> ir.Location:
     """Count one traced operation; as a context, put what is emitted on the user's line."""
-    require_room(1)
-    current_graph().operation_count += 1
+    count_operations(1)
     line = user_line()
     return location([line] if line else [])
 
 
-def require_room(operations: int) -> None:
+def count_operations(operations: int) -> None:
     graph = current_graph()
-    if operations and graph.operation_count + operations > MAX_TRACED_OPERATIONS:
+    graph.operation_count += operations
+    if operations and graph.operation_count > MAX_TRACED_OPERATIONS:
+        graph.is_past_limit = True
         remedy = "Compile the part that repeats, and call that from plain Python."
         if graph.without_source:
             remedy = "Without source, loops are unrolled: define the function in a file."

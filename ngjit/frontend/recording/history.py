@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
@@ -45,6 +46,8 @@ class History:
 class Lessons:
     """What one attempt at a trace leaves for the next. Other arguments start afresh."""
 
+    builds_all: bool = False
+    """A dry run has not passed a limit, so there is no need for another."""
     avoids_tables: bool = False
     """A constant may have been lost by reading a list as an array, so only data may index one."""
     repeats_calls: bool = False
@@ -53,6 +56,8 @@ class Lessons:
     """An extent that may depend on data is needed, so it is taken as the trials show it."""
     makes_objects_late: bool = False
     """A library's object changes at run time, so none can be made while tracing."""
+    calls_numba: bool = False
+    """The body of a Numba function may have been refused, so none is inlined."""
     unfollowed: set[str] = field(default_factory=set)
     """Packages whose code could not be followed, so that their functions are host calls."""
     changing: dict[int, object] = field(default_factory=dict)
@@ -81,6 +86,9 @@ class Lessons:
     def become_exact(self) -> None:
         """What was learnt while sizes varied may not be needed now."""
         vars(self).update(vars(Lessons(is_exact=True, shared_spans=self.shared_spans)))
+
+    def copy(self) -> Lessons:
+        return Lessons(**{name: copy.copy(value) for name, value in vars(self).items()})
 
     def fall_back_on_variants(self) -> bool:
         """Unrolling has failed. Is there something to try in its place?"""

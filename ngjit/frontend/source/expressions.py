@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Collection
 
+from ngjit.frontend.source.chains import MAX_NESTED_TESTS
 from ngjit.frontend.source.nodes import Transformer, call_hook, load, own_nodes, placed, thunk
 
 _PRINTERS = ("print", "write", "warn", "debug", "info", "warning", "error", "critical")
@@ -59,6 +60,13 @@ class ExpressionLowering(Transformer):
         return self.generic_visit(node)
 
     def visit_IfExp(self, node: ast.IfExp) -> ast.AST:
+        links = [node]
+        while isinstance(rest := links[-1].orelse, ast.IfExp):
+            links.append(rest)
+        if len(links) > MAX_NESTED_TESTS:
+            tests = [placed(thunk(self.condition(each.test)), each.test) for each in links]  # type: ignore[arg-type]
+            values = [*(self._later(each.body) for each in links), self._later(rest)]
+            return call_hook("choose_among", site_of(node), *tests, *values)
         sides = self._later(node.body), self._later(node.orelse)
         return call_hook("choose", site_of(node), self.condition(node.test), *sides)
 
@@ -70,13 +78,6 @@ class ExpressionLowering(Transformer):
             compare = ast.Compare(load("_ngjit_left"), [operator], [load("_ngjit_right")])
             links += [thunk(compare, "_ngjit_left", "_ngjit_right"), self._later(operand)]
         return call_hook("chain", site_of(node), self.visit(node.left), *links)
-
-    def visit_ListComp(self, node: ast.ListComp) -> ast.AST:
-        self.generic_visit(node)
-        if not any(each.ifs or each.is_async for each in node.generators):
-            first = node.generators[0]
-            first.iter = placed(call_hook("paced", first.iter), first.iter)
-        return node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         if is_printer(node):

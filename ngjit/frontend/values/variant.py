@@ -8,6 +8,7 @@ and so does what Python does for that type. `control.variants` merges the outcom
 from __future__ import annotations
 
 import copy
+import itertools
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import MappingProxyType
@@ -225,9 +226,28 @@ def _items(tree: Any) -> Any:
 def variants_in(tree: Any, depth: int = _MAX_DEPTH) -> Iterator[Variant]:
     if type(tree) is Variant:
         yield tree
-    elif depth:
+    elif depth and Variant in types_in(tree, depth):
         for item in _items(tree):
             yield from variants_in(item, depth - 1)
+
+
+def types_in(tree: Any, depth: int) -> set[type]:
+    """Of the items of containers, down to `depth`. No Python runs for an item that holds none."""
+    found: set[type] = set()
+    level = _items(tree)
+    while level and depth:
+        found |= (here := set(map(type, level)))
+        nested = {kind for kind in here if issubclass(kind, list | tuple | dict | slice)}
+        # By identity, since a container may be shared or hold itself.
+        inner = {id(each): each for each in level if type(each) in nested} if nested else {}
+        level, depth = [*itertools.chain.from_iterable(map(_contents, inner.values()))], depth - 1
+    return found
+
+
+def _contents(container: Any) -> Any:
+    if isinstance(container, dict):
+        return container.values()
+    return container if isinstance(container, list) else _items(container)
 
 
 def substituted(

@@ -91,6 +91,10 @@ def _memory() -> _Memory:
     return _memories.get(graph) or _memories.setdefault(graph, _Memory(graph))
 
 
+def may_be_known(array: TracedArray) -> bool:
+    return array.buffer in _memory().contents
+
+
 def if_known(value: Any) -> Any:
     """A real array in place of a traced one whose items are known; otherwise the value itself."""
     try:
@@ -131,6 +135,8 @@ def _remembering(implementation: Any, plain: Callable[..., Any] | None) -> Calla
         found = leaves(result)
         has_arrays = any(isinstance(each, TracedArray) for each in (*found, *args))
         if plain is None or not (has_arrays and all(map(_is_small, found))):
+            return result
+        if current_graph().scalar_operator:  # which would never see two real numbers
             return result
         try:
             args, kwargs = map_leaves(memory.real_value, (args, kwargs))

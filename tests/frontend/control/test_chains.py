@@ -62,3 +62,24 @@ def test_an_argument_chooses_a_constant(define):
     f = define("def f(x, n):", *arms(60, "n == {k}", "axis = {k} % 2"), "    return x.sum(axis)")
     for n in (58, 59):
         check(f, np.ones((2, 3)), n)
+
+
+def conditional(count, test, value, last):
+    links = (f"{value.format(k=k)} if {test.format(k=k)} else " for k in range(count))
+    return "".join(links) + last
+
+
+def test_three_hundred_conditional_expressions(define):
+    chain = conditional(300, "x[0] < {k}", "x[0] * {k}", "None")
+    f = define(f"def f(x): return {chain}")
+    compiled, rows = check(f, np.full(1, 400.0)), np.arange(-0.5, 301)[:, None]
+    assert list(map(compiled, rows)) == list(map(f, rows))
+    chain = conditional(300, "name == 'n{k}'", "x + {k}", "str(x).upper()")
+    check(define(f"def f(x, name): return {chain}"), np.ones(2), "n277")
+
+
+def test_conditional_expressions_run_only_as_far_as_needed(define):
+    chain = conditional(60, "(seen := x[{k}]) > 0", "(last := {k})", "-1")
+    f = define("def f(x):", "    last = -1", f"    y = {chain}", "    return y, seen, last")
+    check(f, np.eye(40)[39] * 3)
+    check(f, np.zeros(40), raises=IndexError)

@@ -1,6 +1,5 @@
 import itertools
 import linecache
-import operator
 import re
 
 import numpy as np
@@ -9,7 +8,9 @@ from oracle import assert_same, check
 
 from ngjit import UnsupportedError, ngjit
 from ngjit.frontend.control import loops
-from ngjit.frontend.recording.registry import FUNCTIONS
+from ngjit.frontend.recording import graph
+from ngjit.frontend.values import primitives
+from ngjit.rules.common import dry_run
 
 X = np.array([3.0, -1.0, 0.0, 2.5, 4.0, -7.0, 1.0])
 A = np.arange(12.0).reshape(4, 3)
@@ -502,27 +503,48 @@ def test_nothing_follows_an_endless_count():
         check(first_large, np.array([-1.0, 1, 2, last]))
 
 
-def test_a_loop_that_cannot_fit_is_refused_from_its_first_iterations(monkeypatch):
-    def scaled(x, count, heavy):
-        rows = []
-        for i in range(count):
-            rows.append(x * i if i < heavy else x)
-        return rows[heavy - 1]
+@pytest.fixture
+def small_limits(monkeypatch):
+    monkeypatch.setattr(loops, "MAX_UNROLLED_OPERATIONS", 300)
+    monkeypatch.setattr(graph, "MAX_TRACED_OPERATIONS", 400)
+    monkeypatch.setattr(dry_run, "MIN_OPERATIONS", 10)
 
+
+def test_little_is_built_of_a_trace_that_cannot_fit(small_limits, monkeypatch):
     def endless(x):
-        rows = []
-        for i in range(30_000):
-            rows.append(x * i)
-        return rows[-1]
+        rows, i = [], 1
+        while i:
+            rows.append(x * i if i % 2 else np.sin(x) - x.max())
+            i += 1
 
-    traced = []
-    monkeypatch.setattr(loops, "MAX_UNROLLED_OPERATIONS", 300)
-    monkeypatch.setitem(FUNCTIONS, operator.mul, lambda x, i: traced.append(i) or x + i)
-    with pytest.raises(UnsupportedError, match="passed 300 operations"):
-        ngjit(endless)(np.ones(50))
-    with pytest.raises(UnsupportedError, match="over 25,000 operations"):
-        ngjit(lambda x: [x * i for i in range(30_000)][-1])(np.ones(50))
-    assert len(traced) < 100
-    monkeypatch.undo()
-    monkeypatch.setattr(loops, "MAX_UNROLLED_OPERATIONS", 300)
-    check(lambda x: scaled(x, 2000, 100), np.ones(50))
+    def tree(x, depth=20):
+        return tree(x, depth - 1) + tree(x, depth - 1) if depth else x * 2
+
+    built, emit_map = [], primitives.emit_map
+    monkeypatch.setattr(
+        primitives, "emit_map", lambda *a, **k: built.append(1) or emit_map(*a, **k)
+    )
+    for function in (endless, tree, lambda x: [x * i for i in range(30_000)]):
+        built.clear()
+        with pytest.raises(UnsupportedError, match=r"[34]00 operations"):
+            ngjit(function)(np.ones(50))
+        assert 0 < len(built) < 40
+
+
+def test_a_loop_whose_later_iterations_trace_less_is_not_refused(small_limits):
+    def staged(x):
+        steps = [lambda v: v * 1.01 + 1] * 60 + [lambda v: v] * 2000
+        for step in steps:
+            x = step(x)
+        return x
+
+    def cut_short(x):
+        weights, rows = [0.5] * 60, []
+        try:
+            for i in range(2000):
+                rows.append(x * weights[i] + i)
+        except IndexError:
+            return rows[-1]
+
+    check(staged, np.ones(50))
+    check(cut_short, np.ones(50))
