@@ -23,7 +23,6 @@ from ngjit.frontend.calls.dispatch import call_decorated
 from ngjit.frontend.control.exceptions import USERS_EXCEPTIONS, without_pending_values
 from ngjit.frontend.outside.inputs import Inputs
 from ngjit.frontend.outside.places import changes
-from ngjit.frontend.outside.provenance import is_numba_function
 from ngjit.frontend.recording.graph import Graph, check, current_graph
 from ngjit.frontend.recording.history import History
 from ngjit.frontend.recording.raising import last_users_line
@@ -43,8 +42,6 @@ def trace_for_export(
     name: str, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Export:
     """Call this inside an `ir_session`."""
-    if is_numba_function(function):  # an export cannot call Numba
-        function = getattr(function, "py_func", function)
     names = _parameter_names(function)
     if args and names[:1] and names[0] in _RECEIVERS:  # a method's object is captured, not passed
         function, args, names = MethodType(function, args[0]), args[1:], names[1:]
@@ -77,6 +74,7 @@ def _trace(
     name: str, function: Callable[..., Any], named: list[tuple[str, Any]], keywords: list[str]
 ) -> Interface:
     graph = current_graph()
+    graph.has_python = False
     graph.part(Inputs).arrays = PointerArrays(graph)
     written: set[Buffer] = set()
     graph.write_watchers.append(written.add)

@@ -1,8 +1,12 @@
 """A Numba function that compiled code calls means what it means when Python calls it."""
 
+import itertools
+import math
+
 import numba
 import numpy as np
 import pytest
+from export.building import check_exports
 from oracle import check
 
 from ngjit import UnsupportedError, ngjit
@@ -93,25 +97,139 @@ def test_array_results():
     check(function, X, 4)
 
 
-@pytest.mark.parametrize("body", [lambda x: x[::2], lambda x: [x[0]]])
+def host_calls(function, *args):
+    return len(check(function, *args).explain(*args).host_calls)
+
+
+first_row = numba.njit(fastmath=True)(lambda m: m[0])
+
+
+@pytest.mark.parametrize(
+    "body", [lambda m: m[::2], lambda m: m[1], lambda m: [m[0, 0]], lambda m: first_row(m)]
+)
 def test_a_result_that_cannot_be_carried_is_refused_before_the_run(body):
-    helper = numba.njit(body)
-    with pytest.raises(UnsupportedError, match="Numba function"):
-        ngjit(lambda x: helper(x)).lower(X)
-    assert list(ngjit(helper)(X)) == list(helper(X))
+    helper = numba.njit(fastmath=True)(body)
+    for function in (lambda m: helper(m), helper):
+        with pytest.raises(UnsupportedError, match="Numba function"):
+            ngjit(function).lower(X.reshape(2, 3))
 
 
-def test_only_plain_float_arithmetic_is_inlined():
+@pytest.mark.parametrize("dtype", ["u1", "f4", "f8"])
+def test_views_and_lists_come_back_from_an_inlined_function(dtype):
+    helper = numba.njit(lambda m: (m[:, ::2], m.T, m[1], [m[0, 0] + m[1, 1], m[0, 1] + m[0, 1]]))
+
+    def function(m):
+        stepped, transposed, row, numbers = helper(m)
+        stepped += 1
+        row[0] = transposed[2, 0]
+        return stepped, transposed, row, numbers
+
+    assert host_calls(function, (X.reshape(2, 3) * 120).astype(dtype)) == 0
+
+
+@pytest.mark.filterwarnings("ignore::numba.NumbaPendingDeprecationWarning")
+def test_lists_as_arguments():
+    def total(values):
+        result = 0
+        for v in values:
+            result += v
+        return result
+
+    def extend(values):
+        values.append(values[0] * 2)
+
+    def function(x, helper):
+        values = [x[0], x[1]]
+        return helper(values), values
+
+    assert host_calls(function, X, numba.njit(total)) == 0
+    assert host_calls(function, X, numba.njit(extend)) == 0
+    assert host_calls(function, X, numba.njit(fastmath=True)(total)) == 1
+    with pytest.raises(UnsupportedError, match="may change"):
+        ngjit(function).lower(X, numba.njit(fastmath=True)(extend))
+
+
+@pytest.mark.parametrize("dtypes", ["u1 u1", "i1 u4", "i8 i8", "i8 u8", "f4 f4", "f4 i8", "? ?"])
+def test_inlined_operators_are_numbas(dtypes):
+    helper = numba.njit(
+        lambda a, b: (a + b, (a - b) * 1.0, a * b * 3, -(b * 1.0), a / b, a // b, a % b, a < 1.5)
+    )
+    left, right = (
+        np.array([100, 0, -7, -(2**63), 2**63 - 1, -1]).astype(each) for each in dtypes.split()
+    )
+    compiled = ngjit(lambda a, b: helper(a, b))
+    assert not compiled.explain(left[0], right[0]).host_calls
+    for a, b in itertools.product(left, right):
+        if b:
+            assert repr(compiled(a, b)) == repr(helper(a, b))
+        else:
+            with pytest.raises(ZeroDivisionError):
+                compiled(a, b)
+
+
+def test_an_inlined_function_keeps_its_frozen_globals_and_its_domains():
+    scale = 2.0
+
+    @numba.njit
+    def root(v):
+        return math.sqrt(v * scale)
+
+    @numba.njit
+    def hashed(x):
+        state = 1
+        for i in range(len(x)):
+            state = state * 6364136223846793005 + i
+        return state, root(x[0]), root(-x[0]), max(x[1], 0.5)
+
+    compiled = check(lambda x: hashed(x), X)
+    assert not compiled.explain(X).host_calls
+    scale = 3.0
+    assert repr(compiled(X)) == repr(hashed(X))
+    check(lambda x: root(x[0]), X)
+
+
+def test_what_may_differ_is_not_inlined():
     def blend(a, b):
         return (2 * a - b) / 3 + a * 0.5
 
-    def host_calls(helper, x):
-        return len(check(lambda x: helper(x[0], x[1]), x).explain(x).host_calls)
+    def smear(a, b):
+        a += b
 
-    assert host_calls(numba.njit(blend), X) == 0
-    assert host_calls(numba.njit(blend), X.astype("f4")) == 1
-    assert host_calls(numba.njit(fastmath=True)(blend), X) == 1
-    assert host_calls(numba.njit("f4(f8, f8)")(blend), X) == 1
+    def scaled(counts, flag):
+        scale = 1
+        if flag:
+            scale = 0.5
+        return counts * scale
+
+    def shift(x):
+        x[1:] = x[:-1]
+
+    def function(x, helper):
+        return helper(x[0], x[1])
+
+    assert host_calls(function, BYTES, numba.njit(lambda a, b: -a)) == 1
+    assert host_calls(lambda n, helper: helper(n, False), np.arange(3), numba.njit(scaled))
+    check(lambda x, helper: helper(x), X, numba.njit(shift))
+    assert host_calls(function, X.astype("f4"), numba.njit(blend)) == 0
+    assert host_calls(function, X, numba.njit(fastmath=True)(blend)) == 1
+    assert host_calls(function, X, numba.njit("f4(f8, f8)")(blend)) == 1
+    assert host_calls(lambda x, helper: helper(x[1:], x[:-1]), X, numba.njit(smear)) == 1
+
+
+def test_an_export_has_numbas_meaning(tmp_path):
+    @numba.njit
+    def mean(p):
+        total = 0
+        for v in p:
+            total += v
+        return total / len(p)
+
+    check_exports(tmp_path, lambda p: p * mean(p), (BYTES,))
+    check_exports(tmp_path, mean, (BYTES,))
+    with pytest.raises(UnsupportedError, match="host call"):
+        ngjit(numba.njit("u1(u1, u1)")(lambda a, b: a / b)).lower(*BYTES[:2]).export_c(
+            tmp_path / "f.c"
+        )
 
 
 @pytest.mark.parametrize("signatures", [[], ["int64(uint8, uint8)", "float64(float64, float64)"]])

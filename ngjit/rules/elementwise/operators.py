@@ -12,6 +12,7 @@ import numpy as np
 
 from ngjit.frontend.outside.provenance import is_user_class
 from ngjit.frontend.outside.proxies import Foreign
+from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.registry import rule
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import TracedScalar, is_number
@@ -63,6 +64,8 @@ def apply_operator(function: Any, *operands: Any) -> Any:
         return function(*operands)
     if function is operator.pow and len(operands) == 3:
         return pow(*map(operator.index, operands))
+    if (replacement := current_graph().scalar_operator) and all(map(is_number, operands)):
+        return replacement(function, *operands)
     operands = _as_python_complex_sees(operands)
     if all(map(python_type, operands)):
         return python_operator(function, *operands)

@@ -1,86 +1,100 @@
-"""What Numba's IR of a function shows: that it is plain arithmetic, or returns an argument."""
+"""Numba's typed IR of a function, and what it shows of the arrays and lists that are passed."""
 
 from __future__ import annotations
 
-import operator
+import functools
+from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
-_EXACT_OPERATORS = (operator.add, operator.sub, operator.mul, operator.neg)
-_HARMLESS_OPTIONS = ("nopython", "nogil", "error_model", "boundscheck", "inline", "forceinline")
-_VIEWS = ("T", "reshape", "ravel", "transpose", "view")
+from ngjit.frontend.recording.graph import not_tracing
+
+# The attributes, methods and NumPy functions that may give a view of their first operand.
+_VIEWS = (
+    *("T", "real", "imag", "reshape", "ravel", "transpose", "view", "swapaxes", "moveaxis"),
+    *("asarray", "atleast_1d", "atleast_2d", "atleast_3d", "expand_dims", "broadcast_to"),
+    *("flip", "flipud", "fliplr", "rot90", "as_strided", "sliding_window_view"),
+)
+_VIEWS_IF_LAID_OUT = ("ascontiguousarray", "asfortranarray")
+_KINDS = ("itself", "slice", "other")
+_LIST_READERS = ("getiter", "getitem", "static_getitem", "exhaust_iter", "binop")
 
 
-def _ir_of(function: Any) -> Any:
-    from numba.core.compiler import run_frontend
+class Body(NamedTuple):
+    """A function in SSA form, typed for some arguments."""
 
-    return run_frontend(function.py_func)
+    statements: list[Any]
+    definitions: dict[str, list[Any]]
+    types: dict[str, Any]
+    return_type: Any
+
+    def type_of(self, variable: Any) -> Any:
+        from numba import types
+
+        return types.unliteral(self.types[variable.name])
+
+    def definition(self, variable: Any) -> Any:
+        return self.definitions[variable.name][0]
+
+    def expressions(self) -> Iterator[Any]:
+        values = (getattr(each, "value", None) for each in self.statements)
+        return (each for each in values if hasattr(each, "op"))
 
 
-def is_float_arithmetic(function: Any, count: int) -> bool:
-    """Given `count` floats, does it only add, subtract, multiply, and divide by constants?
+@functools.lru_cache(maxsize=256)
+def typed_body(function: Any, arguments: tuple[Any, ...]) -> Body:
+    """An overload keeps its IR only as later passes left it, and not at all if it was cached."""
+    from numba.core import bytecode, compiler, ir_utils, typed_passes, untyped_passes
+    from numba.core.compiler_lock import global_compiler_lock
 
-    That rounds alike in Numba and in Python and cannot raise, so the body may be inlined.
-    """
+    flags = function.targetdescr.options.parse_as_flags(compiler.Flags(), function.targetoptions)
+    contexts = function.typingctx, function.targetctx
+    state = compiler.Compiler(*contexts, None, arguments, None, flags, function.locals).state
+    state.func_id = bytecode.FunctionIdentity.from_function(function.py_func)
+    passes = compiler.DefaultPassBuilder.define_untyped_pipeline(state)
+    passes.add_pass(typed_passes.NopythonTypeInference)
+    passes.finalize()
+    with not_tracing(), global_compiler_lock:
+        untyped_passes.ExtractByteCode().run_pass(state)
+        passes.run(state)
+    blocks = state.func_ir.blocks
+    statements = [each for block in blocks.values() for each in block.body]
+    return Body(statements, ir_utils.build_definitions(blocks), state.typemap, state.return_type)
+
+
+def only_reads_lists(body: Body) -> bool:
+    """Is each list that comes from Python only subscripted, measured or iterated over?"""
+    from numba import types
     from numba.core import ir
 
-    has_options = any(
-        value and name not in _HARMLESS_OPTIONS for name, value in function.targetoptions.items()
-    )
-    if has_options or function.locals or not function._can_compile:
-        return False
-    code = function.py_func.__code__
-    if code.co_names or code.co_freevars:
-        return False
-    body = _ir_of(function)
-    if body.arg_count != count or code.co_argcount != count or len(body.blocks) != 1:
-        return False
-    *statements, end = next(iter(body.blocks.values())).body
-    floats: set[str] = set()
-    constants: dict[str, float] = {}
-    for statement in statements:
-        value = getattr(statement, "value", None)
-        if isinstance(value, ir.Const) and type(value.value) in (int, float):
-            if abs(value.value) >= 1 << 53:
-                return False
-            constants[statement.target.name] = value.value
-        elif isinstance(value, ir.Arg) or _gives_float(value, floats, constants):
-            floats.add(statement.target.name)
-        else:
-            return False
-    return isinstance(end, ir.Return) and end.value.name in floats
+    def reads(statement: Any) -> bool:
+        value: Any = statement.value if type(statement) is ir.Assign else None
+        if not hasattr(value, "op"):
+            return value is not None or type(statement) is ir.Del
+        if value.op == "call":
+            callee = getattr(body.types[value.func.name], "typing_key", None)
+            return callee in (len, sum, min, max, enumerate, zip, sorted)
+        return value.op in _LIST_READERS
 
+    def is_given_list(variable: Any) -> bool:
+        type_ = body.types.get(variable.name)
+        return isinstance(type_, types.List) and bool(type_.reflected)
 
-def _gives_float(value: Any, floats: set[str], constants: dict[str, float]) -> bool:
-    from numba.core import ir
-
-    if not isinstance(value, ir.Expr):
-        return isinstance(value, ir.Var) and value.name in floats
-    if floats.isdisjoint(each.name for each in value.list_vars()):
-        return False
-    if value.op not in ("binop", "unary"):
-        return bool(value.op == "cast")
-    is_safe_division = value.fn is operator.truediv and constants.get(value.rhs.name)
-    return value.fn in _EXACT_OPERATORS or bool(is_safe_division)
+    return all(reads(each) for each in body.statements if any(map(is_given_list, each.list_vars())))
 
 
 class Alias(NamedTuple):
     """An argument `itself`, a `slice` of it without steps, or perhaps some `other` view."""
 
-    parameter: str
+    position: int
     kind: Literal["itself", "slice", "other"]
 
 
-def returned_alias(function: Any, place: tuple[int, ...]) -> Alias | None:
+def returned_alias(body: Body, place: tuple[int, ...]) -> Alias | None:
     """The argument that the array at this place of the result evidently comes from.
 
     Each run checks the answer, so one that is missed is an error and never a silent copy.
     """
-    from numba.core import ir
-
-    body = _ir_of(function)
-    ends = [block.terminator for block in body.blocks.values()]
-    reader = _Aliases(body._definitions)
-    found = set().union(*(reader.of(end.value, place) for end in ends if type(end) is ir.Return))
+    found = _Aliases(body).returned(place)
     aliases = [each for each in found if each]
     if not aliases:
         return None
@@ -88,56 +102,81 @@ def returned_alias(function: Any, place: tuple[int, ...]) -> Alias | None:
 
 
 class _Aliases:
-    def __init__(self, definitions: dict[str, list[Any]]) -> None:
-        self._definitions = definitions
+    def __init__(self, body: Body) -> None:
+        self._body = body
         self._open: set[str] = set()
+
+    def returned(self, place: tuple[int, ...]) -> set[Alias | None]:
+        from numba.core import ir
+
+        ends = [each for each in self._body.statements if type(each) is ir.Return]
+        return set().union(*(self.of(end.value, place) for end in ends))
 
     def of(self, value: Any, place: tuple[int, ...] = ()) -> set[Alias | None]:
         """All that the value may be, with None for a new array."""
         from numba.core import ir
 
         if isinstance(value, ir.Arg):
-            return {None if place else Alias(value.name, "itself")}
+            return {None if place else Alias(value.index, "itself")}
         if isinstance(value, ir.Var):
             if value.name in self._open:
                 return set()
             self._open.add(value.name)
-            found = set().union(*(self.of(each, place) for each in self._definitions[value.name]))
+            definitions = self._body.definitions[value.name]
+            found = set().union(*(self.of(each, place) for each in definitions))
             self._open.remove(value.name)
             return found
         match getattr(value, "op", None):
             case "cast":
                 return self.of(value.value, place)
+            case "phi":
+                incoming = [each for each in value.incoming_values if isinstance(each, ir.Var)]
+                return set().union(*(self.of(each, place) for each in incoming))
             case "inplace_binop":
                 return self.of(value.lhs)
             case "build_tuple" if place:
                 return self.of(value.items[place[0]], place[1:])
-            case "getitem" | "static_getitem" if sizes := self._slice_sizes(value):
-                return self._views(value.value, is_plain=max(sizes) <= 2)
+            case "getitem" | "static_getitem":
+                return self._subscripted(value, place)
             case "getattr" if value.attr in _VIEWS:
-                return self._views(value.value, is_plain=False)
-            case "call" if getattr(self._definition(value.func), "op", None) == "getattr":
-                return self.of(value.func)
+                return self._views(value.value, "other")
+            case "getiter" | "iternext" | "pair_first" | "exhaust_iter":  # rows
+                return self._views(value.value, "other")
+            case "call":
+                return self._called(value, place)
         return {None}
 
-    def _views(self, base: Any, is_plain: bool) -> set[Alias | None]:
+    def _views(self, base: Any, kind: Any) -> set[Alias | None]:
         return {
-            each and each._replace(kind="slice" if is_plain and each.kind != "other" else "other")
+            each and each._replace(kind=max(each.kind, kind, key=_KINDS.index))
             for each in self.of(base)
         }
 
-    def _definition(self, variable: Any) -> Any:
-        return self._definitions[variable.name][0]
+    def _subscripted(self, subscript: Any, place: tuple[int, ...]) -> set[Alias | None]:
+        from numba import types
 
-    def _slice_sizes(self, subscript: Any) -> list[int]:
-        """The number of operands of each slice, if the subscript has only slices."""
+        if isinstance(self._body.type_of(subscript.value), types.BaseTuple):
+            is_static = type(subscript.index) is int
+            return self.of(subscript.value, (subscript.index, *place)) if is_static else {None}
         variable = subscript.index if subscript.op == "getitem" else subscript.index_var
-        index = variable and self._definition(variable)
-        is_tuple = getattr(index, "op", None) == "build_tuple"
-        entries = list(map(self._definition, index.items)) if is_tuple else [index]
-        are_slices = all(
-            getattr(each, "op", None) == "call"
-            and getattr(self._definition(each.func), "value", None) is slice
-            for each in entries
-        )
-        return [len(each.args) for each in entries] if are_slices else []
+        index = self._body.type_of(variable) if variable else types.intp
+        entries = list(index) if isinstance(index, types.BaseTuple) else [index]
+        if any(isinstance(each, types.Array | types.List) for each in entries):
+            return {None}
+        is_plain = all(isinstance(each, types.SliceType) and not each.has_step for each in entries)
+        return self._views(subscript.value, "slice" if is_plain else "other")
+
+    def _called(self, call: Any, place: tuple[int, ...]) -> set[Alias | None]:
+        from numba import types
+
+        callee, given = self._body.types[call.func.name], tuple(map(self._body.type_of, call.args))
+        if isinstance(callee, types.BoundFunction):
+            return self.of(call.func)
+        if isinstance(callee, types.Dispatcher) and given in callee.dispatcher.overloads:
+            inner = _Aliases(typed_body(callee.dispatcher, given)).returned(place)
+            found = (self._views(call.args[x.position], x.kind) if x else {None} for x in inner)
+            return set().union(*found)
+        name = getattr(getattr(callee, "typing_key", None), "__name__", "")
+        if name in _VIEWS_IF_LAID_OUT and given and isinstance(given[0], types.Array):
+            return self.of(call.args[0]) if given[0].layout == name[2].upper() else {None}
+        return self._views(call.args[0], "other") if name in _VIEWS and call.args else {None}
