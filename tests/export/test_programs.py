@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import math
 import platform
+import warnings
 
 import ml_dtypes
 import numpy as np
@@ -277,3 +278,25 @@ def test_objects_take_16_bit_floats_as_bits(tmp_path):
     wide = rng.random(20)
     arguments = wide.astype(np.float16), np.float16(1.5), wide.astype(ml_dtypes.bfloat16), wide
     check_exports(tmp_path, halves, arguments, kinds=["object"])
+
+
+def test_settings_for_warnings_leave_no_trace(tmp_path):
+    def plain():
+        def ratio(a, b):
+            return a / b
+
+        return ratio
+
+    def ratio(a, b):
+        with warnings.catch_warnings(), np.errstate(all="ignore"):
+            warnings.simplefilter("ignore", RuntimeWarning)
+            return a / b
+
+    a, b, filters = np.ones(3), np.arange(3.0), warnings.filters[:]
+    check_exports(tmp_path, ratio, (a, b))
+    headers = []
+    for function in (ratio, plain()):
+        ngjit.ngjit(function).lower(a, b).export_c(tmp_path / "ratio.c")
+        headers.append((tmp_path / "ratio.h").read_text())
+    assert headers[0] == headers[1]
+    assert warnings.filters == filters

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import functools
 import inspect
+import sys
+import traceback
 import types
 from collections.abc import Callable, Hashable
 from typing import Any
@@ -11,11 +13,12 @@ from typing import Any
 import numpy as np
 
 from ngjit import error_state
-from ngjit.errors import UnsupportedError
+from ngjit.errors import UnsupportedError, is_library_file, user_line
 from ngjit.frontend.calls import attributes
 from ngjit.frontend.outside.inputs import current_inputs
 from ngjit.frontend.outside.places import MISSING
 from ngjit.frontend.outside.proxies import real_of
+from ngjit.frontend.source.nodes import OWN_PREFIX
 from ngjit.frontend.values.traced import Traced
 
 
@@ -64,6 +67,35 @@ def _errstate(**modes: Any) -> Any:
     return np.errstate(**modes)
 
 
+def _running_code() -> types.CodeType:
+    """Of the user's innermost function, whose blocks have frames of their own."""
+    codes = (frame.f_code for frame, _ in traceback.walk_stack(sys._getframe()))
+    users = (code for code in codes if not is_library_file(code.co_filename))
+    return next(code for code in users if not code.co_name.startswith(OWN_PREFIX))
+
+
+class _Facts:
+    """What is known of a frame or of its code. The real ones belong to the rewritten function."""
+
+    def __init__(self, code: types.CodeType, **known: Any) -> None:
+        vars(self).update(known, _code=code)
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "f_lineno" and (line := user_line()) and _running_code() is self._code:
+            return line.line
+        if name.startswith(("f_", "co_")):
+            raise UnsupportedError(f"A frame's {name} is not known in a compiled function.")
+        raise AttributeError(name)
+
+
+def _getframe(depth: int = 0) -> _Facts:
+    if depth > 0:
+        raise UnsupportedError("sys._getframe() cannot reach the callers of a compiled function.")
+    code = _running_code()
+    names = {} if code.co_name.startswith("<") else {"co_name": code.co_name}  # it may be a thunk
+    return _Facts(code, f_code=_Facts(code, co_filename=code.co_filename, **names))
+
+
 def _refusal(reason: str) -> Callable[..., Any]:
     def refuse(*args: Any, **kwargs: Any) -> Any:
         raise UnsupportedError(reason)
@@ -88,6 +120,7 @@ _INTERCEPTED: dict[Any, Callable[..., Any]] = {
     isinstance: isinstance,
     np.isscalar: np.isscalar,
     np.iterable: _iterable,
+    sys._getframe: _getframe,
     np.errstate: _errstate,
     **{
         function: _refusal(f"np.{function.__name__} changes NumPy's state for the whole program.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import warnings
 from collections.abc import MutableMapping, MutableSequence, MutableSet
 from typing import Any, NamedTuple
 
@@ -54,6 +55,9 @@ _OUTPUT_KEYWORDS = ("out", "output")
 def call_on_host(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     if isinstance(function, functools.partial):
         return call_on_host(function.func, *function.args, *args, **function.keywords | kwargs)
+    if not current_graph().has_python and catalog.filters_warnings(function, kwargs):
+        # An export never warns, so only what runs while it is traced needs silence.
+        return warnings.catch_warnings(action="ignore") if inspect.isclass(function) else None
     name = catalog.describe(function)
     if reason := catalog.refusal(function):
         raise UnsupportedError(f"{name} {reason}, so it cannot be compiled.", USE_HOST_CALL)

@@ -61,10 +61,11 @@ _UNTRIED: dict[str, type | None] = {
     **dict.fromkeys(("seed", "shuffle", "setstate", "set_state")),
     "write": int,
 }
+_WARNING_FILTERS = ("warnings.simplefilter", "warnings.filterwarnings", "warnings.resetwarnings")
 # Likewise, from modules whose other functions are refused. Each returns None.
 _SETTERS = (
     *("builtins.setattr", "builtins.delattr", "sys.setrecursionlimit", "gc.enable", "gc.disable"),
-    *(f"warnings.{name}" for name in ("simplefilter", "filterwarnings", "resetwarnings")),
+    *_WARNING_FILTERS,
 )
 # Making one of these has no effect until it is entered.
 _MANAGERS = (
@@ -148,6 +149,12 @@ def makes_manager(function: Any) -> bool:
     is_generator = inspect.isgeneratorfunction(getattr(function, "__wrapped__", None))
     is_decorated = is_generator and function.__globals__ is vars(contextlib)
     return is_decorated or is_listed(function, _MANAGERS) or any(function is x for x in _LOCKS)
+
+
+def filters_warnings(function: Any, keywords: dict[str, Any]) -> bool:
+    """Does the call only decide what becomes of warnings, without recording them?"""
+    is_filter = is_listed(function, ("warnings.catch_warnings", *_WARNING_FILTERS))
+    return is_filter and not keywords.get("record")
 
 
 def never_raises(function: Any) -> bool:
