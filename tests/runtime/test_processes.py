@@ -99,17 +99,17 @@ def test_sixteen_processes_fill_one_cache_and_some_die_writing(cache_folder):
         os.close(opener)
         os.read(gate, 1)
         if number % 4:
-            return disk_hits(np.roll(sizes, number))
+            return disk_hits(np.roll(sizes, number), dynamic=False)
         os.replace = die_half_way
         disk_cache.load = lambda key: None  # so that it does write
-        return disk_hits(np.roll(sizes, number))
+        return disk_hits(np.roll(sizes, number), dynamic=False)
 
     children = [Child(fill, number) for number in range(16)]
     os.close(opener)
     os.close(gate)
     for number, child in enumerate(children):
         child.result(0 if number % 4 else -signal.SIGKILL)
-    assert disk_hits(sizes) == 3
+    assert disk_hits(sizes, dynamic=False) == 3
     assert len(list(cache_folder.glob("*.ngjit"))) == 3 and len(disk_cache.entries()) == 3 + 4
     disk_cache.clear()
     assert not list(cache_folder.iterdir())
