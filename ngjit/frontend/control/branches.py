@@ -15,6 +15,7 @@ from ngjit.frontend.control.sites import Position, Site
 from ngjit.frontend.control.state import Body, State, Values
 from ngjit.frontend.control.variables import CHOICE, IRRELEVANT, Variable, new_variable, read
 from ngjit.frontend.recording.constants import is_out_of_reach
+from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.results.checkpoints import current_checkpoints
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import TracedScalar
