@@ -98,3 +98,13 @@ def test_a_flat_scan_of_a_run_time_shape_leaves_its_operand_writable():
             x[i, 0] = x[:i, :i].cumsum()[-1]
 
     check(scans, whole((5, 5)), 5)
+
+
+def test_a_kernel_whose_extents_have_no_useful_bound():
+    def products(x, count):
+        for i in range(1, count, 2):
+            k = 3 - i
+            left, right = x[3 - k :, k:0:-1, 4 - k :], x[3 - k :, i : i + k, 4 - k :]
+            x[:k, 4 - k :, k:0:-1] = left.mT @ right
+
+    check(products, whole((3, 4, 4), "u8"), 3)

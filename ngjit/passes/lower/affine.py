@@ -20,6 +20,7 @@ from ngjit.ir.control import LOOPS, when
 from ngjit.ir.index import index_val
 from ngjit.ir.operations import call, location, walk
 from ngjit.ir.view import store
+from ngjit.passes.analysis.cost.trips import UNBOUNDED
 from ngjit.passes.kernels.model.cost import cycles
 from ngjit.passes.kernels.model.expr import Expr
 from ngjit.passes.kernels.model.kernel import Kernel, Store
@@ -57,7 +58,7 @@ def _lower(
         for axis in sorted(kernel.guarding_axes - kernel.reduced):
             guards.enter_context(when(index_val(kernel.extents[axis]) > 0))
         launch = call(functions[key], interface.arguments())
-    CYCLES.set(launch, duration)
+    CYCLES.set(launch, min(duration, UNBOUNDED))
     settings.findings.has_scalar_loops |= schedule.block.vector_axis is None
     _report(kernel, schedule, settings)
 
