@@ -9,7 +9,7 @@ import pytest
 from oracle import check, check_fresh
 from samples import whole
 
-from ngjit import ops
+from ngjit import ngjit, ops
 
 only_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="runs x86 code")
 
@@ -108,3 +108,10 @@ def test_a_kernel_whose_extents_have_no_useful_bound():
             x[:k, 4 - k :, k:0:-1] = left.mT @ right
 
     check(products, whole((3, 4, 4), "u8"), 3)
+
+
+def test_a_general_product_of_halves_whose_rows_are_one():
+    x, rows = whole(3, "f2"), np.broadcast_to(whole(3, ">f2"), (15, 3))
+    compiled = ngjit(lambda x, rows: np.tensordot(x, rows, ((0,), (1,))), dynamic=True)
+    compiled(x, rows[:10])
+    np.testing.assert_array_equal(compiled(x, rows), rows @ x)

@@ -94,12 +94,12 @@ def _panels(
     if is_cached and not may_be_deep:
         return list(map(Loop, parallel))
     loops = list(map(Loop, sorted(parallel, key=lambda axis: axis not in own)))
-    parts = -(-depth_bytes * block.width // panel_bytes(settings))
-    depth = -(-kernel.sizes[reduced[0]] // parts)
+    # A long sum is cut even if no load fills a panel.
+    whole_bytes = max(depth_bytes, kernel.size(kernel.reduced)) * block.width
+    parts, usual_depth = -(-whole_bytes // panel_bytes(settings)), kernel.sizes[reduced[0]]
+    depth = -(-usual_depth // parts)
     if may_be_deep:
-        depth = max(
-            kernel.sizes[reduced[0]] * panel_bytes(settings) // (depth_bytes * block.width), 1
-        )
+        depth = max(usual_depth * panel_bytes(settings) // whole_bytes, 1)
     if parts > 1 or may_be_deep:
         loops.insert(len(own), Loop(reduced[0], depth))
     return loops
