@@ -50,7 +50,7 @@ class Specialisations(ProgramCache):
         with compile_lock:
             self.programs.clear()
             self.hits[0] = self.misses = self.disk_hits = 0
-            self.history = History(dynamic=self.options.dynamic)
+            self.history = History(dynamic=self.options.dynamic, fallback=self.options.fallback)
             self._notices = Notices(self.name)
             self._unsupported_calls: set[Hashable] = set()
 

@@ -2,6 +2,7 @@
 
 import csv
 import ctypes
+import decimal
 import hmac
 import ipaddress
 import os
@@ -56,3 +57,10 @@ def test_a_function_finds_its_own_name_and_line():
     for function in (lambda x: sys._getframe(1), lambda x: sys._getframe().f_locals):
         with pytest.raises(UnsupportedError, match="frame"):
             ngjit(function)(X)
+
+
+def test_decimals_follow_the_context():
+    third = ngjit(lambda x: x * float(decimal.Decimal(1) / 3))
+    for digits, expected in ((2, 0.33), (4, 0.3333), (2, 0.33)):
+        with decimal.localcontext(prec=digits):
+            assert third(np.ones(1)) == expected

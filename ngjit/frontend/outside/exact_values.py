@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from ngjit.contract.signature import Equals, Guard, Satisfies, Source
+from ngjit.contract.signature import Equals, Guard, Held, Satisfies, Source
 
 _EQUAL_IF_SAME = (str, bytes, int, float, complex, bool, type(None), range)
 # Equal values of these may differ, as `Decimal("1.0")` and `Decimal("1.00")` do.
@@ -50,6 +50,22 @@ def _is_same_value(expected: Any, found: Any) -> bool:
     return found is expected or (
         type(found) is type(expected) and found == expected and repr(found) == repr(expected)
     )
+
+
+def is_of_decimal(value: Any) -> bool:
+    return value is decimal or value is decimal.Decimal or type(value) is decimal.Decimal
+
+
+def decimal_context_guard() -> Guard:
+    """Arithmetic on decimals reads the thread's context, which must stay as it is now."""
+
+    def settings() -> tuple[Any, ...]:
+        now = decimal.getcontext()
+        return now.prec, now.rounding, now.Emin, now.Emax, now.clamp, now.capitals, dict(now.traps)
+
+    expected = settings()
+    source = Held(id(decimal.Context), decimal.Context, "the decimal context")
+    return Satisfies(source, lambda _: settings() == expected)
 
 
 def subclass_guard(value: Any, source: Source) -> Guard | None:

@@ -45,7 +45,9 @@ from ngjit.contract.signature import (
 )
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.outside.exact_values import (
+    decimal_context_guard,
     is_numpy_scalar,
+    is_of_decimal,
     own_attributes,
     subclass_guard,
     value_guard,
@@ -154,6 +156,7 @@ class Inputs:
         self.call_depth = self.call_count = 0
         self.callers_exception = sys.exception()  # if the call is made in an `except` block
         self.callers_error_modes: Any = np.geterr()
+        self._decimal_context = decimal_context_guard()
         self._lifted: dict[Source, Any] = {}
         self._origins: dict[int, Known] = {}
         self._guarded: set[tuple[Any, ...]] = set()
@@ -210,6 +213,8 @@ class Inputs:
         return known.stand_in
 
     def _lift(self, value: Any, source: Source) -> Any:
+        if is_of_decimal(value):
+            self.guard(self._decimal_context)
         if isinstance(value, np.ndarray):
             return self._stand(Known(value, source), self.arrays.add(value, source))
         if _is_number(value):

@@ -57,6 +57,7 @@ class Graph:
         self.earlier_results: dict[Any, Any] = {}  # what stands in for it
         self.branches_on_types = 0  # uses of variants whose arms could not be flattened
         self.has_tables = False  # see `ngjit.frontend.calls.tables`
+        self.stretchable: set[Index] = set()  # run-time extents that are broadcast if they are 1
         self.has_repeatable_calls = False  # see `Lessons.repeats_calls`
         self.has_early_objects = False  # see `Lessons.makes_objects_late`
         self.has_cautious_extents = False  # see `Lessons.trusts_trials`

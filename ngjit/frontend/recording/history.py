@@ -34,7 +34,8 @@ class History:
     layouts: list[Layout] = field(default_factory=list)
     """The distinct ones that were compiled: the first few, and the latest."""
     dynamic: bool | None = None
-    """The option of that name."""
+    fallback: bool = False
+    """The options of those names."""
 
     def note_layout(self, layout: Layout) -> None:
         if layout not in self.layouts:

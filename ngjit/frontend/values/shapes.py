@@ -12,7 +12,15 @@ from numpy.lib.stride_tricks import as_strided
 from ngjit.errors import UnsupportedError, user_line
 from ngjit.frontend.recording.graph import check, current_graph
 from ngjit.frontend.values.array import TracedArray
-from ngjit.ir.index import INT64_MAX, index_val, lower_bound, upper_bound, varying_size
+from ngjit.ir.index import (
+    INT64_MAX,
+    greatest,
+    index_val,
+    least,
+    lower_bound,
+    upper_bound,
+    varying_size,
+)
 from ngjit.ir.linear import Apply, Index, constant_part, terms_of
 
 Shape = Sequence[Index]
@@ -40,7 +48,8 @@ def _broadcast_pair(left: Index, right: Index) -> Index:
         if 1 in (first, second):
             return UnsupportedError(
                 "An axis whose length is known only at run time had length 1, and was broadcast.",
-                "Index that axis with an integer, and add it back with None.",
+                "Index that axis with an integer and add it back with None, or pass "
+                "fallback=True, whose slower code allows for this.",
                 where,
             )
         return ValueError(f"operands could not be broadcast together: lengths {first} and {second}")
@@ -50,7 +59,17 @@ def _broadcast_pair(left: Index, right: Index) -> Index:
             holds = index_val(short).equals(1) | index_val(short).equals(index_val(long))
             check(holds, error, short, long)
             return long
-    return require_equal(left, right, error)
+    graph = current_graph()
+    by_data = [n for n in (left, right) if not isinstance(n, int) and not sizes.is_formula(n)]
+    may_be_one = [n for n in by_data if lower_bound(n) <= 1]
+    if not (graph.history.fallback and may_be_one):
+        return require_equal(left, right, error)
+    graph.stretchable.update(may_be_one)
+    first, second = index_val(left), index_val(right)
+    check(first.equals(second) | first.equals(1) | second.equals(1), error, left, right)
+    if len(may_be_one) == 1:
+        return right if may_be_one[0] == left else left
+    return greatest(left, right) * least(least(left, right), 1)  # 0 and 1 give 0
 
 
 def broadcast_shape(*shapes: Shape) -> tuple[Index, ...]:
@@ -62,9 +81,15 @@ def broadcast_shape(*shapes: Shape) -> tuple[Index, ...]:
 
 def stretched(array: TracedArray, shape: Shape) -> TracedArray:
     """A view with `shape`, to which the array is already known to broadcast."""
-    steps = [
-        0 if upper_bound(n) <= 1 else s for n, s in zip(array.extents, array.steps, strict=True)
-    ]
+    stretchable = current_graph().stretchable
+
+    def step_along(extent: Index, step: Index, length: Index) -> Index:
+        if upper_bound(extent) <= 1:
+            return 0
+        may_repeat = extent in stretchable and extent != length
+        return step * least(greatest(extent - 1, 0), 1) if may_repeat else step
+
+    steps = list(map(step_along, array.extents, array.steps, shape[len(shape) - array.ndim :]))
     return array.restrided(extents=shape, steps=[0] * (len(shape) - array.ndim) + steps)
 
 
@@ -83,8 +108,8 @@ def broadcast_into(array: TracedArray, shape: Shape) -> TracedArray:
     for have, want in zip(reversed(array.extents), reversed(shape), strict=False):
         if isinstance(have, int) or upper_bound(want) <= 1:
             require_equal(want if have == 1 else have, want, error)
-        else:
-            _broadcast_pair(have, want)
+        elif (common := _broadcast_pair(have, want)) != want and current_graph().stretchable:
+            require_equal(common, want, error)  # a target is never stretched
     return stretched(array, shape)
 
 
