@@ -26,7 +26,6 @@ from ngjit.target import Target, current_target
 Arguments = tuple[Any, ...]
 
 MAX_PROGRAMS = 128  # for each function; a call that fits none has tried them all in microseconds
-MAX_GENERAL_PROGRAMS = 64
 MAX_ATTEMPTS = 3  # another thread may change a global between tracing and running
 
 
@@ -114,10 +113,15 @@ class Specialisations(ProgramCache):
         general = self.programs[len(exact) :]
         if program.signature.is_general:
             self._notices.generalised(varying_sizes(program.signature))
-            general = [*general[-MAX_GENERAL_PROGRAMS + 1 :], program]
+            general.append(program)
         else:
             exact.insert(0, program)
-        self.programs[:] = exact[: MAX_PROGRAMS - len(general)] + general
+        if len(exact) + len(general) > MAX_PROGRAMS:  # the more numerous kind loses its oldest
+            if len(general) > len(exact):
+                del general[0]
+            else:
+                del exact[-1]
+        self.programs[:] = exact + general
 
     def _compile(self, runtime: Runtime, args: Arguments, kwargs: dict[str, Any]) -> Program:
         options, target = self.options, current_target()

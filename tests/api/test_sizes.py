@@ -6,9 +6,11 @@ import threading
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import as_strided
 from oracle import assert_same, outcome
 
 from ngjit import UnsupportedError, ngjit
+from ngjit.trees import leaves
 
 LENGTHS = [40, 50, 60, 33, 100, 17, 61, 2, 3, 1, 0, 5000, 40]
 
@@ -185,6 +187,109 @@ def test_an_integer_that_gives_a_shape_varies():
 )
 def test_what_needs_a_constant_gets_exact_code(function):
     agree(function, one, [40, 50, 60, 200, 3])
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: int(len(x) ** (1 / 3)),
+        lambda x: math.log(len(x), 3),
+        lambda x: np.exp(np.log(len(x))),
+        lambda x: int(float(len(x)) ** 12) % 7,
+    ],
+)
+def test_a_function_of_a_size_has_pythons_bits(function):
+    agree(function, one, [14, 27, 64, 125, 243], dynamic=True)
+
+
+def test_a_square_root_of_a_size_varies():
+    def scaled(x):
+        return x / np.sqrt(len(x)) + math.sqrt(len(x))
+
+    assert agree(scaled, one, [14, 27, 64], dynamic=True) == 1
+
+
+def test_a_computed_length_of_one_broadcasts():
+    agree(lambda x: x[: int(0.15 * len(x))] * np.ones(2), one, [14, 9, 30], dynamic=True)
+
+
+def test_a_range_over_a_size_is_returned():
+    assert agree(lambda x: range(1, len(x)), one, [14, 9], dynamic=True) == 1
+
+
+def writes_through_ravel(x):
+    y = x * 2
+    y[:3, :5].ravel()[0] = 77
+    return y.sum()
+
+
+def writes_through_astype(x):
+    y = x * 2
+    y.astype("f8", order="C", copy=False)[0] = 1
+    return y
+
+
+def is_kept_if_contiguous(x):
+    y = x * 2
+    return np.ascontiguousarray(y) is y
+
+
+def with_its_flat_view(x):
+    y = x * 2
+    return y, y.reshape(-1)
+
+
+def flat_view_of_either(x):
+    return (x * 2 if x[0, 0] > 100 else x).reshape(-1)
+
+
+def strides_of_either(x):
+    y = x * 3 if x[0, 0] > 0 else x * 4
+    return y[:2, :2].strides
+
+
+def strides_and_sharing(result, argument):
+    found = [each for each in leaves(result) if isinstance(each, np.ndarray)]
+    return [(a.strides, [np.shares_memory(a, b) for b in (argument, *found)]) for a in found]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        *(writes_through_ravel, writes_through_astype, is_kept_if_contiguous),
+        *(with_its_flat_view, flat_view_of_either, strides_of_either),
+        lambda x: (x * 2)[:3, :4],
+        lambda x: (x * 2)[::-1, 1:],
+        lambda x: (x[0] * 2)[len(x) % 2 :: 2],
+        lambda x: (x * 2)[:3, 0].strides,
+        lambda x: as_strided((x * 2)[:2, :2], (3,), (24,)) + 0,
+        lambda x: np.add((x * 2).T, 1, order="A"),
+        lambda x: np.stack([x, x]).transpose(1, 2, 0).reshape(-1, 2) * 2,
+    ],
+)
+def test_the_room_in_rows_does_not_show(function):
+    compiled = ngjit(function, dynamic=True)
+    for x in (data(9, 10), data(7, 5)):
+        actual, expected = compiled(x), function(x)
+        assert_same(actual, expected)
+        assert strides_and_sharing(actual, x) == strides_and_sharing(expected, x)
+
+
+def relaxed(x):
+    y = x * 2
+    for _ in range(20):
+        y = y * 0.5 + 1
+    return y
+
+
+@pytest.mark.parametrize("function", [relaxed, lambda x: (x * 2)[1:].T, lambda x: (x * 2).ravel()])
+def test_a_gapless_result_keeps_its_inner_axis_varying(function):
+    assert agree(function, lambda shape: (data(*shape),), [(9, 10), (7, 5)], dynamic=True) == 1
+
+
+def test_many_short_rows_do_not_get_the_room_of_long_ones():
+    shapes = [(5, 200_000), (200_000, 5)]
+    agree(lambda x: x - x.max(0), lambda shape: (data(*shape),), shapes, dynamic=True)
 
 
 def test_a_handler_keeps_the_function_compiling():

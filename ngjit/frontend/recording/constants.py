@@ -67,6 +67,14 @@ class NeedsConstant(BaseException):
             seen.update(inputs)
 
 
+def require_exact_sizes(values: Iterable[ir.Value]) -> None:
+    """Trace again if exact code would know these values, which then come from sizes alone."""
+    if current_graph().sizes:
+        need = NeedsConstant(values, "This size")
+        if need.sizes and not (need.sources or need.control_flow or need.reads_data):
+            raise need
+
+
 def is_out_of_reach(values: Iterable[ir.Value]) -> bool:
     """Would it take data, or unrolling a long loop, to know these values at trace time?"""
     pending = list(values)

@@ -138,6 +138,12 @@ class Sizes:
         """Trace again with near upper bounds on the sizes in these, if any lacks one."""
         self._learn(self._lessons.bounded, *indices)
 
+    def make_bounded_exact(self) -> None:
+        """Trace again with constants for all sizes that may have padded an array."""
+        if not self._lessons.bounded <= self._lessons.exact:
+            self._lessons.exact |= self._lessons.bounded
+            raise Retrace
+
     def give_up(self) -> None:
         """Trace again with no size varying, if any does. Exact code never refuses more."""
         if self:

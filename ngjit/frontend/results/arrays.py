@@ -37,6 +37,7 @@ from ngjit.frontend.results.views import (
     view_within,
 )
 from ngjit.frontend.values.array import Buffer, TracedArray
+from ngjit.frontend.values.padding import require_dense_or_exact, require_returnable
 from ngjit.frontend.values.primitives import assign
 from ngjit.frontend.values.scalar import TracedScalar, as_python_int
 from ngjit.frontend.values.shapes import kept_order, typical
@@ -194,12 +195,13 @@ class ArrayResults:
         groups: dict[Buffer, list[TracedArray]] = {}
         for array in arrays:
             groups.setdefault(array.buffer, []).append(array)
+        require_returnable(groups)
         for buffer, views in sorted(groups.items(), key=lambda group: bool(group[0].may_be)):
             flags = [conditions[id(view)] for view in views if id(view) in conditions]
             exists = any_flag(flags) if len(flags) == len(views) else None
             if buffer in self.members:
                 results = [_input_view(view, self.members[buffer]) for view in views]
-            elif _is_fresh(buffer) and not (buffer.is_padded and any(map(_varies, views))):
+            elif _is_fresh(buffer) and not (buffer.padding and any(map(_varies, views))):
                 results = self._hand_over(buffer, views)
             elif len(views) == 1 and not self._twins(buffer) and _is_sized_by_data(views[0]):
                 with _only_if(exists):
@@ -235,6 +237,7 @@ class ArrayResults:
         results = [base if view is whole else _view_result(view, base, 0, True) for view in views]
         is_padded = None in _formulas(views[0].extents)
         if len(views) == 1 and is_padded and views[0].writeable:
+            require_dense_or_exact(views[0])
             return [Rebuilt(compacted, (results[0],))]
         return results
 

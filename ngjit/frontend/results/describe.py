@@ -113,6 +113,8 @@ class Results:
         if isinstance(value, RunTimeObject):
             return self._add(value.result_())
         value = real_of(value)
+        if isinstance(value, range) and type(value) is not range:  # its bounds are traced
+            return self._step(range, map(self._describe, (value.start, value.stop, value.step)))
         if is_lasting(value):
             return self._add(Constant(value))
         if type(value) in (tuple, list):

@@ -47,7 +47,9 @@ class Buffer:
     is_aligned: bool = True
     may_be: list[Buffer] = field(default_factory=list)
     is_written: bool = False
-    is_padded: bool = False  # it has room for the largest shape of its array
+    # The room along each axis, given by its extent and step, that has more than it needs.
+    padding: dict[tuple[Index, Index], Index] = field(default_factory=dict)
+    stands_for: TracedArray | None = None  # it is a copy of this, where NumPy may have a view
     serial: int = field(default_factory=SERIALS.__next__)  # tells which of two was made first
 
     def typed(self, dtype: DType) -> ir.Value:

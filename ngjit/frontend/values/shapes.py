@@ -10,6 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from ngjit.errors import UnsupportedError, user_line
+from ngjit.frontend.recording.constants import require_exact_sizes
 from ngjit.frontend.recording.graph import check, current_graph
 from ngjit.frontend.values.array import TracedArray
 from ngjit.ir.index import (
@@ -21,7 +22,7 @@ from ngjit.ir.index import (
     upper_bound,
     varying_size,
 )
-from ngjit.ir.linear import Apply, Index, constant_part, terms_of
+from ngjit.ir.linear import Apply, Index, constant_part, terms_of, values_in
 
 Shape = Sequence[Index]
 TYPICAL_EXTENT = 1024  # longer than the step of most slices
@@ -41,8 +42,12 @@ def _broadcast_pair(left: Index, right: Index) -> Index:
         return right if left == 1 else left
     where, sizes = user_line(), current_graph().sizes
     for extent in (left, right):
-        if sizes.is_formula(extent) and lower_bound(extent) <= 1:
+        if lower_bound(extent) > 1:
+            continue
+        if sizes.is_formula(extent):
             check(index_val(extent).differs(1), AssertionError)  # a guard, or else exact code
+        else:
+            require_exact_sizes(values_in(extent))
 
     def error(first: int, second: int) -> Exception:
         if 1 in (first, second):

@@ -36,11 +36,11 @@ def new_array(
     """
     require_supported(dtype)
     inner_first = list(reversed(range(len(shape)) if order is None else order))
-    room = list(shape)
+    room, sizes = list(shape), current_graph().sizes
     longer = [axis for axis in inner_first if shape[axis] != 1]
     padded = longer[:-1] if longer and has_varying_size(shape[longer[-1]]) else longer
     if pads:
-        current_graph().sizes.bound(*(shape[axis] for axis in longer[:-1]))
+        sizes.bound(*(shape[axis] for axis in longer[:-1]))
     for axis in padded if pads else ():
         reserved = [max(upper_bound(shape[each]), 0) for each in inner_first]
         if upper_bound(product(reserved[: inner_first.index(axis) + 1])) <= MAX_RESERVED_ITEMS:
@@ -52,7 +52,13 @@ def new_array(
     size = product(room) * (dtype.itemsize // real_dtype(dtype).itemsize)
     if isinstance(size, int) and size * dtype.itemsize > MAX_ARRAY_BYTES:
         raise MemoryError(f"Unable to allocate an array with shape {shape} and data type {dtype}")
-    buffer = Buffer(allocate(memory_type(dtype), size), is_padded=room != list(shape))
+    padding = {
+        (n, step): most for n, step, most in zip(shape, steps, room, strict=True) if n != most
+    }
+    # Many short rows, in room that was planned for long ones, could exhaust the address space.
+    if padding and not sizes.at_most(size, MAX_RESERVED_ITEMS):
+        sizes.make_exact(*(shape[axis] for axis in longer[:-1]))
+    buffer = Buffer(allocate(memory_type(dtype), size), padding=padding)
     return TracedArray(buffer, dtype, shape, steps)
 
 

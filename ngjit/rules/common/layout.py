@@ -11,6 +11,7 @@ from ngjit.errors import UnsupportedError
 from ngjit.frontend.recording.constants import NeedsConstant, constant_index
 from ngjit.frontend.recording.graph import check, current_graph
 from ngjit.frontend.values.array import TracedArray
+from ngjit.frontend.values.padding import require_exact_layout, require_true_steps
 from ngjit.frontend.values.scalar import as_index
 from ngjit.frontend.values.shapes import kept_order, typical
 from ngjit.frontend.values.storage import new_array
@@ -93,6 +94,18 @@ def is_contiguous(array: TracedArray, order: str = "C") -> bool:
     )
 
 
+def has_contiguous_flag(array: TracedArray, order: str) -> bool:
+    """`is_contiguous`, for a caller that acts on False: varying sizes are not the cause of it."""
+    if is_contiguous(array, order):
+        return True
+    require_true_steps(array)
+    axes = [axis for axis in plain_order(order, array.ndim) if array.extents[axis] != 1]
+    step, are_long = array.steps[axes[-1]], all(lower_bound(array.extents[at]) > 1 for at in axes)
+    if not are_long or lower_bound(step) <= array.itemsize <= upper_bound(step):
+        require_exact_layout(array)
+    return False
+
+
 def order_letter(order: Any, default: str) -> str:
     if order is not None and not isinstance(order, str):
         raise TypeError(f"order must be str, not {order.__class__.__name__}")
@@ -130,7 +143,7 @@ def means_fortran(array: TracedArray, order: Any) -> bool:
     if not has_constant_layout(array) and step_order(array) == list(range(array.ndim)):
         return False
     constant_shape(array)
-    return is_contiguous(array, "F") and not is_contiguous(array, "C")
+    return has_contiguous_flag(array, "F") and not is_contiguous(array, "C")
 
 
 def remainder(index: Index, divisor: Index) -> Index:

@@ -26,7 +26,7 @@ from ngjit.rules.common.coercion import from_nested, source_for
 from ngjit.rules.common.layout import (
     Axes,
     as_shape,
-    is_contiguous,
+    has_contiguous_flag,
     means_fortran,
     order_letter,
     order_like,
@@ -197,7 +197,7 @@ def _converted(
     source: TracedArray, dtype: DType | None, letter: str, copy: bool | None
 ) -> TracedArray:
     must_copy = copy or (dtype is not None and dtype != source.dtype)
-    if not must_copy and (letter in "KA" or is_contiguous(source, letter)):
+    if not must_copy and (letter in "KA" or has_contiguous_flag(source, letter)):
         return source
     if copy is not None and not copy:
         raise _copy_needed()

@@ -17,7 +17,7 @@ from ngjit.frontend.values.storage import require_supported
 from ngjit.ir.casts import Complex, convert, parts
 from ngjit.ir.linear import product
 from ngjit.ir.types import BOOL, COMPLEX128, FLOAT64, is_supported, kind
-from ngjit.rules.common.layout import is_contiguous, order_letter, order_like
+from ngjit.rules.common.layout import has_contiguous_flag, order_letter, order_like
 from ngjit.rules.common.promotion import adopt, cast, stand_in, weak_type
 from ngjit.rules.elementwise.ufuncs import require_cast
 from ngjit.rules.python.numbers import number_of, python_int, python_scalar
@@ -42,7 +42,9 @@ def astype(
 
 
 def _has_order(array: TracedArray, letter: str) -> bool:
-    return letter == "K" or any(is_contiguous(array, each) for each in letter.replace("A", "CF"))
+    return letter == "K" or any(
+        has_contiguous_flag(array, each) for each in letter.replace("A", "CF")
+    )
 
 
 @rule(np.astype)

@@ -26,7 +26,8 @@ from ngjit.frontend.values.storage import new_array
 from ngjit.ir.casts import Number, convert, parts
 from ngjit.ir.scalar import constant, select
 from ngjit.ir.types import BOOL, INT64, DType, is_supported
-from ngjit.rules.common.layout import is_contiguous, order_letter, plain_order
+from ngjit.rules.common.approximations import EXACT_UFUNCS, approximating
+from ngjit.rules.common.layout import has_contiguous_flag, order_letter, plain_order
 from ngjit.rules.common.promotion import adopt, as_operand, cast, rank, surely_fits, weak_type
 from ngjit.rules.elementwise.formulas import reals
 from ngjit.rules.elementwise.formulas.table import Formula, Row, row_of
@@ -66,6 +67,9 @@ def call_row(ufunc: np.ufunc, row: Row, inputs: Sequence[Any], **keywords: Any) 
         each if isinstance(each, TracedArray) else adopt(each, dtype)
         for each, dtype in zip(operands, dtypes, strict=False)
     ]
+    are_scalars = all(isinstance(each, TracedScalar) for each in values)
+    if are_scalars and dtypes[0].kind in "fc" and ufunc not in EXACT_UFUNCS:
+        approximating(*map(item_of, values))
     if ufunc is np.power and dtypes[0].kind in "iu":
         _refuse_negative_exponents(cast(values[1], dtypes[1]), values[0], mask)
         loops = not isinstance(values[1], TracedScalar) or parts(values[1].number)[0].known is None
@@ -139,7 +143,7 @@ def _memory_order(order: str | None, values: Sequence[Value]) -> Order:
     letter, ndim = order_letter(order, "K"), max(value.ndim for value in values)
     if letter == "A":
         arrays = [value for value in values if isinstance(value, TracedArray)]
-        letter = "F" if all(is_contiguous(array, "F") for array in arrays) else "C"
+        letter = "F" if all(has_contiguous_flag(array, "F") for array in arrays) else "C"
     return None if letter == "K" else plain_order(letter, ndim)
 
 

@@ -23,7 +23,7 @@ from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import as_value
 from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar, is_number
 from ngjit.frontend.values.storage import constant_array, require_supported
-from ngjit.rules.common.layout import is_contiguous, plain_order
+from ngjit.rules.common.layout import has_contiguous_flag, plain_order
 from ngjit.rules.host.delivery import emit_host_call
 from ngjit.rules.host.forecast import USE_HOST_CALL
 from ngjit.rules.host.objects import sendable
@@ -84,7 +84,7 @@ def numba_type(value: Any) -> Any:
     from numba import from_dtype, typeof, types
 
     if isinstance(value, TracedArray):
-        layout = next((order for order in "CF" if is_contiguous(value, order)), "A")
+        layout = next((order for order in "CF" if has_contiguous_flag(value, order)), "A")
         return types.Array(from_dtype(value.dtype), value.ndim, layout, not value.writeable)
     if isinstance(value, TracedScalar):
         return from_dtype(value.dtype)

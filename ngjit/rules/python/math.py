@@ -19,6 +19,7 @@ from ngjit.ir.casts import Complex, convert_to_real
 from ngjit.ir.integers import unsigned
 from ngjit.ir.scalar import Val, is_nan, select
 from ngjit.ir.types import COMPLEX128, FLOAT64, INT64
+from ngjit.rules.common.approximations import EXACT_UFUNCS, approximating
 from ngjit.rules.common.promotion import stand_in
 from ngjit.rules.elementwise.conversions import to_complex, to_float, to_int
 from ngjit.rules.elementwise.formulas import complexes, integers, reals
@@ -43,6 +44,7 @@ def _integer(value: Any) -> Val:
 
 def _complex(value: Any) -> Complex:
     number: Complex = number_of(to_complex(value), COMPLEX128)
+    approximating(number)
     return number
 
 
@@ -55,10 +57,14 @@ def _require_range(result: Val, *arguments: Val) -> None:
     require(~(is_infinite(result) & are_finite), OverflowError, "math range error")
 
 
-def _real_function(formula: Any, undefined: Domain | None, can_overflow: bool) -> Any:
+def _real_function(
+    formula: Any, undefined: Domain | None, can_overflow: bool, is_exact: bool
+) -> Any:
     def apply(*arguments: Any) -> Any:
         with user_location():
             numbers = list(map(_float, arguments))
+            if not is_exact:
+                approximating(*numbers)
             if undefined:
                 _require_domain(~undefined(*numbers))
             result = formula(*numbers)
@@ -95,7 +101,12 @@ _UNDEFINED: dict[str, Domain] = {
 _CAN_OVERFLOW = ("exp", "exp2", "expm1", "sinh", "cosh", "pow")
 _ROWS = {name: ROWS[getattr(np, name)] for name in _NAMED_AS_IN_NUMPY} | SCIPY_SPECIAL_ROWS
 _REAL_FUNCTIONS = {
-    name: _real_function(row.real, _UNDEFINED.get(name), name in _CAN_OVERFLOW)
+    name: _real_function(
+        row.real,
+        _UNDEFINED.get(name),
+        name in _CAN_OVERFLOW,
+        getattr(np, name, None) in EXACT_UFUNCS,
+    )
     for name, row in _ROWS.items()
     if hasattr(math, name)
 }
@@ -127,7 +138,9 @@ for _function in (math.floor, math.ceil, math.trunc):
 def hypot(*coordinates: Any) -> Any:
     if len(coordinates) > 3:  # each further step would add its rounding
         return FUNCTIONS[NO_RULE](math.hypot, *coordinates)
-    length = functools.reduce(reals.hypot, map(_float, coordinates))
+    numbers = list(map(_float, coordinates))
+    approximating(*numbers)
+    length = functools.reduce(reals.hypot, numbers)
     return python_scalar(abs(length))
 
 
@@ -235,6 +248,7 @@ def polar(z: Any, /) -> tuple[Any, TracedScalar]:
 @rule(cmath.rect)
 def rect(r: Any, phi: Any, /) -> TracedScalar:
     length, angle = _float(r), _float(phi)
+    approximating(length, angle)
     _require_domain(~is_infinite(angle) | length.equals(0) | is_nan(length))
     x, y = length * reals.cos(angle), length * reals.sin(angle)
     y = select(angle.equals(0), reals.copysign(1, length) * angle, y)

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from ngjit.frontend.recording.constants import NeedsConstant
+from ngjit.frontend.recording.constants import NeedsConstant, require_exact_sizes
 from ngjit.frontend.recording.decisions import decide
 from ngjit.frontend.recording.graph import check, current_graph, user_location
 from ngjit.frontend.values.primitives import item_of
@@ -31,6 +31,7 @@ from ngjit.ir.logic.signs import is_never_negative
 from ngjit.ir.operations import emit
 from ngjit.ir.scalar import Val, constant, operation, select
 from ngjit.ir.types import BOOL, COMPLEX128, FLOAT64, INT64, UINT64, DType, scalar_type
+from ngjit.rules.common.approximations import approximating
 from ngjit.rules.common.promotion import bounds, cast, require_within
 from ngjit.rules.elementwise.formulas import complex_functions, complexes, integers, reals
 from ngjit.rules.elementwise.formulas.table import ROWS
@@ -113,12 +114,11 @@ def _checked(name: str, combine: Callable[[Any, Any], Any], a: Val, b: Val) -> V
 
 def _keep_sizes_from_overflowing(*operands: Val) -> None:
     """Exact code computes with its sizes in Python, whose ints have no limit."""
-    sizes, indices = current_graph().sizes, [index_of(each.value) for each in operands]
-    if sizes:
-        need = NeedsConstant([each.value for each in operands], "This integer")
-        if need.sizes and not (need.sources or need.control_flow or need.reads_data):
-            sizes.bound(*indices)
-            raise need
+    try:
+        require_exact_sizes(each.value for each in operands)
+    except NeedsConstant:
+        current_graph().sizes.bound(*(index_of(each.value) for each in operands))  # may be enough
+        raise
 
 
 def add(a: Val, b: Val) -> Val:
@@ -239,6 +239,8 @@ def _float_divmod(a: Val, b: Val) -> tuple[Val, Val]:
 
 
 def _float_power(base: Val, exponent: Val) -> Val:
+    if exponent.known != 2:
+        approximating(base, exponent)
     n, is_positive = exponent.known, base.known is not None and base.known > 0
     if not is_positive and (n is None or n < 0):
         is_pole = base.equals(0) & (exponent < 0) & reals.is_finite(exponent)
@@ -256,6 +258,7 @@ def _complex_divide(z: Complex, w: Complex) -> Complex:
 
 
 def _complex_power(z: Complex, w: Complex) -> Complex:
+    approximating(z, w)
     is_pole = complexes.is_zero(z) & ((w.real < 0) | w.imag.differs(0))
     require(~is_pole, ZeroDivisionError, "zero to a negative or complex power")
     result = complex_functions.power(z, w)
@@ -264,6 +267,7 @@ def _complex_power(z: Complex, w: Complex) -> Complex:
 
 
 def _complex_absolute(z: Complex) -> Val:
+    approximating(z)
     result = complexes.absolute(z)
     is_in_range = reals.is_finite(result) | ~complexes.is_finite(z)
     require(is_in_range, OverflowError, "absolute value too large")

@@ -9,12 +9,14 @@ import numpy as np
 from mlir import ir
 
 from ngjit.errors import UnsupportedError
+from ngjit.frontend.outside.input_arrays import possible_buffers
 from ngjit.frontend.outside.inputs import current_inputs
 from ngjit.frontend.recording.constants import NeedsConstant, constant_index
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.registry import SET_SHAPE, rule
 from ngjit.frontend.values.array import Buffer, TracedArray
 from ngjit.frontend.values.operands import as_array
+from ngjit.frontend.values.padding import require_exact_layout, require_true_steps
 from ngjit.frontend.values.primitives import assign
 from ngjit.frontend.values.scalar import TracedScalar, as_index
 from ngjit.frontend.values.shapes import require_equal
@@ -33,6 +35,7 @@ from ngjit.rules.common.layout import (
     order_letter,
     order_like,
     settled_extent,
+    step_order,
 )
 from ngjit.rules.common.snapshots import Snapshot
 
@@ -40,9 +43,9 @@ from ngjit.rules.common.snapshots import Snapshot
 class _StandIn(Buffer):
     """A copy, made where run-time extents decide whether NumPy makes a copy or a view."""
 
-    def __init__(self, copy: Buffer, original: Buffer) -> None:
-        super().__init__(copy.value)
-        self._snapshot = Snapshot([self, original], _may_share_memory)
+    def __init__(self, copy: Buffer, original: TracedArray) -> None:
+        super().__init__(copy.value, padding=copy.padding, stands_for=original)
+        self._snapshot = Snapshot([self, original.buffer], _may_share_memory)
 
     def typed(self, dtype: DType) -> ir.Value:
         self._snapshot.use()
@@ -60,10 +63,11 @@ def _may_share_memory() -> UnsupportedError:
 def view_or_copy(copy: TracedArray, original: TracedArray) -> TracedArray:
     """A copy that was made because `original` could not be proved to have the layout for a view."""
     if has_constant_layout(original):
+        require_true_steps(original)
         return copy
-    if any(each.traced.buffer is original.buffer for each in current_inputs().arrays):
-        current_graph().sizes.make_exact(*original.extents, *original.steps)  # it may be returned
-    return copy.restrided(buffer=_StandIn(copy.buffer, original.buffer))
+    if any(each in current_inputs().arrays.members for each in possible_buffers(original.buffer)):
+        require_exact_layout(original)  # it may be returned
+    return copy.restrided(buffer=_StandIn(copy.buffer, original))
 
 
 def _runs(array: TracedArray) -> list[tuple[Index, Index]]:
@@ -154,6 +158,9 @@ def reshape(a: Any, /, shape: Any, order: Any = "C", *, copy: bool | None = None
         if copy is not None and not copy:
             constant_shape(array)
             raise ValueError("Unable to avoid creating a copy while reshaping.")
+        axes = [axis for axis in step_order(array) if array.extents[axis] != 1]
+        if not copy and len(extents) > 1 and axes != sorted(axes):
+            require_exact_layout(array)  # a view would have another memory order than the copy
         result = reshaped_copy(array, extents)
         result = result if copy else view_or_copy(result, array)
     return scalar_like(a, result.transposed(range(result.ndim)[::direction]))
