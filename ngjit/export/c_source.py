@@ -18,6 +18,7 @@ from ngjit.export.header import prototype
 from ngjit.export.interface import Embedded, Export, Interface, c_item_type
 from ngjit.export.simplify import simplify
 from ngjit.export.to_emitc import BLOCK_TYPE, RESERVE_FUNCTION
+from ngjit.ir import libllvm
 from ngjit.ir.editing import erase_op
 from ngjit.ir.operations import body, children, emit, find_function, source_lines, walk
 from ngjit.ir.types import is_half, real_dtype
@@ -178,7 +179,8 @@ def _definition(embedded: Embedded) -> str:
 
 def _printed(module: ir.Module, program: str) -> str:
     text = str(module.operation.get_asm(print_generic_op_form=True))
-    run = subprocess.run([program, "--mlir-to-cpp"], input=text, capture_output=True, text=True)
+    command, environment = [program, "--mlir-to-cpp"], libllvm.tool_environment()
+    run = subprocess.run(command, input=text, env=environment, capture_output=True, text=True)
     if run.returncode:
         raise CompilerError(run.stderr, "emitc", text)
     return run.stdout.replace("\n}\n", "\n}\n\n").rstrip() + "\n"

@@ -13,7 +13,8 @@ _address, _text = ctypes.c_void_p, ctypes.c_char_p
 _translate = ctypes.PYFUNCTYPE(_address, _address)(
     ("mlirTranslateModuleToLLVMIRToString", _library)
 )
-_free = ctypes.PYFUNCTYPE(None, _address)(("free", _library))
+# The process's `free`: the library's handle would give libc's, even under a preloaded allocator.
+_free = ctypes.PYFUNCTYPE(None, _address)(("free", ctypes.pythonapi))
 _capsule_pointer = ctypes.PYFUNCTYPE(_address, ctypes.py_object, _text)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )

@@ -20,7 +20,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import llvmlite
-import mlir.ir
+import mlir
 import numpy as np
 import platformdirs
 
@@ -43,7 +43,7 @@ def _toolchain_digest() -> bytes:
     """Changes with ngjit's source and with each library that has a say in the machine code."""
     digest = hashlib.sha256(repr((llvmlite.__version__, np.__version__)).encode())
     # The bindings do not know their version, but their installer's record is named after it.
-    bindings = Path(mlir.ir.__file__).parent
+    bindings = Path(next(iter(mlir.__path__)))
     records = sorted(path.name for path in bindings.parent.glob("*mlir*.dist-info"))
     libraries = sorted((path.name, path.stat().st_size) for path in bindings.glob("_mlir_libs/*.*"))
     digest.update(repr((records, libraries)).encode())
