@@ -12,7 +12,7 @@ import numpy as np
 from distributed import Client, LocalCluster, as_completed
 from tqdm import tqdm
 
-from ngjit import ngjit, set_num_threads
+from ngjit import ngjit
 
 SIDE = 1024
 FRAMES_PER_BLOCK = 4  # NumPy's temporaries for one block must fit in a worker too
@@ -84,7 +84,6 @@ def main(argv=None):
         ) as cluster,
         Client(cluster) as client,
     ):
-        client.run(set_num_threads, 1)  # Dask's workers already fill the cores
         path = Path(folder, "frames.f32")
         write_stack(path, blocks)
         stack = open_stack(path, blocks)

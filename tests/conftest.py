@@ -22,10 +22,13 @@ def pytest_configure(config):
 
 
 @pytest.fixture
-def threads():
-    """`set_num_threads`, not yet called, and undone after the test."""
+def threads(tmp_path):
+    """`set_num_threads`, not yet called, and undone after the test. Nothing limits the default."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.delenv("NGJIT_NUM_THREADS", raising=False)
+        for name in ("NGJIT_NUM_THREADS", "OMP_NUM_THREADS", "PYTHON_CPU_COUNT"):
+            patch.delenv(name, raising=False)
+        patch.setattr(thread_settings, "_openmp_limit", None)
+        patch.setattr(thread_settings, "_ROOT", tmp_path)
         patch.setattr(thread_settings, "_chosen", None)
         yield set_num_threads
     thread_settings.refresh_count()

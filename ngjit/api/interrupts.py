@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import ctypes
 import signal
 import threading
 import weakref
@@ -23,6 +24,10 @@ _FRAGILE_METHODS = ("__enter__", "__exit__", "enter_context", "__del__")
 _SIGNALS = tuple(signal.Signals)
 Handler = Callable[[int, FrameType | None], object]
 _FINALIZER = weakref.finalize.__call__.__code__
+_SIGACTION_BYTES = 256  # room for any system's `struct sigaction`
+_sigaction = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(
+    ("sigaction", ctypes.pythonapi)
+)
 
 
 class Interrupts:
@@ -61,7 +66,7 @@ def safe_interrupts() -> Iterator[Interrupts]:
     }
     try:
         for number, (_, watcher) in watched.items():
-            signal.signal(number, watcher)
+            _set_python_handler(number, watcher)
         yield interrupts
     except BaseException:
         if interrupts.raised is None:
@@ -75,7 +80,17 @@ def safe_interrupts() -> Iterator[Interrupts]:
 def _restore(watched: dict[signal.Signals, tuple[Handler, Handler]]) -> None:
     for number, (handler, watcher) in watched.items():
         if signal.getsignal(number) is watcher:  # a handler may have put another in its place
-            signal.signal(number, handler)
+            _set_python_handler(number, handler)
+
+
+def _set_python_handler(number: int, handler: Handler) -> None:
+    """`signal.signal` also replaces the C handler, which may be another library's."""
+    action = ctypes.create_string_buffer(_SIGACTION_BYTES)
+    _sigaction(number, None, action)
+    try:
+        signal.signal(number, handler)
+    finally:
+        _sigaction(number, action, None)
 
 
 def _is_fragile(frame: FrameType | None) -> bool:

@@ -41,6 +41,7 @@ _EXPORTS = [
     *_HOST_CALLS,
     *steps.ALL_STEPS,
     blocks.release_kept,
+    pool.dismiss_workers,
 ]
 _METH_FASTCALL_KEYWORDS = 0x80 | 0x02
 _PAGE_BYTES = 4096
@@ -109,7 +110,9 @@ class Runtime:
         self._methods = {each: self._method_definition(each) for each in _BUILTINS}
         self.services = {name: self.address(each) for name, each in _SERVICES.items()}
         _address.from_address(handler).value = id(self._memory_handler())
-        os.register_at_fork(after_in_child=self._forget_workers)
+        # Python warns of a fork in a process that has threads.
+        dismiss_workers = ctypes.CFUNCTYPE(None)(self.address(pool.dismiss_workers))
+        os.register_at_fork(before=dismiss_workers, after_in_child=self._forget_workers)
 
     def address(self, function: Native) -> int:
         return self._library.address(function.name)

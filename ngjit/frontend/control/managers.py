@@ -25,6 +25,7 @@ from ngjit.frontend.recording.history import Retrace
 from ngjit.frontend.recording.raising import attributes_of, recreate
 from ngjit.frontend.recording.registry import ENTER, FUNCTIONS
 from ngjit.frontend.values.traced import RunTimeObject
+from ngjit.quiet import warnings_ignored
 
 _LOCK_MODULES = ("_thread", "threading", "multiprocessing.synchronize")
 _WRAPPERS = (contextlib._GeneratorContextManager, contextlib.ExitStack, contextlib.closing)
@@ -77,7 +78,7 @@ def _at_run_time(manager: Any) -> Iterator[Any]:
 def _while_tracing(class_: type) -> Iterator[None]:
     """What the manager means for the part of its body that runs now, or that guards read."""
     if issubclass(class_, warnings.catch_warnings):
-        with warnings.catch_warnings(action="ignore"):
+        with warnings_ignored():
             yield
     elif class_ in (contextlib.redirect_stdout, contextlib.redirect_stderr):
         inputs, name = current_inputs(), class_.__name__.removeprefix("redirect_")

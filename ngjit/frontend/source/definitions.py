@@ -9,12 +9,12 @@ import dis
 import linecache
 import sys
 import types
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ngjit.frontend.source.nodes import children, define, placed
+from ngjit.quiet import warnings_ignored
 
 _FUTURE_FLAGS = __future__.annotations.compiler_flag
 # How a call is spelled depends on whether the module imported the name before the dot.
@@ -46,7 +46,7 @@ class Definition:
 
 def compile_function(module: ast.Module, like: types.CodeType) -> types.CodeType:
     """The code of the function in a definition's module. Nothing is run."""
-    with warnings.catch_warnings(action="ignore"):  # the user has seen them
+    with warnings_ignored():  # the user has seen them
         code = compile(module, like.co_filename, "exec", like.co_flags & _FUTURE_FLAGS, True)
     while code.co_name != "enclosing":
         code = _inner_code(code)
@@ -104,7 +104,7 @@ def _statement_around(lines: Sequence[str], line: int) -> str:
 def _definitions(text: str, code: types.CodeType) -> list[Definition]:
     """The functions in the text that have this code's name and first line."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings_ignored():
             module = ast.parse(text)
     except (SyntaxError, ValueError):
         return []

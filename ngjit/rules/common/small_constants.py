@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import functools
 import operator
-import warnings
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -27,6 +26,7 @@ from ngjit.ir.casts import parts
 from ngjit.ir.linear import dot
 from ngjit.ir.types import dtype_of
 from ngjit.ir.view import buffer_size
+from ngjit.quiet import warnings_ignored
 from ngjit.rules.host.catalog import is_library_function
 from ngjit.trees import leaves, map_leaves
 
@@ -140,7 +140,7 @@ def _remembering(implementation: Any, plain: Callable[..., Any] | None) -> Calla
             return result
         try:
             args, kwargs = map_leaves(memory.real_value, (args, kwargs))
-            with warnings.catch_warnings(action="ignore"):
+            with warnings_ignored():
                 real = iter(leaves(plain(*args, **kwargs)))
         except Exception:  # not known; or an error, which the compiled code will raise
             return result

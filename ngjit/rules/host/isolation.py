@@ -8,7 +8,6 @@ import pickle
 import random
 import sys
 import threading
-import warnings
 from collections.abc import Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from ngjit.frontend.recording.graph import is_tracing
+from ngjit.quiet import warnings_ignored
 
 
 @dataclass
@@ -93,7 +93,7 @@ def _random_states_kept(effects: Effects) -> Iterator[None]:
 @contextlib.contextmanager
 def isolated(effects: Effects) -> Iterator[None]:
     with (
-        warnings.catch_warnings(action="ignore"),
+        warnings_ignored(),
         np.errstate(all="ignore"),
         _muted("stdout", effects),
         _muted("stderr", effects),

@@ -22,6 +22,7 @@ from llvmlite import ir
 
 WORD_BYTES = 8
 WORD, INT, BYTE, DOUBLE = ir.IntType(64), ir.IntType(32), ir.IntType(8), ir.DoubleType()
+VOID, POINTER = ir.VoidType(), BYTE.as_pointer()
 _ORDERING = "seq_cst"
 
 _builder: ContextVar[ir.IRBuilder] = ContextVar("builder")
@@ -267,13 +268,23 @@ def fence() -> None:
     _builder.get().fence(_ORDERING)
 
 
-def spin_hint() -> None:
-    """Tell the CPU that this loop is waiting for another core."""
+# Instructions of one CPU.
+
+
+def is_x86() -> bool:
+    return bool(_builder.get().module.triple.startswith("x86"))
+
+
+def intrinsic(name: str, *operands: tuple[Operand, ir.Type], returns: ir.Type = VOID) -> Any:
+    """Call one of LLVM's intrinsics, with each word converted to the type beside it."""
     builder = _builder.get()
-    is_x86 = builder.module.triple.startswith("x86")
-    name, operands = ("llvm.x86.sse2.pause", []) if is_x86 else ("llvm.aarch64.hint", [INT(1)])
-    kind = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
-    builder.call(builder.module.declare_intrinsic(name, fnty=kind), operands)
+    values = [
+        (builder.inttoptr if kind.is_pointer else builder.trunc)(_value(operand), kind)
+        for operand, kind in operands
+    ]
+    signature = ir.FunctionType(returns, [kind for _, kind in operands])
+    result = builder.call(builder.module.declare_intrinsic(name, fnty=signature), values)
+    return None if returns is VOID else _to_word(result)
 
 
 # Symbols. Each enters the module when it is first used.

@@ -118,6 +118,13 @@ madvise = CFunction("madvise")
 sched_yield = CFunction("sched_yield")
 clock_gettime = CFunction("clock_gettime")
 thread_create = CFunction("pthread_create", INT)
+thread_join = CFunction("pthread_join", INT)
+fill_signal_set = CFunction("sigfillset", INT)
+remove_signal = CFunction("sigdelset", INT)
+set_signal_mask = CFunction("pthread_sigmask", INT)
+getpid = CFunction("getpid", INT)
+get_affinity = CFunction("sched_getaffinity", INT)
+set_affinity = CFunction("sched_setaffinity", INT)
 
 
 @native

@@ -26,12 +26,19 @@ from ngjit.runtime.native.builder import (
     minimum,
     native,
     repeat,
-    spin_hint,
     stack,
     when,
 )
 from ngjit.runtime.native.layout import Call, Code, Frame
 from ngjit.runtime.native.services import poll, release_gil
+from ngjit.runtime.native.thread_state import (
+    CPU_SET_WORDS,
+    float_mode,
+    follow_main_affinity,
+    set_float_mode,
+    spin_hint,
+    start_thread,
+)
 
 _THREAD_BITS = 8
 MAX_THREADS = 1 << _THREAD_BITS
@@ -41,7 +48,7 @@ TICKETS_PER_SHARE = 32  # threads finish within a few percent of each other
 CLAIM_DIVISOR = 2  # a claim is this fraction of what is left: few claims, and small last ones
 WAKE_FAN_OUT = 4  # a wake-up costs its sender microseconds, so workers pass them down a tree
 _LINE_WORDS = 16  # two cache lines, which CPUs fetch as a pair
-_UNSTARTED, _AWAKE, _ASLEEP = range(3)
+_UNSTARTED, _AWAKE, _ASLEEP, _DISMISSED = range(4)
 
 # An offer is one word, so that a claim is valid whichever loop it lands in. From the low end:
 _FIRST_TICKET, _END_TICKET, _THREADS, _LOOP_NUMBER = range(0, 64, 16)
@@ -57,9 +64,11 @@ class Share(Struct):
     task = Field()
     arguments = Field()
     count = Field()
-    tickets = Field(_LINE_WORDS - 6)  # of the whole loop
+    float_mode = Field()  # the caller's, so that no result depends on who computes it
+    tickets = Field(_LINE_WORDS - 7)  # of the whole loop
     state = Inline()
-    alarm = Field(_LINE_WORDS - 1)  # the lock that the worker sleeps on
+    handle = Inline()  # the worker's `pthread_t`
+    alarm = Field(_LINE_WORDS - 2)  # the lock that the worker sleeps on
 
 
 class Pool(Struct):
@@ -100,6 +109,7 @@ def run_tickets(address: Word, thread: Word, first: Word, end: Word) -> None:
     frame = call.frame(thread)
     frame.call, frame.rank = call, _rank(first, thread)
     leave_if(frame.is_after_failure())
+    set_float_mode(share.float_mode)
     indices = (ticket * share.count // share.tickets for ticket in (first, end))
     status = run_task(share.task, frame, share.arguments, *indices)
     with when(status != 0), when(~frame.is_after_failure()):
@@ -146,14 +156,14 @@ def rouse(thread: Word) -> None:
     old_state = share.state.update_atomic("xchg", _AWAKE)
     with when(old_state == _ASLEEP):
         c.release_lock(share.alarm)
-    with when(old_state == _UNSTARTED), when(c.thread_create(stack(1), 0, work, thread) != 0):
+    with when(old_state == _UNSTARTED), when(start_thread(share.handle, work, thread) != 0):
         share.state.publish(_UNSTARTED)
 
 
 @native
 def sleep(address: Word, last_loop: Word) -> None:
     share = Share(address)
-    share.state.update_atomic("xchg", _ASLEEP)
+    leave_if(~share.state.replace_atomic(_AWAKE, _ASLEEP))
     # Either this thread sees the next loop's offer, or the one that rouses it sees it asleep.
     with when(_part(share.offer.load_atomic(), _LOOP_NUMBER) != last_loop):
         leave_if(share.state.replace_atomic(_ASLEEP, _AWAKE))
@@ -163,10 +173,13 @@ def sleep(address: Word, last_loop: Word) -> None:
 @native
 def work(thread: Word) -> None:
     share = _share(thread)
-    share.alarm = c.new_lock()
-    leave_if(share.alarm == 0)
-    c.acquire_lock(share.alarm, 1)
+    with when(share.alarm == 0):  # or a dismissed worker has left its own
+        share.alarm = c.new_lock()
+        leave_if(share.alarm == 0)
+        c.acquire_lock(share.alarm, 1)
     last_loop, bedtime = Variable(-1), Variable(0)
+    cpus = c.memset(stack(CPU_SET_WORDS), 0, CPU_SET_WORDS * WORD_BYTES)
+    follow_main_affinity(cpus)
     with repeat():
         for _ in count_up(SPINS_PER_LOOK):
             offer = share.offer.load_atomic()
@@ -174,6 +187,7 @@ def work(thread: Word) -> None:
                 last_loop.value, bedtime.value = _part(offer, _LOOP_NUMBER), 0
                 take_part(thread, _part(offer, _THREADS))
             spin_hint()
+        leave_if(share.state.load_atomic() == _DISMISSED)
         now = c.nanoseconds()
         with when(bedtime.value != 0):
             c.sched_yield()  # a thread that needs this core may have it
@@ -181,6 +195,23 @@ def work(thread: Word) -> None:
             bedtime.value = now + SPIN_NANOSECONDS
         with when(now >= bedtime.value):
             sleep(share, last_loop.value)
+            follow_main_affinity(cpus)
+
+
+@native
+def dismiss_workers() -> None:
+    """End every worker, unless a loop has them. The next loop starts new ones."""
+    pool = Pool(POOL.address)
+    leave_if(pool.busy.update_atomic("xchg", 1) != 0)
+    for thread in count_up(MAX_THREADS, 1):  # in this order, whoever might rouse one has ended
+        share = _share(thread)
+        old_state = share.state.update_atomic("xchg", _DISMISSED)
+        with when(old_state == _ASLEEP):
+            c.release_lock(share.alarm)
+        with when(old_state != _UNSTARTED):
+            c.thread_join(share.handle[0], 0)
+        share.state.publish(_UNSTARTED)
+    pool.busy.publish(0)
 
 
 # The caller.
@@ -191,11 +222,13 @@ def _deal(call: Call, task: Word, arguments: Word, count: Word, threads: Word) -
     pool.loops += 1
     tickets = minimum(count, threads * TICKETS_PER_SHARE)
     common = pool.loops * (1 << _LOOP_NUMBER) + threads * (1 << _THREADS)
+    mode = float_mode()
     for turn in count_up(threads):
         thread = threads - turn - 1  # a worker's offer comes after those of the ones it rouses
         first, end = ((each * tickets + threads - 1) // threads for each in (thread, thread + 1))
         share = _share(thread)
         share.call, share.task, share.arguments = call, task, arguments
+        share.float_mode = mode
         share.count, share.tickets, share.unfinished[0] = count, tickets, end - first
         share.offer.publish(common + end * (1 << _END_TICKET) + first)
     fence()

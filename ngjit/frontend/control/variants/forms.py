@@ -8,7 +8,6 @@ Python `0` or not, and `flattening` can see that.
 from __future__ import annotations
 
 import functools
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -26,6 +25,7 @@ from ngjit.ir.logic.equivalence import Equivalence
 from ngjit.ir.logic.flags import any_flag, negation
 from ngjit.ir.scalar import Val, constant
 from ngjit.ir.types import BOOL, DType
+from ngjit.quiet import warnings_ignored
 
 # The uses of a variant are compiled once for each arm.
 MAX_ARMS = 8
@@ -157,7 +157,7 @@ def _generality(arm: Form) -> int:
 
 def _left_in(number: Any, dtype: DType) -> Any:
     """What a constant arm leaves in the number of this dtype. Any value would be sound."""
-    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+    with warnings_ignored(), np.errstate(all="ignore"):
         return np.asarray(number).astype(dtype)[()]
 
 

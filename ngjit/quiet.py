@@ -1,0 +1,32 @@
+"""Hiding the warnings of what the compiler runs for its own ends."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+
+class _ThisThread:
+    """In a filter's place for a pattern, this matches every message of the thread that made it."""
+
+    def __init__(self) -> None:
+        self._thread = threading.get_ident()
+
+    def match(self, message: str) -> bool:
+        return threading.get_ident() == self._thread
+
+
+@contextlib.contextmanager
+def warnings_ignored() -> Iterator[None]:
+    """`catch_warnings` would silence other threads, and make Python forget what it has shown."""
+    filters: Any = warnings.filters
+    ignore = ("ignore", _ThisThread(), Warning, None, 0)
+    filters.insert(0, ignore)
+    try:
+        yield
+    finally:
+        with contextlib.suppress(ValueError):  # `resetwarnings` has removed it
+            filters.remove(ignore)
