@@ -9,6 +9,7 @@ import subprocess
 import numpy as np
 from mlir import ir
 
+from ngjit import libllvm
 from ngjit.contract import abi
 from ngjit.errors import CompilerError, UnsupportedError
 from ngjit.export import emitc, to_emitc
@@ -18,7 +19,6 @@ from ngjit.export.header import prototype
 from ngjit.export.interface import Embedded, Export, Interface, c_item_type
 from ngjit.export.simplify import simplify
 from ngjit.export.to_emitc import BLOCK_TYPE, RESERVE_FUNCTION
-from ngjit.ir import libllvm
 from ngjit.ir.editing import erase_op
 from ngjit.ir.operations import body, children, emit, find_function, source_lines, walk
 from ngjit.ir.types import is_half, real_dtype

@@ -1,5 +1,5 @@
 """The vocabulary that tracing and the passes share: the ng dialect, types, and builders."""
 
-from ngjit.ir import libllvm
+from ngjit import libllvm
 
 libllvm.preload()
