@@ -24,17 +24,28 @@ Rest = ParamSpec("Rest")
 Result = TypeVar("Result")
 
 
+class _Annotations:
+    """The `__annotations__` of a dispatcher are its function's."""
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        return getattr(getattr(instance, "py_func", None), "__annotations__", {})
+
+
 class Dispatcher(Compiled, Generic[Parameters, Result]):
     """A function under `@ngjit`."""
 
     # With `__call__` in a slot, CPython goes from the call to native code with no Python frame.
     __slots__ = ("__call__", "_specialisations")
-    __name__: str
-    __qualname__: str
 
     if TYPE_CHECKING:
+        __name__: str
+        __qualname__: str
 
         def __call__(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result: ...
+
+    else:
+        # From Python 3.14 they are computed when first read, so `update_wrapper` leaves them out.
+        __annotations__ = _Annotations()
 
     def __init__(self, function: Callable[Parameters, Result], options: Options) -> None:
         functools.update_wrapper(self, function)

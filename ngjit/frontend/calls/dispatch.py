@@ -14,7 +14,7 @@ from ngjit.contract.signature import Compiled, Source
 from ngjit.frontend.calls import attributes, intercepted, libraries, protocols, rereads
 from ngjit.frontend.calls.functions import call_user_function
 from ngjit.frontend.calls.variants import call_on_arms
-from ngjit.frontend.outside.effects import is_impure, owner_of
+from ngjit.frontend.outside.effects import arguments_through, is_impure, owner_of
 from ngjit.frontend.outside.inputs import MAX_NESTING, current_inputs, held
 from ngjit.frontend.outside.provenance import (
     claim_package,
@@ -76,7 +76,8 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     if isinstance(function, Compiled):
         return call_decorated(function.py_func, *args, **kwargs)
     if type(function).__call__ is functools.partial.__call__:
-        return call(function.func, *function.args, *args, **function.keywords | kwargs)
+        args, kwargs = arguments_through(function, args, kwargs)
+        return call(function.func, *args, **kwargs)
     if is_user_function(function):
         return call_user_function(function, args, kwargs)
     if isinstance(function, types.MethodType) and _is_followed(function.__func__):

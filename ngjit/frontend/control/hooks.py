@@ -4,6 +4,7 @@ A hook that is given a constant does what Python does; one that is given a trace
 code inside a new `scf` operation.
 """
 
+from ngjit.frontend.calls import summation
 from ngjit.frontend.calls.hooks import ControlHooks
 from ngjit.frontend.control import (
     aggregates,
@@ -24,6 +25,7 @@ _FUNCTIONS = (
     *(variables.read, variables.bind, variables.Unbound, subjects.match_subject),
     *(exceptions.exception_class, handlers.handled, managers.managed, handlers.Cleanup),
     *(messages.join_text, messages.format_text, messages.text_function, messages.printer),
+    *(summation.add_to_sum, summation.finish_sum),
     *(chains.Chain, chains.choose_among, AssertionError, BaseException),
 )
 CONTROL_HOOKS = ControlHooks(

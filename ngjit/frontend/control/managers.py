@@ -77,7 +77,7 @@ def _at_run_time(manager: Any) -> Iterator[Any]:
 @contextlib.contextmanager
 def _while_tracing(class_: type) -> Iterator[None]:
     """What the manager means for the part of its body that runs now, or that guards read."""
-    if issubclass(class_, warnings.catch_warnings):
+    if issubclass(class_, warnings.catch_warnings):  # noqa: TID251
         with warnings_ignored():
             yield
     elif class_ in (contextlib.redirect_stdout, contextlib.redirect_stderr):

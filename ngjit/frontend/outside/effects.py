@@ -35,7 +35,7 @@ _HARMLESS = (os.fspath, logging.getLogger)  # though their packages are not
 _TYPE_NAMES = {each.__name__ for each in vars(types).values() if isinstance(each, type)}
 _PUBLIC_NAMES = {
     **{"_collections_abc": "collections.abc", "_sre": "re", "_blake2": "hashlib"},
-    **{"pathlib._local": "pathlib", "pathlib._abc": "pathlib"},
+    **{"pathlib._local": "pathlib", "pathlib._abc": "pathlib", "_py_warnings": "warnings"},
 }
 
 
@@ -85,6 +85,14 @@ def is_listed(function: Any, entries: tuple[str, ...]) -> bool:
 def is_random(function: Any) -> bool:
     """Does it make, seed or draw from a generator of `random` or `np.random`?"""
     return is_listed(function, _RANDOM_PACKAGES)
+
+
+def arguments_through(
+    partial: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """What a `functools.partial` passes on. Python does the merging, and fills placeholders."""
+    collect = functools.partial(lambda *a, **k: (a, k), *partial.args, **partial.keywords)
+    return collect(*args, **kwargs)
 
 
 def is_impure(function: Any) -> bool:

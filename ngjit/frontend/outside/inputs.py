@@ -81,6 +81,7 @@ _FLAT_CONTAINERS = (set, bytearray, array.array, collections.deque)
 _SETTINGS = ((collections.deque, "maxlen"), (array.array, "typecode"))
 _ARRAY_PROTOCOLS = ("__array__", "__array_ufunc__", "__array_function__")
 _FIXED = (type, types.ModuleType, types.BuiltinFunctionType, np.ufunc, enum.Enum, bool, type(None))
+_PLACEHOLDER = getattr(functools, "Placeholder", None)  # from Python 3.14
 
 
 @dataclass(eq=False)
@@ -221,7 +222,7 @@ class Inputs:
             return self._number(value, source)
         if isinstance(value, types.MethodType | types.BuiltinMethodType | functools.partial):
             return self._bound_callable(value, source)
-        if isinstance(value, _FIXED) or is_numba_function(value):
+        if isinstance(value, _FIXED) or value is _PLACEHOLDER or is_numba_function(value):
             return self._constant(Is(source, value))
         if type(value) is tuple or (is_named_tuple(value) and not own_attributes(value)):
             return self._tuple(value, source)

@@ -14,6 +14,7 @@ _NOT_FORWARDED = frozenset(
     for name in (
         *("new", "init", "del", "class", "init_subclass", "subclasshook", "class_getitem"),
         *("getattribute", "getattr", "setattr", "delattr", "post_init", "doc", "module"),
+        *("annotate", "annotate_func"),
     )
 )
 

@@ -32,7 +32,11 @@ _EXTREME = (
     "if not _seen: _function(())\nreturn _best",
 )
 _FOLDS = {
-    "sum": ("_total = 0", "_total = _total + _value", "return _total"),
+    "sum": (
+        "_total = 0; _error = 0.0",
+        f"_total, _error = {HOOKS_NAME}.add_to_sum(_total, _error, _value)",
+        f"return {HOOKS_NAME}.finish_sum(_total, _error)",
+    ),
     "any": ("", "if _value: return True", "return False"),
     "all": ("", "if not _value: return False", "return True"),
     "min": tuple(part.format("<") for part in _EXTREME),

@@ -113,6 +113,10 @@ def parameter_names(function: ast.FunctionDef | ast.Lambda) -> list[str]:
     return [each.arg for each in listed if each]
 
 
+def type_parameter_names(node: ast.AST) -> set[str]:
+    return {each.name for each in getattr(node, "type_params", ())}
+
+
 def own_nodes(roots: Iterable[ast.AST]) -> list[Any]:
     """Every node, except those in the bodies of nested functions and classes."""
     found: list[Any] = list(roots)
@@ -120,6 +124,8 @@ def own_nodes(roots: Iterable[ast.AST]) -> list[Any]:
         if type(node) is ast.Name:
             continue
         parts = children(node)
+        for parameter in getattr(node, "type_params", ()):  # they have a scope of their own
+            parts.remove(parameter)
         if isinstance(node, SCOPES):
             inner = node.body if isinstance(node.body, list) else [node.body]
             parts = [part for part in parts if part not in inner]
@@ -139,7 +145,8 @@ def bound_name(node: Any) -> str | None:
         return None if type(node.ctx) is ast.Load else node.id
     if type(node) is ast.alias:
         return node.asname or node.name.partition(".")[0]
-    return getattr(node, "name", None) or getattr(node, "rest", None)  # `def`, `as`, a pattern
+    name = getattr(node, "name", None) or getattr(node, "rest", None)  # `def`, `as`, a pattern
+    return name if isinstance(name, str) else None  # a `type` statement's is a node of its own
 
 
 def read_names(*roots: ast.AST | None) -> set[str]:

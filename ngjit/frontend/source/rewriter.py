@@ -34,6 +34,7 @@ from ngjit.frontend.source.nodes import (
     define,
     placed,
     scope_of,
+    type_parameter_names,
 )
 
 HOOK_NAMES = (
@@ -177,6 +178,7 @@ class _Rewriter(Transformer):
             self._visit_decorators(node)
         given.defaults, given.kw_defaults = self._all(given.defaults), self._all(given.kw_defaults)
         self.scopes.append(scope_of(node))
+        self.scopes[-1].locals.update(type_parameter_names(node))
         node.body = self.visit(node.body) if is_lambda else self._all(node.body)
         self.scopes.pop()
         return node  # type: ignore[no-any-return]
@@ -185,12 +187,21 @@ class _Rewriter(Transformer):
 
     def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
         self._visit_decorators(node)
+        if parameters := type_parameter_names(node):
+            self.scopes.append(Scope.of([], parameters))
         node.bases, node.keywords = self._all(node.bases), self._all(node.keywords)
         self.scopes.append(Scope.of(node.body))
         self.classes.append(self.scopes[-1])
         node.body = self._all(node.body)
-        self.scopes.pop()
+        del self.scopes[-2 if parameters else -1 :]
         return node
+
+    def visit_TypeAlias(self, node: Any) -> ast.AST:
+        self._require_local(node.name.id, node)
+        self.scopes.append(Scope.of([], type_parameter_names(node)))
+        node.value = self.visit(node.value)
+        self.scopes.pop()
+        return node  # type: ignore[no-any-return]
 
     def visit_ListComp(self, node: Any) -> ast.AST:
         outermost = node.generators[0]  # its iterable is evaluated outside the comprehension

@@ -18,7 +18,7 @@ from ngjit.frontend.calls.libraries import is_foreign, unfollowable
 from ngjit.frontend.calls.rereads import look_up
 from ngjit.frontend.control.messages import Deferred
 from ngjit.frontend.control.sequences import TracedRange
-from ngjit.frontend.outside.effects import is_impure, is_random, owner_of
+from ngjit.frontend.outside.effects import arguments_through, is_impure, is_random, owner_of
 from ngjit.frontend.outside.inputs import current_inputs
 from ngjit.frontend.outside.provenance import is_record
 from ngjit.frontend.outside.proxies import Instance, unexposed
@@ -54,10 +54,11 @@ _OUTPUT_KEYWORDS = ("out", "output")
 @rule(NO_RULE)
 def call_on_host(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     if isinstance(function, functools.partial):
-        return call_on_host(function.func, *function.args, *args, **function.keywords | kwargs)
+        args, kwargs = arguments_through(function, args, kwargs)
+        return call_on_host(function.func, *args, **kwargs)
     if not current_graph().has_python and catalog.filters_warnings(function, kwargs):
         # An export never warns, so only what runs while it is traced needs silence.
-        return warnings.catch_warnings(action="ignore") if inspect.isclass(function) else None
+        return warnings.catch_warnings(action="ignore") if inspect.isclass(function) else None  # noqa: TID251
     name = catalog.describe(function)
     if reason := catalog.refusal(function):
         raise UnsupportedError(f"{name} {reason}, so it cannot be compiled.", USE_HOST_CALL)

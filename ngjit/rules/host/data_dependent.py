@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import itertools
-import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +11,7 @@ import numpy as np
 
 from ngjit.frontend.values.traced import Traced
 from ngjit.ir.types import DType, real_dtype
+from ngjit.quiet import warnings_ignored
 from ngjit.rules.common.promotion import stand_in
 from ngjit.rules.host import catalog
 from ngjit.rules.host.parts import Fresh, OneOf, Passed, Scalar, ViewOf
@@ -82,7 +82,7 @@ def _possible_dtypes(request: Request) -> list[DType]:
     dtypes = []
     for values in itertools.product(*map(_samples, operands)):
         args, kwargs = with_leaves((request.args, request.kwargs), values)
-        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        with warnings_ignored(), np.errstate(all="ignore"):
             dtypes.append(function(*args, **kwargs).dtype)
     return dtypes
 

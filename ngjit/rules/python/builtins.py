@@ -11,6 +11,7 @@ import numpy as np
 
 from ngjit import ops
 from ngjit.frontend.calls.comparisons import compare_tuples
+from ngjit.frontend.calls.summation import add_to_sum, finish_sum
 from ngjit.frontend.control.branches import as_bool, python_bool, truth
 from ngjit.frontend.recording.constants import is_out_of_reach
 from ngjit.frontend.recording.graph import user_location
@@ -97,7 +98,13 @@ rule(max)(functools.partial(_best, max, operator.gt))
 @rule(sum)
 def python_sum(iterable: Any, /, start: Any = 0) -> Any:
     if not isinstance(iterable, TracedArray) or not iterable.ndim or iterable.extents[0] == 0:
-        return sum(iterable, start)
+        items = list(iterable)
+        if python_type(start) is bool or not all(map(is_number, (start, *items))):
+            return sum(items, start)  # Python keeps no error in these
+        error = 0.0
+        for item in items:
+            start, error = add_to_sum(start, error, item)
+        return finish_sum(start, error)
     dtype = promoted(start, iterable)
     return start + np.add.reduce(iterable, axis=0, dtype=dtype)
 

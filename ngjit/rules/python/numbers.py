@@ -35,6 +35,7 @@ from ngjit.rules.common.approximations import approximating
 from ngjit.rules.common.promotion import bounds, cast, require_within
 from ngjit.rules.elementwise.formulas import complex_functions, complexes, integers, reals
 from ngjit.rules.elementwise.formulas.table import ROWS
+from ngjit.rules.python.mixed_mode import HAS_MIXED_MODE, mixed_mode
 
 EXACT_IN_FLOAT = 1 << 53  # every int up to this magnitude is a float
 MAX_MULTIPLIED_EXPONENT = 4  # up to this, bounds can show that a power fits
@@ -372,7 +373,11 @@ def _computed_as(type_: type, function: Any, operands: tuple[Any, ...]) -> Any:
     if function not in _FORMULAS[type_]:
         names = " and ".join(repr(each.__class__.__name__) for each in operands)
         raise TypeError(f"unsupported operand type(s) for {function.__name__}: {names}")
-    result = _FORMULAS[type_][function](*(number_of(x, PYTHON_DTYPES[type_]) for x in operands))
+    numbers = [number_of(x, PYTHON_DTYPES[type_]) for x in operands]
+    result = _FORMULAS[type_][function](*numbers)  # and its checks, which hold in any case
+    is_real = [python_type(x) is not complex for x in operands]
+    if type_ is complex and any(is_real) and HAS_MIXED_MODE:
+        result = mixed_mode(function, numbers[0], numbers[1], is_real[0]) or result
     return tuple(map(python_scalar, result)) if function is divmod else python_scalar(result)
 
 
