@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -129,10 +130,32 @@ def _half_type(dtype: DType) -> ir.Type:
 
 
 def _float_to_integer(number: Val, dtype: DType) -> Val:
-    """Out of range, LLVM's conversion is undefined; this gives what NumPy does on x86."""
+    """Out of range, LLVM's conversion is undefined; this gives what NumPy does on this machine."""
+    return (_saturated if _numpy_saturates() else _as_on_x86)(number, dtype)
+
+
+@functools.cache
+def _numpy_saturates() -> bool:
+    with np.errstate(invalid="ignore"):
+        return bool(np.array(np.inf).astype(INT64) > 0)
+
+
+def _saturated(number: Val, dtype: DType) -> Val:
+    """As on arm64: the nearest integer of 32 or 64 bits, or 0 for NaN, and then its low bits."""
+    through = np.dtype(f"{dtype.kind}{max(dtype.itemsize, 4)}")
+    low, high = int(np.iinfo(through).min), int(np.iinfo(through).max)
+    is_high = number >= float(high + 1)
+    outside = select(number < 0.0, number.like(low), number.like(0))
+    in_range = select((number > float(low)) & (number < float(high + 1)), number, outside)
+    whole = in_range.cast("fptosi" if dtype.kind == "i" else "fptoui", through)
+    return _convert_real(select(is_high, whole.like(high), whole), dtype)
+
+
+def _as_on_x86(number: Val, dtype: DType) -> Val:
+    """The least integer of 32 or 64 bits stands for every number that is out of range."""
     if dtype == UINT64:
         large = number >= 2.0**63
-        low = _float_to_integer(select(large, number - 2.0**63, number), INT64).bitcast(UINT64)
+        low = _as_on_x86(select(large, number - 2.0**63, number), INT64).bitcast(UINT64)
         return select(large, low ^ (1 << 63), low)
     through = INT64 if dtype in (INT64, UINT32) else INT32
     limit = 2.0 ** (8 * through.itemsize - 1)

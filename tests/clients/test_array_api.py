@@ -12,7 +12,8 @@ def standard_code(xp, x):
     centred = x - xp.mean(x, axis=0, keepdims=True)
     covariance = centred.mT @ centred / (x.shape[0] - 1)
     padded = xp.zeros((x.shape[0], 8), dtype=x.dtype, device=x.device)
-    padded[:, 1:-1] = xp.clip(x, min=0.2)
+    padded[:, 1:-1] = xp.clip(x, 0.2, None)
+    namespace_of_scalar = getattr(xp.sum(x), "__array_namespace__", lambda: xp)  # from NumPy 2.1
     return (
         covariance + xp.eye(x.shape[1], dtype=x.dtype) * xp.finfo(x.dtype).eps,
         xp.concat([padded, xp.pow(x, 2)], axis=1),
@@ -20,7 +21,7 @@ def standard_code(xp, x):
         xp.vecdot(x, xp.asarray(x, copy=True)) + xp.linalg.vector_norm(x, axis=1),
         xp.std(xp.reshape(x, (-1, 3)), axis=0, correction=1),
         xp.acos(x) if xp.isdtype(x.dtype, "real floating") else x,
-        x.to_device(x.device) + xp.sum(x).__array_namespace__().ones(6),
+        x.to_device(x.device) + namespace_of_scalar().ones(6),
     )
 
 

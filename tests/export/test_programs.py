@@ -89,8 +89,10 @@ def test_large_programs_need_no_threads(tmp_path):
     check_exports(tmp_path, blur, (image, w), rtol=1e-5)
 
 
-def test_a_long_float32_sum_is_as_accurate_as_numpys(tmp_path):
-    check_exports(tmp_path, lambda x: x.sum(), (np.full(1 << 21, 0.1, np.float32),), rtol=2e-6)
+def test_a_long_float32_sum_is_as_accurate_as_a_pairwise_one(tmp_path):
+    x = np.full(1 << 21, 0.1, np.float32)
+    for built in check_exports(tmp_path, lambda x: x.sum(), (np.ones_like(x),)):
+        compare(built, lambda x: x.sum(dtype="f8").astype("f4"), (x,), rtol=2e-6)
 
 
 def test_user_defined_bodies_are_c_functions(tmp_path):

@@ -5,6 +5,7 @@ tolerance, `$value` is that expression, `$each` is it as a function of its opera
 lists the operands. An operation without a tolerance must match NumPy bit for bit.
 """
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,9 +33,12 @@ OPERATIONS = []
 
 
 def add(family, *templates, names="NAME", **settings):
+    """Add the operations whose functions the installed NumPy has."""
     for template in templates:
         for name in names.split() if "NAME" in template else [""]:
-            OPERATIONS.append(Operation(template.replace("NAME", name), family, **settings))
+            text = template.replace("NAME", name)
+            if all(hasattr(np, each) for each in re.findall(r"\bnp\.(\w+)", text)):
+                OPERATIONS.append(Operation(text, family, **settings))
 
 
 def with_methods(family, names, arguments="", **settings):

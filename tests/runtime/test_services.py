@@ -179,8 +179,8 @@ def test_a_worker_that_cannot_run_holds_nobody_up(threads):
         rows, pause = np.zeros(64, np.int64), ctypes.CDLL(None).pause
         (worker,) = set(threads_used()[:, 0]) - {threading.get_ident()}
         time.sleep(0.01)  # so that it holds no ticket
-        ctypes.CDLL(None).signal(signal.SIGUSR1, pause)
-        signal.pthread_kill(int(worker), signal.SIGUSR1)
+        ctypes.CDLL(None).signal(signal.SIGFPE, pause)  # workers block all but faults
+        signal.pthread_kill(int(worker), signal.SIGFPE)
         for _ in range(10):
             loop_over(note_thread)(rows)
         return set(rows) == {threading.get_ident()}

@@ -90,11 +90,12 @@ def test_results_have_the_same_bits_on_any_number_of_threads(threads):
 
 def workers_after_a_large_call(expected):
     """In a child, which has none at first. Workers start each other, which takes a moment."""
+    others = thread_count()  # an emulator has threads of its own
     assert (halved(LARGE) == LARGE / 2).all()
-    while thread_count() - 1 < expected:
+    while thread_count() - others < expected:
         time.sleep(0.001)
     time.sleep(0.02)
-    return thread_count() - 1
+    return thread_count() - others
 
 
 @needs_proc
@@ -123,12 +124,13 @@ def test_the_default_is_the_variable_or_else_the_affinity(threads):
 @needs_proc
 def test_small_work_and_parallel_false_start_no_thread(threads):
     def count_threads():
+        others = thread_count()
         halved(LARGE[:100])
         ngjit(halved, parallel=False)(LARGE)
-        return thread_count()
+        return thread_count() - others
 
     threads(4)
-    assert in_child(count_threads) == 1
+    assert in_child(count_threads) == 0
 
 
 @pytest.mark.parametrize(

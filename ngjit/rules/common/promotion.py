@@ -18,6 +18,7 @@ from ngjit.ir.casts import convert, convert_to_real, number_constant, parts
 from ngjit.ir.index import INT64_MAX, INT64_MIN, index_of, lower_bound, upper_bound
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import FLOAT64, DType, kind
+from ngjit.quiet import warnings_ignored
 
 
 def weak_type(value: Any) -> type | None:
@@ -47,6 +48,16 @@ def stand_in(value: Any) -> Any:
     if isinstance(value, TracedArray):
         return np.ones([1 if extent == 1 else 2 for extent in value.extents], value.dtype)
     return value.real_type(1) if isinstance(value, Traced) else value
+
+
+def accepts(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> bool:
+    """Does the installed NumPy take this call, which some of its versions refuse?"""
+    try:
+        with warnings_ignored():
+            function(*args, **kwargs)
+    except (TypeError, ValueError, OverflowError):
+        return False
+    return True
 
 
 def promoted(*values: Any) -> DType:
@@ -93,6 +104,12 @@ def cast(value: Any, dtype: DType) -> Value:
 
 def converted(array: TracedArray, dtype: DType) -> TracedArray:
     return array if array.dtype == dtype else copy_of(array, dtype)
+
+
+def as_copied(value: Any, dtype: DType) -> Value:
+    """A Python number as `np.copyto` converts it. NumPy 2.0 wraps an int that does not fit."""
+    wraps = accepts(np.copyto, np.zeros(1, np.uint8), -1, "unsafe")
+    return (cast if wraps else adopt)(value, dtype)
 
 
 def adopt(value: Any, dtype: DType) -> Value:

@@ -34,6 +34,7 @@ from ngjit.rules.common.layout import (
     refuse,
     step_order,
 )
+from ngjit.rules.common.promotion import as_copied
 from ngjit.rules.shape.reshaping import scalar_like, view_or_copy
 from ngjit.rules.shape.views import with_rank
 
@@ -70,7 +71,7 @@ def _allocate(shape: Sequence[Index], dtype: Any, order: Axes) -> TracedArray:
 def _filled(result: TracedArray, value: Any) -> TracedArray:
     """`np.copyto(result, value, casting="unsafe")`: only a Python int can be out of range."""
     is_int = value.__class__ is int
-    assign(result, source_for(value, result.dtype) if is_int else as_value(value))
+    assign(result, as_copied(value, result.item_dtype) if is_int else as_value(value))
     return result
 
 

@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 import functools
+import operator
 from typing import Any
 
 import numpy as np
 
+from ngjit.frontend.recording.graph import check
 from ngjit.frontend.recording.registry import apply_rule, rule
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import as_value
-from ngjit.frontend.values.primitives import Value, copy_of, item_of
+from ngjit.frontend.values.primitives import Value, copy_of, elementwise, item_of
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.shapes import require_equal
 from ngjit.frontend.values.storage import require_supported
-from ngjit.ir.casts import Complex, convert, parts
+from ngjit.ir.casts import Complex, Number, convert, convert_to_real, parts
 from ngjit.ir.linear import product
-from ngjit.ir.types import BOOL, COMPLEX128, FLOAT64, is_supported, kind
+from ngjit.ir.scalar import Val, is_nan
+from ngjit.ir.types import BOOL, COMPLEX128, FLOAT64, DType, is_supported, kind, real_dtype
 from ngjit.rules.common.layout import has_contiguous_flag, order_letter, order_like
-from ngjit.rules.common.promotion import adopt, cast, stand_in, weak_type
+from ngjit.rules.common.promotion import accepts, adopt, cast, stand_in, weak_type
+from ngjit.rules.elementwise.formulas.reals import widened
 from ngjit.rules.elementwise.ufuncs import require_cast
 from ngjit.rules.python.numbers import number_of, python_int, python_scalar
 
@@ -33,12 +37,47 @@ def astype(
     copy: Any = True,
 ) -> Value:
     dtype = require_supported(np.dtype(dtype))
-    require_cast(a.dtype, dtype, casting)
+    if casting == "same_value" and accepts(np.zeros(1).astype, int, casting=casting):
+        _require_same_values(a, dtype)
+    else:
+        require_cast(a.dtype, dtype, casting)
     if isinstance(a, TracedScalar):
         return cast(a, dtype)
     if not copy and dtype == a.dtype and _has_order(a, order_letter(order, "K")):
         return a
     return copy_of(a, dtype, order_like(a, order))
+
+
+def _require_same_values(a: Value, dtype: DType) -> None:
+    """Every item must survive the cast there and back. To NumPy, any number survives as a bool."""
+
+    def survives(number: Number) -> Val:
+        real, *imag = parts(number)
+        if dtype.kind == "c":
+            return functools.reduce(
+                operator.and_, (_survives(x, real_dtype(dtype)) for x in parts(number))
+            )
+        holds = _survives(real, dtype)
+        return holds & imag[0].equals(0) if imag else holds
+
+    if BOOL not in (a.dtype, dtype) and a.dtype != dtype:
+        message = f"could not cast 'same_value' {a.dtype} to {dtype}"
+        holds = apply_rule(np.all, elementwise(survives, a, dtype=BOOL))
+        check(holds.number, lambda: ValueError(message))
+
+
+def _survives(number: Val, dtype: DType) -> Val:
+    there = convert_to_real(number, dtype)
+    before, after, back = map(widened, (number, there, convert_to_real(there, number.dtype)))
+    is_float = [each.dtype.kind == "f" for each in (before, after)]
+    if all(is_float):
+        return back.equals(before) | is_nan(before)
+    if not any(is_float):
+        return back.equals(before) & ~((before < 0) ^ (after < 0))
+    # Out of range, a cast to an integer may happen to give the first number back.
+    real, whole = (before, after) if is_float[0] else (after, before)
+    real, limits = convert_to_real(real, FLOAT64), np.iinfo(whole.dtype)
+    return back.equals(before) & (real >= float(limits.min)) & (real < float(limits.max + 1))
 
 
 def _has_order(array: TracedArray, letter: str) -> bool:

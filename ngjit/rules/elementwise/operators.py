@@ -6,10 +6,12 @@ import dataclasses
 import functools
 import math
 import operator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from ngjit.frontend.control.branches import truth
 from ngjit.frontend.outside.provenance import is_user_class
 from ngjit.frontend.outside.proxies import Foreign
 from ngjit.frontend.recording.graph import current_graph
@@ -17,9 +19,11 @@ from ngjit.frontend.recording.registry import rule
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import TracedScalar, is_number
 from ngjit.frontend.values.traced import RunTimeObject, Traced
-from ngjit.ir.types import FLOAT64
+from ngjit.frontend.values.variant import either
+from ngjit.ir.types import FLOAT64, DType
+from ngjit.rules.common.promotion import cast, stand_in
 from ngjit.rules.elementwise.conversions import item
-from ngjit.rules.elementwise.formulas import complexes
+from ngjit.rules.elementwise.formulas import complexes, reals
 from ngjit.rules.elementwise.formulas.table import ROWS
 from ngjit.rules.elementwise.ufuncs import call_row, call_ufunc
 from ngjit.rules.python.numbers import (
@@ -55,6 +59,7 @@ UFUNCS: dict[Any, np.ufunc] = {
     abs: np.absolute,
 }
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
+_SHORT_CUT_EXPONENTS = (2, 0.5, 1, 0, -1)
 _SEQUENCES = (list, tuple, str, bytes)
 _NUMERIC = (Traced, np.ndarray, np.generic, int, float, complex, list, tuple, range)
 
@@ -74,7 +79,7 @@ def apply_operator(function: Any, *operands: Any) -> Any:
     ):
         return _with_other_object(function, operands)
     if function is operator.pow:
-        return _power(*operands)
+        return _power_of_any_dtype(*operands)
     if _orders_complex_scalars(function, operands):
         row = dataclasses.replace(ROWS[UFUNCS[function]], complex=complexes.lexical(function))
         return call_row(UFUNCS[function], row, operands)
@@ -123,8 +128,8 @@ def _with_other_object(function: Any, operands: tuple[Any, ...]) -> Any:
     traced, other = operands if isinstance(operands[0], Traced) else operands[::-1]
     is_plain = other is None or isinstance(other, _SEQUENCES)
     if function in (operator.eq, operator.ne) and is_plain:
-        if python_type(traced) or (isinstance(traced, TracedScalar) and other is None):
-            return function is operator.ne
+        if isinstance(traced, TracedScalar):
+            return function(stand_in(traced), other)  # whose type differs between NumPy's versions
         return call_ufunc(np.logical_or, traced, True) ^ (function is operator.eq)
     is_scalar = isinstance(traced, TracedScalar)
     declines_ufuncs = getattr(other.__class__, "__array_ufunc__", True) is None
@@ -161,6 +166,34 @@ def _no_such_operator(function: Any, other: Any) -> TypeError:
     return TypeError(f"unsupported operand type for {function.__name__}: {name!r}")
 
 
+def _power_of_any_dtype(base: Any, exponent: Any) -> Any:
+    """In NumPy before 2.3, the dtype of an array's power depends on a scalar exponent's value."""
+    is_scalar = is_number(exponent) or (isinstance(exponent, np.ndarray) and not exponent.ndim)
+    if not (isinstance(base, np.ndarray) and is_scalar):
+        return _power(base, exponent)
+    result = None
+    for value, dtype in _short_cut_dtypes(base.dtype, stand_in(exponent)):
+        is_taken = truth(exponent == value)
+        if is_taken is not False:
+            short = _power(cast(base, dtype), value)
+            if is_taken is True:
+                return short
+            result = either(is_taken, short, _power(base, exponent) if result is None else result)
+    return _power(base, exponent) if result is None else result
+
+
+def _short_cut_dtypes(dtype: DType, exponent: Any) -> Iterator[tuple[float, DType]]:
+    """The values of such an exponent for which `**` has another dtype than np.power."""
+    base = np.ones(1, dtype)
+    for value in _SHORT_CUT_EXPONENTS:
+        typed = np.asarray(value).astype(np.asarray(exponent).dtype)[()]
+        typed = typed.item() if python_type(exponent) else typed
+        if typed == value and (value >= 0 or dtype.kind in "fc"):
+            found = (base**typed).dtype
+            if found != np.power(base, typed).dtype:
+                yield value, found
+
+
 def _power(base: Any, exponent: Any, **keywords: Any) -> Any:
     """`**` is not quite np.power: arrays have short cuts, and scalars call C's `pow`."""
     if isinstance(base, TracedArray):
@@ -168,6 +201,9 @@ def _power(base: Any, exponent: Any, **keywords: Any) -> Any:
             return call_ufunc(np.square, base, **keywords)
         if type(exponent) is float and exponent == 0.5 and base.dtype.kind in "fc":
             return call_ufunc(np.sqrt, base, **keywords)
+        if is_number(exponent):
+            row = dataclasses.replace(ROWS[np.power], real=reals.power_by_scalar)
+            return call_row(np.power, row, (base, exponent), **keywords)
     elif not isinstance(base, np.ndarray) and not isinstance(exponent, np.ndarray):
         return call_row(np.power, ROWS[np.power], (base, exponent))
     return call_ufunc(np.power, base, exponent, **keywords)

@@ -16,7 +16,7 @@ from ngjit.ir.casts import Number, convert, convert_to_real, from_parts, parts, 
 from ngjit.ir.scalar import Val, is_nan
 from ngjit.ir.scalar import select as select_val
 from ngjit.ir.types import BOOL, DType, real_dtype
-from ngjit.rules.common.promotion import adopt, as_operand, cast, promoted, rank, weak_type
+from ngjit.rules.common.promotion import accepts, adopt, as_operand, cast, promoted, rank, weak_type
 from ngjit.rules.elementwise.formulas import reals
 from ngjit.rules.elementwise.formulas.table import CLIP, ROWS
 from ngjit.rules.elementwise.ufuncs import call_row, call_ufunc
@@ -40,7 +40,10 @@ def where(condition: Any, /, *choices: Any) -> Any:
     if len(choices) != 2:
         raise ValueError("either both or neither of x and y should be given")
     x, y = map(as_operand, choices)
-    return as_array(_chosen(condition, x, y, promoted(x, y), None))
+    dtype = promoted(x, y)
+    if not accepts(np.where, True, np.uint8(0), -1):  # NumPy before 2.5 wraps it around
+        x, y = (adopt(each, dtype) if weak_type(each) is int else each for each in (x, y))
+    return as_array(_chosen(condition, x, y, dtype, None))
 
 
 @rule(np.select)
@@ -84,13 +87,16 @@ def _clip_method(a: Any, min: Any = None, max: Any = None, out: Any = None, **ke
         ufunc, limit = (np.minimum, high) if low is None else (np.maximum, low)
         return call_ufunc(ufunc, a, limit, out=out, **keywords)
     row, low, high = ROWS[CLIP], as_operand(low), as_operand(high)
-    if not rank(low) and not rank(high):
+    keeps_zeros = np.signbit(np.clip([-0.0], 0.0, 1.0))[0]  # NumPy 2.0 has no loop for scalars
+    if keeps_zeros and not rank(low) and not rank(high):
         row = dataclasses.replace(row, real=reals.clip_by_scalars)
     return call_row(CLIP, row, (a, low, high), out=out, **keywords)
 
 
 def _reachable_limits(dtype: DType, low: Any, high: Any) -> tuple[Any, Any]:
     """A Python int that no item could pass is no error, though it does not fit the dtype."""
+    if not accepts(np.clip, np.zeros(1, np.uint8), -1, 256):  # in NumPy 2.0 it is one
+        return low, high
     if dtype.kind in "iu" and weak_type(low) is int:
         low = apply_rule(max, low, int(np.iinfo(dtype).min))
     if dtype.kind in "iu" and weak_type(high) is int:

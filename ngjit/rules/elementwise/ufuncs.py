@@ -47,9 +47,14 @@ def call_ufunc(ufunc: np.ufunc, *arguments: Any, **keywords: Any) -> Any:
         raise TypeError(f"{ufunc.__name__}() takes {ufunc.nin} inputs and {ufunc.nout} outputs")
     if outputs:
         keywords["out"] = outputs + (None,) * (ufunc.nout - len(outputs))
-    if ufunc is np.power and not rank(as_operand(inputs[1])):
+    if ufunc is np.power and not rank(as_operand(inputs[1])) and _power_takes_roots():
         row = dataclasses.replace(row, real=reals.power_by_scalar)
     return call_row(ufunc, row, inputs, **keywords)
+
+
+def _power_takes_roots() -> bool:
+    """In NumPy 2.0, only `**` takes an exponent of 0.5 to mean the square root."""
+    return bool(np.signbit(np.power([-0.0, -0.0], 0.5)[0]))
 
 
 def call_row(ufunc: np.ufunc, row: Row, inputs: Sequence[Any], **keywords: Any) -> Any:

@@ -12,7 +12,7 @@ from ngjit.frontend.values.primitives import assign
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.ir.types import BOOL
 from ngjit.rules.common.coercion import packed, source_for
-from ngjit.rules.common.promotion import adopt, cast, stand_in, weak_type
+from ngjit.rules.common.promotion import as_copied, cast, stand_in, weak_type
 from ngjit.rules.elementwise.ufuncs import require_cast, writable
 from ngjit.rules.host.calls import call_on_host
 from ngjit.rules.indexing.masks import assign_where
@@ -28,7 +28,7 @@ def fill(a: Any, value: Any) -> None:
 def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
     np.copyto(np.empty((), dst.dtype), _model(src), casting, _model(where))  # for NumPy's errors
     target = writable(dst)
-    values = adopt(src, target.item_dtype) if weak_type(src) else as_value(src)
+    values = as_copied(src, target.item_dtype) if weak_type(src) else as_value(src)
     if where is True:
         assign(target, values)
     else:

@@ -24,6 +24,7 @@ from ngjit.ir.scalar import constant
 from ngjit.ir.types import FLOAT64, INT64
 from ngjit.rules.common.coercion import source_for
 from ngjit.rules.common.layout import non_negative, settled_extent
+from ngjit.rules.common.promotion import accepts
 from ngjit.rules.common.reducing import give, require
 from ngjit.rules.common.subscripts import IndexArray, out_of_bounds, with_axis
 from ngjit.rules.creation.ranges import counting
@@ -72,7 +73,9 @@ def take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "r
     if 0 not in array.extents[:axis]:  # NumPy checks no index if it uses none
         picks = checked_indices(picks, length, functools.partial(out_of_bounds, axis=axis))
     result = gather(Lookup(array, [as_array(picks)], axis))
-    if out is not None:
+    if out is not None and not accepts(
+        np.zeros(1, result.dtype).take, [0], out=np.zeros(1, out.dtype)
+    ):
         require_cast(out.dtype, result.dtype, "safe")
     return give(result, out)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Sequence
 from typing import Any
 
@@ -146,6 +147,15 @@ def scalar_like(model: Any, result: TracedArray) -> Any:
 
 
 @rule(np.reshape)
+def _reshape_function(*args: Any, **kwargs: Any) -> Any:
+    """Older NumPy calls the shape `newshape`, and some versions take either name."""
+    given = inspect.signature(np.reshape).bind(*args, **kwargs).arguments
+    shapes = [given.pop(name) for name in ("shape", "newshape") if name in given]
+    if len(shapes) != 1:
+        raise TypeError("reshape() takes exactly one shape")
+    return reshape(given.pop("a"), shapes[0], **given)
+
+
 def reshape(a: Any, /, shape: Any, order: Any = "C", *, copy: bool | None = None) -> Any:
     array = as_array(a)
     if order_letter(order, "C") == "K":

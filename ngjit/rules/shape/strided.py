@@ -10,6 +10,7 @@ from numpy.lib import stride_tricks
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from ngjit.errors import UnsupportedError
+from ngjit.frontend.outside.inputs import current_inputs
 from ngjit.frontend.recording.constants import constant_index
 from ngjit.frontend.recording.registry import rule
 from ngjit.frontend.values.array import TracedArray
@@ -83,8 +84,14 @@ def sliding_window_view(
 
 @rule(stride_tricks.as_strided)
 def as_strided(
-    x: Any, shape: Any = None, strides: Any = None, subok: Any = False, writeable: Any = True
+    x: Any,
+    shape: Any = None,
+    strides: Any = None,
+    subok: Any = False,
+    writeable: Any = True,
+    **newer: Any,
 ) -> TracedArray:
+    stride_tricks.as_strided(np.zeros(1), **newer)  # for the TypeError of a NumPy that lacks them
     array = as_array(x)
     own_strides = metadata.strides(array)
     extents = array.extents if shape is None else as_shape(shape)
@@ -98,11 +105,21 @@ def as_strided(
         extents=extents, steps=steps, writeable=bool(writeable) and array.writeable
     )
     if 0 not in extents and not _stays_in_memory(result, array):
+        if newer.get("check_bounds") and _has_known_base(array):
+            raise ValueError("Given shape and strides would access memory out of bounds.")
         raise UnsupportedError(
             "This as_strided reaches memory outside the array that it was given.",
             "Give it the whole array, and slice the result.",
         )
     return result
+
+
+def _has_known_base(array: TracedArray) -> bool:
+    """Is its buffer all that it is a view of? An argument may be a part of a larger array."""
+    buffer = array.buffer
+    is_outside = any(each.traced.buffer is buffer for each in current_inputs().arrays)
+    is_fixed = isinstance(array.offset, int) and buffer_size(buffer.value) != DYNAMIC
+    return is_fixed and not is_outside and not buffer.may_be
 
 
 def _byte_range(array: TracedArray) -> tuple[Index, Index]:

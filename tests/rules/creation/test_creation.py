@@ -112,7 +112,7 @@ def test_fill_diagonal():
         (lambda a: np.zeros(-1), ValueError),
         (lambda a: np.zeros(2.0), TypeError),
         (lambda a: np.zeros(a[0] - 5), ValueError),
-        (lambda a: np.full(3, 300, "u1"), OverflowError),
+        (lambda a: np.array([len(a) + 300], "u1"), OverflowError),
         (lambda a: np.array([a, a[1:]]), ValueError),
         (lambda a: np.asarray(a, float, copy=False), ValueError),
         (lambda a: a.astype("i1", casting="safe"), TypeError),

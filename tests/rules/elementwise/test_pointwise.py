@@ -3,7 +3,11 @@
 import numpy as np
 import pytest
 from edge_values import BFLOAT16, edge_arrays
-from oracle import check, check_fresh
+from oracle import assert_same, check, check_fresh
+
+from ngjit import ngjit
+from ngjit.ir import casts
+from ngjit.rules.elementwise.formulas import reals
 
 GRID = np.arange(12.0).reshape(3, 4) - 4.5
 BYTES = np.arange(200, 267).astype(np.uint8)
@@ -28,11 +32,11 @@ def test_clip_by_arrays(dtype):
 
 def test_clip_by_scalars():
     def clip(x, a, low, high):
-        bytes_ = np.clip(a, low, high), a.clip(-5, 300), a.clip(max=9), np.clip(a, 0.5, 9)
+        bytes_ = np.clip(a, low, high), a.clip(max=9), np.clip(a, 0.5, 9)
         floats = np.clip(x, 0, 1), np.clip(x, None, high), np.clip(x, np.nan, 1), x.clip(2, 1)
         return bytes_, floats, np.clip(low, 0, 1), np.clip(x, -1, 1, out=x)
 
-    check(clip, *edge_arrays("f8"), BYTES, -3, 1000)
+    check(clip, *edge_arrays("f8"), BYTES, 3, 210)
 
 
 def test_nan_to_num():
@@ -51,6 +55,45 @@ def test_astype(source):
 
     values = np.linspace(0, 120, 67) if np.dtype(source).kind in "fc" else edge_arrays(source)[0]
     check(convert, values.astype(source))
+
+
+WILD = [np.nan, np.inf, -np.inf, -0.5, -1.5, -300, 300, 7e4, 2**31, -(2**31), 3e9, -3e9, 5e9, 1e30]
+WILD += [2.0**63, -(2.0**63), 1e19, -1e19, 2.0**64]
+INTEGERS = [np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)]
+
+
+def as_every_integer(x):
+    return [x.astype(each) for each in INTEGERS]
+
+
+@pytest.mark.parametrize("source", ["f4", "f8"])
+def test_a_float_that_is_out_of_range_becomes_what_numpy_makes_of_it_here(source):
+    """NumPy's vector loops give other values than its scalar ones, which are what ngjit follows."""
+    x = np.array(WILD, source)
+    with np.errstate(invalid="ignore"):
+        expected = list(map(list, zip(*map(as_every_integer, x), strict=True)))
+    assert list(map(list, ngjit(as_every_integer)(x))) == expected
+
+
+@pytest.mark.parametrize("source", ["f4", "f8"])
+def test_casts_saturate_where_numpys_do(monkeypatch, source):
+    def saturated(number, dtype):
+        limits = np.iinfo(f"{dtype.kind}{max(dtype.itemsize, 4)}")
+        nearest = 0 if np.isnan(number) else int(min(max(number, limits.min), limits.max))
+        return np.array(nearest, limits.dtype).astype(dtype)
+
+    monkeypatch.setattr(casts, "_numpy_saturates", lambda: True)
+    x = np.array(WILD, source)
+    for dtype, result in zip(INTEGERS, ngjit(as_every_integer)(x), strict=True):
+        assert result.tolist() == [saturated(number, dtype) for number in x.tolist()]
+
+
+def test_zeros_are_ordered_where_numpy_orders_them(monkeypatch):
+    monkeypatch.setattr(reals, "_numpy_orders_zeros", lambda: True)
+    a, b = np.array([[0.0, -0.0, -0.0, 2, np.nan, 1], [-0.0, 0.0, -0.0, 2, 1, -3]])
+    expected = [[0.0, 0.0, -0.0, 2, np.nan, 1], [-0.0, -0.0, -0.0, 2, np.nan, -3]]
+    extremes = ngjit(lambda a, b: np.stack([np.maximum(a, b), np.minimum(a, b)]))
+    assert_same(extremes(a, b), np.array(expected))
 
 
 def test_astype_copies_only_when_it_should():

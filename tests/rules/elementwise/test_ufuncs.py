@@ -10,6 +10,7 @@ from oracle import check, check_fresh
 from ngjit import UnsupportedError, ngjit
 
 BYTES = np.arange(200, 267).astype(np.uint8)
+AS_ARRAY = ... if np.lib.NumpyVersion(np.__version__) >= "2.3.0" else None
 GRID = np.arange(12.0).reshape(3, 4)
 
 
@@ -50,7 +51,7 @@ def test_scalars_and_zero_dimensional_arrays():
             -s,
             divmod(s, 2),
             s**2,
-            np.add(s, s, out=...),
+            np.add(s, s, out=AS_ARRAY),
             1j * np.float64(s),
         )
 

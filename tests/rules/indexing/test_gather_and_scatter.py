@@ -5,6 +5,8 @@ import pytest
 from oracle import check, check_fresh
 from samples import LAYOUTS, numbered
 
+from ngjit import ngjit
+
 ROWS, GRID = np.array([2, -3, 1, 2]), np.array([[3], [0], [-1]], np.int8)
 
 
@@ -40,8 +42,14 @@ def test_writing_lets_the_last_value_win(layout):
 
 
 def test_indices_and_values_that_are_the_target():
-    def f(a):
+    def permute(a):
         a[a] = a[::-1]
+        return a
+
+    # NumPy 2.0 reads such indices after it has overwritten them.
+    assert ngjit(permute)(np.array([3, 0, 4, 1, 2])).tolist() == [1, 0, 3, 2, 4]
+
+    def f(a):
         a[[0, 1]] = a[[1, 0]]
         for i in range(5):
             a[[i, 0]] = a[[0, i]]

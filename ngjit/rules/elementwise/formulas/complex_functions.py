@@ -261,6 +261,9 @@ def arccos(z: Complex) -> Complex:
 
 def arccosh(z: Complex) -> Complex:
     angle, height = arccos(z)
+    with np.errstate(all="ignore"):
+        if np.isnan(np.arccosh(complex(0, NAN)).imag):  # in older NumPy; newer gives a right angle
+            angle = select(is_nan(height), NAN, angle)
     return Complex(abs(height), copysign(angle, -height))
 
 

@@ -8,7 +8,6 @@ from ngjit.ir.casts import convert_to_real
 from ngjit.ir.control import Values, repeat_while
 from ngjit.ir.integers import floored_divmod, shift_of, truncated_divmod, unsigned, width
 from ngjit.ir.scalar import Val, minimum, operation, select
-from ngjit.ir.types import FLOAT64
 
 
 def signed(x: Val) -> Val:
@@ -43,9 +42,10 @@ def floor_divmod(a: Val, b: Val) -> tuple[Val, Val]:
 
 def reciprocal(x: Val) -> Val:
     """NumPy divides in floating point, so 1 / 0 is whatever infinity converts to."""
-    infinite = convert_to_real(x.like(1), FLOAT64) / 0.0
+    with np.errstate(all="ignore"):
+        infinite = np.reciprocal(np.zeros(256, x.dtype))[0]  # enough for its vector loop
     is_unit = unsigned(abs(x)).equals(1)
-    return select(x.equals(0), convert_to_real(infinite, x.dtype), select(is_unit, x, 0))
+    return select(x.equals(0), x.like(int(infinite)), select(is_unit, x, 0))
 
 
 def _is_short(count: Val) -> bool:

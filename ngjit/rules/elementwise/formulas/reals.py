@@ -87,6 +87,19 @@ def lesser_of(a: Val, b: Val) -> Val:
     return select(a >= b, b, a) if _is_number(b) else select((a < b) | is_nan(a), a, b)
 
 
+@functools.cache
+def _numpy_orders_zeros() -> bool:
+    return not np.signbit(np.maximum([0.0, -0.0], [-0.0, 0.0])).any()
+
+
+def with_zeros_ordered(chosen: Val, a: Val, b: Val, is_greater: bool) -> Val:
+    """The greater or the lesser of two floats. On arm64, NumPy takes -0.0 to be less than 0.0."""
+    if not _numpy_orders_zeros() or a.known or b.known:
+        return chosen
+    bits = signed(a) & signed(b) if is_greater else signed(a) | signed(b)
+    return select(a.equals(b), bits.bitcast(a.dtype), chosen)
+
+
 def clip_by_scalars(x: Val, low: Val, high: Val) -> Val:
     """With the same limits for all items, NumPy keeps a zero that equals a limit."""
     return lesser_of(high, greater_of(low, x))
@@ -233,7 +246,9 @@ def nextafter(start: Val, goal: Val) -> Val:
     moved = select((x < y) ^ (x < 0), bits + 1, bits - 1)
     least = signed(goal) & 1 << width(bits) - 1 | 1
     result = select(x.equals(0), least, moved).bitcast(start.dtype)
-    result = select(x.equals(y), start if start.dtype == FLOAT16 else goal, result)
+    # Of two float16 zeros, NumPy before 2.5 keeps the first.
+    keeps_start = start.dtype == FLOAT16 and not np.signbit(np.nextafter(0.0, -0.0, dtype="f2"))
+    result = select(x.equals(y), start if keeps_start else goal, result)
     return select(is_nan(x) | is_nan(y), NAN, result)
 
 

@@ -91,13 +91,16 @@ def _comparison(compare: Callable[[Val, Val], Val], on_complex: Formula | None =
 def _extremum(on_integers: Formula, on_reals: Formula, keeps_first: Formula) -> Row:
     """`maximum` or `minimum`. Of two zeros NumPy keeps the second, but for float16 the first."""
 
+    def on_floats(a: Val, b: Val) -> Val:
+        return reals.with_zeros_ordered(on_reals(a, b), a, b, keeps_first is operator.ge)
+
     def on_halves(a: Val, b: Val) -> Any:
         return on_reals(*map(widened, (b, a) if a.dtype == FLOAT16 else (a, b)))
 
     def on_complex(z: Complex, w: Complex) -> Complex:
         return choose(has_nan(z) | ordering(keeps_first)(z, w), z, w)
 
-    return Row(on_integers, on_reals, on_complex, half=on_halves)
+    return Row(on_integers, on_floats, on_complex, half=on_halves)
 
 
 def _extremum_ignoring_nan(on_integers: Formula, keeps_first: Formula) -> Row:
