@@ -64,6 +64,23 @@ check-package: setup
 	$(BIN)/python -m build
 	tools/check_package.sh dist/ngjit-*.whl $(PYTHONS)
 
+.PHONY: check-versions check-cpus check-arm64
+check-versions:
+	tools/check_versions.sh .venv-versions --quiet --numprocesses auto
+
+check-cpus: setup
+	NGJIT_CPU=sse $(BIN)/pytest --quiet --numprocesses auto
+	NGJIT_CPU=avx2 $(BIN)/pytest --quiet --numprocesses auto
+
+# Emulation is about ten times slower. The loader's tests would set up the emulator's own loader.
+ARM64_TESTS ?= tests/runtime --ignore tests/runtime/test_loading.py \
+	tests/rules/elementwise/test_pointwise.py tests/rules/elementwise/test_formulas.py \
+	tests/rules/reductions/test_scans.py tests/rules/linalg/test_norms.py \
+	tests/fuzz/test_programs.py::test_random_programs_agree_with_numpy
+
+check-arm64:
+	tools/check_arm64.sh .venv-arm64 --quiet --numprocesses auto $(ARM64_TESTS)
+
 .PHONY: fuzz-loops
 fuzz-loops: setup
 	LOOP_PROGRAMS=2000 $(BIN)/pytest --quiet --numprocesses auto tests/frontend/control/test_generated.py
