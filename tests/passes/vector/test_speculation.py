@@ -85,7 +85,7 @@ def test_an_earlier_item_raises_before_a_later_one_spins(function, threads):
             compiled(spoiled)
 
 
-def test_an_item_that_takes_long_is_finished():
+def test_an_item_that_takes_long_is_finished(monkeypatch):
     def countdown(x):
         out = np.zeros(len(x))
         for i in range(len(x)):
@@ -99,7 +99,9 @@ def test_an_item_that_takes_long_is_finished():
 
     x = np.arange(100) + 0.25
     x[17] += 1_100_000
-    assert "ng.lanes" in check(countdown, x).lower(x).ir("choose_lanes")
+    compiled = check(countdown, x)
+    monkeypatch.setenv("NGJIT_CPU", "avx2")  # two lanes do not pay
+    assert "ng.lanes" in compiled.lower(x).ir("choose_lanes")
 
 
 def test_an_earlier_item_raises_before_a_later_one_traps(threads):
