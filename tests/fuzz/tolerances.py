@@ -58,7 +58,8 @@ class Tolerance:
         scale = magnitude(expected) if self.scale is None else self.scale
         allowed = self.roundings * (epsilon * scale + tiniest)
         if expected.dtype.kind == "c":
-            agrees = np.abs(actual - expected) <= allowed
+            # The magnitude of a finite number may overflow, and `allowed` then be NaN.
+            agrees = (actual == expected) | (np.abs(actual - expected) <= allowed)
             agrees |= ~np.isfinite(actual) & ~np.isfinite(expected)
         else:
             ours, theirs = (np.clip(each, -highest, highest) for each in (actual, expected))
