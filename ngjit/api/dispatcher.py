@@ -162,7 +162,7 @@ def ngjit(*functions: Any, **options: bool | int | None) -> Any:
     """Compile a NumPy function at its first call with each shape, dtype and layout.
 
     Write `@ngjit`, `@ngjit(option=...)` or `ngjit(function, option=...)`. The options are
-    `parallel`, `fastmath`, `cache`, `fallback`, `opt_level`, `fuse`, `inplace`, `tile`,
+    `parallel`, `fastmath`, `cache`, `fallback`, `dynamic`, `opt_level`, `fuse`, `inplace`, `tile`,
     `tile_cache_level` and `tile_cache_size`.
     """
     checked = Options.from_keywords(options)

@@ -202,6 +202,40 @@ def test_a_function_of_a_size_has_pythons_bits(function):
     agree(function, one, [14, 27, 64, 125, 243], dynamic=True)
 
 
+def halved_to_fit(x):
+    n = len(x)
+    while n > 100:
+        n //= 2
+    return 3**n
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: int(len(x) * 1e18),
+        lambda x: math.ceil(1e21 / len(x)),
+        lambda x: int(np.uint64(len(x)) * np.uint64(2**58)),
+        lambda x: -(len(x) % 7 + 1) % 2**64,
+        lambda x: 2 ** (70 if len(x) % 2 else 80),
+        lambda x: math.log(243 if len(x) % 2 else 59049, 3),
+        lambda x: math.lcm(len(x), 2**62 - 1),
+        lambda x: int(np.prod(x.shape)) ** 20,
+        lambda x: int((np.array(x.shape) * 2)[0]) ** 20,
+        halved_to_fit,
+    ],
+)
+def test_a_number_that_comes_from_sizes_alone_is_pythons(function):
+    agree(function, one, [33, 40], dynamic=True)
+
+
+def test_a_rounded_size_varies():
+    def rounded(x):
+        n = len(x)
+        return int(0.15 * n), math.ceil(n / 8), round(100 / n), int(math.sqrt(n))
+
+    assert agree(rounded, one, [14, 27, 64], dynamic=True) == 1
+
+
 def test_a_square_root_of_a_size_varies():
     def scaled(x):
         return x / np.sqrt(len(x)) + math.sqrt(len(x))
@@ -337,6 +371,14 @@ def test_a_long_float32_sum_stays_accurate_in_code_planned_for_a_short_one():
     x = np.full(4_000_000, 0.1, "f4")
     wide = x.astype("f8")
     np.testing.assert_allclose(compiled(x), [wide.sum(), wide @ wide], rtol=1e-6)
+    assert compiled.cache_info().misses == 1
+
+
+def test_a_float32_sum_stays_accurate_in_code_planned_for_one_vector():
+    compiled = ngjit(lambda x: x.sum(), dynamic=True)
+    compiled(np.ones(4, "f4"))
+    x = np.full(1024, 0.1, "f4")
+    np.testing.assert_allclose(compiled(x), x.sum(dtype="f8"), rtol=4e-7)
     assert compiled.cache_info().misses == 1
 
 

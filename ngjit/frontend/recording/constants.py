@@ -12,8 +12,8 @@ from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.history import Retrace
 from ngjit.ir.control import CONTROL_FLOW, choices
 from ngjit.ir.index import index_of, upper_bound
-from ngjit.ir.linear import Index, values_in
-from ngjit.ir.operations import captured_values, definer, producer
+from ngjit.ir.linear import Index, atom, values_in
+from ngjit.ir.operations import body, captured_values, definer, producer, terminator
 
 # A loop this short is better unrolled, which leaves constants where it would have a choice.
 MAX_UNROLLED_TRIPS = 16
@@ -67,12 +67,39 @@ class NeedsConstant(BaseException):
             seen.update(inputs)
 
 
+def sizes_behind(values: Iterable[ir.Value]) -> list[Index] | None:
+    """The varying sizes that these values come from. None if anything else has a part in them.
+
+    Exact code may know such values, even past a branch or a loop that has ended.
+    """
+    graph, found = current_graph(), list[Index]()
+    pending = list(values)
+    seen, ended = set(pending), set[ir.Operation]()
+    while pending:
+        value = pending.pop()
+        op, inputs = definer(value), []
+        if value in graph.sizes.derived:
+            found += graph.sizes.derived[value]
+        elif op == graph.main and isinstance(graph.parameters[value.arg_number], SizeValue):
+            found.append(atom(value))
+        elif op.name in CONTROL_FLOW and (producer(value) is not None or op in ended):
+            ended.add(op)
+            test = terminator(body(op)).operands[0] if op.name == "scf.while" else None
+            bounds = list(op.operands)[:3] if test is None else [test]
+            inputs = [*bounds, *choices(value)]
+        elif op.name in _READS_DATA or len(op.regions):
+            return None
+        else:
+            inputs = list(op.operands)
+        pending += [each for each in dict.fromkeys(inputs) if each not in seen]
+        seen.update(inputs)
+    return found
+
+
 def require_exact_sizes(values: Iterable[ir.Value]) -> None:
-    """Trace again if exact code would know these values, which then come from sizes alone."""
-    if current_graph().sizes:
-        need = NeedsConstant(values, "This size")
-        if need.sizes and not (need.sources or need.control_flow or need.reads_data):
-            raise need
+    """Trace again if exact code may know these values, which then come from sizes alone."""
+    if sizes := current_graph().sizes:
+        sizes.make_exact(*sizes_behind(values) or ())
 
 
 def is_out_of_reach(values: Iterable[ir.Value]) -> bool:

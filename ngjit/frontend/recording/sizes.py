@@ -57,6 +57,8 @@ class Sizes:
     def __init__(self, graph: Graph) -> None:
         self._graph, self._history, self._lessons = graph, graph.history, graph.lessons
         self.layout: Layout = {}
+        # Numbers that were read from small arrays of sizes, each with those sizes.
+        self.derived: dict[ir.Value, list[Index]] = {}
         self._symbols: dict[ir.Value, _Symbol] = {}
         self._values: dict[Any, int] = {}  # of measures and formulas, in this call
         self._decided: dict[Index, bool] = {}  # whether each is at most 0

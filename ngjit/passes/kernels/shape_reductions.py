@@ -72,7 +72,8 @@ def _loses_accuracy(kernel: Kernel, settings: Settings) -> bool:
         lanes = (
             settings.target.lanes(4) * _ACCUMULATOR_VECTORS if settings.target.vector_bytes else 1
         )
-        chain //= min(max(upper_bound(contiguous.extents[innermost[0]]), 1), lanes)
+        # Code that is planned for a short row has no more accumulators when it gets a long one.
+        chain //= min(max(contiguous.sizes[innermost[0]], 1), lanes)
     return chain > (MAX_SUM_CHAIN if items[0].name == LOAD else MAX_DOT_CHAIN)
 
 

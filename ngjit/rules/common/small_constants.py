@@ -3,6 +3,7 @@
 Programs work out shapes and axes with arrays, as in `np.array(a.shape) // 2`, and tracing needs
 those as numbers. So NumPy repeats each call whose operands are all known, and an integer that is
 read from the result is a constant. The arrays are compiled all the same, as they may be written.
+Where sizes vary, it is noted instead which of them would make such an integer a constant.
 """
 
 from __future__ import annotations
@@ -18,12 +19,14 @@ from mlir import ir
 
 from ngjit.frontend.outside.effects import is_impure
 from ngjit.frontend.outside.purity import is_pure
+from ngjit.frontend.recording.constants import sizes_behind
 from ngjit.frontend.recording.graph import Graph, current_graph
 from ngjit.frontend.recording.registry import ANY_UFUNC, FUNCTIONS, METHODS, NO_RULE
 from ngjit.frontend.values.array import Buffer, TracedArray
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.ir.casts import parts
-from ngjit.ir.linear import dot
+from ngjit.ir.linear import Index, dot
+from ngjit.ir.scalar import Val
 from ngjit.ir.types import dtype_of
 from ngjit.ir.view import buffer_size
 from ngjit.quiet import warnings_ignored
@@ -45,6 +48,7 @@ class _Memory:
 
     def __init__(self, graph: Graph) -> None:
         self.contents: dict[Buffer, tuple[ir.Block, bytearray]] = {}
+        self.sizes: dict[Buffer, list[Index]] = {}  # for those that only varying sizes keep unknown
         self.is_in_rule = False
         graph.write_watchers.append(self._forget)
 
@@ -68,6 +72,18 @@ class _Memory:
         ):
             return leaf
         raise _UnknownError
+
+    def note_sizes(self, operands: list[Any], results: list[Any]) -> None:
+        """If the operands come from sizes alone, then so do the results."""
+        found = sizes_behind(part.value for each in operands for part in _parts_of(each))
+        buffers = [each.buffer for each in operands if isinstance(each, TracedArray)]
+        if found is None or not all(x in self.sizes or x in self.contents for x in buffers):
+            return
+        found = list({*found, *(size for each in buffers for size in self.sizes.get(each, ()))})
+        for result in results if found else ():
+            if isinstance(result, TracedArray):
+                self.sizes[result.buffer] = found
+            current_graph().sizes.derived |= {part.value: found for part in _parts_of(result)}
 
     def learn(self, traced: Any, real: Any) -> Any:
         """Note what a part of a result holds, and give the part."""
@@ -103,6 +119,10 @@ def if_known(value: Any) -> Any:
         return value
 
 
+def _parts_of(leaf: Any) -> tuple[Val, ...]:
+    return tuple(parts(leaf.number)) if isinstance(leaf, TracedScalar) else ()
+
+
 def _over(data: bytearray, array: Any) -> np.ndarray[Any, Any]:
     return np.ndarray(array.extents, array.dtype, data, array.offset, array.steps)
 
@@ -134,6 +154,10 @@ def _remembering(implementation: Any, plain: Callable[..., Any] | None) -> Calla
             memory.is_in_rule = False
         found = leaves(result)
         has_arrays = any(isinstance(each, TracedArray) for each in (*found, *args))
+        if current_graph().sizes and all(map(_is_small, found)):
+            operands = leaves((args, kwargs))
+            if has_arrays or any(isinstance(each, tuple | list) for each in args):
+                memory.note_sizes(operands, found)
         if plain is None or not (has_arrays and all(map(_is_small, found))):
             return result
         if current_graph().scalar_operator:  # which would never see two real numbers

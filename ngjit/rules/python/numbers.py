@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from ngjit.frontend.recording.constants import NeedsConstant, require_exact_sizes
+from ngjit.frontend.recording.constants import require_exact_sizes, sizes_behind
 from ngjit.frontend.recording.decisions import decide
 from ngjit.frontend.recording.graph import check, current_graph, user_location
 from ngjit.frontend.values.primitives import item_of
@@ -33,6 +33,7 @@ from ngjit.ir.scalar import Val, constant, operation, select
 from ngjit.ir.types import BOOL, COMPLEX128, FLOAT64, INT64, UINT64, DType, scalar_type
 from ngjit.rules.common.approximations import approximating
 from ngjit.rules.common.promotion import bounds, cast, require_within
+from ngjit.rules.common.real_bounds import real_bounds
 from ngjit.rules.elementwise.formulas import complex_functions, complexes, integers, reals
 from ngjit.rules.elementwise.formulas.table import ROWS
 from ngjit.rules.python.mixed_mode import HAS_MIXED_MODE, mixed_mode
@@ -64,9 +65,12 @@ def python_int(number: Val) -> TracedScalar:
     """An integer or a bool, or a float rounded toward zero, as `int` gives it."""
     number = reals.widened(number)
     if number.dtype.kind == "f":
+        if current_graph().sizes and not all(abs(end) < 2.0**62 for end in real_bounds(number)):
+            require_exact_sizes([number.value])
         check((number >= -(2.0**63)) & (number < 2.0**63), _conversion_error, number)
         return python_scalar(number.cast("fptosi", INT64))
     if number.dtype == UINT64:
+        require_exact_sizes([number.value])
         check(number <= INT64_MAX, overflow)
     return python_scalar(convert_to_real(number, INT64))
 
@@ -115,11 +119,10 @@ def _checked(name: str, combine: Callable[[Any, Any], Any], a: Val, b: Val) -> V
 
 def _keep_sizes_from_overflowing(*operands: Val) -> None:
     """Exact code computes with its sizes in Python, whose ints have no limit."""
-    try:
-        require_exact_sizes(each.value for each in operands)
-    except NeedsConstant:
-        current_graph().sizes.bound(*(index_of(each.value) for each in operands))  # may be enough
-        raise
+    sizes = current_graph().sizes
+    if sizes and (found := sizes_behind(each.value for each in operands)):
+        sizes.bound(*(index_of(each.value) for each in operands))  # may be enough
+        sizes.make_exact(*found)
 
 
 def add(a: Val, b: Val) -> Val:
@@ -387,7 +390,9 @@ def _with_wide_constant(function: Any, *operands: Any) -> Any:
         return None
     traced, wide = operands if isinstance(operands[0], Traced) else operands[::-1]
     if function is operator.and_ or (function is operator.mod and traced is operands[0]):
-        require_within(number_of(traced, INT64), 0, INT64_MAX, overflow)
+        if bounds(number := number_of(traced, INT64))[0] < 0:
+            require_exact_sizes([number.value])
+        require_within(number, 0, INT64_MAX, overflow)
         return traced & (wide & INT64_MAX if function is operator.and_ else INT64_MAX)
     if function is operator.truediv and wide.bit_count() == 1:
         return function(*(x * 1.0 for x in operands))
