@@ -115,3 +115,15 @@ def test_a_general_product_of_halves_whose_rows_are_one():
     compiled = ngjit(lambda x, rows: np.tensordot(x, rows, ((0,), (1,))), dynamic=True)
     compiled(x, rows[:10])
     np.testing.assert_array_equal(compiled(x, rows), rows @ x)
+
+
+@pytest.mark.parametrize("index", [1, 2**63 - 1, 2**63])
+def test_an_unsigned_index_past_the_signed_ones_overflows(index):
+    def look_up(x, table):
+        best = 0
+        for item in x:
+            if item > best:
+                best = item
+        return table[best]
+
+    check(look_up, np.array([0, index], np.uint64), np.arange(8.0))

@@ -12,9 +12,10 @@ from ngjit.frontend.recording.graph import check, checked_position, current_grap
 from ngjit.frontend.recording.registry import apply_rule
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import as_array, contains_traced
-from ngjit.frontend.values.scalar import as_index
+from ngjit.frontend.values.scalar import TracedScalar, as_index
 from ngjit.frontend.values.shapes import require_equal
 from ngjit.frontend.values.traced import Traced
+from ngjit.ir.casts import parts
 from ngjit.ir.index import (
     INT64_MAX,
     ceil_div,
@@ -27,6 +28,7 @@ from ngjit.ir.index import (
     upper_bound,
 )
 from ngjit.ir.linear import Index, dot
+from ngjit.ir.types import UINT64
 from ngjit.rules.common.layout import specialise_arguments
 
 IndexArray = TracedArray | np.ndarray[Any, Any]
@@ -73,6 +75,9 @@ def out_of_bounds(index: int, extent: int, axis: int) -> IndexError:
 
 
 def position_on(array: TracedArray, axis: int, entry: Any) -> Index:
+    if isinstance(entry, TracedScalar) and entry.dtype == UINT64:
+        message = "Python int too large to convert to C long"
+        check(parts(entry.number)[0] <= INT64_MAX, lambda: OverflowError(message))
     return checked_position(
         as_index(entry), array.extents[axis], lambda *found: out_of_bounds(found[0], found[1], axis)
     )
