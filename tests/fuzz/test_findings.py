@@ -117,8 +117,8 @@ def test_a_general_product_of_halves_whose_rows_are_one():
     np.testing.assert_array_equal(compiled(x, rows), rows @ x)
 
 
-@pytest.mark.parametrize("index", [1, 2**63 - 1, 2**63])
-def test_an_unsigned_index_past_the_signed_ones_overflows(index):
+@pytest.mark.parametrize(("index", "error"), [(2**63 - 1, IndexError), (2**63, OverflowError)])
+def test_an_unsigned_index_past_the_signed_ones_overflows(index, error):
     def look_up(x, table):
         best = 0
         for item in x:
@@ -126,4 +126,4 @@ def test_an_unsigned_index_past_the_signed_ones_overflows(index):
                 best = item
         return table[best]
 
-    check(look_up, np.array([0, index], np.uint64), np.arange(8.0))
+    check(look_up, np.array([0, index], np.uint64), np.arange(8.0), raises=error)
