@@ -4,6 +4,7 @@ import itertools
 import math
 import platform
 
+import ml_dtypes
 import numpy as np
 import pytest
 from oracle import check, check_fresh
@@ -127,3 +128,11 @@ def test_an_unsigned_index_past_the_signed_ones_overflows(index, error):
         return table[best]
 
     check(look_up, np.array([0, index], np.uint64), np.arange(8.0), raises=error)
+
+
+@pytest.mark.parametrize("dtype", [ml_dtypes.bfloat16, np.float16])
+@pytest.mark.parametrize("cpu", ["host", pytest.param("sse", marks=only_x86)])
+def test_a_16_bit_scalar_reaches_a_threaded_kernel(dtype, cpu, monkeypatch):
+    monkeypatch.setenv("NGJIT_CPU", cpu)
+    x = whole(140_000).astype(dtype)
+    check(lambda x, by_int, by_half: (x / by_int, x * by_half, x - x[3]), x, 100, dtype(0.5))

@@ -11,7 +11,7 @@ entry, which LLVM does not optimise.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import ClassVar
 
 from mlir import ir
@@ -89,7 +89,14 @@ def run(module: ir.Module, settings: Settings) -> None:
 def _is_cold(driver: ir.Operation) -> bool:
     """Does it spend nearly all its time in kernels? Then LLVM need not optimise it."""
     calls = walk(driver, "func.call", "ng.parallel")
+    if _has_halves(value for op in walk(driver) for value in op.operands):
+        return False
     return any(map(CYCLES.is_on, calls)) and all(map(_is_cold_loop, walk(driver, *LOOPS)))
+
+
+def _has_halves(values: Iterable[ir.Value]) -> bool:
+    """Unoptimised code moves a 16-bit float through a library function, which may be missing."""
+    return any(isinstance(each.type, ir.F16Type | ir.BF16Type) for each in values)
 
 
 def _is_cold_loop(loop: ir.Operation) -> bool:
@@ -137,7 +144,8 @@ def _add_entry(
         given = [*bounds, scratch, frame][at - packed]
         return buffer_at(given, parameters[at].type) if given == scratch else given
 
-    mark_for_llvm(entry, "noinline", "optnone")
+    if not _has_halves(parameters):
+        mark_for_llvm(entry, "noinline", "optnone")
     with ir.InsertionPoint(body(entry)):
         if is_cold:
             _inline(driver, argument)
