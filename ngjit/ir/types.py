@@ -39,6 +39,10 @@ def real_dtype(dtype: DType) -> DType:
     return np.dtype(f"f{dtype.itemsize // 2}") if dtype.kind == "c" else dtype
 
 
+def is_half_type(type_: ir.Type) -> bool:
+    return isinstance(type_, ir.F16Type | ir.BF16Type)
+
+
 def integer_type(bits: int) -> ir.Type:
     return ir.IntegerType.get_signless(bits)
 

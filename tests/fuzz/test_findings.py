@@ -136,3 +136,16 @@ def test_a_16_bit_scalar_reaches_a_threaded_kernel(dtype, cpu, monkeypatch):
     monkeypatch.setenv("NGJIT_CPU", cpu)
     x = whole(140_000).astype(dtype)
     check(lambda x, by_int, by_half: (x / by_int, x * by_half, x - x[3]), x, 100, dtype(0.5))
+
+
+@only_x86
+def test_a_16_bit_scalar_is_passed_to_a_kernel_beside_a_loop(monkeypatch):
+    def scaled(x, n):
+        best = x[0]
+        for i in range(n):
+            if x[i] > best:
+                best = x[i]
+        return np.where(x > best, x, best) / 3.0
+
+    monkeypatch.setenv("NGJIT_CPU", "sse")
+    check(scaled, whole(140_000).astype(ml_dtypes.bfloat16), 3, dynamic=True)

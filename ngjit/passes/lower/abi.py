@@ -55,7 +55,7 @@ from ngjit.ir.pointers import (
     store_words,
 )
 from ngjit.ir.scalar import Val, constant, maximum
-from ngjit.ir.types import INT32, INT64, UINT64, integer_type
+from ngjit.ir.types import INT32, INT64, UINT64, integer_type, is_half_type
 from ngjit.ir.view import buffer_size, item_bytes
 from ngjit.passes.analysis.aliasing import is_result
 from ngjit.passes.lower.tasks import drivers
@@ -96,7 +96,7 @@ def _is_cold(driver: ir.Operation) -> bool:
 
 def _has_halves(values: Iterable[ir.Value]) -> bool:
     """Unoptimised code moves a 16-bit float through a library function, which may be missing."""
-    return any(isinstance(each.type, ir.F16Type | ir.BF16Type) for each in values)
+    return any(is_half_type(each.type) for each in values)
 
 
 def _is_cold_loop(loop: ir.Operation) -> bool:

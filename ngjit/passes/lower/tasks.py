@@ -37,7 +37,7 @@ from ngjit.ir.operations import (
     symbol,
     walk,
 )
-from ngjit.ir.types import integer_type
+from ngjit.ir.types import integer_type, is_half_type
 from ngjit.passes.analysis.cost.duration import most_cycles
 from ngjit.passes.analysis.cost.trips import evident_trips, trip_count
 from ngjit.passes.dead_code import is_pure
@@ -115,7 +115,7 @@ def _counting_from_zero(op: ir.Operation) -> ir.Operation:
 def _capture_halves_as_bits(op: ir.Operation) -> None:
     """A task's words have no 16-bit floats, which a hoisted conversion can leave outside it."""
     for value in captured_values(op):
-        if isinstance(value.type, ir.F16Type | ir.BF16Type):
+        if is_half_type(value.type):
             with ir.InsertionPoint(op):
                 bits = emit("arith.bitcast", [value], [integer_type(16)]).result
             with ir.InsertionPoint.at_block_begin(body(op)):

@@ -12,7 +12,7 @@ from ngjit.contract.abi import SCHEDULED
 from ngjit.ir.index import emit_index
 from ngjit.ir.linear import Index, atom, constant_part
 from ngjit.ir.operations import body, emit, function, mark_for_llvm, mark_unaliased
-from ngjit.ir.types import buffer_type, index_type
+from ngjit.ir.types import buffer_type, index_type, integer_type, is_half_type
 from ngjit.passes.analysis.aliasing import may_alias
 from ngjit.passes.kernels.model.expr import LOAD, OUTER, POSITION, Access, Affine, Expr, node
 from ngjit.passes.kernels.model.kernel import Kernel
@@ -44,11 +44,18 @@ class Interface:
             else emit("memref.cast", [each], [_any_size(each)]).result
             for each in self.buffers
         ]
-        return [*buffers, *map(emit_index, self.indices.values()), *self.scalars]
+        scalars = [_bitcast(each, _passed_as(each)) for each in self.scalars]
+        return [*buffers, *map(emit_index, self.indices.values()), *scalars]
 
     def types(self) -> list[ir.Type]:
         indices = [index_type()] * len(self.indices)
-        return [*map(_any_size, self.buffers), *indices, *(each.type for each in self.scalars)]
+        return [*map(_any_size, self.buffers), *indices, *map(_passed_as, self.scalars)]
+
+    def received(self, arguments: list[ir.Value]) -> list[ir.Value]:
+        """The function's arguments, with each scalar in its own type again."""
+        first = len(arguments) - len(self.scalars)
+        types = (each.type for each in self.scalars)
+        return [*arguments[:first], *map(_bitcast, arguments[first:], types)]
 
     def unaliased(self) -> tuple[bool, ...]:
         return tuple(
@@ -92,6 +99,15 @@ def _family(owner: Any, offset: Index) -> Hashable:
     return owner, offset - constant_part(offset)
 
 
+def _passed_as(scalar: ir.Value) -> ir.Type:
+    """LLVM may pass a 16-bit float through a library function, which may be missing."""
+    return integer_type(16) if is_half_type(scalar.type) else scalar.type
+
+
+def _bitcast(value: ir.Value, type_: ir.Type) -> ir.Value:
+    return value if value.type == type_ else emit("arith.bitcast", [value], [type_]).result
+
+
 def _any_size(buffer: ir.Value) -> ir.Type:
     return buffer_type(buffer.type.element_type)
 
@@ -111,6 +127,7 @@ def define_kernel(
         is_scheduled = schedule.block.vector_axis is not None
         mark_for_llvm(op, "noinline", *[SCHEDULED] * is_scheduled)
     with ir.InsertionPoint(body(op)):
-        LoopEmitter(interface.bound_to(list(body(op).arguments)), schedule, target).emit()
+        kernel = interface.bound_to(interface.received(list(body(op).arguments)))
+        LoopEmitter(kernel, schedule, target).emit()
         emit("func.return")
     return op
