@@ -149,3 +149,8 @@ def test_a_16_bit_scalar_is_passed_to_a_kernel_beside_a_loop(monkeypatch):
 
     monkeypatch.setenv("NGJIT_CPU", "sse")
     check(scaled, whole(140_000).astype(ml_dtypes.bfloat16), 3, dynamic=True)
+
+
+@pytest.mark.parametrize("exponent", [2, 3])
+def test_a_power_of_bools_has_the_dtype_of_its_short_cut(exponent):
+    check(lambda x, n: x**n, whole(9) > 0, exponent)
