@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 _LIBRARY_FOLDERS = (os.path.dirname(__file__) + os.sep, os.path.dirname(np.__file__) + os.sep)
+_ALGORITHMS_FOLDER = os.path.join(os.path.dirname(__file__), "library", "")
 DEFAULT_REMEDY = "Move it out of the compiled function, or pass fallback=True to run as NumPy."
 decorated_packages: set[str] = set()  # their lines are the user's, even if they are installed
 
@@ -32,6 +33,11 @@ class SourceLine(NamedTuple):
 def is_library_file(file: str) -> bool:
     """Is the file part of ngjit or NumPy?"""
     return file.startswith(_LIBRARY_FOLDERS)
+
+
+def is_algorithm_file(file: str) -> bool:
+    """Is the file in `ngjit.library`, whose code is traced but is not the user's?"""
+    return file.startswith(_ALGORITHMS_FOLDER)
 
 
 @functools.cache

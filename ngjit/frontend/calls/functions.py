@@ -9,6 +9,8 @@ from ngjit.contract.signature import Attribute, HasLength, Is, Item
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.outside.inputs import current_inputs
 from ngjit.frontend.outside.places import function_source
+from ngjit.frontend.outside.provenance import is_algorithm
+from ngjit.frontend.recording.registry import FUNCTIONS
 
 MAX_CALL_DEPTH = 64  # each takes several Python frames, and Python allows a thousand
 MAX_CALLS = 50_000  # a second or two of tracing
@@ -17,6 +19,8 @@ MAX_CALLS = 50_000  # a second or two of tracing
 def call_user_function(
     function: types.FunctionType, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
+    if is_algorithm(function) and function in FUNCTIONS:  # an intrinsic
+        return FUNCTIONS[function](*args, **kwargs)
     inputs = current_inputs()
     if inputs.call_depth >= MAX_CALL_DEPTH:
         raise nesting_error()
@@ -50,8 +54,11 @@ def _run(function: types.FunctionType, args: tuple[Any, ...], kwargs: dict[str, 
         return function(*args, **kwargs)
     if sourceless.is_copy(function):
         return sourceless.call_exposed(function, args, kwargs)
-    current_inputs().guard(Is(Attribute(function_source(function), "__code__"), function.__code__))
-    defaults = _lifted_defaults(function, args, kwargs)
+    defaults = function.__defaults__ or (), function.__kwdefaults__ or {}
+    if not is_algorithm(function):
+        code = Attribute(function_source(function), "__code__")
+        current_inputs().guard(Is(code, function.__code__))
+        defaults = _lifted_defaults(function, args, kwargs)
     if copy := hooks.hooked_copy(function):
         copy.__defaults__, copy.__kwdefaults__ = defaults
         return copy(*args, **kwargs)

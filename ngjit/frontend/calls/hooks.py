@@ -20,6 +20,7 @@ from ngjit.frontend.outside.places import (
     read_variable,
     variable_place,
 )
+from ngjit.frontend.outside.provenance import is_algorithm
 from ngjit.frontend.outside.proxies import unexposed
 from ngjit.frontend.recording.constants import TRACERS_EXCEPTIONS
 from ngjit.frontend.recording.graph import current_graph, is_tracing
@@ -59,11 +60,12 @@ class _Variables(_Accessor):
 
     def __getattribute__(self, name: str) -> Any:
         function, reader = _state(self)
-        if is_tracing():
+        if is_tracing() and not is_algorithm(function):
             return read_variable(function, name, reader)
         if cell := _cells(function).get(name):
             return cell.cell_contents
-        return eval(name, function.__globals__)
+        namespace = function.__globals__
+        return namespace[name] if name in namespace else eval(name, namespace)
 
     def __setattr__(self, name: str, value: Any) -> None:
         function = _state(self)[0]

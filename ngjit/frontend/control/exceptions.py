@@ -12,7 +12,7 @@ import numpy as np
 
 from ngjit import ops
 from ngjit.contract.abi import FAILURE_WORDS
-from ngjit.errors import is_library_file
+from ngjit.errors import is_algorithm_file, is_library_file
 from ngjit.frontend.calls.dispatch import call
 from ngjit.frontend.control.messages import Deferred, builder_of, is_pending
 from ngjit.frontend.recording.constants import TRACERS_EXCEPTIONS
@@ -36,8 +36,9 @@ def raised_by(code: Callable[[], Any]) -> BaseException | None:
         raise
     except USERS_EXCEPTIONS as error:
         *_, (frame, _) = traceback.walk_tb(error.__traceback__)
-        if is_library_file(frame.f_code.co_filename):  # a rule may not raise it for exact sizes
-            current_graph().sizes.give_up()
+        file = frame.f_code.co_filename
+        if is_library_file(file) and not is_algorithm_file(file):
+            current_graph().sizes.give_up()  # a rule may not raise it for exact sizes
         return error
     return None
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from mlir import ir
 
-from ngjit.errors import SourceLine, UnsupportedError
+from ngjit.errors import SourceLine, UnsupportedError, is_algorithm_file, user_line
 from ngjit.frontend.recording.constants import NeedsConstant
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.history import Lessons, Retrace
@@ -21,19 +21,23 @@ class Site(NamedTuple):
     file: str
     line: int
     column: int
+    algorithm: SourceLine | None = None  # where it stands in the library that this line calls
 
     @classmethod
     def of(cls, position: Position, body: Callable[..., Any]) -> Site:
-        return cls(body.__code__.co_filename, *position)
+        file, (line, column) = body.__code__.co_filename, position
+        if is_algorithm_file(file) and (caller := user_line()):
+            return cls(*caller, column, SourceLine(file, line))
+        return cls(file, line, column)
 
     @property
     def where(self) -> SourceLine:
         return SourceLine(self.file, self.line)
 
     def location(self) -> ir.Location:
-        """Columns count from 1 here; other operations have column 0, and so no site."""
+        """Columns count from 1 here; other operations and the library's have column 0: no site."""
         current_graph().operation_count += 1
-        return ir.Location.file(self.file, self.line, self.column + 1)
+        return ir.Location.file(self.file, self.line, 0 if self.algorithm else self.column + 1)
 
     @property
     def obstacle(self) -> str | None:

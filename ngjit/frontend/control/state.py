@@ -185,7 +185,8 @@ class State:
 
 
 def _is_ours(module: str | None) -> bool:
-    return str(module).partition(".")[0] == "ngjit"
+    names = str(module).split(".")
+    return names[0] == "ngjit" and names[1:2] != ["library"]
 
 
 def _parts(value: Any) -> list[Any]:

@@ -11,7 +11,7 @@ import sys
 import types
 from typing import Any
 
-from ngjit.errors import decorated_packages, installed_prefixes
+from ngjit.errors import decorated_packages, installed_prefixes, is_algorithm_file
 from ngjit.frontend.recording.graph import current_graph
 
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8  # CPython's Py_TPFLAGS_*
@@ -42,12 +42,17 @@ def is_numba_function(value: Any) -> bool:
 
 def _is_users(package: str, file: str) -> bool:
     if package in _NEVER_THE_USERS:
-        return False
+        return is_algorithm_file(file)
     if package in _ALWAYS_FOLLOWED:
         return True
     graph = current_graph()
     is_claimed = package in graph.history.packages or package in graph.followed_packages
     return is_claimed or not file.startswith(installed_prefixes())
+
+
+def is_algorithm(function: Any) -> bool:
+    """Is it a function of `ngjit.library`? Those never change, and so need no guards."""
+    return type(function) is types.FunctionType and is_algorithm_file(function.__code__.co_filename)
 
 
 def claim_package(decorated: Any) -> None:
