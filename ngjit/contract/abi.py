@@ -6,9 +6,10 @@ A program's object code defines one symbol:
 
 `words` holds one word for each parameter: a pointer, or a scalar's bits in the low end.
 `scratch` is `Needs.shared_bytes` long. The frame belongs to one thread of one call. Its
-first `FAILURE_WORDS` words receive the values for a failure's message; the rest is the runtime's.
+first `FAILURE_WORDS` words receive the values for a failure's message. `HOLD_SLOTS` pairs follow,
+each a held random generator, or 0, and its `bitgen_t`. The rest is the runtime's.
 Status 0 is success, a positive status is the number of a failure, counted from 1, and a negative
-one comes from the runtime. The program may import libc, libm and:
+one comes from the runtime. The program may import libc, libm, its signature's symbols and:
 
     int32 ngjit_parallel(frame, task, int64 *words, int64 count)
         Cover [0, count) with calls `int32 task(frame, scratch, words, int64 begin, int64 end)`,
@@ -18,6 +19,9 @@ one comes from the runtime. The program may import libc, libm and:
         Cheap. Returns INTERRUPTED after Ctrl-C, on any thread of the call.
     int32 ngjit_host(frame, int64 callee, int64 *words)
         Run a host call, whose result words follow its operand words.
+    int32 ngjit_hold(frame, int64 slot, PyObject *generator, int64 of_python)
+        Take the generator's lock, which for one of Python's is the GIL, and fill the slot. Any
+        service may empty any other slot.
     char *ngjit_reserve(frame, int64 site, int64 bytes)
         Room for a buffer of run-time size, or NULL. It lasts until this frame next asks for the
         same site, or the call ends.
@@ -33,9 +37,12 @@ PROGRAM_SYMBOL = "ngjit_program"
 PARALLEL_SYMBOL = "ngjit_parallel"
 POLL_SYMBOL = "ngjit_poll"
 HOST_SYMBOL = "ngjit_host"
+HOLD_SYMBOL = "ngjit_hold"
+SYMBOL_PREFIX = "ngjit_native_"  # so that LLVM takes none for a function that it knows
 RESERVE_SYMBOL = "ngjit_reserve"
 
 FAILURE_WORDS = 8
+HOLD_SLOTS = 8  # more generators than this take turns
 SCRATCH_ALIGNMENT = 64  # a cache line, and the widest vector
 INTERRUPTED = -1  # a signal handler or a host call raised; the runtime holds the exception
 OUT_OF_MEMORY = -2

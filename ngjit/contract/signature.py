@@ -310,7 +310,7 @@ class HostCall:
 
 @dataclass(frozen=True, eq=False)
 class ScalarCall:
-    """A host call that the runtime makes itself, with no Python frame: `random.random()`.
+    """A host call that the runtime makes itself, with no Python frame: `time.time()`.
 
     Its words are the callable's address (an `ObjectAt` parameter's word; left out if `function`
     is given), one word for each operand, and the result. Each type is `float` or `int`, and there
@@ -328,18 +328,6 @@ MAX_SCALAR_OPERANDS = 4
 
 
 @dataclass(frozen=True, eq=False)
-class NextDouble:
-    """A host call that draws `rng.random()` through the bit generator's C entry point.
-
-    Its words are the address of `rng.bit_generator.capsule` (an `ObjectAt` parameter's word) and
-    the float64 result. The bit generator must outlive the call, as it does when it is itself an
-    `ObjectAt` parameter or belongs to an argument.
-    """
-
-    description: str
-
-
-@dataclass(frozen=True, eq=False)
 class NativeCall:
     """A host call of machine code that `owner` keeps alive: `int64 run(call, entry, words)`.
 
@@ -351,8 +339,17 @@ class NativeCall:
     owner: object
 
 
-AnyHostCall: TypeAlias = HostCall | ScalarCall | NextDouble | NativeCall
+AnyHostCall: TypeAlias = HostCall | ScalarCall | NativeCall
 """A program with host calls holds the GIL, so they may only be made outside parallel loops."""
+
+
+@dataclass(frozen=True, eq=False)
+class NativeSymbol:
+    """Code or data that the program's machine code knows only by name. `owner` keeps it alive."""
+
+    name: str
+    address: int
+    owner: object
 
 
 @dataclass(frozen=True, eq=False)
@@ -371,6 +368,7 @@ class Signature:
     """
     lock: Source | None = None
     """Taken once the guards hold, which are then tested again, and held until all is built."""
+    symbols: tuple[NativeSymbol, ...] = ()
 
     @property
     def is_general(self) -> bool:

@@ -116,6 +116,13 @@ def _refuse_python(graph: Graph) -> None:
             "Make the call outside the exported function, and pass its result as an argument.",
             next(iter(source_lines(op.location)), None),
         )
+    for op in walk(graph.module.operation, "ng.hold", "ng.symbol"):
+        subject = "A random generator" if op.name == "ng.hold" else op.attributes["name"].value
+        raise UnsupportedError(
+            f"{subject} belongs to the Python process, which an export does not have.",
+            "Make the call outside the exported function, and pass its result as an argument.",
+            next(iter(source_lines(op.location)), None),
+        )
     changed = [f" ({source_name(source)})" for _, source, _ in changes(graph.part(Inputs))]
     # Even a change that is undone later must be saved, in a scalar result, in case of a failure.
     if changed or NewScalar in map(type, graph.parameters):

@@ -142,8 +142,15 @@ class _Attempt:
             graph.sizes.give_up()
         lists = graph.guards, graph.parameters, graph.failures, graph.host_calls
         guards, parameters, failures, host_calls = (tuple[Any, ...](each) for each in lists)
-        ending = (result, failures, host_calls, on_failure)
-        signature = Signature(len(args), tuple(kwargs), guards, parameters, *ending, graph.lock)
+        ending = (
+            result,
+            failures,
+            host_calls,
+            on_failure,
+            graph.lock,
+            tuple(graph.symbols.values()),
+        )
+        signature = Signature(len(args), tuple(kwargs), guards, parameters, *ending)
         return TracedProgram(graph.module, signature, graph.sizes.layout)
 
     def _run(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Result:
@@ -170,7 +177,8 @@ class _Attempt:
     def _raise_after_effects(self, error: BaseException) -> Result:
         """What came before the exception must still happen, or may fail first: compile that."""
         written, changed = self._written_inputs(), list(changes(self.inputs))
-        has_effects = written or changed or self.graph.host_calls or self.graph.failures
+        graph = self.graph
+        has_effects = written or changed or graph.host_calls or graph.holds or graph.failures
         if not has_effects and all(type(each) in (str, int) for each in error.args):
             raise error
         self.inputs.arrays.flags_matter = True

@@ -16,7 +16,11 @@ DIVISIONS = (
     *FLOOR_DIVISIONS,
 )
 CHECKS = ("ng.check", "ng.index", *CHECKED_ARITHMETIC)
-FAILING = (*CHECKS, "ng.host_call")
+ORDERED = ("ng.host_call", "ng.hold")
+"""They have effects outside the program's buffers, so they run in order, on the caller's thread."""
+NATIVE = ("ng.symbol", "ng.native_call", "ng.hold", "ng.peek", "ng.poke")
+"""They reach code and data of the process that runs the program."""
+FAILING = (*CHECKS, *ORDERED)
 """The operations that can end a program."""
 
 

@@ -211,6 +211,55 @@ irdl.dialect @ng {
     irdl.attributes {"callee" = %callee, "writes" = %writes}
   }
 
+  // The address that is bound to `name` when the program is loaded.
+  irdl.operation @symbol {
+    %word = irdl.is i64
+    %name = irdl.base "#builtin.string"
+    irdl.results(address: %word)
+    irdl.attributes {"name" = %name}
+  }
+
+  // Call the C function at `callee`, with no Python in between. Its values are the operands: a
+  // scalar, or a flat buffer with a byte offset, which make one pointer. `packing` has 0 for each
+  // C argument that is one value, and n for one that points to n values, a word each.
+  // It writes only the buffers at the positions `writes`, and takes about `cost` operations.
+  // It may run on any thread and in any order, unless an ng.hold stands before it.
+  irdl.operation @native_call {
+    %word = irdl.is i64
+    %any = irdl.base @ng::@any
+    %scalar = irdl.any
+    %packing = irdl.any
+    %writes = irdl.any
+    %cost = irdl.base "#builtin.integer"
+    irdl.operands(callee: %word, operands: variadic %any)
+    irdl.results(result: variadic %scalar)
+    irdl.attributes {"packing" = %packing, "writes" = %writes, "cost" = %cost}
+  }
+
+  // Make sure that no other thread uses the random generator at `owner`, until the next poll, host
+  // call, parallel loop or ng.hold. It gives NumPy's `bitgen_t`, unless it is `of_python`.
+  irdl.operation @hold {
+    %word = irdl.is i64
+    %slot = irdl.base "#builtin.integer"
+    %of_python = irdl.base "#builtin.integer"
+    irdl.operands(owner: %word)
+    irdl.results(state: %word)
+    irdl.attributes {"slot" = %slot, "of_python" = %of_python}
+  }
+
+  // Read and write the memory of what is held, at a byte offset from an address.
+  irdl.operation @peek {
+    %word = irdl.is i64
+    %scalar = irdl.any
+    irdl.operands(address: %word, offset: %word)
+    irdl.results(value: %scalar)
+  }
+  irdl.operation @poke {
+    %word = irdl.is i64
+    %scalar = irdl.any
+    irdl.operands(address: %word, offset: %word, value: %scalar)
+  }
+
   // The rest are made by passes.
 
   // Cover [0, count) with calls `task(captures..., begin, end)` on the pool's threads.

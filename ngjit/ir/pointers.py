@@ -70,6 +70,8 @@ def store_words(values: Sequence[ir.Value], words: ir.Value) -> None:
     for position, value in enumerate(values):
         if isinstance(value.type, ir.MemRefType):
             word = pointer_to(value)
+        elif value.type == pointer_type():
+            word = value
         elif value.type == index_type():
             word = emit("arith.index_cast", [value], [integer_type(64)]).result
         else:

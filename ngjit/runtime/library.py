@@ -29,11 +29,12 @@ _SERVICES = {
     abi.PARALLEL_SYMBOL: pool.parallel,
     abi.POLL_SYMBOL: services.poll,
     abi.HOST_SYMBOL: services.host,
+    abi.HOLD_SYMBOL: services.hold,
     abi.RESERVE_SYMBOL: services.reserve,
 }
 _BUILTINS = [entry.call_function, entry.call_program, entry.failing_step]
 _ALLOCATOR = [blocks.allocate, blocks.allocate_zeroed, blocks.reallocate, blocks.release]
-_HOST_CALLS = [services.call_with_address, services.call_with_scalars, services.next_double]
+_HOST_CALLS = [services.call_with_address, services.call_with_scalars]
 _EXPORTS = [
     *_SERVICES.values(),
     *_BUILTINS,
@@ -95,7 +96,8 @@ class Runtime:
         imports |= {
             foreign.EXCEPTION: id(Exception),
             foreign.NDARRAY: id(np.ndarray),
-            foreign.MISS_NAME: id(_forever(sys.intern("miss"))),
+            **{each: id(_forever(sys.intern(name))) for name, each in foreign.NAMES.items()},
+            foreign.FALSE: id(False),
             foreign.TRUE: id(True),
             entry.ERROR_STATE: id(_forever(error_state.VARIABLE)),
             entry.LAST_HARMLESS: id(_forever(error_state.last_harmless)),

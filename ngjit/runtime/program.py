@@ -21,10 +21,6 @@ from ngjit.runtime.native.builder import WORD_BYTES
 from ngjit.runtime.native.layout import Code, Frame, HostEntry
 from ngjit.runtime.threads import refresh_count
 
-# How often a long call looks for Ctrl-C. Taking the GIL can cost 5 ms while other threads run.
-SIGNAL_NANOSECONDS = 50_000_000
-# A program with host calls holds the GIL until then, so it keeps to Python's own switch interval.
-SIGNAL_NANOSECONDS_WITH_GIL = 5_000_000
 _LANE_ALIGNMENT = 2 * abi.SCRATCH_ALIGNMENT  # neighbouring cache lines are fetched together
 _MAX_SCRATCH_BYTES = sys.maxsize >> 10  # more than any machine has, and safe to multiply by threads
 
@@ -43,7 +39,8 @@ def load_program(executable: abi.Executable, signature: sig.Signature, runtime: 
     needs, keeper = executable.needs, Keeper()
     if max(needs.shared_bytes, needs.thread_bytes) > _MAX_SCRATCH_BYTES:
         raise MemoryError(f"Unable to allocate {needs.shared_bytes + needs.thread_bytes} bytes")
-    library = Library(executable.object_code, runtime.services, [abi.PROGRAM_SYMBOL])
+    symbols = {abi.SYMBOL_PREFIX + each.name: each.address for each in signature.symbols}
+    library = Library(executable.object_code, runtime.services | symbols, [abi.PROGRAM_SYMBOL])
     keeper.address(library)
     if needs.shared_bytes + needs.thread_bytes >= blocks.LARGE_BYTES:
         weakref.finalize(library, release_kept_blocks).atexit = False
@@ -57,7 +54,6 @@ def load_program(executable: abi.Executable, signature: sig.Signature, runtime: 
         reserve_sites=needs.reserve_sites,
         is_parallel=needs.is_parallel,
         starts_with_gil=needs.is_brief or bool(host_calls),
-        signal_interval=SIGNAL_NANOSECONDS_WITH_GIL if host_calls else SIGNAL_NANOSECONDS,
         host_calls=keeper.data(host_calls) if host_calls else 0,
         make_exception=keeper.address(functools.partial(_exception, signature.failures)),
     )
@@ -76,8 +72,6 @@ def _host_entry(call: sig.AnyHostCall, runtime: Runtime, keeper: Keeper) -> byte
             return HostEntry.pack(run=run, function=keeper.address(call.run))
         case sig.NativeCall():
             return HostEntry.pack(run=call.address, function=keeper.address(call.owner))
-        case sig.NextDouble():
-            return HostEntry.pack(run=runtime.address(services.next_double))
         case sig.ScalarCall():
             assert len(call.operands) <= sig.MAX_SCALAR_OPERANDS
             kinds = enumerate((*call.operands, call.result))

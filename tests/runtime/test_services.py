@@ -294,27 +294,6 @@ def test_scalar_calls():
             scalar_call(callee, (), int)
 
 
-def draw_from_two(frame, scratch, words):
-    operands = stack(2)
-    for index in count_up(6):
-        operands[0] = words[(index >> 1) & 1]
-        host(frame, 0, operands)
-        words[2][index] = operands[1]
-
-
-def test_draws_follow_each_generators_stream():
-    generators, twins = (
-        [np.random.default_rng(1), np.random.Generator(np.random.MT19937(2))] for _ in "ab"
-    )
-    capsules = [sig.Attribute(sig.Attribute(each, "bit_generator"), "capsule") for each in (X, Y)]
-    parameters = [*map(sig.ObjectAt, capsules), new_words(6)]
-    f = function(
-        draw_from_two, 2, [], parameters, sig.ParameterObject(2), host_calls=[sig.NextDouble("")]
-    )
-    assert list(f(*generators).view(float)) == [twins[n].random() for n in (0, 0, 1, 1, 0, 0)]
-    assert generators[0].random() == twins[0].random()
-
-
 def reserve_three_times(frame, scratch, words):
     addresses = words[1]
     for turn, (site, size) in enumerate([(0, words[0]), (1, 1 << 20), (0, 8)]):

@@ -25,11 +25,11 @@ def item_of(container: Any, key: Any) -> Any:
 
 def _item_of(container: Any, key: Any) -> Any:
     container = subscriptable(container)
-    is_table = type(container) in (tuple, list, bytes, Unread)
-    if not (is_table and isinstance(key, TracedScalar) and key.dtype.kind in "iu"):
+    is_sequence = type(container) in (tuple, list, bytes, Unread)
+    if not (is_sequence and isinstance(key, TracedScalar) and key.dtype.kind in "iu"):
         return container[key]
     container = container.whole() if isinstance(container, Unread) else container
-    if isinstance(container, dict) or not _is_table(container):
+    if isinstance(container, dict) or not is_table(container):
         return container[key]
     index, name = as_index(key), type(container).__name__
     if not _should_stay_unknown(index):
@@ -47,10 +47,10 @@ def _should_stay_unknown(index: Index) -> bool:
     return is_out_of_reach(values_in(index))
 
 
-def _is_table(items: Any) -> bool:
+def is_table(items: Any) -> bool:
     """Are they numbers, or tuples whose columns are?"""
     if {each.__class__ for each in items} == {tuple}:
-        return len(set(map(len, items))) == 1 and all(map(_is_table, zip(*items, strict=True)))
+        return len(set(map(len, items))) == 1 and all(map(is_table, zip(*items, strict=True)))
     if any(type(each) is int and each.bit_length() > 63 for each in items):
         return False
     kinds = {each.__class__ for item in items for each in possible_values(item)}

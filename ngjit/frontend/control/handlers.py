@@ -97,7 +97,8 @@ class Cleanup:
     def _effects(self) -> tuple[Any, ...]:
         values = leaves([each for _, _, each in changes(current_inputs())])
         self._kept += values  # so that no identity is used twice
-        return len(self._written), len(current_graph().host_calls), list(map(id, values))
+        graph = current_graph()
+        return len(self._written), len(graph.host_calls), len(graph.holds), list(map(id, values))
 
     def __exit__(self, kind: type[BaseException] | None, *details: Any) -> None:
         if self._hazards and kind is None and self._effects() != self._before:

@@ -11,13 +11,14 @@ from ngjit.errors import CompilerError, UnsupportedError
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.history import Retrace
 from ngjit.ir.control import CONTROL_FLOW, choices
+from ngjit.ir.dialect import NATIVE
 from ngjit.ir.index import index_of, upper_bound
 from ngjit.ir.linear import Index, atom, values_in
 from ngjit.ir.operations import body, captured_values, definer, producer, terminator
 
 # A loop this short is better unrolled, which leaves constants where it would have a choice.
 MAX_UNROLLED_TRIPS = 16
-_READS_DATA = ("memref.load", "ng.host_call")
+_READS_DATA = ("memref.load", "ng.host_call", *NATIVE)
 
 
 class NeedsConstant(BaseException):

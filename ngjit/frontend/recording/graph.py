@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, TypeVar
 
@@ -15,6 +15,7 @@ from ngjit.contract.signature import (
     AnyHostCall,
     Failure,
     Guard,
+    NativeSymbol,
     NewArray,
     NewScalar,
     Parameter,
@@ -50,6 +51,8 @@ class Graph:
         self.parameters: list[Parameter] = []
         self.failures: list[Failure] = []
         self.host_calls: list[AnyHostCall] = []
+        self.symbols: dict[str, NativeSymbol] = {}
+        self.holds: list[Hashable] = []  # the generator of each `ng.hold`
         self.operation_count = 0
         self.unrolled_iterations = 0
         self.is_past_limit = False

@@ -9,6 +9,7 @@ from mlir import ir
 
 from ngjit.ir.analyses import analysis
 from ngjit.ir.attributes import DEPENDENT
+from ngjit.ir.dialect import ORDERED
 from ngjit.ir.index import index_of
 from ngjit.ir.linear import Index, atom, constant_part, linear, terms_of
 from ngjit.ir.operations import ancestors, body, walk
@@ -19,7 +20,7 @@ from ngjit.passes.analysis.bounds.prover import prover
 from ngjit.passes.analysis.dependence import Touch
 from ngjit.passes.kernels.model.steps import own_touches
 
-TOUCHING = ("memref.load", "memref.store", "linalg.generic", "ng.host_call")
+TOUCHING = ("memref.load", "memref.store", "linalg.generic", "ng.host_call", "ng.native_call")
 # Accesses are compared in pairs. A loop with more pairs than this is taken to be dependent.
 MAX_PAIRS = 400
 
@@ -159,6 +160,6 @@ def is_independent(loop: ir.Operation) -> bool:
     return (
         loop.name == "scf.for"
         and not len(loop.results)
-        and not walk(loop, "ng.host_call")
+        and not walk(loop, *ORDERED)
         and has_independent_accesses(loop)
     )

@@ -58,6 +58,7 @@ from ngjit.ir.scalar import Val, constant, maximum
 from ngjit.ir.types import INT32, INT64, UINT64, integer_type, is_half_type
 from ngjit.ir.view import buffer_size, item_bytes
 from ngjit.passes.analysis.aliasing import is_result
+from ngjit.passes.lower import native
 from ngjit.passes.lower.tasks import drivers
 from ngjit.passes.settings import Settings
 
@@ -234,6 +235,14 @@ class _Driver:
         self._pass_on(abi.HOST_SYMBOL, index_val(integer_attribute(op, "callee")).value, words)
         return [load_word(words, len(op.operands) + at, r.type) for at, r in enumerate(op.results)]
 
+    def _hold(self, op: ir.Operation) -> list[ir.Value]:
+        (owner,), slot = op.operands, integer_attribute(op, "slot")
+        place = abi.FAILURE_WORDS + 2 * slot
+        with when(rarely(Val(load_word(self.frame, place, owner.type)).differs(Val(owner)))):
+            of_python = index_val(integer_attribute(op, "of_python")).value
+            self._pass_on(abi.HOLD_SYMBOL, index_val(slot).value, owner, of_python)
+        return [load_word(self.frame, place + 1, owner.type)]
+
     def _parallel(self, op: ir.Operation) -> list[ir.Value]:
         count, *captures = op.operands
         entry = symbol(_entry_name(op.attributes["task"].value))
@@ -270,6 +279,11 @@ class _Driver:
         "ng.check": _check,
         "ng.index": _index,
         "ng.host_call": _host_call,
+        "ng.hold": _hold,
+        "ng.symbol": lambda self, op: native.address_of(op, self.module),
+        "ng.native_call": lambda self, op: native.call(op, self._packed),
+        "ng.peek": lambda self, op: native.peek(op),
+        "ng.poke": lambda self, op: native.poke(op),
         "ng.parallel": _parallel,
         "ng.poll": _poll,
         "ng.reserve": _reserve,

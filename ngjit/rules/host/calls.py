@@ -43,6 +43,7 @@ from ngjit.rules.host.made import MadeObject
 from ngjit.rules.host.objects import Located, located, sendable, snapshot
 from ngjit.rules.host.parts import Fixed, Made, Scalar
 from ngjit.rules.host.probing import Request
+from ngjit.rules.random.dispatch import compiled_draw
 from ngjit.trees import leaves, map_leaves
 
 # These draw from the global generator without being its methods, so no spare could stand in.
@@ -64,13 +65,13 @@ def call_on_host(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         raise UnsupportedError(f"{name} {reason}, so it cannot be compiled.", USE_HOST_CALL)
     if is_random(function):
         function = _ALIASES.get(function, function)
+        if (drawn := compiled_draw(function, args, kwargs)) is not NotImplemented:
+            return drawn
     request = _request(function, args, kwargs)
     if catalog.counts_exactly(function) and not contains_traced(request.args):
         return function(*request.args, **request.kwargs)
     request.may_raise = not catalog.never_raises(function)
     first = request.args[0] if request.args else None
-    if request.function is np.random.Generator.random and len(request.leaves) == 1:
-        return draws.next_double(first, name)
     try:
         expected = forecast(request)
     except UnholdableError as error:

@@ -1,4 +1,4 @@
-"""Scalar draws and clock readings that the runtime makes itself, for Monte Carlo loops."""
+"""Clock readings and the rarer scalar draws, which the runtime calls with no Python frame."""
 
 from __future__ import annotations
 
@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ngjit.contract.signature import MAX_SCALAR_OPERANDS, AnyHostCall, NextDouble, ScalarCall
+from ngjit.contract.signature import MAX_SCALAR_OPERANDS, AnyHostCall, ScalarCall
 from ngjit.frontend.calls.dispatch import source_of
 from ngjit.frontend.values.operands import as_value
 from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar
 from ngjit.ir.casts import from_word, parts, to_word
-from ngjit.ir.types import FLOAT64
 from ngjit.rules.host.made import MadeObject
 from ngjit.rules.host.objects import generator_address
 from ngjit.rules.host.parts import Scalar
@@ -23,16 +22,6 @@ _RESULT_TYPES: dict[type, type] = {float: float, int: int, np.int64: int}
 def _finish(words: Words, call: AnyHostCall, part: Scalar) -> TracedScalar:
     slot = words.add_result()
     return TracedScalar(from_word(words.emit(call)[slot], part.dtype), part.type in PYTHON_DTYPES)
-
-
-def next_double(generator: Any, description: str) -> TracedScalar:
-    """`generator.random()`, through the C entry point of its bit generator."""
-    words = Words()
-    if type(generator) is MadeObject:
-        words.add(generator.address_(of_capsule=True))
-    else:
-        words.add(generator_address(generator, "bit_generator", "capsule"))
-    return _finish(words, NextDouble(description), Scalar(float, FLOAT64))
 
 
 def scalar_call(

@@ -33,11 +33,11 @@ _REFUSED = ("len", "eq", "ne", "str", "format", "array", "setattr", "reduce_ex")
 class MadeObject(RunTimeObject):
     """Stands for an object like `model`, made from `arguments`. Each use of it is a host call.
 
-    One cell holds the object, and the other the capsule of its bit generator, if it has one.
+    A cell holds the object. A generator's usual draws are compiled.
     """
 
     model_: Any
-    cells_: tuple[Buffer, Buffer]
+    cell_: Buffer
     is_of_constants_: bool
     _snapshot: Snapshot
 
@@ -55,8 +55,8 @@ class MadeObject(RunTimeObject):
                 "Make it from a copy, or make it again.",
             ),
         )
-        cells = new_cell(), new_cell()
-        vars(self).update(model_=model, cells_=cells, _snapshot=snapshot, _graph=current_graph())
+        cell, graph = new_cell(), current_graph()
+        vars(self).update(model_=model, cell_=cell, _snapshot=snapshot, _graph=graph)
         vars(self)["is_of_constants_"] = all(
             isinstance(each, _CONSTANTS) and not isinstance(each, Traced) for each in arguments
         )
@@ -67,17 +67,17 @@ class MadeObject(RunTimeObject):
     __hash__ = object.__hash__
     __enter__, __exit__ = enter, leave
 
-    def address_(self, of_capsule: bool = False) -> ir.Value:
+    def address_(self) -> ir.Value:
         if vars(self)["_graph"] is not current_graph():
             raise escaped_error()
         self._snapshot.use()
-        return load(self.cells_[of_capsule].value, 0)
+        return load(self.cell_.value, 0)
 
     def result_(self) -> Result:
         self.address_()
         if self._snapshot.buffers:  # it was made from copies, where Python's might share memory
             _refuse(self)
-        return Rebuilt(operator.itemgetter(0), (ParameterObject(self.cells_[0].value.arg_number),))
+        return Rebuilt(operator.itemgetter(0), (ParameterObject(self.cell_.value.arg_number),))
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not hasattr(self.model_, name):

@@ -260,18 +260,16 @@ class _ViewReceiver(Receiver):
 class _ObjectReceiver(Receiver):
     def __init__(self, part: Made, request: Request) -> None:
         self.made = MadeObject(part.model, request.leaves)
-        self.written = self.made.cells_
+        self.written = [self.made.cell_]
 
     def add_operands(self, words: Words) -> None:
-        self.slots = [words.add(cell.value) for cell in self.written]
+        self.slot = words.add(self.made.cell_.value)
 
     def add_results(self, words: Words) -> Store:
-        type_, (slot, capsule_slot) = type(self.made.model_), self.slots
+        type_, slot = type(self.made.model_), self.slot
 
         def store(at: int, result: Any, arrays: Sequence[Any]) -> bool:
             fill_cell(read_word(at, slot), result)
-            if type(result) is np.random.Generator:
-                fill_cell(read_word(at, capsule_slot), result.bit_generator.capsule)
             return type(result) is type_
 
         return store

@@ -5,7 +5,7 @@ Each is `METH_FASTCALL | METH_KEYWORDS`, and its `self` is a function's `Program
 
 from __future__ import annotations
 
-from ngjit.contract.abi import OUT_OF_MEMORY
+from ngjit.contract.abi import HOLD_SLOTS, OUT_OF_MEMORY
 from ngjit.runtime.guards.steps import ERROR, FAILED, MISS, PROCEED, step
 from ngjit.runtime.native import blocks
 from ngjit.runtime.native import foreign as c
@@ -25,7 +25,7 @@ from ngjit.runtime.native.builder import (
     when,
 )
 from ngjit.runtime.native.layout import Cache, Call, Code, Frame, Table
-from ngjit.runtime.native.services import release_gil, take_gil
+from ngjit.runtime.native.services import let_go, release_gil, take_gil
 
 THREAD_COUNT = Imported("ngjit_thread_count")
 # The objects of `ngjit.error_state`.
@@ -62,7 +62,9 @@ def run(slots: Word, address: Word, first_word: Word) -> Word:
     call = Call.on_stack()
     c.memset(call, 0, Call.words * WORD_BYTES)
     call.code, call.threads, call.lanes = code, threads, lanes
+    call.needs_gil = code.host_calls
     Frame(lanes).call, Frame(lanes).rank = call, 0
+    c.memset(Frame(lanes).held, 0, 2 * HOLD_SLOTS * WORD_BYTES)
     for site in count_up(code.reserve_sites):
         for thread in count_up(threads):
             call.frame(thread).sites[site] = 0
@@ -71,6 +73,7 @@ def run(slots: Word, address: Word, first_word: Word) -> Word:
         release_gil(call)
     status = code.function.call(lanes, lanes + lanes_bytes, slots.at(first_word), returns=INT)
     take_gil(call)
+    let_go(call)
 
     for site in count_up(code.reserve_sites):
         for thread in count_up(threads):
@@ -188,7 +191,7 @@ def call_function(cache: Word, arguments: Word, positional: Word, keywords: Word
             leave(result)
         c.decref(program)
         index.value = place + 1
-    miss = c.get_attribute(cache, c.MISS_NAME)
+    miss = c.get_attribute(cache, c.NAMES["miss"])
     leave_if(miss == 0)
     result = c.vectorcall(miss, arguments, positional, keywords)
     c.decref(miss)

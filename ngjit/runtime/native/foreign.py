@@ -60,19 +60,13 @@ class Array(Object):
     memory_handler = Field()
 
 
-class BitGenerator(Struct):
-    state = Field()
-    next_uint64 = Field()
-    next_uint32 = Field()
-    next_double = Field()
-
-
 incref = CFunction("Py_IncRef")
 decref = CFunction("Py_DecRef")  # accepts NULL
 get_attribute = CFunction("PyObject_GetAttr")
 length_of = CFunction("PyObject_Size")
 compare = CFunction("PyObject_RichCompareBool", INT)
 vectorcall = CFunction("PyObject_Vectorcall")
+call_method = CFunction("PyObject_VectorcallMethod")
 type_flags = CFunction("PyType_GetFlags")
 dict_item = CFunction("PyDict_GetItemWithError")
 context_value = CFunction("PyContextVar_Get", INT)
@@ -105,8 +99,12 @@ NUMPY_API_INDEX = {new_array: 94, box_numpy_scalar: 60, dtypes_equal: 182}
 
 EXCEPTION = Imported("ngjit_Exception")
 NDARRAY = Imported("ngjit_ndarray")
-MISS_NAME = Imported("ngjit_miss_name")
 TRUE = Imported("ngjit_True")
+FALSE = Imported("ngjit_False")
+NAMES = {
+    name: Imported(f"ngjit_name_{name}")
+    for name in ("miss", "_bit_generator", "capsule", "lock", "acquire", "release")
+}
 
 memcpy = CFunction("memcpy")
 memmove = CFunction("memmove")
@@ -116,6 +114,7 @@ malloc = CFunction("malloc")
 free = CFunction("free")
 madvise = CFunction("madvise")
 sched_yield = CFunction("sched_yield")
+sleep_microseconds = CFunction("usleep", INT)
 clock_gettime = CFunction("clock_gettime")
 thread_create = CFunction("pthread_create", INT)
 thread_join = CFunction("pthread_join", INT)

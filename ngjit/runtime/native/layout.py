@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ngjit.contract.abi import FAILURE_WORDS
+from ngjit.contract.abi import FAILURE_WORDS, HOLD_SLOTS
 from ngjit.runtime.native.builder import Condition, Field, Inline, Struct, Word
 from ngjit.runtime.native.foreign import Object
 
@@ -46,7 +46,6 @@ class Code(Struct):
     reserve_sites = Field()
     is_parallel = Field()
     starts_with_gil = Field()
-    signal_interval = Field()
     host_calls = Field()
     make_exception = Field()
 
@@ -70,8 +69,10 @@ class Call(Struct):
     interrupted = Inline()
     first_failure = Inline()  # the lowest rank at which a parallel loop has failed, or 0
     next_signal_check = Field()
-    capsule = Field()  # of the bit generator last drawn from
-    bit_generator = Field()
+    needs_gil = Field()  # it makes host calls, or has drawn from one of Python's generators
+    slots_used = Field()  # no later slot holds a generator
+    locks = Inline(HOLD_SLOTS)  # for each slot, the lock that is held, or 0
+    bit_generators = Inline(HOLD_SLOTS)  # and its bit generator, which is kept alive
 
     def frame(self, thread: Word) -> Frame:
         return Frame(self.lanes + thread * Code(self.code).lane_bytes)
@@ -79,6 +80,7 @@ class Call(Struct):
 
 class Frame(Struct):
     failure = Inline(FAILURE_WORDS)
+    held = Inline(2 * HOLD_SLOTS)
     call = Field()
     rank = Field()  # of this thread's task in its parallel loop: negative, and lower if earlier
     status = Field()  # of this thread's failing task

@@ -30,7 +30,7 @@ from ngjit.runtime.native.builder import (
     when,
 )
 from ngjit.runtime.native.layout import Call, Code, Frame
-from ngjit.runtime.native.services import poll, release_gil
+from ngjit.runtime.native.services import let_go, poll, release_gil
 from ngjit.runtime.native.thread_state import (
     CPU_SET_WORDS,
     float_mode,
@@ -253,7 +253,9 @@ def wait_for(address: Word, frame: Word) -> None:
 def parallel(frame: Word, task: Word, arguments: Word, count: Word) -> Word:
     leave_if(count <= 0)
     pool, call = Pool(POOL.address), Call(Frame(frame).call)
-    with when((frame == call.lanes) & (Code(call.code).host_calls != 0)):
+    with when((frame == call.lanes) & (call.needs_gil != 0)):
+        with when(call.thread_state == 0):
+            let_go(call)
         release_gil(call)
     threads = minimum(count, call.threads)
     with when(threads == 1):

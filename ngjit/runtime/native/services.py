@@ -1,7 +1,8 @@
-"""What a running program may ask for, threads apart: a look at signals, host calls, memory.
+"""What a running program may ask for, threads apart: a look at signals, host calls, memory, locks.
 
 The GIL changes hands lazily. A host call takes it and keeps it, so that a loop of host calls pays
-nothing for it; a parallel loop, or the next look at signals, lets it go.
+nothing for it; a parallel loop, or the next look at signals, lets it go. So does the lock of a
+random generator, which is let go before any Python code runs, and before waiting for another.
 """
 
 from __future__ import annotations
@@ -11,7 +12,7 @@ from ngjit.contract.signature import MAX_SCALAR_OPERANDS
 from ngjit.runtime.native import blocks
 from ngjit.runtime.native import foreign as c
 from ngjit.runtime.native.builder import (
-    DOUBLE,
+    Operand,
     Variable,
     Word,
     count_up,
@@ -23,6 +24,13 @@ from ngjit.runtime.native.builder import (
     when,
 )
 from ngjit.runtime.native.layout import Call, Code, Frame, HostEntry
+
+# How often a long call looks for Ctrl-C. Taking the GIL can cost 5 ms while other threads run.
+SIGNAL_NANOSECONDS = 50_000_000
+# A program that needs the GIL holds it until then, so it keeps to Python's own switch interval.
+SIGNAL_NANOSECONDS_WITH_GIL = 5_000_000
+# Locks are not fair: a thread that waits for one needs this long to wake up and take it.
+HANDOVER_MICROSECONDS = 50
 
 
 def take_gil(call: Call) -> None:
@@ -37,6 +45,83 @@ def release_gil(call: Call) -> None:
         call.thread_state = c.save_thread()
 
 
+def _call_method(name: str, *arguments: Operand) -> Word:
+    """Its result, for a method that gives None or a bool; 0 after an exception."""
+    packed = stack(len(arguments))
+    for at, argument in enumerate(arguments):
+        packed[at] = argument
+    result = c.call_method(c.NAMES[name], packed, len(arguments), 0)
+    c.decref(result)
+    return result
+
+
+@native
+def empty_slot(address: Word, slot: Word) -> int:
+    """With the GIL held. Gives 1 if there was a lock to release."""
+    call = Call(address)
+    Frame(call.lanes).held[slot * 2] = 0
+    lock = call.locks[slot]
+    leave_if(lock == 0)
+    call.locks[slot] = 0
+    _call_method("release", lock)
+    c.decref(lock)
+    c.decref(call.bit_generators[slot])
+    return 1
+
+
+@native
+def let_go(address: Word) -> Word:
+    """Of all generators, with the GIL held. Gives the number of locks that it released."""
+    call, count = Call(address), Variable(0)
+    slots = call.slots_used
+    call.slots_used = 0
+    for slot in count_up(slots):
+        count.value += empty_slot(call, slot)
+    return count.value
+
+
+@native
+def lock_generator(address: Word, slot: Word, owner: Word) -> int:
+    call = Call(address)
+    bit_generator = c.get_attribute(owner, c.NAMES["_bit_generator"])
+    leave_if(bit_generator == 0, INTERRUPTED)
+    capsule = c.get_attribute(bit_generator, c.NAMES["capsule"])
+    lock, outcome = Variable(0), Variable(0)
+    with when(capsule != 0):
+        Frame(call.lanes).held[slot * 2 + 1] = c.capsule_pointer(capsule, c.capsule_name(capsule))
+        c.decref(capsule)
+    with when(c.pending_error() == 0):
+        lock.value = c.get_attribute(bit_generator, c.NAMES["lock"])
+    with when(lock.value != 0):
+        outcome.value = _call_method("acquire", lock.value, c.FALSE)
+    with when(outcome.value == c.FALSE.address):
+        let_go(call)  # its holder may be waiting for one of these
+        outcome.value = _call_method("acquire", lock.value)
+    with when(outcome.value == 0):
+        c.decref(lock.value)
+        c.decref(bit_generator)
+        leave(INTERRUPTED)
+    call.locks[slot], call.bit_generators[slot] = lock.value, bit_generator
+    return 0
+
+
+@native
+def hold(frame: Word, slot: Word, owner: Word, of_python: Word) -> int:
+    call = Call(Frame(frame).call)
+    had_no_gil = call.thread_state != 0
+    take_gil(call)
+    empty_slot(call, slot)
+    with when(of_python != 0):
+        call.needs_gil = 1
+    with when(of_python == 0):
+        leave_if(lock_generator(call, slot, owner) != 0, INTERRUPTED)
+        with when(had_no_gil):
+            release_gil(call)
+    Frame(frame).held[slot * 2] = owner
+    call.slots_used = (call.slots_used > slot).choose(call.slots_used, slot + 1)
+    return 0
+
+
 @native
 def poll(frame: Word) -> Word:
     call = Call(Frame(frame).call)
@@ -45,9 +130,13 @@ def poll(frame: Word) -> Word:
         with when((now >= due) & (call.interrupted[0] == 0)):
             with when(due != 0):  # the first poll only starts the clock
                 take_gil(call)
+                had_locks = let_go(call)
                 call.interrupted.update_atomic("xchg", c.check_signals())
                 release_gil(call)
-            call.next_signal_check = c.nanoseconds() + Code(call.code).signal_interval
+                with when(had_locks != 0):
+                    c.sleep_microseconds(HANDOVER_MICROSECONDS)
+            interval = (call.needs_gil != 0).choose(SIGNAL_NANOSECONDS_WITH_GIL, SIGNAL_NANOSECONDS)
+            call.next_signal_check = c.nanoseconds() + interval
     must_stop = (call.interrupted.load_atomic() != 0) | Frame(frame).is_after_failure()
     return must_stop.choose(INTERRUPTED, 0)
 
@@ -73,6 +162,7 @@ def reserve(frame: Word, site: Word, size: Word) -> Word:
 def host(frame: Word, callee: Word, words: Word) -> Word:
     call = Call(Frame(frame).call)
     take_gil(call)
+    let_go(call)
     entry = HostEntry(Code(call.code).host_calls.at(callee * HostEntry.words))
     return entry.run.call(call, entry, words)
 
@@ -116,17 +206,4 @@ def call_with_scalars(call: Word, address: Word, words: Word) -> int:
         operands[count] = c.unbox_int(result.value)
     c.decref(result.value)
     leave_if(c.pending_error() != 0, INTERRUPTED)
-    return 0
-
-
-@native
-def next_double(address: Word, entry: Word, words: Word) -> int:
-    call, capsule = Call(address), words[0]
-    with when(capsule != call.capsule):
-        call.bit_generator = c.capsule_pointer(capsule, c.capsule_name(capsule))
-        with when(call.bit_generator == 0):
-            leave(INTERRUPTED)
-        call.capsule = capsule
-    generator = c.BitGenerator(call.bit_generator)
-    words[1] = generator.next_double.call(generator.state, returns=DOUBLE)
     return 0

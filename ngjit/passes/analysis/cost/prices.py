@@ -7,7 +7,7 @@ from mlir import ir
 from ngjit.ir.analyses import analysis
 from ngjit.ir.attributes import CYCLES
 from ngjit.ir.dialect import CHECKED_ARITHMETIC, DIVISIONS
-from ngjit.ir.operations import body, children
+from ngjit.ir.operations import body, children, integer_attribute
 from ngjit.ir.scalar import constant_of
 
 OPERATIONS_PER_CYCLE = 2
@@ -46,6 +46,8 @@ def scalar_cost(op: ir.Operation) -> int:
         return DIVISION_COST if constant_of(op.operands[1]) is None else CONSTANT_DIVISION_COST
     if name in ("func.call", "ng.parallel") and CYCLES.is_on(op):
         return int(CYCLES.get(op)) * OPERATIONS_PER_CYCLE
+    if name == "ng.native_call":
+        return integer_attribute(op, "cost")
     is_address = len(op.results) == 1 and isinstance(op.result.type, ir.IndexType)
     return 0 if is_address else operation_cost(name)
 

@@ -23,7 +23,7 @@ from ngjit.passes.kernels.model.reader import read_kernel, simplified
 from ngjit.passes.kernels.model.steps import Step
 from ngjit.passes.kernels.model.writer import write_kernel
 
-_SCALAR_EFFECTS = (*FAILING, "memref.load", "memref.store")
+_SCALAR_EFFECTS = (*FAILING, "memref.load", "memref.store", "ng.native_call")
 
 
 class Kernels:

@@ -8,11 +8,12 @@ from functools import cached_property
 
 from mlir import ir
 
-from ngjit.ir.dialect import FAILING
+from ngjit.ir.dialect import FAILING, unwrap
 from ngjit.ir.index import index_of
 from ngjit.ir.operations import (
     children,
     integer_attribute,
+    integers_attribute,
     producer,
     terminator,
     walk,
@@ -56,6 +57,10 @@ def own_touches(op: ir.Operation) -> Iterator[Touch]:
             operand = producer(wrapped).operands[0]  # type: ignore[union-attr]
             if isinstance(operand.type, ir.MemRefType):
                 yield Touch(read_view(operand).base, at < integer_attribute(op, "writes"))
+    elif op.name == "ng.native_call":
+        for at, operand in enumerate(map(unwrap, list(op.operands)[1:])):
+            if isinstance(operand.type, ir.MemRefType):
+                yield Touch(read_view(operand).base, at in integers_attribute(op, "writes"))
 
 
 @dataclass(eq=False)

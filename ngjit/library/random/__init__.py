@@ -1,0 +1,1 @@
+"""Random variates. A stream is a promise, so the order of every draw and rounding matters here."""

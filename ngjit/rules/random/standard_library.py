@@ -1,0 +1,111 @@
+"""The methods of `random.Random`, which the module's functions are too."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from ngjit.frontend.calls.tables import is_table, item_of
+from ngjit.frontend.recording.graph import user_location
+from ngjit.frontend.values.array import TracedArray
+from ngjit.frontend.values.scalar import as_index, as_python_int
+from ngjit.ir.index import greatest, index_val, least
+from ngjit.ir.linear import Index
+from ngjit.ir.types import INT64
+from ngjit.library.random import sampling, standard
+from ngjit.rules.common.algorithms import call_algorithm
+from ngjit.rules.random.arguments import draws, numbers, require, require_usual
+from ngjit.rules.random.streams import Twister, real_number
+
+_MAX_WIDTH = 1 << 62
+
+
+def _followed(algorithm: Callable[..., Any], kinds: Any) -> None:
+    """Its arguments are numbers of these types, with which the algorithm computes as they are."""
+
+    @draws(algorithm.__name__, of=Random)
+    @functools.wraps(algorithm)
+    def apply(twister: Twister, *args: Any, **kwargs: Any) -> Any:
+        for each in (*args, *kwargs.values()):
+            require_usual(isinstance(each, kinds) and numbers(each) is not None)
+        return call_algorithm(algorithm, twister, *args, **kwargs)
+
+
+for _algorithm in (standard.uniform, standard.expovariate, standard.gauss, standard.normalvariate):
+    _followed(_algorithm, int | float | np.integer | np.floating)
+for _algorithm in (standard.gammavariate, standard.betavariate):
+    _followed(_algorithm, int | float)
+
+
+@draws("random", of=Random)
+def random(twister: Twister) -> Any:
+    return twister.random()
+
+
+def _below(twister: Twister, limit: Index) -> Index:
+    drawn = as_index(call_algorithm(standard.below, twister, as_python_int(limit)))
+    return least(greatest(drawn, 0), limit - 1)  # which proves a subscript right
+
+
+def _integer(value: Any) -> Any:
+    require_usual(isinstance(value, int | np.integer))
+    require_usual(type(value) is not int or abs(value) < _MAX_WIDTH)
+    return as_python_int(as_index(numbers(value, "iu")))
+
+
+def _from_range(twister: Twister, start: Any, width: Any, step: int) -> Any:
+    """Python's ints, which raise if they overflow. The range is not empty."""
+    count = width if abs(step) == 1 else (width - 1) // abs(step) + 1
+    return start + as_python_int(_below(twister, greatest(as_index(count), 1))) * step
+
+
+@draws("randrange", of=Random)
+def randrange(twister: Twister, start: Any, stop: Any = None, step: Any = 1) -> Any:
+    require_usual(
+        type(step) is int and 0 < abs(step) < _MAX_WIDTH and (stop is not None or step == 1)
+    )
+    with user_location():
+        given = [_integer(each) for each in (start, stop) if each is not None]
+        low, high = (0, *given)[-2:]
+        width, steps = high - low if step > 0 else low - high, [step] * (step != 1)
+        ends = [real_number(each, INT64) for each in given]
+        require(real_number(width, INT64) > 0, lambda *n: Random(0).randrange(*n, *steps), *ends)
+        return _from_range(twister, low, width, step)
+
+
+@draws("randint", of=Random)
+def randint(twister: Twister, a: Any, b: Any) -> Any:
+    require_usual(not isinstance(b, np.integer) or b.dtype == INT64)  # or `b + 1` might wrap
+    with user_location():
+        low, high = _integer(a), _integer(b)
+        ends = [real_number(each, INT64) for each in (low, high)]
+        require(ends[0] <= ends[1], Random(0).randint, *ends)
+        return _from_range(twister, low, high - low + 1, 1)
+
+
+@draws("choice", of=Random)
+def choice(twister: Twister, seq: Any) -> Any:
+    require_usual(isinstance(seq, list | tuple) or (isinstance(seq, TracedArray) and seq.ndim))
+    length = seq.extents[0] if isinstance(seq, TracedArray) else len(seq)
+    require_usual(isinstance(seq, TracedArray) or is_table(seq))
+    with user_location():
+        require(index_val(length) > 0, lambda: Random(0).choice(()))
+    return item_of(seq, as_python_int(_below(twister, length)))
+
+
+class _UpTo:
+    def __init__(self, twister: Twister) -> None:
+        self._twister = twister
+
+    def draw(self, most: Any) -> Any:
+        return as_python_int(_below(self._twister, as_index(most) + 1))
+
+
+@draws("shuffle", of=Random)
+def shuffle(twister: Twister, x: Any) -> None:
+    require_usual(isinstance(x, TracedArray) and x.ndim == 1 and x.writeable)
+    call_algorithm(sampling.shuffle, x, _UpTo(twister).draw)

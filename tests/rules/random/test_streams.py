@@ -1,0 +1,196 @@
+"""Compiled draws against the installed NumPy and Python: values, types, errors and final states."""
+
+import pickle
+import random
+
+import numpy as np
+import pytest
+from oracle import assert_same, outcome
+
+from ngjit import ngjit
+
+KINDS = {
+    "generator": lambda: np.random.default_rng(7),
+    "legacy": lambda: np.random.RandomState(7),
+    "python": lambda: random.Random(7),
+}
+numpys = pytest.mark.parametrize("kind", ["generator", "legacy"])
+
+
+def state_of(rng):
+    if isinstance(rng, random.Random):
+        return rng.getstate()
+    is_legacy = isinstance(rng, np.random.RandomState)
+    return pickle.dumps(rng.get_state(legacy=False) if is_legacy else rng.bit_generator.state)
+
+
+def follows(function, make, *calls, host_calls=(), **options):
+    """Each call has the same result or error, and leaves the same state. Gives the errors."""
+    compiled, ours, theirs, errors = ngjit(function, **options), make(), make(), []
+    for arguments in calls:
+        expected, expected_error = outcome(function, (theirs, *arguments))
+        actual, error = outcome(compiled, (ours, *arguments))
+        assert repr(error) == repr(expected_error)
+        assert_same(actual, expected)
+        assert state_of(ours) == state_of(theirs)
+        errors += [error] * (error is not None)
+    assert compiled.explain(ours, *calls[0]).host_calls == list(host_calls)
+    return errors
+
+
+def scalars(rng, a, b, n, p, turns):
+    out = np.empty((turns, 8))
+    for t in range(turns):
+        out[t, 0], out[t, 1] = rng.uniform(-a, b), rng.normal(a, b)
+        out[t, 2], out[t, 3] = rng.exponential(a), rng.gamma(a, b)
+        out[t, 4], out[t, 5] = rng.beta(a, b), rng.poisson(n * a)
+        out[t, 6], out[t, 7] = rng.binomial(n, p), rng.lognormal(sigma=p)
+    return out, rng.random(), rng.standard_exponential(), rng.poisson()
+
+
+@numpys
+def test_scalar_distributions_on_each_of_their_paths(kind):
+    shapes = [(0.3, 0.6), (1.0, 2.5), (4.0, 0.2), (1e-3, 1e-3), (1.01, 1.0)]
+    trials = [(10, 0.3), (90, 0.55), (5000, 0.4), (0, 0.5), (10**6, 0.99)]
+    calls = [(*s, *t, 3001) for s, t in zip(shapes, trials, strict=True)]
+    calls += [(2.0, 2.0, 7, 0.0, 9), (2.0, 2.0, 7, 1.0, 9)]
+    bad = [(np.inf, 1.0, 1, 0.5), (2.0, -1.0, 1, 0.5), (-0.0, 1.0, 1, 0.5), (0.0, 1.0, 1, 0.5)]
+    bad += [(1.0, 1.0, -1, 0.5), (1e19, 1.0, 1, 0.5), (1.0, 1.0, 1, 1.5), (1.0, 1.0, 1, np.nan)]
+    assert len(follows(scalars, KINDS[kind], *calls, *((*each, 2) for each in bad))) == len(bad)
+
+
+def arrays(rng, loc, scale, counts):
+    n = len(loc)
+    return (
+        *(rng.random((2, n)), rng.standard_normal(n), rng.standard_exponential((n, 2))),
+        *(rng.normal(loc, scale), rng.uniform(loc, loc + 1, size=(3, n)), rng.random(0)),
+        *(rng.exponential([1, 2]), rng.poisson(scale), rng.binomial(counts, 0.4), rng.random(())),
+    )
+
+
+@numpys
+def test_arrays_broadcast_their_parameters(kind):
+    def given(n, scale=1.0):
+        return np.arange(n, dtype="f4"), np.array([[2.0], [scale]]), np.arange(n, dtype="u1") * 20
+
+    calls = given(5), given(9), given(7, -1.0), given(6, np.nan)
+    assert len(follows(arrays, KINDS[kind], *calls, dynamic=True)) == 2
+
+
+def test_single_precision_and_out():
+    def draw(rng, out):
+        rng.standard_normal(out=out[1])
+        singles = rng.random(dtype="f4"), rng.standard_normal(3, np.float32)
+        return out.copy(), singles, rng.standard_exponential(dtype=np.float32)
+
+    follows(draw, KINDS["generator"], (np.zeros((2, 5)),))
+
+
+@numpys
+def test_integers_of_every_width(kind):
+    def draw(rng, low, high):
+        one = rng.integers if kind == "generator" else rng.randint
+        found = [one(low, high), one(7), one(low, high, 0), one(-(2**62), 2**62 + 5, 3)]
+        found += [one(low, high + np.arange(3)), one(2, dtype=bool), one(2, size=40, dtype=bool)]
+        for dtype in (np.int8, np.uint16, np.int32, np.uint64, int):
+            found += [one(low, high, dtype=dtype), one(low, high, (2, 3), dtype)]
+        return found, one(low, high, endpoint=True) if kind == "generator" else None
+
+    calls = (0, 100), (5, 6), (3, 128), (4, 4), (0, -3), (0, 129), (-1, 5), (0, 2**40), (0, 2**32)
+    assert len(follows(draw, KINDS[kind], *calls)) == 6
+
+
+@numpys
+def test_choices(kind):
+    def draw(rng, items, p, n):
+        return (
+            *(rng.choice(n), rng.choice(items), rng.choice([-1, 1], 4), rng.choice(n, (2, 2))),
+            *(rng.choice(3, p=p), rng.choice(items[:3], 50, p=p), rng.choice(2, p=[0.5, 0.5])),
+            *(rng.choice(n, 300, replace=False), rng.choice(items, (2, 2), False)),
+        )
+
+    items, p = np.linspace(0, 1, 5), np.array([0.2, 0.0, 0.8])
+    calls = [(items, p, n) for n in (300, 1000, 12_000, 10**5, 299, 0)]
+    calls += [(items, np.array(p), 300) for p in ([0.5] * 3, [-1.0, 1.0, 1.0], [np.nan, 0, 1])]
+    assert len(follows(draw, KINDS[kind], *calls)) == 5
+
+
+@numpys
+def test_shuffles(kind):
+    def draw(rng, table):
+        table = table.copy()
+        rng.shuffle(table[::-1, 1])
+        rng.shuffle(table)
+        found = rng.permutation(len(table)), rng.permutation(table), rng.permutation(table[0])
+        if kind == "generator":
+            rng.shuffle(table, axis=1)
+            found += rng.permutation(table, 1), rng.choice(table), rng.choice(table, 2, axis=1)
+        return table, found
+
+    calls = [(np.arange(3.0 * n).reshape(n, 3),) for n in (6, 11)]
+    follows(draw, KINDS[kind], *calls, dynamic=True)
+
+
+def test_pythons_distributions():
+    def draw(rng, a, b, turns):
+        out = np.empty((turns, 6))
+        for t in range(turns):
+            out[t, 0], out[t, 1] = rng.uniform(a, 3), rng.gauss(a, sigma=b)
+            out[t, 2], out[t, 3] = rng.normalvariate(), rng.expovariate(b)
+            out[t, 4], out[t, 5] = rng.betavariate(a, 1), rng.randrange(3)
+        return out, rng.random()
+
+    calls = (0.4, 2.0, 701), (1.0, 1.0, 50), (3.5, 0.1, 700), (1.0, 0.0, 1), (0.0, 1.0, 1)
+    assert len(follows(draw, KINDS["python"], *calls)) == 2
+
+
+def test_pythons_integers_and_choices():
+    def draw(rng, low, high, items):
+        items = items.copy()
+        rng.shuffle(items)
+        chosen = rng.choice(items), rng.choice([(0, 1), (1, 0), (0, -1)]), rng.choice((1, 2.5))
+        return items, chosen, rng.randint(low, high), rng.randrange(high, low, -3)
+
+    ends = (1, 6), (-5, 2**40), (0, 2**32 - 1), (3, 3), (3, 2)
+    assert len(follows(draw, KINDS["python"], *((*x, np.arange(700)) for x in ends))) == 2
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_host_calls_see_the_state_and_may_change_it(kind):
+    def draw(rng):
+        total = 0.0
+        for _ in range(5):
+            total += rng.gauss() if kind == "python" else rng.standard_normal()
+            total += rng.vonmisesvariate(0.0, 1.0) if kind == "python" else rng.standard_t(3.0)
+        return total
+
+    name = type(KINDS[kind]()).__name__
+    name += ".vonmisesvariate" if kind == "python" else ".standard_t"
+    follows(draw, KINDS[kind], (), (), host_calls=[name])
+
+
+def test_one_program_serves_every_bit_generator_and_seed():
+    def draw(rng, seed):
+        made = [np.random.default_rng(seed + n).normal() for n in range(2)]
+        for n in range(seed):
+            made[0] += np.random.RandomState(n).randn() + random.Random(n).random()
+        return rng.normal(), rng.integers(9), made
+
+    compiled = ngjit(draw)
+    for seed, name in enumerate(["PCG64", "MT19937", "Philox", "SFC64", "PCG64DXSM"]):
+        ours, theirs = (np.random.Generator(getattr(np.random, name)(1)) for _ in range(2))
+        assert_same(compiled(ours, seed), draw(theirs, seed))
+    assert compiled.cache_info().misses == 1
+
+
+def test_the_modules_functions_draw_from_the_global_generators():
+    def draw(seed):
+        np.random.seed(seed)
+        random.seed(seed)
+        found = np.random.rand(2, 3), np.random.randn(), np.random.randint(5), np.random.ranf()
+        return found, random.random(), random.randint(1, 6)
+
+    compiled = ngjit(draw)
+    assert [name.split(".")[-1] for name in compiled.explain(1).host_calls] == ["seed", "seed"]
+    ours = compiled(3), np.random.randn(), random.random()
+    assert_same(ours, (draw(3), np.random.randn(), random.random()))
