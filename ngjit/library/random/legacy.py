@@ -68,7 +68,7 @@ def standard_gamma(stream: Stream, shape: Any) -> Any:
 
 def _gamma_of_small_shape(stream: Stream, shape: Any) -> Any:
     """Rejection from a power below 1 and an exponential tail above."""
-    x, is_accepted = np.float64(0.0), np.False_
+    x, is_accepted = shape, np.False_
     while not is_accepted:
         base, limit = stream.uniform(), standard_exponential(stream)
         if base > 1.0 - shape:
@@ -108,7 +108,7 @@ def beta(stream: Stream, a: Any, b: Any) -> Any:
 
 def _beta_by_rejection(stream: Stream, a: Any, b: Any) -> Any:
     """Jöhnk's method, in logarithms if both powers underflow."""
-    u = v = x = total = np.float64(2.0)
+    u = v = x = total = a + 2.0
     while total > 1.0:
         u, v = stream.uniform(), stream.uniform()
         x = libm.pow(u, 1.0 / a)
@@ -158,7 +158,8 @@ def _binomial_by_rejection(stream: Stream, n: Any, p: Any) -> Any:
     with_left_tail = body + height / left_rate
     area = with_left_tail + height / right_rate
 
-    count, is_accepted = np.int64(0), np.False_
+    count = np.int64(0)
+    is_accepted: Any = np.False_
     while not is_accepted:
         u, v = stream.uniform() * area, stream.uniform()
         if u <= triangle:

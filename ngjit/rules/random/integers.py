@@ -123,8 +123,9 @@ def _known_between(drawn: Val, low: Index, high: Index) -> Index:
 
 
 def _item_at(value: Value, like: TracedArray, at: list[Index]) -> Any:
-    is_array = isinstance(value, TracedArray)
-    return stretched(value, like.extents).read(at) if is_array else value.number
+    if isinstance(value, TracedScalar):
+        return value.number
+    return stretched(value, like.extents).read(at)
 
 
 @draws("integers", of=GENERATOR)
@@ -259,7 +260,7 @@ def choice(
     with user_location():
         population = index_val(items.extents[axis]) if items.ndim else real_number(items, INT64)
         is_needless = index_val(1 if out is None else product(out.extents)).equals(0)
-        nothing = [] if items.ndim else 0
+        nothing: Any = [] if items.ndim else 0
         require((population > 0) | is_needless, lambda: choose(nothing))
         zero, chosen = constant(0, INT64), out
         if p is not None:

@@ -37,8 +37,8 @@ def _followed(algorithm: Callable[..., Any], kinds: Any) -> None:
 
 for _algorithm in (standard.uniform, standard.expovariate, standard.gauss, standard.normalvariate):
     _followed(_algorithm, int | float | np.integer | np.floating)
-for _algorithm in (standard.gammavariate, standard.betavariate):
-    _followed(_algorithm, int | float)
+_followed(standard.gammavariate, int | float)
+_followed(standard.betavariate, int | float)
 
 
 @draws("random", of=Random)

@@ -12,6 +12,7 @@ import struct
 from typing import Any
 
 import numpy as np
+from mlir import ir
 
 from ngjit.contract.abi import HOLD_SLOTS
 from ngjit.frontend.recording.graph import current_graph, user_location
@@ -20,11 +21,12 @@ from ngjit.frontend.values.operands import as_value
 from ngjit.frontend.values.primitives import item_of
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.ir.casts import convert_to_real
+from ngjit.ir.control import branch
 from ngjit.ir.index import index_val
 from ngjit.ir.linear import Index, atom
 from ngjit.ir.operations import emit
 from ngjit.ir.scalar import Val, constant
-from ngjit.ir.types import FLOAT64, INT32, INT64, UINT32, DType, integer_type, scalar_type
+from ngjit.ir.types import FLOAT64, INT32, INT64, UINT32, UINT64, DType, integer_type, scalar_type
 from ngjit.library import libm
 from ngjit.rules.common.native import bound_address, c_function, call_native
 from ngjit.rules.host.made import MadeObject
@@ -126,7 +128,7 @@ def _spare(kind: type) -> Any:
 def _spare_offset() -> int:
     """Where a `RandomState` keeps its second normal variate. The flag is in the word before."""
     probe, mark = np.random.RandomState(0), 0.123456789
-    probe.set_state((*probe.get_state()[:3], 1, mark))
+    probe.set_state(probe.get_state(legacy=False) | {"has_gauss": 1, "gauss": mark})
     memory = ctypes.string_at(id(probe), type(probe).__basicsize__)
     return memory.index(struct.pack("id", 1, mark)) + 8
 
