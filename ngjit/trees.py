@@ -29,3 +29,25 @@ def leaves(tree: Any) -> list[Any]:
 def with_leaves(tree: Any, replacements: Iterable[Any]) -> Any:
     rest = iter(replacements)
     return map_leaves(lambda _: next(rest), tree)
+
+
+def leaves_like(model: Any, tree: Any) -> list[Any] | None:
+    """What the tree has where the model has its leaves, or None if their containers differ."""
+    type_ = type(model)
+    is_sequence = type_ in (tuple, list) or (issubclass(type_, tuple) and hasattr(type_, "_make"))
+    if not (is_sequence or type_ in (dict, slice)):
+        return [tree]
+    if type_ is slice:
+        return leaves(tree) if type(tree) is slice else None
+    # A function may define its named tuple anew at each call.
+    if type(tree).__qualname__ != type_.__qualname__ or len(tree) != len(model):
+        return None
+    if type_ is dict:
+        is_same = list(model) == list(tree)
+        return leaves_like(list(model.values()), list(tree.values())) if is_same else None
+    found = []
+    for pair in zip(model, tree, strict=True):
+        if (part := leaves_like(*pair)) is None:
+            return None
+        found += part
+    return found

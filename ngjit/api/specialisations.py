@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
@@ -69,7 +70,8 @@ class Specialisations(ProgramCache):
             self._notices.falling_back(error_state.refusal())  # for this call, not for its kind
             return self.function(*args, **kwargs)
         runtime = load_runtime(self.options.cache)
-        for _ in range(MAX_ATTEMPTS):
+        last_attempt, attempts = MAX_ATTEMPTS - self.history.restarts, itertools.count()
+        while next(attempts) < last_attempt + self.history.restarts:
             try:
                 program = self._find_or_compile(runtime, args, kwargs)
             except Exception as error:

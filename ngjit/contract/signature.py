@@ -306,6 +306,11 @@ class HostCall:
     description: str
     run: Callable[[int], None]
     may_raise: bool = True  # False if only Ctrl-C can stop it, so that a `try` has nothing to catch
+    is_repeatable: bool = False  # the caller could not tell if it were made twice
+
+
+class Restart(BaseException):
+    """Raised by a host call, before the program has had any effect: it does not fit after all."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,6 @@ from ngjit.frontend.control.exceptions import USERS_EXCEPTIONS, without_pending_
 from ngjit.frontend.control.hooks import CONTROL_HOOKS
 from ngjit.frontend.control.sites import unroll_origin
 from ngjit.frontend.control.variants.splitting import SPLITTER
-from ngjit.frontend.outside.input_arrays import possible_buffers
 from ngjit.frontend.outside.inputs import Inputs
 from ngjit.frontend.outside.places import changes
 from ngjit.frontend.recording.constants import TRACERS_EXCEPTIONS, NeedsConstant
@@ -29,7 +28,6 @@ from ngjit.frontend.recording.raising import last_users_line
 from ngjit.frontend.results.arrays import ArrayResults
 from ngjit.frontend.results.checkpoints import Checkpoints
 from ngjit.frontend.results.describe import Results
-from ngjit.frontend.values.array import Buffer
 from ngjit.ir.analyses import Analyses
 
 
@@ -75,8 +73,6 @@ class _Attempt:
         for part in (self.inputs, self.checkpoints, FORWARDING, CONTROL_HOOKS, SPLITTER):
             graph.attach(part)
         graph.failure_watchers.append(self.checkpoints.take)
-        self.written: set[Buffer] = set()
-        graph.write_watchers.append(self.written.add)
 
     def learn_from(self, request: NeedsConstant) -> None:
         """Make the next attempt know the requested value, or say why none can."""
@@ -166,17 +162,12 @@ class _Attempt:
         except USERS_EXCEPTIONS as error:
             self.graph.sizes.give_up()
             return self._raise_after_effects(without_pending_values(error))
-        self.inputs.arrays.add_guards(self._written_inputs())
+        self.inputs.arrays.add_guards(self.inputs.arrays.written())
         return Results(self.inputs, self.arrays).returning(value, changes(self.inputs))
-
-    def _written_inputs(self) -> set[Buffer]:
-        members = self.inputs.arrays.members
-        written = {each for buffer in self.written for each in possible_buffers(buffer)}
-        return {buffer for buffer in members if buffer.is_written or buffer in written}
 
     def _raise_after_effects(self, error: BaseException) -> Result:
         """What came before the exception must still happen, or may fail first: compile that."""
-        written, changed = self._written_inputs(), list(changes(self.inputs))
+        written, changed = self.inputs.arrays.written(), list(changes(self.inputs))
         graph = self.graph
         has_effects = written or changed or graph.host_calls or graph.holds or graph.failures
         if not has_effects and all(type(each) in (str, int) for each in error.args):

@@ -13,6 +13,7 @@ from llvmlite import ir
 
 from ngjit import error_state
 from ngjit.contract import abi
+from ngjit.contract.signature import Restart
 from ngjit.ir.context import compile_lock
 from ngjit.runtime import codegen, disk_cache, threads
 from ngjit.runtime.guards import steps
@@ -102,6 +103,7 @@ class Runtime:
             entry.ERROR_STATE: id(_forever(error_state.VARIABLE)),
             entry.LAST_HARMLESS: id(_forever(error_state.last_harmless)),
             entry.IS_HARMLESS: id(_forever(error_state.is_harmless)),
+            entry.RESTART: id(Restart),
             entry.THREAD_COUNT: ctypes.addressof(_forever(threads.shared_count)),
             steps.MEMORY_HANDLER: handler,
             blocks.SHELF: self._shelf,

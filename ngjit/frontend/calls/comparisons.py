@@ -17,7 +17,7 @@ from ngjit.frontend.recording.registry import apply_rule
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import contains_traced
 from ngjit.frontend.values.scalar import TracedScalar, is_number
-from ngjit.frontend.values.traced import Traced
+from ngjit.frontend.values.traced import HostObject, Traced
 from ngjit.frontend.values.variant import Variant, on_each_outer_arm, possible_values
 from ngjit.ir.index import lower_bound
 from ngjit.ir.linear import product
@@ -102,6 +102,8 @@ def _is_plain(value: Any) -> bool:
 def _is_in(item: Any, container: Any) -> Any:
     if isinstance(container, TracedArray):
         return _truth((container == item).any())
+    if isinstance(container, HostObject):
+        return container.__getattr__("__contains__")(item)
     is_whole = isinstance(item, int | np.integer)
     if (
         isinstance(container, range)

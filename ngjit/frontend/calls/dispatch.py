@@ -165,6 +165,8 @@ def _call_library(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
         return call_on_arms(_call_library, function, (list(args[0]), *args[1:]), kwargs)
     package = package_of(function if owner is None else owner)
     is_traced = "key" in kwargs or _holds_traced((args, kwargs))
+    if libraries.takes_host_object(function, package, args, kwargs):
+        return FUNCTIONS[NO_RULE](function, *args, **kwargs)
     if rule := _rule_for(function, package, is_traced):
         return rule(*args, **kwargs)
     if package == "ngjit" or isinstance(owner, Traced):

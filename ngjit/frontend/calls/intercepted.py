@@ -19,7 +19,7 @@ from ngjit.frontend.outside.inputs import current_inputs
 from ngjit.frontend.outside.places import MISSING
 from ngjit.frontend.outside.proxies import real_of
 from ngjit.frontend.source.nodes import OWN_PREFIX
-from ngjit.frontend.values.traced import Traced
+from ngjit.frontend.values.traced import HostObject, Traced
 
 
 def replacement_for(function: Any) -> Callable[..., Any] | None:
@@ -32,7 +32,17 @@ def replacement_for(function: Any) -> Callable[..., Any] | None:
 def _type(*args: Any) -> Any:
     if len(args) != 1:
         return type(*args)
+    if isinstance(args[0], HostObject):
+        return type(args[0].model_)
     return args[0].real_type if isinstance(args[0], Traced) else type(real_of(args[0]))
+
+
+def _model(value: Any) -> Any:
+    return value.model_ if isinstance(value, HostObject) else value
+
+
+def _isinstance(value: Any, classes: Any) -> bool:
+    return isinstance(_model(value), classes)
 
 
 def _getattr(owner: Any, name: str, default: Any = MISSING) -> Any:
@@ -59,7 +69,7 @@ def _id(value: Any) -> int:
 
 
 def _iterable(value: Any) -> bool:
-    return bool(value.ndim) if isinstance(value, Traced) else np.iterable(value)
+    return bool(value.ndim) if isinstance(value, Traced) else np.iterable(_model(value))
 
 
 def _errstate(**modes: Any) -> Any:
@@ -117,8 +127,8 @@ _INTERCEPTED: dict[Any, Callable[..., Any]] = {
     delattr: lambda owner, name: attributes.set_attribute(owner, name, MISSING),
     object.__setattr__: lambda *operands: attributes.store_attribute(*operands),
     object.__delattr__: lambda *operands: attributes.store_attribute(*operands),
-    isinstance: isinstance,
-    np.isscalar: np.isscalar,
+    isinstance: _isinstance,
+    np.isscalar: lambda element: np.isscalar(_model(element)),
     np.iterable: _iterable,
     sys._getframe: _getframe,
     np.errstate: _errstate,

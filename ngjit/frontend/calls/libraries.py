@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import operator
 import sys
@@ -15,26 +16,33 @@ from ngjit.errors import UnsupportedError
 from ngjit.frontend.calls import dispatch, protocols
 from ngjit.frontend.calls.variants import SHALLOW_PACKAGES
 from ngjit.frontend.outside.effects import is_listed, owner_of, qualified_name
-from ngjit.frontend.outside.inputs import RANDOM_STATES, current_inputs, is_named_tuple
-from ngjit.frontend.outside.provenance import is_user_class, is_user_function, package_of
+from ngjit.frontend.outside.inputs import MAX_NESTING, RANDOM_STATES, current_inputs, is_named_tuple
+from ngjit.frontend.outside.provenance import (
+    is_third_party,
+    is_user_class,
+    is_user_function,
+    package_of,
+)
 from ngjit.frontend.outside.proxies import Foreign
 from ngjit.frontend.outside.purity import NUMERIC_PACKAGES, is_pure
-from ngjit.frontend.outside.reach import is_library_object, is_shared
+from ngjit.frontend.outside.reach import is_array_like, is_library_object, is_shared
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.history import Retrace
 from ngjit.frontend.recording.registry import FUNCTIONS, NO_RULE
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import TracedScalar
-from ngjit.frontend.values.traced import RunTimeObject
-from ngjit.frontend.values.variant import Variant
+from ngjit.frontend.values.traced import HostObject, RunTimeObject
+from ngjit.frontend.values.variant import Variant, types_in
 from ngjit.ir.types import is_supported
 from ngjit.trees import leaves, map_leaves
+
+_CONVERTERS = (len, bool, int, float, complex, abs, round, min, max, sum, copy.copy, copy.deepcopy)
 
 
 def call_without_rule(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     owner, package = owner_of(function), qualified_name(function).partition(".")[0]
     if is_foreign(owner):
-        if package not in NUMERIC_PACKAGES:
+        if package not in NUMERIC_PACKAGES and not is_third_party(type(owner)):
             raise unfollowable(f"Calling {type(owner).__name__}.{function.__name__}")
     elif is_pure(function, kwargs):
         # Python's own functions reach an object only through its stand-in's operators.
@@ -44,6 +52,24 @@ def call_without_rule(function: Any, args: tuple[Any, ...], kwargs: dict[str, An
     elif _can_follow(function):
         return _follow(function, args, kwargs)
     return FUNCTIONS[NO_RULE](function, *args, **kwargs)
+
+
+def takes_host_object(
+    function: Any, package: str, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> bool:
+    """Would the function look inside an object, such as a Series, that no rule understands?"""
+    if package in sys.stdlib_module_names and package not in NUMERIC_PACKAGES:
+        return any(function is each for each in _CONVERTERS) and any(map(is_hosted, args))
+    kinds = types_in((args, kwargs), MAX_NESTING + 1)
+    has_objects = any(issubclass(each, HostObject) or is_array_like(each) for each in kinds)
+    return has_objects and package != "ngjit" and any(map(is_hosted, leaves((args, kwargs))))
+
+
+def is_hosted(value: Any) -> bool:
+    if isinstance(value, HostObject):
+        return not isinstance(value.model_, RANDOM_STATES)
+    class_ = type(value)
+    return is_array_like(class_) and not is_user_class(class_)
 
 
 def is_foreign(value: Any) -> bool:
@@ -69,7 +95,8 @@ def _can_follow(function: Any) -> bool:
     is_known = package in NUMERIC_PACKAGES or package in sys.stdlib_module_names
     graph = current_graph()
     is_tried = package in graph.lessons.unfollowed or package in graph.followed_packages
-    return is_python and not (is_known or is_tried)
+    makes_array_like = isinstance(function, type) and is_array_like(function)
+    return is_python and not (is_known or is_tried or makes_array_like)
 
 
 def _follow(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -99,7 +126,10 @@ def _call_now(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> A
         if isinstance(error, TypeError):
             _blame_stand_ins(function, args, kwargs)
         raise
-    if any(map(is_library_object, result if type(result) is tuple else [result])):
+    parts = result if type(result) is tuple else [result]
+    if package_of(function) in NUMERIC_PACKAGES and any(map(is_hosted, parts)):
+        return FUNCTIONS[NO_RULE](function, *args, **kwargs)
+    if any(map(is_library_object, parts)):
         if graph.lessons.makes_objects_late:
             return FUNCTIONS[NO_RULE](function, *args, **kwargs)
         graph.has_early_objects = True

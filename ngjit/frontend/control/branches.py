@@ -19,6 +19,7 @@ from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.results.checkpoints import current_checkpoints
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import TracedScalar
+from ngjit.frontend.values.traced import HostObject
 from ngjit.frontend.values.variant import Variant, narrowed, on_each_outer_arm
 from ngjit.ir.casts import convert_to_real, parts
 from ngjit.ir.editing import erase_op, move_before, move_block, set_operands
@@ -37,6 +38,8 @@ def truth(value: Any) -> bool | Val:
         return value
     if type(value) is Variant:
         value = on_each_outer_arm(as_bool, value)
+    if isinstance(value, HostObject):
+        return truth(value.truth_())
     if isinstance(value, TracedArray) and all(extent == 1 for extent in value.extents):
         value = value.only_item()
     if not isinstance(value, TracedScalar) or all(

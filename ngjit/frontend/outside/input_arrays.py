@@ -28,6 +28,10 @@ from ngjit.frontend.values.storage import (
     require_supported,
 )
 
+PASS_PLAIN_ARRAYS = (
+    "Do what depends on that meaning outside the compiled function, or pass fallback=True."
+)
+
 
 @dataclass(eq=False)
 class InputArray:
@@ -87,6 +91,13 @@ class InputArrays:
         self.flags_matter = False
         self.identities_matter = False
         self._leaders: dict[Span, InputArray] = {}
+        self._written: set[Buffer] = set()
+        graph.write_watchers.append(self._written.add)
+
+    def written(self) -> set[Buffer]:
+        """The buffers of those that may have been written so far."""
+        written = {each for buffer in self._written for each in possible_buffers(buffer)}
+        return {buffer for buffer in self.members if buffer.is_written or buffer in written}
 
     def __iter__(self) -> Iterator[InputArray]:
         return itertools.chain.from_iterable(self.members.values())
@@ -96,7 +107,7 @@ class InputArrays:
             raise UnsupportedError(
                 f"{type(array).__name__} is a subclass of ndarray with a meaning of its own, "
                 "which compiled code would lose.",
-                "Pass its plain data, from np.asarray.",
+                PASS_PLAIN_ARRAYS,
             )
         require_supported(array.dtype)
         guards, bounds = self.graph.guards, byte_bounds(array)

@@ -52,8 +52,13 @@ from ngjit.frontend.outside.exact_values import (
     subclass_guard,
     value_guard,
 )
-from ngjit.frontend.outside.input_arrays import InputArrays
-from ngjit.frontend.outside.provenance import is_numba_function, is_record, is_user_function
+from ngjit.frontend.outside.input_arrays import PASS_PLAIN_ARRAYS, InputArrays
+from ngjit.frontend.outside.provenance import (
+    is_numba_function,
+    is_record,
+    is_user_class,
+    is_user_function,
+)
 from ngjit.frontend.outside.proxies import (
     Exposed,
     Foreign,
@@ -63,10 +68,12 @@ from ngjit.frontend.outside.proxies import (
     real_of,
     unexposed,
 )
-from ngjit.frontend.outside.purity import is_stateless
+from ngjit.frontend.outside.purity import is_singleton, is_stateless
+from ngjit.frontend.outside.reach import has_schema, is_array_like, schema_of
 from ngjit.frontend.recording.graph import Graph, current_graph
+from ngjit.frontend.recording.registry import FUNCTIONS, HOST_OBJECT
 from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar, as_python_int
-from ngjit.frontend.values.traced import Traced
+from ngjit.frontend.values.traced import HostObject, Traced
 from ngjit.ir.casts import from_parts
 from ngjit.ir.index import INT64_MAX, INT64_MIN
 from ngjit.ir.scalar import Val
@@ -79,7 +86,6 @@ MAX_SEPARATE_NUMBERS = 32  # a longer list of numbers is one constant, not a par
 RANDOM_STATES = (np.random.Generator, np.random.RandomState, np.random.BitGenerator, random.Random)
 _FLAT_CONTAINERS = (set, bytearray, array.array, collections.deque)
 _SETTINGS = ((collections.deque, "maxlen"), (array.array, "typecode"))
-_ARRAY_PROTOCOLS = ("__array__", "__array_ufunc__", "__array_function__")
 _FIXED = (type, types.ModuleType, types.BuiltinFunctionType, np.ufunc, enum.Enum, bool, type(None))
 _PLACEHOLDER = getattr(functools, "Placeholder", None)  # from Python 3.14
 
@@ -183,7 +189,9 @@ class Inputs:
             self.guard(Is(known.source, known.real))
 
     def lift(self, value: Any, source: Source) -> Any:
-        if issubclass(type(value), Traced | Proxy):  # kept by an object that this trace made
+        if issubclass(
+            type(value), Traced | Proxy | HostObject
+        ):  # kept by an object that this trace made
             if isinstance(value, Traced):
                 value.ensure_live()
             return value
@@ -216,6 +224,8 @@ class Inputs:
     def _lift(self, value: Any, source: Source) -> Any:
         if is_of_decimal(value):
             self.guard(self._decimal_context)
+        if is_array_like(type(value)) and not is_user_class(type(value)):
+            return self._array_like(value, source)
         if isinstance(value, np.ndarray):
             return self._stand(Known(value, source), self.arrays.add(value, source))
         if _is_number(value):
@@ -234,6 +244,13 @@ class Inputs:
         if is_record(type(value)) and not is_opaque:
             return self._stand(self.know(value, source), proxy_for(value, Instance))
         return self._library_object(value, source)
+
+    def _array_like(self, value: Any, source: Source) -> Any:
+        if is_singleton(value):
+            return self._constant(Is(source, value))
+        known = self.know(value, source)
+        self.guard(Satisfies(known.source, functools.partial(has_schema, schema_of(value))))
+        return self._stand(known, FUNCTIONS[HOST_OBJECT](value, known.source))
 
     def _constant(self, guard: Is | Equals) -> Any:
         self.guard(guard)
@@ -367,12 +384,11 @@ class Inputs:
             known = self.know(value, source)
             self.guard(guard)
             return self._stand(known, value)
-        is_array = any(hasattr(class_, name) for name in _ARRAY_PROTOCOLS)
-        if is_array and not isinstance(value, np.void):
+        if is_array_like(class_):
             raise UnsupportedError(
                 f"{class_.__name__} is an array type with a meaning of its own, "
                 "which compiled code would lose.",
-                "Pass its plain data, from np.asarray.",
+                PASS_PLAIN_ARRAYS,
             )
         if isinstance(value, RANDOM_STATES):
             return self._stand(self.know(value, source), value)
@@ -410,6 +426,9 @@ def is_same_object(left: Any, right: Any) -> bool:
     if first and second and first is not second and type(first.real) is type(second.real):
         inputs.guard(SameObject(first.source, second.source, first.real is second.real))
         return first.real is second.real
+    are_hosted = isinstance(left, HostObject) and isinstance(right, HostObject)
+    if are_hosted and left is not right and type(left.model_) is type(right.model_):
+        raise UnsupportedError(f"Two {type(left.model_).__name__} objects are compared with `is`.")
     return real_of(left) is real_of(right)
 
 

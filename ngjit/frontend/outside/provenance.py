@@ -83,6 +83,13 @@ def is_user_class(class_: Any) -> bool:
     return _is_users(package_of(class_), file or "")
 
 
+def is_third_party(class_: type) -> bool:
+    """Does the class belong to an installed package, other than Python's own?"""
+    module = sys.modules.get(class_.__module__)
+    is_installed = str(getattr(module, "__file__", "")).startswith(installed_prefixes())
+    return is_installed and package_of(class_) not in sys.stdlib_module_names
+
+
 def is_record(class_: type) -> bool:
     """Is all the state of an instance in its attributes, where tracing can follow it?"""
     if issubclass(class_, enum.Enum):

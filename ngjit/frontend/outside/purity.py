@@ -117,3 +117,13 @@ def is_stateless(value: Any) -> bool:
         names = getattr(sys.modules.get(class_.__module__), "__dict__", {})
         return any(each is value for each in names.values())
     return False
+
+
+def is_singleton(value: Any) -> bool:
+    """Is it a marker that is known by its identity, such as `np.ma.masked` or `pd.NA`?"""
+    class_ = type(value)
+    if isinstance(value, np.ndarray):
+        return class_.__name__ == "MaskedConstant"
+    package = sys.modules.get(str(class_.__module__).partition(".")[0])
+    is_exported = any(each is value for each in getattr(package, "__dict__", {}).values())
+    return is_exported and not getattr(value, "__dict__", None)

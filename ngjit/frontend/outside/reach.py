@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import array
-from collections.abc import Iterator
+import gc
+import types
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,11 @@ from ngjit.trees import leaves
 
 MAX_DEPTH = 3  # an interpolator holds a spline, which holds its knots
 
+_ARRAY_PROTOCOLS = ("__array__", "__array_ufunc__", "__array_function__")
+_SCHEMA = ("ndim", "dtype", "dtypes", "dims")
+_MEMORIES = (np.ndarray, np.void, bytearray, array.array, memoryview)
+_SHARED = (type, types.ModuleType, types.FunctionType, types.FrameType)  # these lead everywhere
+
 
 def is_library_object(value: Any) -> bool:
     """Is it one of SciPy's objects or a polynomial, with state that a method may change?"""
@@ -22,18 +29,54 @@ def is_library_object(value: Any) -> bool:
     return is_theirs and not (isinstance(value, np.ndarray | dict | type) or is_stateless(value))
 
 
-def _held(value: Any, depth: int = MAX_DEPTH) -> Iterator[Any]:
-    for each in leaves(value):
-        yield each
-        if depth and is_library_object(each):
-            yield from _held(own_attributes(each), depth - 1)
+def is_array_like(class_: type) -> bool:
+    """Is it an array type with a meaning of its own, such as a Series or a masked array?"""
+    if class_ in (np.ndarray, np.memmap, np.poly1d, np.flatiter) or issubclass(class_, np.generic):
+        return False
+    is_numpys = issubclass(class_, np.ndarray)
+    return is_numpys or (
+        not str(class_.__module__).startswith(("ngjit.", "scipy.", "numpy."))
+        and any(getattr(class_, name, None) is not None for name in _ARRAY_PROTOCOLS)
+    )
+
+
+def schema_of(value: Any) -> list[Any]:
+    """What decides the types that come out of an array-like object: all but its lengths."""
+    found: list[Any] = []
+    for each in (getattr(value, name) for name in _SCHEMA if hasattr(type(value), name)):
+        parts = each.items() if hasattr(each, "to_dict") else [each]  # the dtype of each column
+        if isinstance(each, Mapping):
+            parts = ((key, None if type(item) is int else item) for key, item in each.items())
+        found += [(type(leaf), leaf) for leaf in leaves(list(parts))]
+    return found
+
+
+def has_schema(expected: list[Any], value: Any) -> bool:
+    return schema_of(value) == expected
+
+
+def _memories(holders: Any) -> Iterator[Any]:
+    """The arrays and the like that these objects refer to, by whatever route."""
+    pending = leaves(holders)
+    seen = set(map(id, pending))
+    for each in pending:
+        class_ = type(each)
+        if issubclass(class_, _MEMORIES):
+            yield each
+        if not (issubclass(class_, _SHARED) or str(class_.__module__).startswith("ngjit.")):
+            parts = {id(part): part for part in gc.get_referents(each) if id(part) not in seen}
+            pending += parts.values()
+            seen.update(parts)
 
 
 def is_shared(result: np.ndarray[Any, Any], holders: Any) -> bool:
     """Does the array lie in memory that one of these objects holds?"""
-    kinds = (np.ndarray, np.void, bytearray, array.array, memoryview)
-    held = (each for each in _held(holders) if issubclass(type(each), kinds))
-    return any(np.may_share_memory(result, np.asarray(each)) for each in held)
+    return any(np.may_share_memory(result, np.asarray(each)) for each in _memories(holders))
+
+
+def share_memory(first: Any, second: Any) -> bool:
+    others = list(_memories(second))
+    return any(is_shared(np.asarray(each), others) for each in _memories(first))
 
 
 def layout_of(value: Any, depth: int = MAX_DEPTH) -> Any:

@@ -94,6 +94,12 @@ class Graph:
         found: Part = self._parts[kind]
         return found
 
+    def own(self, kind: type[Part]) -> Part:
+        """The part of this class, which is made when it is first asked for."""
+        if kind not in self._parts:
+            self.attach(kind())
+        return self.part(kind)
+
     def release(self) -> None:
         """Let go of the parts, which hold the caller's arrays."""
         self._parts.clear()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from typing import Any
 
 from ngjit.contract.signature import Measure, Source
 
@@ -21,6 +22,10 @@ class Retrace(BaseException):
     """There is a new lesson: start again. The user's handlers let this pass."""
 
 
+class Unreached(Exception):
+    """Ends the trace of a path on which the program will have stopped already."""
+
+
 @dataclass
 class History:
     """What one compilation of a function leaves for the next."""
@@ -33,6 +38,12 @@ class History:
     """Those of decorated functions, which are the user's code even if they are installed."""
     layouts: list[Layout] = field(default_factory=list)
     """The distinct ones that were compiled: the first few, and the latest."""
+    surprises: dict[Hashable, list[Any]] = field(default_factory=dict)
+    """For each host call, the kinds of result that it has given and that no trial had shown."""
+    samples: dict[Hashable, dict[int, Any]] = field(default_factory=dict)
+    """For each host call that rejects stand-in data, arguments that a program has computed."""
+    restarts: int = 0
+    """How many calls have started again with one of those."""
     dynamic: bool | None = None
     fallback: bool = False
     """The options of those names."""

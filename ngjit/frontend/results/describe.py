@@ -24,7 +24,7 @@ from ngjit.frontend.recording.raising import attributes_of, raised_at, recreate
 from ngjit.frontend.results.arrays import ArrayResults, object_result, scalar_result
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import TracedScalar
-from ngjit.frontend.values.traced import RunTimeObject
+from ngjit.frontend.values.traced import HostObject, RunTimeObject
 from ngjit.frontend.values.variant import Arm, Variant, arms_of
 from ngjit.ir.logic.flags import any_flag, negation
 from ngjit.ir.scalar import Val, constant
@@ -62,6 +62,7 @@ class Results:
         self.nodes: list[Result | TracedArray | _Step] = []
         self._described: dict[int, tuple[Any, int]] = {}
         self._depth = 0
+        self._shared: list[Any] = []  # buffers of which the objects among the nodes hold copies
         self._flags: dict[int, list[Val]] = {}  # of the arms, for each node that is a variant
 
     def returning(self, value: Any, changes: Iterable[Change]) -> Result:
@@ -111,6 +112,7 @@ class Results:
         if type(value) is Variant:
             return self._describe_arms(arms_of(value))
         if isinstance(value, RunTimeObject):
+            self._shared += value.shared_ if isinstance(value, HostObject) else ()
             return self._add(value.result_())
         value = real_of(value)
         if isinstance(value, range) and type(value) is not range:  # its bounds are traced
@@ -148,6 +150,11 @@ class Results:
 
     def _finish(self, root: int) -> Result:
         traced = [node for node in self.nodes if isinstance(node, TracedArray)]
+        if any(array.buffer.may_overlap(each) for array in traced for each in self._shared):
+            raise UnsupportedError(
+                "An array leaves the function together with an object that shares its memory.",
+                "Make the object from a copy.",
+            )
         arrays = self._arrays.describe(
             traced, self._conditions(root) if self._flags and traced else {}
         )

@@ -4,14 +4,21 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.recording.graph import current_graph, escaped_error, is_tracing
-from ngjit.frontend.recording.registry import ANY_UFUNC, FUNCTIONS, METHODS, PROPERTIES, apply_rule
+from ngjit.frontend.recording.registry import (
+    ANY_UFUNC,
+    FUNCTIONS,
+    METHODS,
+    NO_RULE,
+    PROPERTIES,
+    apply_rule,
+)
 from ngjit.frontend.values.variant import Variant, on_each_arm, possible_values, variants_in
 from ngjit.frontend.values.variant_sequences import (
     has_many_variants,
@@ -49,6 +56,13 @@ def _with_plain_integers(key: Any) -> Any:
     return map_leaves(plain, key) if any(True for _ in variants_in(key)) else key
 
 
+def _data(value: Any) -> Any:
+    """In a subscript, NumPy reads an object such as a Series as a plain array."""
+    if type(value) is tuple and any(isinstance(each, HostObject) for each in value):
+        return tuple(map(_data, value))
+    return FUNCTIONS[NO_RULE](np.asarray, value) if isinstance(value, HostObject) else value
+
+
 def _as_int(integer: Any) -> Any:
     return apply_rule(int, integer) if isinstance(integer, Traced) else int(integer)
 
@@ -58,6 +72,19 @@ class RunTimeObject:
 
     def result_(self) -> Any:
         """The `Result` by which it leaves the call."""
+        raise NotImplementedError
+
+
+class HostObject(RunTimeObject):
+    """Stands for a library's object, such as a DataFrame. Each use of it is a host call."""
+
+    model_: Any  # one of the same type, to try those calls on
+    shared_: Sequence[Any]  # buffers that it has copies of, and would share without the decorator
+
+    def __getattr__(self, name: str) -> Any:
+        raise NotImplementedError
+
+    def truth_(self) -> Any:
         raise NotImplementedError
 
 
@@ -123,12 +150,13 @@ class Traced:
         )
 
     def __getitem__(self, key: Any) -> Any:
-        return on_each_arm(apply_rule, operator.getitem, self, _with_plain_integers(key))
+        return on_each_arm(apply_rule, operator.getitem, self, _with_plain_integers(_data(key)))
 
     def __setitem__(self, key: Any, value: Any) -> None:
         if has_many_variants(value) and holds_only_numbers(value):
             value = with_items_as(value, self.dtype)
-        on_each_arm(apply_rule, operator.setitem, self, _with_plain_integers(key), value)
+        key = _with_plain_integers(_data(key))
+        on_each_arm(apply_rule, operator.setitem, self, key, _data(value))
 
     def __copy__(self, memo: Any = None) -> Any:
         return self.copy(order="K") if self.real_type is np.ndarray else self

@@ -11,11 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from ngjit.frontend.calls.libraries import is_hosted
 from ngjit.frontend.control.branches import truth
 from ngjit.frontend.outside.provenance import is_user_class
 from ngjit.frontend.outside.proxies import Foreign
 from ngjit.frontend.recording.graph import current_graph
-from ngjit.frontend.recording.registry import rule
+from ngjit.frontend.recording.registry import FUNCTIONS, NO_RULE, rule
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import TracedScalar, is_number
 from ngjit.frontend.values.traced import RunTimeObject, Traced
@@ -67,6 +68,8 @@ _NUMERIC = (Traced, np.ndarray, np.generic, int, float, complex, list, tuple, ra
 def apply_operator(function: Any, *operands: Any) -> Any:
     if not any(isinstance(each, Traced) for each in operands):
         return function(*operands)
+    if any(map(is_hosted, operands)):
+        return FUNCTIONS[NO_RULE](function, *operands)
     if function is operator.pow and len(operands) == 3:
         return pow(*map(operator.index, operands))
     if (replacement := current_graph().scalar_operator) and all(map(is_number, operands)):

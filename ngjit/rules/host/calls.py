@@ -10,39 +10,48 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ngjit import op_arguments
 from ngjit.contract.signature import Satisfies
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.calls.foreign import Member, is_changing, note_change
-from ngjit.frontend.calls.libraries import is_foreign, unfollowable
+from ngjit.frontend.calls.libraries import is_foreign, is_hosted, unfollowable
 from ngjit.frontend.calls.rereads import look_up
 from ngjit.frontend.control.messages import Deferred
 from ngjit.frontend.control.sequences import TracedRange
 from ngjit.frontend.outside.effects import arguments_through, is_impure, is_random, owner_of
-from ngjit.frontend.outside.inputs import current_inputs
+from ngjit.frontend.outside.inputs import MAX_NESTING, current_inputs
 from ngjit.frontend.outside.provenance import is_record
 from ngjit.frontend.outside.proxies import Instance, unexposed
-from ngjit.frontend.outside.purity import is_pure
-from ngjit.frontend.outside.reach import has_layout, is_library_object, layout_of
+from ngjit.frontend.outside.purity import is_pure, is_singleton
+from ngjit.frontend.outside.reach import has_layout, is_array_like, is_library_object, layout_of
 from ngjit.frontend.recording.constants import NeedsConstant
 from ngjit.frontend.recording.graph import current_graph
-from ngjit.frontend.recording.history import Retrace
+from ngjit.frontend.recording.history import Retrace, Unreached
 from ngjit.frontend.recording.registry import NO_RULE, rule
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import contains_traced
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.storage import constant_array
 from ngjit.frontend.values.traced import RunTimeObject, Traced
-from ngjit.frontend.values.variant import Variant, arms_of, needs_one_type, possible_values
+from ngjit.frontend.values.variant import (
+    Variant,
+    arms_of,
+    needs_one_type,
+    possible_values,
+    types_in,
+)
 from ngjit.ir.casts import parts
+from ngjit.ir.index import upper_bound
+from ngjit.ir.linear import product
 from ngjit.rules.host import catalog, draws
 from ngjit.rules.host.catalog import GENERATOR_TYPES
-from ngjit.rules.host.delivery import emit_host_call
-from ngjit.rules.host.forecast import USE_HOST_CALL, UnholdableError, forecast
-from ngjit.rules.host.made import MadeObject
+from ngjit.rules.host.delivery import emit_host_call, emit_sampling
+from ngjit.rules.host.forecast import USE_HOST_CALL, NoTrialError, forecast
+from ngjit.rules.host.loans import release_views, renew_loans
+from ngjit.rules.host.made import MadeObject, is_labelled
 from ngjit.rules.host.objects import Located, located, sendable, snapshot
-from ngjit.rules.host.parts import Fixed, Made, Scalar
-from ngjit.rules.host.probing import Request
+from ngjit.rules.host.parts import Fixed, Made, Scalar, UnholdableError
+from ngjit.rules.host.probing import Request, model_of
+from ngjit.rules.host.surprises import Site
 from ngjit.rules.random.dispatch import compiled_draw
 from ngjit.trees import leaves, map_leaves
 
@@ -50,6 +59,7 @@ from ngjit.trees import leaves, map_leaves
 _ALIASES = dict.fromkeys((np.random.sample, np.random.ranf), np.random.random_sample)
 _MUTABLE = (MutableSequence, MutableMapping, MutableSet)
 _OUTPUT_KEYWORDS = ("out", "output")
+MAX_ITEMS_OF_SEVERAL_TRIALS = 100_000  # beyond this, a trial may cost as much as compiling
 
 
 @rule(NO_RULE)
@@ -72,13 +82,16 @@ def call_on_host(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         return function(*request.args, **request.kwargs)
     request.may_raise = not catalog.never_raises(function)
     first = request.args[0] if request.args else None
+    site = Site(request)
     try:
-        expected = forecast(request)
+        expected = _forecast_at(site, request)
     except UnholdableError as error:
         if not _only_looks_up(function, request):
             raise UnsupportedError(error.reason, error.remedy, error.where) from None
         return look_up(function, *args, **kwargs)
     _account_for_objects(request, expected)
+    if _only_looks_up(function, request) and any(map(_is_python_data, leaves(expected))):
+        return look_up(function, *args, **kwargs)
     if _only_looks_up(function, request) and all(map(_is_number, leaves(expected))):
         graph = current_graph()
         if graph.lessons.repeats_calls:
@@ -90,10 +103,73 @@ def call_on_host(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         )
         if (drawn := draws.scalar_call(function, owner, args, expected, name)) is not None:
             return drawn
-    makes_object = any(isinstance(part, Made) for part in leaves(expected))
-    if makes_object or catalog.may_keep_arguments(function):
-        request.function = functools.partial(_call_on_copies, request.function)
-    return emit_host_call(request, expected, name)
+    return _emit(site, request, expected, function)
+
+
+def _forecast_at(site: Site, request: Request) -> Any:
+    function, sizes = request.function, current_graph().sizes
+    if not is_impure(function) and not catalog.is_elementwise(function):
+        request.sample = site.sample(request)
+    traced = {at for at, leaf in enumerate(request.leaves) if isinstance(leaf, Traced)}
+    is_whole = traced <= request.sample.keys()
+    is_costly = catalog.is_third_party_function(function) or any(
+        upper_bound(product(array.extents)) > MAX_ITEMS_OF_SEVERAL_TRIALS
+        for array in request.arrays
+    )
+    request.is_sample_enough = site.can_restart and is_whole and is_costly
+    try:
+        return site.widened(forecast(request))
+    except NoTrialError as failure:
+        error = failure.error
+    sizes.make_exact(*filter(sizes.is_formula, request.extents))
+    is_computed = not is_whole or any(
+        type(x) is MadeObject and not x.source_ for x in request.leaves
+    )
+    if not (is_computed and site.can_restart) or site.has_shown(request) or is_impure(function):
+        raise error
+
+    def refuse() -> None:
+        raise error
+
+    emit_sampling(request, site, catalog.describe(function))
+    site.settle(otherwise=refuse)
+    raise Unreached
+
+
+def _emit(site: Site, request: Request, expected: Any, function: Any) -> Any:
+    name, sizes = catalog.describe(function), current_graph().sizes
+    changed = [each for each in request.changed if not isinstance(each, Located)]
+    request.is_repeatable = not (
+        is_impure(function)
+        or catalog.is_untried(function)
+        or request.effects.occurred
+        or any(isinstance(model_of(each), GENERATOR_TYPES) for each in request.leaves)
+        or any(getattr(each, "is_outside_", True) for each in request.changed)
+    )
+    request.is_given_copies = bool(request.changed) or catalog.may_keep_arguments(function)
+    if _Text in types_in((request.args, request.kwargs), MAX_NESTING):
+        request.function = functools.partial(_call_with_texts, request.function)
+    # Trials may misjudge other sizes, which matters unless the call can start again.
+    guessed = [] if request.is_known else list(filter(sizes.is_formula, request.extents))
+    if any(isinstance(x, Made) and not is_array_like(type(x.model)) for x in leaves(expected)):
+        sizes.make_exact(*guessed)
+    if any(map(is_labelled, changed)):
+        release_views()
+    result = emit_host_call(request, expected, name, site)
+    if not request.is_known:
+        site.settle(otherwise=lambda: sizes.make_exact(*guessed))
+    for each in changed:
+        each.change_(request.copies)
+    if any(map(is_labelled, changed)):
+        renew_loans(name)
+    return result
+
+
+def _is_python_data(part: Any) -> bool:
+    if isinstance(part, Fixed):
+        return isinstance(part.value, str | bytes)
+    is_made = isinstance(part, Made)
+    return is_made and (catalog.is_python_data(part.model) or isinstance(part.model, np.generic))
 
 
 def _is_number(part: Any) -> bool:
@@ -116,12 +192,11 @@ def _account_for_objects(request: Request, expected: Any) -> None:
     if catalog.is_untried(request.function):
         return
     inputs, lessons = current_inputs(), current_graph().lessons
-    # A method that returns nothing is called for its effect, even if the stand-ins showed none.
-    is_command = expected == Fixed(None) and getattr(request.function, "is_method", False)
+    result = expected.value if isinstance(expected, Fixed) else expected
+    if catalog.is_command(request.function, result):
+        request.changed.append(request.args[0])
     for leaf in (each for each in request.leaves if isinstance(each, Located)):
-        is_changed = (is_command and leaf is request.args[0]) or any(
-            leaf is each for each in request.changed
-        )
+        is_changed = any(leaf is each for each in request.changed)
         if not is_foreign(leaf.model):
             if is_changed and lessons.makes_objects_late:
                 raise unfollowable(catalog.describe(request.function))
@@ -135,17 +210,8 @@ def _account_for_objects(request: Request, expected: Any) -> None:
             inputs.guard(Satisfies(leaf.source, test))
 
 
-def _call_on_copies(function: Any, /, *args: Any, **kwargs: Any) -> Any:
-    *copies, keywords = op_arguments.with_frozen_arrays((*args, kwargs))
-    pairs = zip(leaves((args, kwargs)), leaves((copies, keywords)), strict=True)
-    written = [(x, copy) for x, copy in pairs if isinstance(x, np.ndarray) and x.flags.writeable]
-    for _, copy in written:
-        copy.flags.writeable = True
-    result = function(*map(_rendered, copies), **_rendered(keywords))
-    for array, copy in written:
-        array[...] = copy
-    originals = {id(copy): array for array, copy in written}
-    return map_leaves(lambda part: originals.get(id(part), part), result) if written else result
+def _call_with_texts(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return function(*map(_rendered, args), **_rendered(kwargs))
 
 
 class _Text(NamedTuple):
@@ -225,6 +291,8 @@ def _argument(function: Any, leaf: Any) -> Any:
         return leaf.constant("This argument") if _is_constant(function, leaf) else leaf
     if isinstance(leaf, Traced | MadeObject):
         return leaf
+    if is_hosted(leaf):
+        return leaf if is_singleton(leaf) else snapshot(leaf)
     if isinstance(leaf, np.ndarray):
         return constant_array(leaf)
     if catalog.is_untried(function) or isinstance(leaf, RunTimeObject):

@@ -9,6 +9,7 @@ import random
 import re
 import sys
 import threading
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -73,6 +74,12 @@ _MANAGERS = (
     *("scipy.special._ufuncs.errstate", "threading.Semaphore", "threading.Condition"),
 )
 _LOCKS = (threading.Lock, threading.RLock)
+_BINARY = ("add", "sub", "mul", "matmul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor")
+_IN_PLACE_OPERATORS = [f"__i{name}__" for name in (*_BINARY, "lshift", "rshift")]
+_READERS = [
+    *(f"__{side}{name}__" for name in _BINARY for side in ("", "r")),
+    *(f"__{name}__" for name in ("lt", "le", "gt", "ge", "eq", "ne", "neg", "abs", "invert")),
+]
 _WRITE_FIRST_ARRAY = (
     *("shuffle", "at", "put", "place", "putmask", "put_along_axis", "fill_diagonal", "copyto"),
     *("ndarray.sort", "ndarray.partition", "ndarray.fill", "ndarray.setfield"),
@@ -135,14 +142,37 @@ def is_library_function(function: Any) -> bool:
     return number_method or module_of(function).partition(".")[0] in NUMERIC_PACKAGES
 
 
+def is_third_party_function(function: Any) -> bool:
+    """Is it of a package that no list here speaks for?"""
+    package = module_of(function).partition(".")[0]
+    return bool(package) and package not in (*NUMERIC_PACKAGES, *sys.stdlib_module_names)
+
+
+def only_reads_objects(function: Any) -> bool:
+    """By Python's conventions, does it leave the objects that it is given as they are?"""
+    if isinstance(function, Member):
+        return not function.is_method or name_of(function) in _READERS
+    return any(function is each for each in (len, bool, int, float, np.asarray))
+
+
+def is_command(function: Any, result: Any) -> bool:
+    """A method that returns nothing is called for its effect, even if the stand-ins showed none."""
+    is_method = isinstance(function, Member) and function.is_method
+    return is_method and (result is None or name_of(function) in _IN_PLACE_OPERATORS)
+
+
+def is_python_data(value: Any) -> bool:
+    """Is it a text, a date or the like, which serves best as a constant?"""
+    return module_of(type(value)).partition(".")[0] in sys.stdlib_module_names and not isinstance(
+        value, GENERATOR_TYPES
+    )
+
+
 def can_be_held(value: Any) -> bool:
     """Can the program keep this object between host calls? NumPy's iterators hold its memory."""
     module = module_of(type(value))
-    package = module.partition(".")[0]
-    is_polynomial = isinstance(value, np.poly1d) or module.startswith("numpy.poly")
-    is_plain = package == "numpy" or package in sys.stdlib_module_names
-    is_theirs = not (is_plain or isinstance(value, np.ndarray))
-    return is_polynomial or is_theirs or isinstance(value, GENERATOR_TYPES)
+    is_data = isinstance(value, (np.ndarray, np.generic, np.poly1d, *GENERATOR_TYPES))
+    return is_data or not (module == "numpy" or isinstance(value, Iterator | memoryview))
 
 
 def makes_manager(function: Any) -> bool:
@@ -234,7 +264,8 @@ def is_no_longer_than_input(function: Any) -> bool:
 
 
 def writes_first_array(function: Any) -> bool:
-    return _is_among(function, _WRITE_FIRST_ARRAY)
+    is_numpys = not (isinstance(function, Member) or is_third_party_function(function))
+    return is_numpys and _is_among(function, _WRITE_FIRST_ARRAY)
 
 
 def may_keep_arguments(function: Any) -> bool:

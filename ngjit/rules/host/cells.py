@@ -39,5 +39,7 @@ def copy_out(array: TracedArray) -> Result:
     def copy(at: int) -> None:
         fill_cell(read_word(at, slot), read(at).copy("K"))
 
-    words.emit(HostCall("copying a result whose size depends on the data", copy))
+    words.emit(
+        HostCall("copying a result whose size depends on the data", copy, is_repeatable=True)
+    )
     return Rebuilt(operator.itemgetter(0), (holder,))

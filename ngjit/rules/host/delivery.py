@@ -6,27 +6,30 @@ import itertools
 import operator
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from ngjit.contract.signature import HostCall
 from ngjit.errors import UnsupportedError, user_line
+from ngjit.frontend.calls.dispatch import source_of
 from ngjit.frontend.outside.inputs import current_inputs
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import TracedScalar
+from ngjit.frontend.values.traced import Traced
 from ngjit.frontend.values.variant import Arm, on_each_arm, variant_of
 from ngjit.ir.scalar import Val
 from ngjit.rules.host.catalog import GENERATOR_TYPES
 from ngjit.rules.host.forecast import USE_HOST_CALL
-from ngjit.rules.host.made import MadeObject
-from ngjit.rules.host.objects import Located, address_of, generator_address
-from ngjit.rules.host.parts import OneOf, Part
+from ngjit.rules.host.made import MadeObject, address_of
+from ngjit.rules.host.objects import Located, generator_address
+from ngjit.rules.host.parts import Made, OneOf
 from ngjit.rules.host.probing import Request
 from ngjit.rules.host.receivers import Store, receiver_for
+from ngjit.rules.host.surprises import Site
 from ngjit.rules.host.words import Reader, Words, constant_reader, write_word
-from ngjit.trees import leaves, map_leaves, with_leaves
+from ngjit.trees import leaves, leaves_like, map_leaves, with_leaves
 
 
 def _reader(leaf: Any, request: Request, words: Words) -> Reader:
@@ -49,7 +52,32 @@ def _summary(value: Any) -> str:
     return f"a {type(value).__name__}"
 
 
-def emit_host_call(request: Request, forecast: Any, description: str) -> Any:
+def emit_sampling(request: Request, site: Site, description: str) -> None:
+    """End the program here, with the call's arguments noted for trials."""
+    words = Words()
+    readers = {
+        at: _reader(leaf, request, words)
+        for at, leaf in enumerate(request.leaves)
+        if isinstance(leaf, Traced | MadeObject)
+    }
+
+    def show(at: int) -> None:
+        site.show({place: read(at) for place, read in readers.items()})
+
+    words.emit(HostCall(f"{description} (noting its arguments)", show, is_repeatable=True))
+
+
+def _originals(request: Request, trees: Sequence[Any], words: Words) -> dict[int, Reader]:
+    """An object that keeps an outside array gets that very array, as it does in Python."""
+    kept = {at for part in leaves(trees) if isinstance(part, Made) for at in part.shared}
+    arrays = ((at, request.leaves[at]) for at in sorted(kept))
+    sources = {at: source_of(each) for at, each in arrays if isinstance(each, TracedArray)}
+    return {at: words.object_at(address_of(source)) for at, source in sources.items() if source}
+
+
+def emit_host_call(
+    request: Request, forecast: Any, description: str, site: Site | None = None
+) -> Any:
     """Call the function at every run, and give `forecast` with traced values for its parts."""
     trees = forecast.alternatives if isinstance(forecast, OneOf) else (forecast,)
     groups = [[receiver_for(part, request, description) for part in leaves(t)] for t in trees]
@@ -59,12 +87,17 @@ def emit_host_call(request: Request, forecast: Any, description: str) -> Any:
     written = [array.buffer for array in request.written]
     words = Words(written + [buffer for receiver in receivers for buffer in receiver.written])
     readers = [_reader(leaf, request, words) for leaf in request.leaves]
+    originals = _originals(request, trees, words)
+    readers = [originals.get(at, read) for at, read in enumerate(readers)]
     for receiver in receivers:
         receiver.add_operands(words)
     stores = [[receiver.add_results(words) for receiver in group] for group in groups]
     tag = words.add_result() if trees[1:] else None
-    runner = _runner(request, readers, stores, tag, description, isinstance(trees[0], Part))
-    results = words.emit(HostCall(description, runner, request.may_raise))
+    caller = _caller(request, originals.keys(), any(isinstance(x, Made) for x in leaves(trees)))
+    outlines = [map_leaves(lambda _: None, tree) for tree in trees]
+    taker = _taker(request, list(zip(outlines, stores, strict=True)), tag, description, site)
+    runner = _runner(readers, caller, taker)
+    results = words.emit(HostCall(description, runner, request.may_raise, request.is_repeatable))
 
     def value(at: int) -> Any:
         return with_leaves(trees[at], [receiver.value(results) for receiver in groups[at]])
@@ -92,44 +125,79 @@ def _assembler(tree: Any, positions: Iterator[int]) -> Callable[[list[Any]], Any
     return lambda values: with_leaves(tree, values[span])
 
 
-def _runner(
-    request: Request,
-    readers: list[Reader],
-    alternatives: list[list[Store]],
-    tag: int | None,
-    description: str,
-    is_single: bool,
-) -> Callable[[int], None]:
-    function, where = request.function, user_line()
-    outer_modes = current_inputs().callers_error_modes
+def _array_positions(request: Request) -> list[int]:
+    return [at for at, leaf in enumerate(request.leaves) if isinstance(leaf, TracedArray)]
+
+
+def _caller(
+    request: Request, originals: Collection[int], makes_object: bool
+) -> Callable[[list[Any]], Any]:
+    """From the values of all leaves to the result."""
+    function, outer_modes = request.function, current_inputs().callers_error_modes
     if modes := dict(np.geterr().items() - outer_modes.items()):  # the function's own `errstate`
         function = np.errstate(**modes)(function)
     layout = map_leaves(lambda _: None, (request.args, request.kwargs))
-    is_flat = not request.kwargs and layout[0] == (None,) * len(readers)
+    is_flat = not request.kwargs and layout[0] == (None,) * len(request.leaves)
     assemble = _assembler(layout, itertools.count())
-    array_positions = [
-        at for at, leaf in enumerate(request.leaves) if isinstance(leaf, TracedArray)
-    ]
+    copied = [at for at in _array_positions(request) if at not in originals]
 
-    def mismatch(found: str) -> UnsupportedError:
-        return UnsupportedError(
-            f"{description} returned {found}, unlike what it returned on stand-in data: the type "
-            "of its result depends on the data.",
+    def call(values: list[Any]) -> Any:
+        args, kwargs = (values, {}) if is_flat else assemble(values)
+        return function(*args, **kwargs)
+
+    def call_on_copies(values: list[Any]) -> Any:
+        given = values[:]
+        for at in copied:
+            given[at] = np.array(values[at], order="K")
+            given[at].flags.writeable = makes_object or values[at].flags.writeable
+        result = call(given)
+        for at in copied:
+            if values[at].flags.writeable:
+                values[at][...] = given[at]
+        arrays = {id(given[at]): values[at] for at in copied}
+        is_passed = any(id(part) in arrays for part in leaves(result))
+        return map_leaves(lambda part: arrays.get(id(part), part), result) if is_passed else result
+
+    return call_on_copies if copied and (request.is_given_copies or makes_object) else call
+
+
+def _taker(
+    request: Request,
+    alternatives: list[tuple[Any, list[Store]]],
+    tag: int | None,
+    description: str,
+    site: Site | None,
+) -> Callable[[int, Any, list[Any]], None]:
+    """Stores a result as the first alternative that it fits."""
+    positions, where = _array_positions(request), user_line()
+
+    def take(at: int, result: Any, values: list[Any]) -> None:
+        arrays = [values[position] for position in positions]
+        for number, (outline, stores) in enumerate(alternatives):
+            parts = [result] if outline is None else leaves_like(outline, result)
+            pairs = zip(stores, parts or (), strict=False)
+            if parts is not None and all(store(at, part, arrays) for store, part in pairs):
+                return None if tag is None else write_word(at, tag, number)
+        if site:
+            site.meet(result, values)
+        raise UnsupportedError(
+            f"{description} returned {', '.join(map(_summary, leaves(result)))}, unlike what it "
+            "returned on stand-in data: the type of its result depends on the data.",
             USE_HOST_CALL,
             where,
         )
 
+    return take
+
+
+def _runner(
+    readers: list[Reader],
+    caller: Callable[[list[Any]], Any],
+    take: Callable[[int, Any, list[Any]], None],
+) -> Callable[[int], None]:
     def call(at: int) -> None:
         values = [read(at) for read in readers]
-        args, kwargs = (values, {}) if is_flat else assemble(values)
-        result = function(*args, **kwargs)
-        parts = [result] if is_single else leaves(result)
-        arrays = [values[position] for position in array_positions]
-        for number, stores in enumerate(alternatives):
-            pairs = zip(stores, parts, strict=False)
-            if len(parts) == len(stores) and all(store(at, part, arrays) for store, part in pairs):
-                return None if tag is None else write_word(at, tag, number)
-        raise mismatch(", ".join(map(_summary, parts)))
+        take(at, caller(values), values)
 
     def run(at: int) -> None:
         handled = sys.exception()

@@ -5,22 +5,25 @@ A forecast can be wrong, so each run is checked against it (see `receivers`).
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 import numpy as np
 
 from ngjit.errors import UnsupportedError
-from ngjit.frontend.outside.reach import is_shared
+from ngjit.frontend.outside.reach import is_shared, share_memory
 from ngjit.frontend.recording.constants import NeedsConstant
-from ngjit.frontend.recording.graph import current_graph
-from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar
+from ngjit.frontend.values.scalar import TracedScalar
+from ngjit.frontend.values.traced import Traced
 from ngjit.ir.casts import parts
 from ngjit.ir.index import INT64_MAX, greatest, upper_bound
 from ngjit.ir.linear import product, values_in
 from ngjit.ir.types import is_supported
 from ngjit.rules.host import catalog
 from ngjit.rules.host.data_dependent import with_other_dtypes
+from ngjit.rules.host.made import is_labelled
 from ngjit.rules.host.parts import (
     Extent,
     Fixed,
@@ -31,7 +34,9 @@ from ngjit.rules.host.parts import (
     Part,
     Passed,
     Scalar,
+    UnholdableError,
     ViewOf,
+    part_for,
 )
 from ngjit.rules.host.probing import Prober, Request, Trial
 from ngjit.rules.host.shape_rules import written_forecast
@@ -41,12 +46,16 @@ MAX_RESULT_PARTS = 256  # each is a word or a buffer, and code to use it
 USE_HOST_CALL = "Wrap it in ngjit.ops.host_call, whose like= gives the result's shape and dtype."
 
 
-class UnholdableError(UnsupportedError):
-    """A result, such as a text, that can only be a constant."""
+class NoTrialError(Exception):
+    """Every trial raised. `error` is what to tell the user, unless real data does better."""
+
+    def __init__(self, error: Exception) -> None:
+        self.error = error
 
 
 def forecast(request: Request) -> Any:
     """The result, with a `Part` in place of each leaf. May add to `request.written`."""
+    request.is_known = True
     if catalog.is_untried(request.function):
         model = catalog.untried_result(request.function)
         return (
@@ -54,11 +63,10 @@ def forecast(request: Request) -> Any:
         )
     if written := written_forecast(request.function, request.args, request.kwargs):
         return written
-    if not catalog.is_elementwise(request.function):  # trials may misjudge other sizes
-        sizes = current_graph().sizes
+    request.is_known = catalog.is_elementwise(request.function) and not request.objects
+    if not request.is_known:
         numbers = (each for each in request.leaves if isinstance(each, TracedScalar))
         need = NeedsConstant([part.value for x in numbers for part in parts(x.number)], "This size")
-        sizes.make_exact(*filter(sizes.is_formula, request.extents))
         if need.sizes and not (need.control_flow or need.reads_data):
             raise need
     return with_other_dtypes(request, _from_trials(request))
@@ -67,7 +75,7 @@ def forecast(request: Request) -> Any:
 def _from_trials(request: Request) -> Any:
     prober = Prober(request)
     varies_data = True
-    if prober.long_axes and catalog.is_scalable(request.function):
+    if prober.long_axes and catalog.is_scalable(request.function) and not request.objects:
         if trials := prober.trials(shorten=True):
             reading = _Reading(request, trials)
             if reading.is_settled(bool(prober.unknowns)):
@@ -75,7 +83,7 @@ def _from_trials(request: Request) -> Any:
             varies_data = reading.is_shaped_by_data
         prober.errors.clear()
     if trials := prober.trials(shorten=False, vary_data=varies_data):
-        return _Reading(request, trials).result()
+        return _Reading(request, _as_objects(trials)).result()
     unwritten = [array for array in request.arrays if array.writeable and not request.writes(array)]
     if unwritten and any("read-only" in str(error) for error in prober.errors):
         request.written += unwritten
@@ -92,29 +100,42 @@ def _explain_failure(request: Request, errors: list[Exception]) -> NoReturn:
     if len({(type(error), str(error)) for error in errors}) == 1:
         # No data made a difference, so it is the shapes, the dtypes or the options.
         errors[0].add_note(f"ngjit called {name} on stand-in data, to learn its result's type.")
-        raise errors[0]
-    raise UnsupportedError(
-        f"The type of the result of {name} is unknown: on stand-in data it raised {errors[0]!r}.",
-        USE_HOST_CALL,
-    )
+        raise NoTrialError(errors[0])
+    reason = f"The type of the result of {name} is unknown: on stand-in data it raised"
+    raise NoTrialError(UnsupportedError(f"{reason} {errors[0]!r}.", USE_HOST_CALL))
 
 
-def _plain_part(request: Request, value: Any) -> Part:
-    if value is None or isinstance(value, np.dtype | type):
-        return Fixed(value)
-    if type(value) in PYTHON_DTYPES:
-        return Scalar(type(value), PYTHON_DTYPES[type(value)])
-    if isinstance(value, np.generic) and is_supported(value.dtype):
-        return Scalar(type(value), value.dtype)
-    if catalog.can_be_held(value):
-        return Made(value)
-    what = (
-        f"an array of {value.dtype}" if type(value) is np.ndarray else f"a {type(value).__name__}"
-    )
-    raise UnholdableError(
-        f"{catalog.describe(request.function)} returns {what}, which compiled code cannot hold.",
-        "Wrap it in ngjit.ops.host_call, with a function that returns arrays and numbers.",
-    )
+def _plain_part(request: Request, value: Any, arguments: Sequence[Any] = ()) -> Part:
+    try:
+        return part_for(value, arguments)
+    except UnholdableError as error:
+        name = catalog.describe(request.function)
+        raise UnholdableError(f"{name} {error.reason}", error.remedy) from None
+
+
+def _as_objects(trials: list[Trial]) -> list[Trial]:
+    """A list or a dict that is long, or whose length varies, is held as one object."""
+    results = [trial.result for trial in trials]
+    first, *others = (map_leaves(lambda _: None, each) for each in results)
+    is_open = any(type(each) in (list, dict) for each in (first, *_items(first)))
+    if len(leaves(first)) > MAX_RESULT_PARTS or (is_open and any(x != first for x in others)):
+        return [
+            replace(x, result=_Whole(x.result)) for x in trials if type(x.result) is type(first)
+        ]
+    return trials
+
+
+def _items(result: Any) -> Sequence[Any]:
+    return result if isinstance(result, tuple) else ()
+
+
+def _shapes(result: Any) -> list[tuple[int, ...]]:
+    return [each.shape for each in leaves(result) if type(each) is np.ndarray]
+
+
+@dataclass
+class _Whole:
+    result: Any
 
 
 def outline_of(result: Any) -> Any:
@@ -134,22 +155,18 @@ class _Reading:
         self.trials = [trial for trial in trials if outline_of(trial.result) == outline]
         self._outline_varies = len(self.trials) < len(trials)
         others = (trial for trial in trials if outline_of(trial.result) != outline)
-        self._on_other_data = [trial for trial in others if trial.sizes == trials[0].sizes]
+        usual = [trial.sizes for trial in self.trials]
+        self._on_other_data = [trial for trial in others if trial.sizes in usual]
         self.columns = list(zip(*(leaves(trial.result) for trial in self.trials), strict=True))
-        if len(self.columns) > MAX_RESULT_PARTS:
-            raise UnsupportedError(
-                f"{catalog.describe(request.function)} returns {len(self.columns)} separate "
-                f"values; a host call can return {MAX_RESULT_PARTS}.",
-                "Keep them in an array.",
-            )
         self._differs_by_data = any(
-            self.trials[0].sizes == trial.sizes and np.shape(column[0]) != np.shape(column[at])
-            for at, trial in enumerate(self.trials)
-            for column in self.columns
+            first.sizes == second.sizes and _shapes(first.result) != _shapes(second.result)
+            for first, second in itertools.combinations(self.trials, 2)
         )
         self.is_shaped_by_data = self._differs_by_data or catalog.is_shaped_by_data(
             request.function
         )
+        # A table's length is its own, and the next one may have another.
+        self._is_labelled = any(map(is_labelled, request.leaves))
         self.parts = [self._part(column) for column in self.columns]
 
     def _extents_of_parts(self) -> list[Extent]:
@@ -171,9 +188,11 @@ class _Reading:
             )
         usual = with_leaves(self.trials[0].result, self.parts)
         has_plain_parts = all(isinstance(part, Fixed | Scalar | Fresh) for part in self.parts)
-        if not (self._on_other_data and has_plain_parts):
-            return usual
-        return OneOf((usual, map_leaves(self._any_like, self._on_other_data[0].result)))
+        others: list[Any] = []
+        for outline, trial in ((outline_of(x.result), x) for x in self._on_other_data):
+            if has_plain_parts and all(outline != outline_of(each) for each in others):
+                others.append(trial.result)
+        return OneOf((usual, *(map_leaves(self._any_like, x) for x in others))) if others else usual
 
     def _any_like(self, value: Any) -> Part:
         """One trial does not tell which of an array's extents follow the sizes."""
@@ -196,7 +215,7 @@ class _Reading:
     def _part(self, column: Sequence[Any]) -> Part:
         first = column[0]
         if type(first) is not np.ndarray or not is_supported(first.dtype):
-            return _plain_part(self.request, first)
+            return self._object_part(column)
         extents = self._extents(column)
         widest = max(column, key=lambda array: sum(n > 1 for n in array.shape))
         for argument in range(len(self.request.arrays)):
@@ -207,12 +226,29 @@ class _Reading:
             if shares == {True}:
                 return ViewOf(argument, first.dtype, extents, widest.strides)
             self._outline_varies |= True in shares  # `matrix_power(a, 1)` is `a` itself
-        is_borrowed = is_shared(first, self.trials[0].objects)
+        given = zip(self.trials[0].values, self.request.leaves, strict=True)
+        is_borrowed = is_shared(first, [x for x, leaf in given if not isinstance(leaf, Traced)])
         order = sorted(range(first.ndim), key=lambda axis: -abs(widest.strides[axis]))
         return Fresh(first.dtype, extents, tuple(order), first.flags.writeable, is_borrowed)
 
+    def _object_part(self, column: Sequence[Any]) -> Part:
+        first, given = column[0], self.trials[0].values
+        if type(first) is _Whole:
+            shared = (at for at, each in enumerate(given) if share_memory(first.result, each))
+            return Made(first.result, tuple(shared))
+        part = _plain_part(self.request, first, given)
+        if isinstance(part, Fixed) and not all(map(part.matches, column)):
+            return Made(first)
+        if type(first) is int and self._is_labelled:
+            name = catalog.name_of(self.request.function)
+            is_size = name in ("len", "shape", "size") and not catalog.takes_caution()
+            return Fixed(first) if is_size or name == "ndim" else part
+        return part
+
     def _extents(self, column: Sequence[Any]) -> tuple[Extent, ...]:
         axes = list(zip(*(array.shape for array in column), strict=True))
+        if self._is_labelled and axes and catalog.takes_caution():
+            return (Found(),) * len(axes)
         if self.is_shaped_by_data and not self._differs_by_data:
             # The stand-ins did not show which axis follows the data, so any of them might.
             return tuple(self._found(lengths) for lengths in axes)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import builtins
 import contextlib
+import io
 import logging
+import os
 import pickle
 import random
 import sys
@@ -24,9 +27,12 @@ class Effects:
     """Whether the trial did something that had to be hidden or undone."""
 
     occurred: bool = False
+    was_stopped: bool = False  # it tried to write a file
 
 
 _current: ContextVar[Effects | None] = ContextVar("trial", default=None)
+_OPEN = open
+_CACHE_WRITERS = ("numba.", "tempfile")  # their files are no effect that a user looks for
 
 
 class _MutedStream:
@@ -88,6 +94,29 @@ def _random_states_kept(effects: Effects) -> Iterator[None]:
         if pickle.dumps(np.random.get_state(legacy=False)) != pickle.dumps(numpys):
             effects.occurred = True
             np.random.set_state(numpys)
+
+
+def _writes(file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> bool:
+    return file != os.devnull and not set(mode).isdisjoint("wax+")
+
+
+def _open_to_read(*args: Any, **kwargs: Any) -> Any:
+    is_users = not sys._getframe(1).f_globals.get("__name__", "").startswith(_CACHE_WRITERS)
+    if (effects := _current.get()) and is_users and _writes(*args, **kwargs):
+        effects.was_stopped = True
+        raise PermissionError("a trial run may not write a file")
+    return _OPEN(*args, **kwargs)
+
+
+@contextlib.contextmanager
+def without_writing_files() -> Iterator[None]:
+    """For a trial of code that nobody has listed, such as `DataFrame.to_csv`."""
+    before = builtins.open, io.open
+    builtins.open = io.open = _open_to_read
+    try:
+        yield
+    finally:
+        builtins.open, io.open = before
 
 
 @contextlib.contextmanager

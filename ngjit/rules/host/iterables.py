@@ -29,11 +29,12 @@ def iterate(made: MadeObject) -> Iterator[Any]:
     name = type(made.model_).__name__
     refusal = UnsupportedError(
         f"A loop over a {name} needs its items to be the same numbers or strings at every call.",
-        "Loop over an array or a range.",
+        "Loop over a range, or over an array that its own methods give.",
     )
     with isolated(Effects()), not_tracing():
-        items = list(itertools.islice(spare(made), MAX_UNROLLED_OPERATIONS))
-    if not (made.is_of_constants_ and all(type(each) in (int, float, str) for each in items)):
+        items = list(itertools.islice(spare(made, made.model_), MAX_UNROLLED_OPERATIONS))
+    kinds = (int, float, str) if made.is_of_constants_ else (str,)  # such as a table's columns
+    if not all(type(each) in kinds for each in items) or not (items or made.is_of_constants_):
         raise refusal
     cell = new_cell()
     words = Words([cell])

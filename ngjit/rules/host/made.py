@@ -1,69 +1,121 @@
-"""Objects that a host call makes at every run: generators, interpolators, sparse matrices."""
+"""Objects that live on the host: a generator or a spline that a host call made, or a DataFrame."""
 
 from __future__ import annotations
 
+import inspect
 import operator
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
+import numpy as np
 from mlir import ir
 
-from ngjit.contract.signature import ParameterObject, Rebuilt, Result
+from ngjit.contract.signature import ObjectAt, ParameterObject, Rebuilt, Result, Source
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.calls.foreign import Member, enter, leave
-from ngjit.frontend.recording.graph import current_graph, escaped_error
-from ngjit.frontend.recording.registry import FUNCTIONS, ITERATE, apply_rule
+from ngjit.frontend.outside.input_arrays import possible_buffers
+from ngjit.frontend.outside.inputs import current_inputs
+from ngjit.frontend.outside.reach import is_array_like
+from ngjit.frontend.recording.graph import current_graph, escaped_error, not_tracing
+from ngjit.frontend.recording.registry import (
+    FUNCTIONS,
+    HOST_OBJECT,
+    ITERATE,
+    NO_RULE,
+    apply_rule,
+    rule,
+)
 from ngjit.frontend.values.array import Buffer, TracedArray
-from ngjit.frontend.values.traced import RunTimeObject, Traced
+from ngjit.frontend.values.traced import HostObject, Traced
+from ngjit.frontend.values.variant import on_each_arm
+from ngjit.ir.operations import body
+from ngjit.ir.types import integer_type
 from ngjit.ir.view import load
+from ngjit.quiet import warnings_ignored
 from ngjit.rules.common.snapshots import Snapshot
 from ngjit.rules.host.catalog import GENERATOR_TYPES
 from ngjit.rules.host.cells import new_cell
+from ngjit.rules.host.loans import note_view
 
 _MAKE_IT_OUTSIDE = "Make it outside, and pass it as an argument."
 _CONSTANTS = (int, float, str, range, type(None))
-_FORWARDED = (
-    *("call", "getitem", "setitem", "neg", "abs", "matmul", "truediv", "pow"),
-    *("add", "radd", "sub", "rsub", "mul", "rmul", "lt", "le", "gt", "ge"),
-    *("rmatmul", "rtruediv", "iadd", "isub", "imul", "itruediv"),
+_ARITHMETIC = (
+    *("add", "sub", "mul", "matmul", "truediv", "floordiv", "mod", "pow"),
+    *("and", "or", "xor", "lshift", "rshift"),
 )
-_REFUSED = ("len", "eq", "ne", "str", "format", "array", "setattr", "reduce_ex")
+_OTHER_OPERATORS = ("lt", "le", "gt", "ge", "eq", "ne", "neg", "pos", "abs", "invert", "getitem")
+_METHODS = ("call", "setitem", "delitem")
+_REFUSED = ("len", "str", "format", "array", "reduce_ex")
+# Rules take an instance of one of these apart, so a stand-in must not pass for one.
+_TAKEN_APART = (np.ndarray, np.generic, list, tuple, dict, str, bytes, int, float)
 
 
-class MadeObject(RunTimeObject):
-    """Stands for an object like `model`, made from `arguments`. Each use of it is a host call.
+class Operator(Member):
+    """Python's operator, under the name of the method that it leads to."""
 
-    A cell holds the object. A generator's usual draws are compiled.
+    def __init__(self, type_: type, name: str, function: Callable[..., Any]) -> None:
+        super().__init__(type_, name, True)
+        self.function = function
+
+    def __call__(self, /, *operands: Any, **kwargs: Any) -> Any:
+        return self.function(*operands)
+
+
+class MadeObject(HostObject):
+    """Stands for an object like `model`, made from `arguments` or found at `source`.
+
+    A cell holds a made object. A generator's usual draws are compiled.
     """
 
-    model_: Any
     cell_: Buffer
+    source_: Source | None
+    _owners: list[weakref.ref[MadeObject]]  # those that it may be a part or a view of
+    is_outside_: bool  # could the caller see a change to it?
+    is_labelled_: bool  # is it, or does it come from, an array-like object?
     is_of_constants_: bool
     _snapshot: Snapshot
 
-    def __init__(self, model: Any, arguments: Sequence[Any]) -> None:
-        sources: list[Buffer] = []
-        for each in () if isinstance(model, GENERATOR_TYPES) else arguments:
-            sources += [each.buffer] if isinstance(each, TracedArray) else []
-            sources += each._snapshot.buffers if type(each) is MadeObject else []
-        name = type(model).__name__
-        snapshot = Snapshot(
-            sources,
-            lambda: UnsupportedError(
-                f"This {name} is used after an array that it was made from has been written. "
-                "It may or may not share that array's memory.",
-                "Make it from a copy, or make it again.",
-            ),
+    def __init__(
+        self,
+        model: Any,
+        arguments: Sequence[Any] = (),
+        shared: Sequence[Any] = (),
+        source: Source | None = None,
+    ) -> None:
+        """`shared` are the arguments whose memory it shares."""
+        parents = [each for each in shared if type(each) is MadeObject]
+        arrays = [each for each in shared if isinstance(each, TracedArray)]
+        buffers = [each.buffer for each in arrays]
+        buffers += [buffer for each in parents for buffer in each._snapshot.buffers]
+        copied = [each.buffer for each in arrays if not current_inputs().origin(each)]
+        refusal = UnsupportedError(
+            f"This {type(model).__name__} is used after an array that it was made from has been "
+            "written. It may or may not share that array's memory.",
+            "Make it from a copy, or make it again.",
         )
-        cell, graph = new_cell(), current_graph()
-        vars(self).update(model_=model, cell_=cell, _snapshot=snapshot, _graph=graph)
-        vars(self)["is_of_constants_"] = all(
-            isinstance(each, _CONSTANTS) and not isinstance(each, Traced) for each in arguments
+        holders = [each for each in shared if not isinstance(each, TracedArray)]
+        vars(self).update(
+            model_=model,
+            source_=source,
+            cell_=None if source else new_cell(),
+            shared_=copied + [buffer for each in parents for buffer in each.shared_],
+            _owners=[each for x in parents for each in (weakref.ref(x), *x._owners)],
+            is_outside_=bool(source) or any(getattr(x, "is_outside_", True) for x in holders),
+            is_labelled_=is_array_like(type(model)) or any(map(is_labelled, arguments)),
+            is_of_constants_=not source
+            and all(isinstance(x, _CONSTANTS) and not isinstance(x, Traced) for x in arguments),
+            _snapshot=Snapshot(buffers, lambda: refusal),
+            _graph=current_graph(),
         )
+        if self.is_labelled_ and not source:
+            note_view(self, self.cell_)
 
     if not TYPE_CHECKING:
-        __class__ = property(lambda self: type(self.model_))
-    __array_ufunc__ = None  # so that a traced number's operators defer to this object's
+        __class__ = property(
+            lambda self: MadeObject if isinstance(self.model_, _TAKEN_APART) else type(self.model_)
+        )
+    __array_ufunc__ = None  # so that a NumPy number's operators defer to this object's
     __hash__ = object.__hash__
     __enter__, __exit__ = enter, leave
 
@@ -71,23 +123,46 @@ class MadeObject(RunTimeObject):
         if vars(self)["_graph"] is not current_graph():
             raise escaped_error()
         self._snapshot.use()
-        return load(self.cell_.value, 0)
+        return address_of(self.source_) if self.source_ else load(self.cell_.value, 0)
 
     def result_(self) -> Result:
         self.address_()
-        if self._snapshot.buffers:  # it was made from copies, where Python's might share memory
-            _refuse(self)
+        inputs = current_inputs().arrays.members
+        if any(each in inputs for buffer in self.shared_ for each in possible_buffers(buffer)):
+            raise UnsupportedError(
+                f"This {type(self.model_).__name__} would leave the function sharing memory with "
+                "an array from outside.",
+                "Make it from a copy.",
+            )
         return Rebuilt(operator.itemgetter(0), (ParameterObject(self.cell_.value.arg_number),))
 
+    def change_(self, copies: dict[int, Any]) -> None:
+        """A host call changes it. `copies` has the models as they are afterwards, by identity."""
+        if self._snapshot.buffers:
+            raise UnsupportedError(
+                f"This changes a {type(self.model_).__name__} that shares memory with an array.",
+                "Make it from a copy.",
+            )
+        for each in (x for x in (self, *map(operator.call, self._owners)) if x is not None):
+            vars(each)["model_"] = copies.get(id(each.model_), each.model_)
+
+    def truth_(self) -> Any:
+        has_truth = any(hasattr(type(self.model_), name) for name in ("__bool__", "__len__"))
+        return FUNCTIONS[NO_RULE](bool, self) if has_truth else True
+
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or not hasattr(self.model_, name):
+        with warnings_ignored(), not_tracing():
+            is_public = not name.startswith("_") or name == "__contains__"
+            is_found = is_public and any(hasattr(x, name) for x in (type(self.model_), self.model_))
+        if not is_found:
             raise AttributeError(f"{type(self.model_).__name__!r} object has no attribute {name!r}")
         return _member(self, name)
 
     def __bool__(self) -> bool:
-        if hasattr(self.model_, "__bool__") or hasattr(self.model_, "__len__"):
-            _refuse(self)
-        return True
+        return bool(self.truth_())
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        _on_host(Member(type(self.model_), "__setattr__", True), self, name, value)
 
     def __iter__(self) -> Iterator[Any]:
         if not isinstance(self.model_, tuple):
@@ -96,14 +171,36 @@ class MadeObject(RunTimeObject):
         return (_member(self, "__getitem__")(at) for at in range(len(self.model_)))
 
 
+@rule(HOST_OBJECT)
+def outside_object(value: Any, source: Source) -> MadeObject:
+    return MadeObject(value, source=source)
+
+
+def is_labelled(value: Any) -> bool:
+    return type(value) is MadeObject and value.is_labelled_
+
+
+def address_of(source: Source) -> ir.Value:
+    """The word of the object that each call finds at `source`."""
+    graph, parameter = current_graph(), ObjectAt(source)
+    if parameter in graph.parameters:
+        return body(graph.main).arguments[graph.parameters.index(parameter)]
+    return graph.add_parameter(parameter, integer_type(64))
+
+
+def _on_host(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return on_each_arm(apply_rule, function, *args, **kwargs)
+
+
 def _member(made: MadeObject, name: str) -> Any:
     """An attribute's value, or a bound method."""
     type_ = type(made.model_)
-    is_method = callable(getattr(type_, name, None))
+    member = getattr(type_, name, None)
+    is_method = callable(member) and not inspect.isclass(member)
     if not isinstance(made.model_, GENERATOR_TYPES):
         function: Any = Member(type_, name, is_method)
     elif is_method:
-        function = getattr(type_, name)
+        function = member
     else:
         raise UnsupportedError(
             f"{type_.__name__}.{name} is not supported on a generator that is made inside the "
@@ -111,31 +208,39 @@ def _member(made: MadeObject, name: str) -> Any:
             _MAKE_IT_OUTSIDE,
         )
     if is_method:
-        return lambda *args, **kwargs: apply_rule(function, made, *args, **kwargs)
+        return lambda *args, **kwargs: _on_host(function, made, *args, **kwargs)
     return apply_rule(function, made)
 
 
 def _refuse(made: MadeObject, *operands: Any, **keywords: Any) -> NoReturn:
     raise UnsupportedError(
-        f"This {type(made.model_).__name__} was made in the compiled function. It can be called, "
-        "computed with and asked for attributes, but not tested, converted, returned or stored.",
-        _MAKE_IT_OUTSIDE,
+        f"This {type(made.model_).__name__} exists only when the function runs. It can be called, "
+        "computed with, asked for attributes and returned, but not converted in this way.",
+        "Take the arrays and numbers that you need out of it, with its own methods.",
     )
 
 
-def _forwarding(name: str) -> Callable[..., Any]:
+def _method(name: str) -> Callable[..., Any]:
     def special(made: MadeObject, /, *args: Any, **kwargs: Any) -> Any:
-        type_ = type(made.model_)
-        if any(name in vars(base) for base in type_.__mro__):
-            return _member(made, name)(*args, **kwargs)
-        if name in ("__call__", "__getitem__", "__setitem__", "__neg__", "__abs__"):
-            raise TypeError(f"{type_.__name__!r} object has no {name}")
-        return NotImplemented
+        if not any(name in vars(base) for base in type(made.model_).__mro__):
+            raise TypeError(f"{type(made.model_).__name__!r} object has no {name}")
+        return _member(made, name)(*args, **kwargs)
 
     return special
 
 
-for _name in _FORWARDED:
-    setattr(MadeObject, f"__{_name}__", _forwarding(f"__{_name}__"))
+def _operator(name: str, function: Any, is_reflected: bool = False) -> Callable[..., Any]:
+    applied = (lambda right, left: function(left, right)) if is_reflected else function
+    return lambda made, *others: _on_host(Operator(type(made.model_), name, applied), made, *others)
+
+
+for _name in _METHODS:
+    setattr(MadeObject, f"__{_name}__", _method(f"__{_name}__"))
+for _name in (*_OTHER_OPERATORS, *_ARITHMETIC, *(f"i{each}" for each in _ARITHMETIC)):
+    _name = f"__{_name}__"
+    setattr(MadeObject, _name, _operator(_name, getattr(operator, _name)))
+for _name in _ARITHMETIC:
+    _function = getattr(operator, f"__{_name}__")
+    setattr(MadeObject, f"__r{_name}__", _operator(f"__r{_name}__", _function, is_reflected=True))
 for _name in _REFUSED:
     setattr(MadeObject, f"__{_name}__", _refuse)

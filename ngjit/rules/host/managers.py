@@ -20,8 +20,8 @@ from ngjit.frontend.results.checkpoints import suppression_error
 from ngjit.frontend.values.traced import RunTimeObject
 from ngjit.rules.host import catalog
 from ngjit.rules.host.cells import fill_cell, new_cell
-from ngjit.rules.host.made import MadeObject
-from ngjit.rules.host.objects import address_of, located
+from ngjit.rules.host.made import MadeObject, address_of
+from ngjit.rules.host.objects import located
 from ngjit.rules.host.words import Words, object_in, read_word
 
 rule(MANAGED)(managed)

@@ -11,17 +11,15 @@ from typing import Any
 import numpy as np
 from mlir import ir
 
-from ngjit.contract.signature import Attribute, Held, ObjectAt, Source
+from ngjit.contract.signature import Attribute, Held, Source
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.calls.dispatch import source_of
 from ngjit.frontend.outside.inputs import held
 from ngjit.frontend.outside.proxies import real_of
 from ngjit.frontend.outside.reach import is_library_object
-from ngjit.frontend.recording.graph import current_graph, not_tracing
+from ngjit.frontend.recording.graph import not_tracing
 from ngjit.frontend.values.traced import RunTimeObject, Traced
-from ngjit.ir.operations import body
-from ngjit.ir.types import integer_type
-from ngjit.rules.host.made import MadeObject
+from ngjit.rules.host.made import MadeObject, address_of
 from ngjit.trees import leaves
 
 
@@ -44,11 +42,12 @@ def snapshot(value: Any) -> Located:
     return Located(held(duplicate), duplicate)
 
 
-def spare_of(value: Any) -> Any:
+def spare_of(value: Any, copies: dict[int, Any] | None = None) -> Any:
+    """`copies` gains the copy of each object that this one holds, by the original's identity."""
     try:
         with not_tracing():
-            return copy.deepcopy(value)
-    except TypeError as error:
+            return copy.deepcopy(value, copies)
+    except Exception as error:
         raise UnsupportedError(
             f"A {type(value).__name__} cannot be copied, so a call that takes it cannot be tried "
             "out to learn its result's type.",
@@ -76,14 +75,6 @@ def sendable(leaf: Any, callee: str) -> Any:
             "Pass that value as an argument of its own.",
         )
     return leaf
-
-
-def address_of(source: Source) -> ir.Value:
-    """The word of the object that each call finds at `source`."""
-    graph, parameter = current_graph(), ObjectAt(source)
-    if parameter in graph.parameters:
-        return body(graph.main).arguments[graph.parameters.index(parameter)]
-    return graph.add_parameter(parameter, integer_type(64))
 
 
 def generator_address(generator: Any, *attributes: str) -> ir.Value:

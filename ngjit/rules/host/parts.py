@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import numpy as np
+
+from ngjit.errors import UnsupportedError
+from ngjit.frontend.outside.purity import is_singleton
+from ngjit.frontend.outside.reach import is_shared, share_memory
+from ngjit.frontend.values.scalar import PYTHON_DTYPES
 from ngjit.ir.index import INT64_MAX
 from ngjit.ir.linear import Index
-from ngjit.ir.types import DType
+from ngjit.ir.types import DType, is_supported
+from ngjit.rules.host import catalog
 
 
 @dataclass(frozen=True)
@@ -22,9 +30,13 @@ Extent: TypeAlias = "Index | Found"
 
 @dataclass(frozen=True)
 class Fixed:
-    """None, a dtype or a type: the same at every run."""
+    """None, a dtype, a type, a text or a marker: the same at every run."""
 
     value: Any
+
+    def matches(self, result: Any) -> bool:
+        value = self.value
+        return result is value or (type(result) is type(value) and (result == value) is True)
 
 
 @dataclass(frozen=True)
@@ -62,6 +74,14 @@ class Made:
     """A new object, like `model`."""
 
     model: Any
+    shared: tuple[int, ...] = ()  # the arguments, among all leaves, whose memory it shares
+
+
+@dataclass(frozen=True)
+class Same:
+    """One of the objects among the arguments itself, as a method that returns `self` gives."""
+
+    leaf: int
 
 
 @dataclass(frozen=True)
@@ -71,4 +91,33 @@ class OneOf:
     alternatives: tuple[Any, ...]
 
 
-Part: TypeAlias = Fixed | Scalar | Fresh | Passed | ViewOf | Made
+Part: TypeAlias = Fixed | Scalar | Fresh | Passed | ViewOf | Made | Same
+
+
+class UnholdableError(UnsupportedError):
+    """A result, such as an iterator, that compiled code cannot hold."""
+
+
+def part_for(value: Any, arguments: Sequence[Any] = ()) -> Part:
+    """What one result of a call with these arguments tells of them all, if they are the same."""
+    if value is None or isinstance(value, np.dtype | type | str | bytes) or is_singleton(value):
+        return Fixed(value)
+    if type(value) in PYTHON_DTYPES:
+        return Scalar(type(value), PYTHON_DTYPES[type(value)])
+    if isinstance(value, np.generic) and is_supported(value.dtype):
+        return Scalar(type(value), value.dtype)
+    if type(value) is np.ndarray and is_supported(value.dtype):
+        order = sorted(range(value.ndim), key=lambda axis: -abs(value.strides[axis]))
+        is_borrowed = is_shared(value, [x for x in arguments if type(x) is not np.ndarray])
+        return Fresh(value.dtype, value.shape, tuple(order), value.flags.writeable, is_borrowed)
+    if not catalog.can_be_held(value):
+        raise UnholdableError(
+            f"returns a {type(value).__name__}, which compiled code cannot hold.",
+            "Wrap it in ngjit.ops.host_call, with a function that returns arrays and numbers.",
+        )
+    if isinstance(value, catalog.GENERATOR_TYPES):
+        return Made(value)
+    for at, each in enumerate(arguments):
+        if each is value and not catalog.is_python_data(value):
+            return Same(at)
+    return Made(value, tuple(at for at, x in enumerate(arguments) if share_memory(value, x)))

@@ -14,20 +14,22 @@ from ngjit.errors import UnsupportedError
 from ngjit.frontend.outside.effects import is_impure
 from ngjit.frontend.outside.exact_values import attribute_states, state_of
 from ngjit.frontend.outside.inputs import is_same_list
+from ngjit.frontend.outside.reach import is_array_like
 from ngjit.frontend.recording.graph import not_tracing
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import TracedScalar, as_index
 from ngjit.frontend.values.shapes import kept_order
+from ngjit.frontend.values.traced import Traced
 from ngjit.ir.index import lower_bound, upper_bound
 from ngjit.ir.linear import Index
 from ngjit.ir.types import kind
 from ngjit.ir.view import dense_strides
 from ngjit.rules.common.small_constants import if_known
 from ngjit.rules.host import catalog
-from ngjit.rules.host.isolation import Effects, isolated
+from ngjit.rules.host.isolation import Effects, isolated, without_writing_files
 from ngjit.rules.host.made import MadeObject
 from ngjit.rules.host.objects import Located, spare_of
-from ngjit.trees import leaves, with_leaves
+from ngjit.trees import leaves, leaves_like, with_leaves
 
 Sizes: TypeAlias = dict[Index, int]
 """The value that each run-time integer, and each long axis, has in one trial."""
@@ -77,7 +79,13 @@ class Request:
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
     written: list[TracedArray] = field(default_factory=list)
-    changed: list[Located] = field(default_factory=list)  # the objects that a trial changed
+    changed: list[Any] = field(default_factory=list)  # the objects that a trial changed
+    copies: dict[int, Any] = field(default_factory=dict)  # those that the first trial was given
+    sample: dict[int, Any] = field(default_factory=dict)  # real values of leaves, by position
+    is_sample_enough: bool = False  # other data may surprise, which then costs only a compilation
+    is_given_copies: bool = False  # it may keep its arrays, whose buffers die with the call
+    is_known: bool = False  # its result's type and shape do not rest on a guess
+    is_repeatable: bool = False  # see `HostCall`
     may_raise: bool = True
     effects: Effects = field(default_factory=Effects)
 
@@ -99,6 +107,10 @@ class Request:
         scalars = [leaf for leaf in self.leaves if self.is_size(leaf)]
         return list(dict.fromkeys(n for n in map(as_index, scalars) if not isinstance(n, int)))
 
+    @property
+    def objects(self) -> list[Any]:
+        return [leaf for leaf in self.leaves if isinstance(leaf, Located | MadeObject)]
+
     def is_size(self, leaf: Any) -> bool:
         is_integer = isinstance(leaf, TracedScalar) and leaf.dtype.kind in "iu"
         return is_integer and not catalog.is_elementwise(self.function)
@@ -115,7 +127,7 @@ class Trial:
     arrays: list[np.ndarray[Any, Any]]
     result: Any
     has_true_strides: bool
-    objects: list[Any]
+    values: list[Any]  # for all leaves
 
 
 class Prober:
@@ -135,23 +147,44 @@ class Prober:
         # Shortened axes stay longer than every number that they could be compared with.
         self._floor = max([2, *options, *short]) + 1
         self.long_axes = [n for n in fixed if n > max(LONG_AXIS, 4 * self._floor)]
+        self._is_unlisted = catalog.is_third_party_function(request.function)
         self._landmarks = sorted({*options, *fixed})
 
     def trials(self, shorten: bool, vary_data: bool = True) -> list[Trial]:
         """Calls with several sizes and, for the first size that works, with other data too."""
         found: list[Trial] = []
+        sampled = [] if shorten else self._on_sample()
+        if sampled and self.request.is_sample_enough and not self.unknowns:
+            return sampled
         for sizes in self._sizes(shorten):
-            trials = (self._attempt(sizes, filling, shorten) for filling in _FILLINGS)
+            trials = (self._attempt(sizes, filling, shorten) for filling in self._fillings())
             trial = next(filter(None, trials), None)
             if trial and not found and vary_data and self._data_may_matter():
                 found += [trial, *filter(None, [self._attempt(sizes, _ones, shorten)])]
             elif trial:
                 found.append(trial)
-        return found
+        return [*sampled, *found] if self._data_may_matter() or not found else found
+
+    def _fillings(self) -> Sequence[Filling]:
+        return _FILLINGS if any(isinstance(x, Traced) for x in self.request.leaves) else [_regular]
+
+    def _on_sample(self) -> list[Trial]:
+        """A trial with the real values of the arguments, as far as they are known."""
+        sample, sizes = self.request.sample, dict[Index, int]()
+        for at, leaf in enumerate(self.request.leaves):
+            if at in sample and isinstance(leaf, TracedArray):
+                sizes |= zip(leaf.extents, sample[at].shape, strict=True)
+            elif at in sample and self.request.is_size(leaf):
+                sizes[as_index(leaf)] = int(sample[at])
+        if not sample or not all(n in sizes for n in self.unknowns):
+            return []
+        trial = self._attempt({n: sizes[n] for n in self.unknowns}, _regular, False, sample)
+        return [trial] if trial else []
 
     def _data_may_matter(self) -> bool:
         function = self.request.function
-        return not (is_impure(function) or catalog.is_elementwise(function))
+        has_data = len(self._fillings()) > 1 or bool(self.request.sample)
+        return has_data and not (is_impure(function) or catalog.is_elementwise(function))
 
     def _sizes(self, shorten: bool) -> Iterator[Sizes]:
         long_axes = self.long_axes if shorten else []
@@ -177,75 +210,117 @@ class Prober:
         value = min(max(value, lower_bound(unknown)), upper_bound(unknown))
         return max(value, 0) if unknown in self.request.extents else value
 
-    def _attempt(self, sizes: Sizes, filling: Filling, shorten: bool) -> Trial | None:
-        request = self.request
+    def _attempt(
+        self, sizes: Sizes, filling: Filling, shorten: bool, sample: dict[int, Any] | None = None
+    ) -> Trial | None:
+        request, copies = self.request, dict[int, Any]()
         true_strides = not (shorten and self.long_axes) and all(
             isinstance(step, int) for array in request.arrays for step in array.steps
         )
         with np.errstate(all="ignore"):
-            values = list(self._stand_ins(sizes, filling, true_strides))
+            values = list(self._stand_ins(sizes, filling, true_strides, sample or {}, copies))
         pairs = list(zip(values, request.leaves, strict=True))
-        objects = [leaf for leaf in request.leaves if isinstance(leaf, Located)]
-        spares = [value for value, leaf in pairs if isinstance(leaf, Located)]
+        watched = [(value, leaf) for value, leaf in pairs if self._may_change(leaf)]
+        files = without_writing_files() if self._is_unlisted else contextlib.nullcontext()
         try:
-            with isolated(request.effects), not_tracing():
-                before = [_state(value) for value in spares]
+            with isolated(request.effects), not_tracing(), files:
+                before = [_state(value) for value, _ in watched]
                 args, kwargs = with_leaves((request.args, request.kwargs), values)
                 result = request.function(*args, **kwargs)
         except Exception as error:
             self.errors.append(error)
             return None
-        if not is_same_list(leaves((args, kwargs)), values):
+        finally:
+            if request.effects.was_stopped:
+                raise UnsupportedError(
+                    f"{catalog.describe(request.function)} writes a file.",
+                    "Call it outside the compiled function, or through ngjit.ops.host_call.",
+                ) from None
+        after = leaves_like((request.args, request.kwargs), (args, kwargs))
+        if after is None or not is_same_list(after, values):
             raise UnsupportedError(
                 f"{catalog.describe(request.function)} changes a list or a dict that it is given.",
                 "Call it outside the compiled function.",
             )
-        for leaf, tried, state in zip(objects, spares, before, strict=True):
-            if _has_changed(state, _state(tried)):
-                request.changed.append(leaf)
+        for (value, leaf), state in zip(watched, before, strict=True):
+            if _has_changed(state, _state(value)):
+                (request.written if isinstance(leaf, TracedArray) else request.changed).append(leaf)
+        if not request.copies:
+            request.copies = {id(model_of(leaf)): value for value, leaf in pairs} | copies
         arrays = [value for value, leaf in pairs if isinstance(leaf, TracedArray)]
-        holders = [value for value, leaf in pairs if isinstance(leaf, Located | MadeObject)]
-        return Trial(sizes, arrays, result, true_strides, holders)
+        return Trial(sizes, arrays, result, true_strides, values)
 
-    def _stand_ins(self, sizes: Sizes, filling: Filling, true_strides: bool) -> Iterator[Any]:
+    def _may_change(self, leaf: Any) -> bool:
+        """Another package may work in place only if it can, and an extension may even if not."""
+        function = self.request.function
+        if isinstance(leaf, TracedArray):
+            is_known = catalog.module_of(function).startswith("numpy") or self.request.writes(leaf)
+            return leaf.writeable and not is_known
+        is_made = type(leaf) is MadeObject and not isinstance(leaf.model_, catalog.GENERATOR_TYPES)
+        return (is_made or isinstance(leaf, Located)) and not catalog.only_reads_objects(function)
+
+    def _stand_ins(
+        self,
+        sizes: Sizes,
+        filling: Filling,
+        true_strides: bool,
+        sample: dict[int, Any],
+        copies: dict[int, Any],
+    ) -> Iterator[Any]:
         rank = 0
         lengths = (sizes.get(extent, extent) for extent in self.request.extents)
         last_index = max(min(map(upper_bound, lengths), default=0) - 1, 0)
-        for leaf in self.request.leaves:
+        for at, leaf in enumerate(self.request.leaves):
             if isinstance(leaf, TracedArray):
                 array = _blank_like(leaf, sizes, true_strides)
                 items = filling(array.shape, kind(leaf.dtype) in "biu", rank)
                 if leaf.dtype.kind in "iu" and not catalog.checks_indices(self.request.function):
                     items = np.minimum(items, last_index)
-                known = if_known(leaf)  # such as a filter's coefficients, which may be checked
+                if leaf.dtype.kind == "c" and leaf.ndim == 1 and filling is _regular:
+                    items = items * (1 + 0.5j)  # a result may be real unless its arguments are not
+                known = sample[at] if at in sample else if_known(leaf)  # as coefficients may be
                 array[...] = items if known is leaf or known.shape != array.shape else known
-                array.flags.writeable = self.request.writes(leaf)
+                may_write = self._is_unlisted and leaf.writeable
+                array.flags.writeable = may_write or self.request.writes(leaf)
                 yield array
+            elif at in sample and isinstance(leaf, TracedScalar):
+                yield sample[at]
             elif self.request.is_size(leaf):
                 yield leaf.real_type(sizes.get(as_index(leaf), as_index(leaf)))
             elif isinstance(leaf, TracedScalar):
                 yield leaf.real_type(filling((), kind(leaf.dtype) in "biu", rank))
             else:
-                yield spare(leaf)
+                is_safe = catalog.only_reads_objects(self.request.function)
+                model = sample.get(at, model_of(leaf))
+                yield model if is_safe else spare(leaf, model, copies)
                 continue
             rank += 1
 
 
-def spare(leaf: Any) -> Any:
-    """What a trial may change in place of this argument."""
-    model = leaf.model_ if type(leaf) is MadeObject else leaf
-    model = leaf.model if isinstance(leaf, Located) else model
+def model_of(leaf: Any) -> Any:
+    """The object that an argument stands for."""
+    if type(leaf) is MadeObject:
+        return leaf.model_
+    return leaf.model if isinstance(leaf, Located) else leaf
+
+
+def spare(leaf: Any, model: Any, copies: dict[int, Any] | None = None) -> Any:
+    """What a trial may change in place of this argument, which stands for the model."""
     if isinstance(model, random.SystemRandom):
         return random.SystemRandom()  # it has no state to copy
-    has_state = model is not leaf or isinstance(leaf, catalog.GENERATOR_TYPES)
-    if type(leaf) is MadeObject:
+    if type(leaf) is MadeObject and not leaf.is_outside_:
         with contextlib.suppress(UnsupportedError):
-            return spare_of(model)
+            return spare_of(model, copies)
         return model  # a trial made it, so no one else sees it change
-    return spare_of(model) if has_state else leaf
+    has_state = model is not leaf or isinstance(leaf, catalog.GENERATOR_TYPES)
+    return spare_of(model, copies) if has_state else leaf
 
 
 def _state(value: Any) -> dict[str, Any]:
+    if type(value) is np.ndarray:
+        return {"": value.tobytes()}
+    if is_array_like(type(value)):
+        return {"": state_of(value)}
     return attribute_states(value) or {"": state_of(value)}
 
 

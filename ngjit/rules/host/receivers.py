@@ -10,6 +10,7 @@ from mlir import ir
 
 from ngjit.contract.signature import HostCall
 from ngjit.frontend.calls.libraries import forbid_writes
+from ngjit.frontend.outside.inputs import current_inputs
 from ngjit.frontend.values.array import Buffer, TracedArray
 from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar
 from ngjit.frontend.values.storage import new_array
@@ -18,7 +19,8 @@ from ngjit.ir.index import INT64_MAX, greatest, index_of, least
 from ngjit.ir.linear import Index
 from ngjit.ir.types import real_dtype
 from ngjit.rules.host.cells import fill_cell, new_cell
-from ngjit.rules.host.made import MadeObject
+from ngjit.rules.host.loans import note_loan
+from ngjit.rules.host.made import MadeObject, address_of, is_labelled
 from ngjit.rules.host.parts import (
     Extent,
     Fixed,
@@ -27,6 +29,7 @@ from ngjit.rules.host.parts import (
     Made,
     Part,
     Passed,
+    Same,
     Scalar,
     ViewOf,
 )
@@ -55,14 +58,33 @@ class Receiver:
 
 class _FixedReceiver(Receiver):
     def __init__(self, part: Fixed) -> None:
-        self.fixed = part.value
+        self.part = part
 
     def add_results(self, words: Words) -> Store:
-        fixed = self.fixed
-        return lambda at, result, arrays: type(result) is type(fixed) and result == fixed
+        matches = self.part.matches
+        return lambda at, result, arrays: matches(result)
 
     def value(self, results: Results) -> Any:
-        return self.fixed
+        return self.part.value
+
+
+class _SameReceiver(Receiver):
+    def __init__(self, part: Same, request: Request) -> None:
+        self.leaf = request.leaves[part.leaf]
+
+    def add_operands(self, words: Words) -> None:
+        is_made = type(self.leaf) is MadeObject
+        address = self.leaf.address_() if is_made else address_of(self.leaf.source)
+        self.read = words.object_at(address)
+
+    def add_results(self, words: Words) -> Store:
+        read = self.read
+        return lambda at, result, arrays: result is read(at)
+
+    def value(self, results: Results) -> Any:
+        if type(self.leaf) is MadeObject:
+            return self.leaf
+        return current_inputs().lift(self.leaf.model, self.leaf.source)
 
 
 class _ScalarReceiver(Receiver):
@@ -185,8 +207,9 @@ class _ArrayReceiver(Receiver):
 class _LateArrayReceiver(Receiver):
     """A new array that waits in a cell until there is room for it, and a second call copies it."""
 
-    def __init__(self, part: Fresh, description: str) -> None:
+    def __init__(self, part: Fresh, description: str, is_loan: bool) -> None:
         self.part, self.description, self.cell = part, description, new_cell()
+        self.is_loan = is_loan
         self.written = [self.cell]
 
     def add_operands(self, words: Words) -> None:
@@ -205,16 +228,22 @@ class _LateArrayReceiver(Receiver):
 
     def value(self, results: Results) -> TracedArray:
         array = new_array(self.shape.extents(results), self.part.dtype, self.part.order)
-        words = Words([array.buffer, self.cell])
+        self._copy_to(array)
+        if self.is_loan:
+            note_loan(lambda: self._copy_to(array))
+        return _finished(array, self.part)
+
+    def _copy_to(self, array: TracedArray) -> None:
+        words, is_loan = Words([array.buffer, self.cell]), self.is_loan
         target, cell_slot = words.array(array, writeable=True), words.add(self.cell.value)
 
         def copy(at: int) -> None:
             cell = read_word(at, cell_slot)
             target(at)[...] = object_in(cell)
-            fill_cell(cell, None)
+            if not is_loan:
+                fill_cell(cell, None)
 
-        words.emit(HostCall(f"{self.description} (copying its result)", copy))
-        return _finished(array, self.part)
+        words.emit(HostCall(f"{self.description} (copying its result)", copy, is_repeatable=True))
 
 
 class _ViewReceiver(Receiver):
@@ -259,7 +288,8 @@ class _ViewReceiver(Receiver):
 
 class _ObjectReceiver(Receiver):
     def __init__(self, part: Made, request: Request) -> None:
-        self.made = MadeObject(part.model, request.leaves)
+        given = request.leaves
+        self.made = MadeObject(part.model, given, [given[at] for at in part.shared])
         self.written = [self.made.cell_]
 
     def add_operands(self, words: Words) -> None:
@@ -288,7 +318,11 @@ def receiver_for(part: Part, request: Request, description: str) -> Receiver:
             return _PassedReceiver(part, request)
         case ViewOf():
             return _ViewReceiver(part, request)
+        case Same():
+            return _SameReceiver(part, request)
         case Made():
             return _ObjectReceiver(part, request)
-    is_late = any(isinstance(extent, Found) for extent in part.extents)
-    return _LateArrayReceiver(part, description) if is_late else _ArrayReceiver(part)
+    is_loan = part.is_borrowed and any(map(is_labelled, request.leaves))
+    if is_loan or any(isinstance(extent, Found) for extent in part.extents):
+        return _LateArrayReceiver(part, description, is_loan)
+    return _ArrayReceiver(part)

@@ -32,6 +32,7 @@ THREAD_COUNT = Imported("ngjit_thread_count")
 ERROR_STATE = Imported("ngjit_error_state")
 LAST_HARMLESS = Imported("ngjit_last_harmless")
 IS_HARMLESS = Imported("ngjit_is_harmless")
+RESTART = Imported("ngjit_restart")  # the class of that exception
 # Objects and steps lie at multiples of 8, which leaves the low bits of an address for an outcome.
 _OUTCOME_MASK = WORD_BYTES - 1
 
@@ -114,6 +115,9 @@ def run_table(slots: Word, address: Word, if_fits: Word) -> int:
         c.incref(result)
         leave(result)
     leave_if(_is_miss(stop), stop)
+    with when(c.pending_error() == RESTART.address):
+        c.clear_error()
+        leave(MISS)
     with when((stop & _OUTCOME_MASK) == FAILED):
         exception = stack(3)
         c.fetch_error(exception, exception.at(1), exception.at(2))

@@ -19,7 +19,6 @@ import scipy.sparse.linalg
 import scipy.special
 import scipy.stats
 from oracle import assert_same, check, check_fresh
-from scipy.signal import zpk2tf
 
 from ngjit import UnsupportedError, ngjit, ops
 
@@ -217,12 +216,6 @@ def test_a_traceback_holds_no_view_of_the_programs_memory():
     assert not any(isinstance(getattr(value, "base", None), memoryview) for value in held)
 
 
-def test_a_type_that_no_trial_showed_is_an_error_and_no_wrong_answer():
-    compiled = check(lambda x: zpk2tf(x, [0.5], 1.0), np.array([1j, -1j]))
-    with pytest.raises(UnsupportedError, match=r"zpk2tf returned .*complex128"):
-        compiled(np.array([1j, 2j]))
-
-
 def test_explain_lists_host_calls_between_fused_kernels():
     report = ngjit(lambda x: np.sort(x * 2 + 1) * 3 - x).explain(VECTOR)
     assert (report.host_calls, len(report.kernels)) == (["np.sort"], 2)
@@ -233,13 +226,13 @@ def test_explain_lists_host_calls_between_fused_kernels():
     [
         (lambda x: np.savetxt("never", x), "files"),
         (lambda x: np.array2string(x), "text"),
-        (lambda x: bool(np.poly1d(x)), "not tested"),
+        (lambda x: str(np.poly1d(x)), "not converted"),
         (lambda x: x.resize(3), "size"),
         (lambda x: random.shuffle([1, 2]), "Python object"),
-        (lambda x: random.choice(["a", "b"]), "str"),
+        (lambda x: np.nditer(x), "nditer"),
         (lambda x: scipy.linalg.funm(np.outer(x, x), lambda v: v), "call back"),
         (lambda x: print(SimpleNamespace(x=x)), "holds an array"),
-        (lambda x: np.poly1d(x), "returned"),
+        (lambda x: np.poly1d(x[1:]), "sharing memory"),
     ],
 )
 def test_refusals_say_why(function, reason):
