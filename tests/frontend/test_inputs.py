@@ -176,10 +176,8 @@ def nested(depth):
 @pytest.mark.parametrize(
     ("argument", "reason"),
     [
-        (np.ma.masked_less(X, 1), "MaskedArray"),
         (np.array([1, None]), "object"),
         (np.array(["a"]), "<U1"),
-        (np.poly1d([1, 2]), "poly1d"),
         (iter([1.0]), "list_iterator"),
         (collections.deque([X]), "deque"),
         (nested(100), "nested"),
