@@ -344,7 +344,23 @@ class NativeCall:
     owner: object
 
 
-AnyHostCall: TypeAlias = HostCall | ScalarCall | NativeCall
+@dataclass(frozen=True, eq=False)
+class Caught:
+    """A host call with one more result word, at `slot`, which is 0 unless it raises.
+
+    It is then `clause(exception)`, and the program goes on. If that is 0 too, the program ends.
+    """
+
+    call: AnyHostCall
+    slot: int
+    clause: Callable[[BaseException], int]
+
+    @property
+    def description(self) -> str:
+        return self.call.description
+
+
+AnyHostCall: TypeAlias = Caught | HostCall | ScalarCall | NativeCall
 """A program with host calls holds the GIL, so they may only be made outside parallel loops."""
 
 

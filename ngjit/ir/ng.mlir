@@ -260,6 +260,16 @@ irdl.dialect @ng {
     irdl.operands(address: %word, offset: %word, value: %scalar)
   }
 
+  // While tracing only: if the next check fails, it leaves a `try` by one of its exits, with the
+  // values that the handler needs. See frontend/control/handlers/unwinding.py.
+  irdl.operation @unwind {
+    %value = irdl.any
+    %region = irdl.base "#builtin.integer"
+    %exit = irdl.base "#builtin.integer"
+    irdl.operands(saved: variadic %value)
+    irdl.attributes {"region" = %region, "exit" = %exit}
+  }
+
   // The rest are made by passes.
 
   // Cover [0, count) with calls `task(captures..., begin, end)` on the pool's threads.

@@ -65,17 +65,21 @@ def _aligned(size: int) -> int:
     return -(-size // _LANE_ALIGNMENT) * _LANE_ALIGNMENT
 
 
-def _host_entry(call: sig.AnyHostCall, runtime: Runtime, keeper: Keeper) -> bytes:
+def _host_entry(call: sig.AnyHostCall, runtime: Runtime, keeper: Keeper, **more: int) -> bytes:
+    pack = functools.partial(HostEntry.pack, **more)
     match call:
+        case sig.Caught():
+            clause = keeper.address(call.clause)
+            return _host_entry(call.call, runtime, keeper, clause=clause, clause_slot=call.slot)
         case sig.HostCall():
             run = runtime.address(services.call_with_address)
-            return HostEntry.pack(run=run, function=keeper.address(call.run))
+            return pack(run=run, function=keeper.address(call.run))
         case sig.NativeCall():
-            return HostEntry.pack(run=call.address, function=keeper.address(call.owner))
+            return pack(run=call.address, function=keeper.address(call.owner))
         case sig.ScalarCall():
             assert len(call.operands) <= sig.MAX_SCALAR_OPERANDS
             kinds = enumerate((*call.operands, call.result))
-            return HostEntry.pack(
+            return pack(
                 run=runtime.address(services.call_with_scalars),
                 function=0 if call.function is None else keeper.address(call.function),
                 operand_count=len(call.operands),

@@ -24,6 +24,7 @@ from ngjit.frontend.outside.provenance import is_algorithm
 from ngjit.frontend.outside.proxies import unexposed
 from ngjit.frontend.recording.constants import TRACERS_EXCEPTIONS
 from ngjit.frontend.recording.graph import current_graph, is_tracing
+from ngjit.frontend.recording.raising import is_catchable
 from ngjit.frontend.source.rewriter import MARK, hook_variable, rewritten_code
 
 
@@ -89,7 +90,7 @@ def pass_our_exceptions() -> None:
     """Runs first in each `except` block: what stops the tracer is not the user's to handle."""
     error = sys.exception()
     if error is not None and is_tracing() and error is not current_inputs().callers_exception:
-        if isinstance(error, (*TRACERS_EXCEPTIONS, KeyboardInterrupt)):
+        if isinstance(error, (*TRACERS_EXCEPTIONS, KeyboardInterrupt)) or not is_catchable(error):
             raise error
         current_graph().sizes.give_up()  # exact sizes may not raise it
         current_inputs().arrays.flags_matter = True  # it may be "array is read-only"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import operator
 import traceback
 from collections.abc import Callable
@@ -14,10 +13,16 @@ from ngjit import ops
 from ngjit.contract.abi import FAILURE_WORDS
 from ngjit.errors import is_algorithm_file, is_library_file
 from ngjit.frontend.calls.dispatch import call
-from ngjit.frontend.control.messages import Deferred, builder_of, is_pending
+from ngjit.frontend.control.messages import (
+    Deferred,
+    builder_of,
+    deferred,
+    is_pending,
+    recipe_of,
+    stand_in_for,
+)
 from ngjit.frontend.recording.constants import TRACERS_EXCEPTIONS
 from ngjit.frontend.recording.graph import check, current_graph
-from ngjit.frontend.recording.raising import attributes_of, last_users_line, raised_at, recreate
 from ngjit.frontend.recording.registry import FUNCTIONS
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.variant import on_each_arm
@@ -25,7 +30,10 @@ from ngjit.ir.scalar import constant
 from ngjit.ir.types import BOOL
 
 USERS_EXCEPTIONS = (Exception, SystemExit)
-_RECIPE = "_ngjit_recipe"
+
+
+class RaisedByHost(Exception):
+    """Stands for what a host call has raised, whose class is known only at run time."""
 
 
 def raised_by(code: Callable[[], Any]) -> BaseException | None:
@@ -51,38 +59,40 @@ def exception_class(kind: Any) -> Any:
     def make_exception(*args: Any, **kwargs: Any) -> Any:
         if not is_pending((args, kwargs)):
             return call(kind, *args, **kwargs)
-        stand_in = kind.__new__(kind, *args)
-        vars(stand_in)[_RECIPE] = Deferred(kind, args, kwargs)
-        return stand_in
+        return stand_in_for(kind, args, Deferred(kind, args, kwargs))
 
     return make_exception
 
 
 def raise_at_run_time(error: BaseException) -> None:
-    """Emit an operation that ends the program with a new exception like `error`."""
-    recipe = vars(error).get(_RECIPE) or Deferred(
-        functools.partial(recreate, type(error)), (error.args, attributes_of(error)), {}
-    )
-    where, cause = last_users_line(error), error.__cause__
+    """Emit an operation that raises a new exception like `error`."""
+    graph, is_opaque = current_graph(), isinstance(error, RaisedByHost)
+    if not is_opaque and graph.catcher and graph.catcher.offer_error(error):
+        _end_path()
+        return
     shown: list[Any] = []
-    build = builder_of(recipe, shown)
+    build = builder_of(deferred(error), shown)
 
     def make(*values: Any) -> BaseException:
-        made = build(iter(values))
-        if cause is not None:
-            made.__cause__ = cause
-        return raised_at(where, made)
+        made: BaseException = build(iter(values))
+        return made
 
     def throw(*values: Any) -> None:
         raise make(*(each.copy() if isinstance(each, np.ndarray) else each for each in values))
 
     are_words = all(isinstance(each, TracedScalar) and each.dtype.kind != "c" for each in shown)
-    if are_words and len(shown) <= FAILURE_WORDS:
-        kinds = [each.real_type for each in shown]
-        numbers = [each.number for each in shown]
-        check(constant(False, BOOL), lambda *n: make(*map(operator.call, kinds, n)), *numbers)
-    else:
-        on_each_arm(FUNCTIONS[ops.host_call], throw, *shown)
+    with graph.catching(graph.catcher if is_opaque else None):
+        if are_words and len(shown) <= FAILURE_WORDS and not is_opaque:
+            kinds = [each.real_type for each in shown]
+            numbers = [each.number for each in shown]
+            check(constant(False, BOOL), lambda *n: make(*map(operator.call, kinds, n)), *numbers)
+        else:
+            on_each_arm(FUNCTIONS[ops.host_call], throw, *shown)
+            _end_path()
+
+
+def _end_path() -> None:
+    with current_graph().catching(None):
         check(constant(False, BOOL), _unreachable)
 
 
@@ -92,7 +102,7 @@ def _unreachable() -> AssertionError:
 
 def without_pending_values(error: BaseException) -> BaseException:
     """For an exception that leaves the function on every path that gets this far."""
-    if _RECIPE not in vars(error):
+    if not (recipe_of(error) or recipe_of(error.__cause__)):
         return error
     raise_at_run_time(error)
     return _unreachable()

@@ -167,7 +167,9 @@ class _Attempt:
             if axis:
                 goes_on &= Val(test.arguments[0], INT64) < index_val(axis.stop)
             emit("scf.condition", [goes_on.value, *test.arguments])
-        self._counter = _bounded(atom(self._block.arguments[0]), axis) if axis else 0
+        self._counter = 0
+        if axis:
+            self._counter = bounded_counter(atom(self._block.arguments[0]), axis.start, axis.stop)
         self._carried = list(self._block.arguments)[len(counters) :]
         self._results = list(self._op.results)[len(counters) :]
 
@@ -248,8 +250,8 @@ class _Attempt:
         del graph.host_calls[host_calls:]
 
 
-def _bounded(counter: Index, axis: Axis) -> Index:
+def bounded_counter(counter: Index, start: Index, stop: Index) -> Index:
     """The counter of a `while`, in a shape from which index checks can read its range."""
-    low, high = lower_bound(axis.start), upper_bound(axis.stop) - 1
+    low, high = lower_bound(start), upper_bound(stop) - 1
     counter = greatest(counter, low) if low > INT64_MIN else counter
     return least(counter, high) if high < INT64_MAX - 1 else counter

@@ -28,9 +28,10 @@ class Meeting(NamedTuple):
     is_loop: bool
     may_tag: Callable[[], bool]
     """Should other values than numbers become a variant, rather than get a program for each?"""
+    place: str = ""  # in words, if it is neither a loop nor a branch
 
     def conflict(self, problem: str) -> Conflict:
-        place = "in the loop" if self.is_loop else "after the condition"
+        place = self.place or ("in the loop" if self.is_loop else "after the condition")
         return Conflict(self.site, f"{self.title} {problem} {place} on line {self.site.line}.")
 
     def stand_for_several(self, value: Any) -> None:

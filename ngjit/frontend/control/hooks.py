@@ -11,19 +11,20 @@ from ngjit.frontend.control import (
     branches,
     chains,
     exceptions,
-    handlers,
     loops,
     managers,
     messages,
     subjects,
     variables,
 )
+from ngjit.frontend.control.handlers import statements
 
 _FUNCTIONS = (
     *(branches.branch, branches.choose, branches.both, branches.either, branches.chain),
     *(branches.as_bool, branches.negate, loops.for_loop, loops.while_loop, aggregates.fold),
     *(variables.read, variables.bind, variables.Unbound, subjects.match_subject),
-    *(exceptions.exception_class, handlers.handled, managers.managed, handlers.Cleanup),
+    *(exceptions.exception_class, managers.with_statement),
+    *(statements.try_except, statements.try_finally, statements.uncompiled),
     *(messages.join_text, messages.format_text, messages.text_function, messages.printer),
     *(summation.add_to_sum, summation.finish_sum),
     *(chains.Chain, chains.choose_among, AssertionError, BaseException),

@@ -82,6 +82,7 @@ class Graph:
         self.write_watchers: list[Callable[[Any], None]] = []
         # Told just before each operation that may raise is emitted.
         self.failure_watchers: list[Callable[[], None]] = []
+        self.catcher: Any = None  # the innermost `try` or `with`: see `control.handlers`
         self.without_source: set[str] = set()  # files with functions that could not be rewritten
         self._parts: dict[type, Any] = {}
         self.sizes = Sizes(self)
@@ -132,7 +133,18 @@ class Graph:
         self._announce_failure()
         where = user_line()
         self.failures.append(lambda words: raised_at(where, failure(words)))
-        return len(self.failures)
+        number = len(self.failures)
+        if self.catcher:
+            self.catcher.offer_failure(number)
+        return number
+
+    @contextmanager
+    def catching(self, catcher: Any) -> Iterator[None]:
+        outer, self.catcher = self.catcher, catcher
+        try:
+            yield
+        finally:
+            self.catcher = outer
 
     def add_host_call(self, call: AnyHostCall) -> int:
         self._announce_failure()
@@ -213,6 +225,12 @@ def check(holds: Val, error: Callable[..., BaseException], *values: Val | Index)
 
     words = [to_word(value if isinstance(value, Val) else index_val(value)) for value in values]
     emit("ng.check", [holds.value, *words], failure=current_graph().add_failure(failure))
+
+
+def check_apart(holds: Callable[[], Val], error: Callable[[], BaseException]) -> None:
+    """A case of the next check whose exception has another class, which a handler must know."""
+    if current_graph().catcher:
+        check(holds(), error)
 
 
 def _decode_word(word: int, dtype: np.dtype[Any] | None) -> Any:

@@ -94,6 +94,8 @@ class Lessons:
     """Loops and branches that run at trace time, each with the reason."""
     tagged: dict[Hashable, bool] = field(default_factory=dict)
     """Those unrolled for their variables' types; True once that failed, so they get variants."""
+    catching: set[Hashable] = field(default_factory=set)
+    """The `try` and `with` statements that a run-time exception must go through."""
 
     def become_exact(self) -> None:
         """What was learnt while sizes varied may not be needed now."""

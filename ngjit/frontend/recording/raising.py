@@ -7,7 +7,15 @@ import traceback
 import types
 from typing import Any
 
-from ngjit.errors import SourceLine, is_library_file
+from ngjit.errors import CompilerError, SourceLine, UnsupportedError, is_library_file
+
+INT_TOO_LARGE = "the result does not fit in 64 bits, which ints have in compiled code"
+
+
+def is_catchable(error: BaseException) -> bool:
+    """Would Python raise it too? No handler may hide a limit of compiled code."""
+    is_limit = any(each is INT_TOO_LARGE for each in error.args)
+    return not (is_limit or isinstance(error, UnsupportedError | CompilerError))
 
 
 @functools.lru_cache(maxsize=256)

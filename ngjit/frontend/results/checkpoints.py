@@ -126,8 +126,8 @@ def _leave_managers(error: BaseException, *cells: Any) -> None:
 
 def suppression_error(error: BaseException) -> UnsupportedError:
     return UnsupportedError(
-        f"A context manager suppressed {error!r}, and compiled code cannot go on after that.",
-        "Move the `with` out of the compiled function.",
+        f"A context manager suppressed {error!r}, which ngjit could not foresee from its class.",
+        "Write `try` and `except`, or move the `with` out of the compiled function.",
     )
 
 

@@ -19,7 +19,7 @@ from ngjit.frontend.source.nodes import (
     placed,
 )
 from ngjit.frontend.source.patterns import MatchLowering
-from ngjit.frontend.source.statements import lower_statements
+from ngjit.frontend.source.statements import keep_as_written, lower_statements
 
 _STRAIGHT = (
     *(ast.Name, ast.Constant, ast.BinOp, ast.UnaryOp, ast.Compare, ast.cmpop, ast.Attribute),
@@ -42,6 +42,14 @@ def lower_control_flow(function: ast.FunctionDef) -> ast.FunctionDef:
         pending += [node for node in inner if isinstance(node, ast.FunctionDef | ast.ClassDef)]
         if is_lowered:
             marked |= lower_statements(scope)
+        elif isinstance(scope, ast.FunctionDef):
+            for node in inner:
+                if (
+                    isinstance(node, ast.Try | ast.TryStar)
+                    and node.handlers
+                    and not yields(node.body)
+                ):
+                    keep_as_written(node)
     if marked:
         function.body = _ReadChecker(marked).generic_visit(ast.Module(function.body, [])).body
     return function
@@ -56,6 +64,10 @@ def _has_work(function: ast.FunctionDef) -> bool:
         or (type(node) is ast.Call and is_printer(node))
         for node in all_nodes(*function.body)
     )
+
+
+def yields(block: Sequence[ast.AST]) -> bool:
+    return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in own_nodes(block))
 
 
 def _can_outline(nodes: Sequence[ast.AST]) -> bool:

@@ -6,7 +6,16 @@ import ast
 from collections.abc import Callable, Collection
 
 from ngjit.frontend.source.chains import MAX_NESTED_TESTS
-from ngjit.frontend.source.nodes import Transformer, call_hook, load, own_nodes, placed, thunk
+from ngjit.frontend.source.nodes import (
+    Transformer,
+    all_nodes,
+    call_hook,
+    children,
+    load,
+    own_nodes,
+    placed,
+    thunk,
+)
 
 _PRINTERS = ("print", "write", "warn", "debug", "info", "warning", "error", "critical")
 
@@ -16,7 +25,11 @@ def site_of(node: ast.expr | ast.stmt) -> tuple[int, int]:
 
 
 def is_printer(call: ast.Call) -> bool:
-    return (getattr(call.func, "id", None) or getattr(call.func, "attr", None)) in _PRINTERS
+    return _called_name(call) in _PRINTERS
+
+
+def _called_name(call: ast.Call) -> str | None:
+    return getattr(call.func, "id", None) or getattr(call.func, "attr", None)
 
 
 class ExpressionLowering(Transformer):
@@ -113,6 +126,21 @@ def deferred_text(node: ast.expr) -> ast.expr:
         case _:
             return node
     return placed(lowered, node)
+
+
+def use_of_exception(handler: ast.ExceptHandler) -> int:
+    """0 if the handler ignores its exception, 1 if it only shows or raises it, and otherwise 2."""
+    use = 0
+    for node in all_nodes(*handler.body):
+        is_shown = isinstance(node, ast.Raise | ast.FormattedValue | ast.BinOp) or (
+            isinstance(node, ast.Call)
+            and (is_printer(node) or _called_name(node) in ("str", "repr", "format", "exception"))
+        )
+        if any(type(each) is ast.Name and each.id == handler.name for each in children(node)):
+            use = max(use, 1 if is_shown else 2)
+        elif isinstance(node, ast.Raise) and node.exc is None:
+            use = max(use, 1)
+    return use
 
 
 def deferred_exception(node: ast.expr) -> ast.expr:

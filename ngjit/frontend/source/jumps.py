@@ -56,8 +56,6 @@ def _never_ends(block: Sequence[ast.stmt]) -> bool:
             return ast.Break not in escaping_jumps(last.body)
         case [*_, ast.For() | ast.While() as last]:
             return ast.Break not in escaping_jumps(last.body) and _never_ends(last.orelse)
-        case [*_, ast.With() as last]:
-            return _never_ends(last.body)
         case [*_, ast.Try() as last]:
             paths = [last.body + last.orelse, *(handler.body for handler in last.handlers)]
             return all(map(_never_ends, paths))

@@ -24,9 +24,11 @@ class Liveness:
 
     def __init__(self, function: ast.FunctionDef, stop_flags: Mapping[ast.For, str]) -> None:
         self.live: dict[ast.stmt, Names] = {}
-        """After an `if`, between the iterations of a loop, or where a jump lands."""
+        """After a compound statement, between the iterations of a loop, or where a jump lands."""
         self.overwritten: dict[ast.stmt, Names] = {}
         """Live between the iterations of a loop, but assigned by each before it is read."""
+        self.after_body: dict[ast.stmt, Names] = {}
+        """Wherever the body of a `try` ends or raises."""
         self._stop_flags = stop_flags
         self._targets: dict[type[ast.AST], Names] = {}
         # Closures, and the handlers of the enclosing `try` statements, may read these at any time.
@@ -52,8 +54,10 @@ class Liveness:
             case ast.Try() | ast.TryStar():
                 parts = [node.body, *(each.body for each in node.handlers), node.orelse]
                 later = read_names(*node.handlers, *node.orelse, *node.finalbody)
+                self.live[node], self.after_body[node] = live, live | later
                 return self._interruptible([*parts, node.finalbody], live | later)
             case ast.With():
+                self.live[node] = live
                 return self._interruptible([node.body], live) | read_names(*node.items)
             case ast.Match():
                 cases = [self._block(case.body, live) for case in node.cases]

@@ -13,6 +13,7 @@ import copy
 import itertools
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from ngjit.frontend.source.chains import flatten_chains
 from ngjit.frontend.source.expressions import (
@@ -20,6 +21,7 @@ from ngjit.frontend.source.expressions import (
     deferred_exception,
     deferred_text,
     site_of,
+    use_of_exception,
 )
 from ngjit.frontend.source.jumps import JumpLowering
 from ngjit.frontend.source.liveness import Liveness
@@ -29,6 +31,7 @@ from ngjit.frontend.source.nodes import (
     call_hook,
     define,
     hook,
+    literal,
     load,
     negated,
     own_nodes,
@@ -58,6 +61,18 @@ def lower_statements(function: ast.FunctionDef) -> set[str]:
     body = lowering.block(function.body[len(documentation) :])
     function.body = documentation + [placed(each, function) for each in start] + body
     return lowering.locals | lowering.nonlocals
+
+
+def keep_as_written(node: ast.Try | ast.TryStar) -> ast.stmt:
+    """Python runs this `try` while tracing, so no run-time exception may need its handlers."""
+    classes = ast.Tuple(list(map(_classes_of, node.handlers)), ast.Load())
+    watch = ast.withitem(call_hook("uncompiled", site_of(node), classes))
+    node.body = [placed(ast.With([watch], node.body), node)]
+    return node
+
+
+def _classes_of(handler: ast.ExceptHandler) -> ast.expr:
+    return thunk(copy.deepcopy(handler.type) or hook("BaseException"))
 
 
 def _defer_messages(function: ast.FunctionDef) -> None:
@@ -165,29 +180,48 @@ class _StatementLowering:
         return [body, ast.Expr(run)]
 
     def _try(self, node: ast.Try | ast.TryStar) -> list[ast.stmt]:
-        node.body, node.orelse = self.block(node.body), self.block(node.orelse)
-        cleanup, node.finalbody = self.block(node.finalbody), []
-        for handler in node.handlers:
-            handler.body = self.block(handler.body)
-        body = node.body
-        if node.handlers:
-            kinds = [
-                copy.deepcopy(each.type) if each.type else hook("BaseException")
-                for each in node.handlers
-            ]
-            watch = call_hook("handled", thunk(ast.Tuple(kinds, ast.Load())))
-            node.body = [placed(ast.With([ast.withitem(watch)], body), node)]
-            body = [node]
+        unread = (bound_names([node]) & self.locals) - self._liveness.after_body[node]
+        facts, cleanup = (self._dead(node), tuple(sorted(unread))), node.finalbody
         if not cleanup:
-            return body
-        name = f"_ngjit_cleanup_{next(self._numbers)}"
-        watched = ast.With([ast.withitem(load(name))], cleanup)
-        return [*assign([name], call_hook("Cleanup")), ast.Try(body, [], [], [watched])]
+            return self._except(node, facts)
+        node.finalbody = []
+        if node.handlers:  # as a `try` of its own, inside the one with `finally`
+            self._liveness.live[node] = self._liveness.after_body[node]
+        blocks = [self._outline([node] if node.handlers else node.body), self._outline(cleanup)]
+        names = [load(each.name) for each in blocks]
+        line, column = site_of(node)
+        return [*blocks, ast.Expr(call_hook("try_finally", (line, column + 1), *names, facts))]
+
+    def _except(self, node: ast.Try | ast.TryStar, facts: Any) -> list[ast.stmt]:
+        if isinstance(node, ast.TryStar):
+            node.body, node.orelse = self.block(node.body), self.block(node.orelse)
+            for handler in node.handlers:
+                handler.body = self.block(handler.body)
+            return [keep_as_written(node)]
+        blocks, clauses = [self._outline(node.body), self._outline(node.orelse)], []
+        for handler in node.handlers:
+            use, names = use_of_exception(handler), [handler.name] if handler.name else []
+            take = [placed(each, handler) for each in assign(names, load(_ITEM))]
+            drop = [x for name in names for x in assign([name], call_hook("Unbound", name))]
+            blocks.append(
+                self._outline([*take, *handler.body, *(placed(x, handler) for x in drop)], _ITEM)
+            )
+            clauses.append(
+                ast.Tuple([_classes_of(handler), load(blocks[-1].name), literal(use)], ast.Load())
+            )
+        sides = [load(each.name) for each in blocks[:2]]
+        return [*blocks, ast.Expr(call_hook("try_except", site_of(node), *sides, facts, *clauses))]
 
     def _with(self, node: ast.With) -> list[ast.stmt]:
-        for item in node.items:
-            item.context_expr = placed(
-                call_hook("managed", self._expressions.visit(item.context_expr)), node
-            )
-        node.body = self.block(node.body)
-        return [node]
+        first, *rest = node.items
+        dead, block = self._dead(node), node.body
+        if rest:
+            node.items, block = rest, [node]
+        if first.optional_vars:
+            block = [placed(ast.Assign([first.optional_vars], load(_ITEM)), node), *block]
+        manager, body = self._expressions.visit(first.context_expr), self._outline(block, _ITEM)
+        position = site_of(first.context_expr)
+        return [
+            body,
+            ast.Expr(call_hook("with_statement", position, manager, load(body.name), dead)),
+        ]

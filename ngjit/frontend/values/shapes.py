@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from ngjit.errors import UnsupportedError, user_line
 from ngjit.frontend.recording.constants import require_exact_sizes
-from ngjit.frontend.recording.graph import check, current_graph
+from ngjit.frontend.recording.graph import check, check_apart, current_graph
 from ngjit.frontend.values.array import TracedArray
 from ngjit.ir.index import (
     INT64_MAX,
@@ -23,6 +23,7 @@ from ngjit.ir.index import (
     varying_size,
 )
 from ngjit.ir.linear import Apply, Index, constant_part, terms_of, values_in
+from ngjit.ir.scalar import Val
 
 Shape = Sequence[Index]
 TYPICAL_EXTENT = 1024  # longer than the step of most slices
@@ -35,6 +36,10 @@ def require_equal(left: Index, right: Index, error: Callable[..., BaseException]
     if left != right:
         check(index_val(left).equals(index_val(right)), error, left, right)
     return min(left, right, key=lambda extent: (not isinstance(extent, int), upper_bound(extent)))
+
+
+def _is_unstretched(left: Val, right: Val) -> Val:
+    return left.equals(right) | (left.differs(1) & right.differs(1))
 
 
 def _broadcast_pair(left: Index, right: Index) -> Index:
@@ -68,6 +73,7 @@ def _broadcast_pair(left: Index, right: Index) -> Index:
     by_data = [n for n in (left, right) if not isinstance(n, int) and not sizes.is_formula(n)]
     may_be_one = [n for n in by_data if lower_bound(n) <= 1]
     if not (graph.history.fallback and may_be_one):
+        check_apart(lambda: _is_unstretched(index_val(left), index_val(right)), lambda: error(1, 0))
         return require_equal(left, right, error)
     graph.stretchable.update(may_be_one)
     first, second = index_val(left), index_val(right)

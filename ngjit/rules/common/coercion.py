@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ngjit.frontend.recording.graph import check
+from ngjit.frontend.recording.graph import check, check_apart
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import as_value, contains_traced
 from ngjit.frontend.values.primitives import Value, assign, item_of
@@ -56,6 +56,7 @@ def _check_range(number: Val, dtype: DType) -> None:
     if kind(number.dtype) == "f":
         number = convert_to_real(number, FLOAT64)
         whole = operation("math.trunc", number)
+        check_apart(lambda: whole.equals(whole), lambda: error(np.nan))
         check((whole >= float(limits.min)) & (whole < float(limits.max + 1)), error, number)
     elif number.dtype.kind != "b":
         low, high = _integer_range(number)

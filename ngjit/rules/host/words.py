@@ -6,16 +6,19 @@ A `Reader` outlives the trace, so it holds slot numbers and dtypes, never IR or 
 from __future__ import annotations
 
 import ctypes
+import functools
 import struct
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from mlir import ir
 
-from ngjit.contract.signature import AnyHostCall
+from ngjit.contract.signature import AnyHostCall, Caught
 from ngjit.frontend.recording.graph import current_graph, user_location
+from ngjit.frontend.recording.raising import is_catchable
 from ngjit.frontend.values.array import Buffer, TracedArray
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.ir.casts import parts, to_word
@@ -23,6 +26,7 @@ from ngjit.ir.dialect import wrap
 from ngjit.ir.index import index_val
 from ngjit.ir.linear import Index
 from ngjit.ir.operations import emit
+from ngjit.ir.scalar import Val
 from ngjit.ir.types import INT64, DType, integer_type, is_half, real_dtype
 from ngjit.rules.common.layout import has_constant_layout
 
@@ -36,6 +40,7 @@ _WORD = struct.Struct("q")
 _START = 1
 _MEMORY = memoryview((ctypes.c_char * (sys.maxsize // 2)).from_address(_START))
 _READ_ONLY_MEMORY = _MEMORY.toreadonly()
+caught = threading.local()  # the exception that is on its way to a handler
 
 
 def read_word(words: int, slot: int) -> int:
@@ -72,6 +77,14 @@ def constant_reader(value: Any) -> Reader:
     return lambda words: value
 
 
+def _clause_for(clauses: Sequence[tuple[Any, bool]], error: BaseException) -> int:
+    for number, (kinds, is_used) in enumerate(clauses, 1):
+        if isinstance(error, kinds) and is_catchable(error):
+            caught.error = error if is_used else None
+            return number
+    return 0
+
+
 class Words:
     """Collects a call's operands, buffers that it writes first, and then numbers its results."""
 
@@ -94,7 +107,13 @@ class Words:
 
     def emit(self, call: AnyHostCall) -> dict[int, ir.Value]:
         """Make the call, and give its result words by slot."""
-        callee = current_graph().add_host_call(call)
+        graph = current_graph()
+        may_raise = graph.catcher and getattr(call, "may_raise", True)
+        clauses = graph.catcher.offer_host_call() if may_raise else []
+        if clauses:
+            classify = functools.partial(_clause_for, [each[:2] for each in clauses])
+            call = Caught(call, self.add_result(), classify)
+        callee = graph.add_host_call(call)
         with user_location():
             op = emit(
                 "ng.host_call",
@@ -103,6 +122,9 @@ class Words:
                 callee=callee,
                 writes=self._writes,
             )
+            for number, (_, _, leave) in enumerate(clauses, 1):
+                leave()
+                emit("ng.check", [Val(op.results[-1]).differs(number).value], failure=0)
         return dict(enumerate(op.results, len(self._operands)))
 
     def index(self, index: Index) -> Reader:

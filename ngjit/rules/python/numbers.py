@@ -16,7 +16,8 @@ import numpy as np
 
 from ngjit.frontend.recording.constants import require_exact_sizes, sizes_behind
 from ngjit.frontend.recording.decisions import decide
-from ngjit.frontend.recording.graph import check, current_graph, user_location
+from ngjit.frontend.recording.graph import check, check_apart, current_graph, user_location
+from ngjit.frontend.recording.raising import INT_TOO_LARGE
 from ngjit.frontend.values.primitives import item_of
 from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar
 from ngjit.frontend.values.traced import Traced
@@ -67,6 +68,8 @@ def python_int(number: Val) -> TracedScalar:
     if number.dtype.kind == "f":
         if current_graph().sizes and not all(abs(end) < 2.0**62 for end in real_bounds(number)):
             require_exact_sizes([number.value])
+        check_apart(lambda: number.equals(number), lambda: _conversion_error(math.nan))
+        check_apart(lambda: abs(number).differs(math.inf), lambda: _conversion_error(math.inf))
         check((number >= -(2.0**63)) & (number < 2.0**63), _conversion_error, number)
         return python_scalar(number.cast("fptosi", INT64))
     if number.dtype == UINT64:
@@ -86,7 +89,7 @@ def _conversion_error(number: float) -> Exception:
 
 
 def overflow(*operands: Any) -> Exception:
-    return OverflowError("the result does not fit in 64 bits, which ints have in compiled code")
+    return OverflowError(INT_TOO_LARGE)
 
 
 def number_of(value: Any, dtype: DType) -> Any:

@@ -57,6 +57,8 @@ class HostEntry(Struct):
     function = Field()
     operand_count = Field()
     float_mask = Field()  # a bit for each operand, from the lowest, and then one for the result
+    clause = Field()  # as in `signature.Caught`, or 0
+    clause_slot = Field()
 
 
 class Call(Struct):

@@ -164,7 +164,30 @@ def host(frame: Word, callee: Word, words: Word) -> Word:
     take_gil(call)
     let_go(call)
     entry = HostEntry(Code(call.code).host_calls.at(callee * HostEntry.words))
-    return entry.run.call(call, entry, words)
+    status = entry.run.call(call, entry, words)
+    leave_if(entry.clause == 0, status)
+    words[entry.clause_slot] = 0
+    leave_if(status == 0, 0)
+    words[entry.clause_slot] = clause_for_exception(entry.clause)
+    return (words[entry.clause_slot] == 0).choose(INTERRUPTED, 0)
+
+
+@native
+def clause_for_exception(classify: Word) -> Word:
+    """The exception is cleared, unless this gives 0."""
+    exception = stack(3)
+    c.fetch_error(exception, exception.at(1), exception.at(2))
+    c.normalise_error(exception, exception.at(1), exception.at(2))
+    result, clause = c.vectorcall(classify, exception.at(1), 1, 0), Variable(0)
+    with when(result != 0):
+        clause.value = c.unbox_int(result)
+        c.decref(result)
+        with when(clause.value == 0):
+            c.restore_error(exception[0], exception[1], exception[2])
+            leave(0)
+    for part in range(3):
+        c.decref(exception[part])
+    return clause.value
 
 
 # The kinds of host call. Each leaves its exception set, for the entry to find.

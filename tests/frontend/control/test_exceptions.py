@@ -1,11 +1,10 @@
-import contextlib
 import traceback
 
 import numpy as np
 import pytest
 from oracle import check
 
-from ngjit import UnsupportedError, ngjit
+from ngjit import ngjit
 
 X = np.array([3.0, -1.25, 0.0, 2.5], np.float32)
 
@@ -92,29 +91,6 @@ def test_only_later_iterations_raise(n):
     check(drift, X, n, raises=IndexError if n > 1 else None)
 
 
-def test_a_handler_that_would_be_missed_is_refused():
-    def guarded(x, i):
-        try:
-            return x[i]
-        except LookupError:
-            return x[0]
-
-    def suppressed(x, i):
-        with contextlib.suppress(Exception):
-            x[i] = 0
-
-    def cleaned(x, i):
-        try:
-            x[i] = 0
-        finally:
-            x[0] = 1
-
-    for function, words in ((guarded, "except"), (suppressed, "except"), (cleaned, "finally")):
-        with pytest.raises(UnsupportedError, match=words) as caught:
-            ngjit(function)(X.copy(), 9)
-        assert caught.value.where.file == __file__
-
-
 def test_handlers_that_cannot_match_or_run_at_trace_time():
     def guarded(x, i):
         try:
@@ -170,6 +146,5 @@ def test_a_context_manager_neither_misses_a_failure_nor_swallows_the_tracer():
         with Forgiving():
             return x.sum(axis)
 
-    with pytest.raises(UnsupportedError, match="context manager"):
-        ngjit(managed)(X.copy(), 9)
+    check(managed, X, 9)
     check(specialised, X, 0)

@@ -219,9 +219,21 @@ def test_a_handler_may_surround_a_manager_that_cannot_raise():
     assert not lock.locked()
 
 
+def test_a_manager_that_is_not_followed_may_suppress_an_exception():
+    events = []
+    forgiving = Recorder(X, events, suppresses=True)
+
+    def f(x, index):
+        with forgiving:
+            return x[index]
+
+    assert (ngjit(f)(X, 9), ngjit(f)(X, 1)) == (None, X[1])
+    assert [event for event, _ in events] == ["in", IndexError, "in", None]
+
+
 def test_refusals_say_why():
     first, second, state = threading.Lock(), threading.Lock(), SimpleNamespace(scale=1.0)
-    scope, sink, forgiving = Scope(state), io.StringIO(), Recorder(X, [], suppresses=True)
+    scope, sink = Scope(state), io.StringIO()
 
     def two_locks(x, index):
         with first, second:
@@ -239,16 +251,11 @@ def test_refusals_say_why():
         with sink as file:
             file.write("lost")
 
-    def suppressed(x, index):
-        with forgiving:
-            return x[index]
-
     for function, reason in [
         (two_locks, "second lock"),
         (reads_what_is_set, "what a context manager changes"),
         (reads_the_stream, "redirected"),
         (uses_the_target, "What `with` gives"),
-        (suppressed, "suppressed IndexError"),
     ]:
         with pytest.raises(UnsupportedError, match=reason):
             ngjit(function)(X, 9)
