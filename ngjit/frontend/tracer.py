@@ -132,7 +132,7 @@ class _Attempt:
             on_failure = self.checkpoints.recovery()
             self.arrays.replace_allocations()
         if (
-            not graph.history.dynamic
+            not (graph.history.dynamic or graph.sizes.expected)
             and graph.sizes.layout in graph.history.layouts[:EXACT_LAYOUTS]
         ):
             graph.sizes.give_up()

@@ -69,7 +69,7 @@ from ngjit.frontend.outside.proxies import (
     unexposed,
 )
 from ngjit.frontend.outside.purity import is_singleton, is_stateless
-from ngjit.frontend.outside.reach import has_schema, is_array_like, schema_of
+from ngjit.frontend.outside.reach import has_schema, is_array_like, is_sparse_matrix, schema_of
 from ngjit.frontend.recording.graph import Graph, current_graph
 from ngjit.frontend.recording.registry import FUNCTIONS, HOST_OBJECT
 from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar, as_python_int
@@ -240,6 +240,8 @@ class Inputs:
             return self.copy_of(self.know(value, source))
         if isinstance(value, types.FunctionType):
             return self._function(value, source)
+        if is_sparse_matrix(value):
+            return self._sparse_matrix(value, source)
         is_opaque = isinstance(value, RANDOM_STATES) or id(value) in self.graph.lessons.changing
         if is_record(type(value)) and not is_opaque:
             return self._stand(self.know(value, source), proxy_for(value, Instance))
@@ -401,6 +403,12 @@ class Inputs:
             )
         known = self._origins[id(value)] = self.know(value, source, Is(source, value))
         return self._stand(known, proxy_for(value, Foreign))
+
+    def _sparse_matrix(self, matrix: Any, source: Source) -> Any:
+        """Any other of its class will do, since all that is read of it has a guard."""
+        self.graph.sizes.expect(source, with_arguments=True)
+        known = self._origins[id(matrix)] = self.know(matrix, source)
+        return self._stand(known, proxy_for(matrix, Foreign))
 
     def _part(self, value: Any, source: Source, name: str) -> Any:
         return self.lift(getattr(value, name), Attribute(source, name))

@@ -15,6 +15,9 @@ from ngjit.frontend.outside.purity import is_stateless
 from ngjit.trees import leaves
 
 MAX_DEPTH = 3  # an interpolator holds a spline, which holds its knots
+_SPARSE_CLASSES = {
+    f"{name}_{kind}" for name in ("csr", "csc", "coo") for kind in ("array", "matrix")
+}
 
 _ARRAY_PROTOCOLS = ("__array__", "__array_ufunc__", "__array_function__")
 _SCHEMA = ("ndim", "dtype", "dtypes", "dims")
@@ -67,6 +70,12 @@ def _memories(holders: Any) -> Iterator[Any]:
             parts = {id(part): part for part in gc.get_referents(each) if id(part) not in seen}
             pending += parts.values()
             seen.update(parts)
+
+
+def is_sparse_matrix(value: Any) -> bool:
+    """Is it one of SciPy's in CSR, CSC or COO format? That takes no import of SciPy."""
+    class_ = type(value)
+    return class_.__name__ in _SPARSE_CLASSES and class_.__module__.startswith("scipy.sparse.")
 
 
 def is_shared(result: np.ndarray[Any, Any], holders: Any) -> bool:

@@ -68,6 +68,10 @@ class Lessons:
     """An extent that may depend on data is needed, so it is taken as the trials show it."""
     makes_objects_late: bool = False
     """A library's object changes at run time, so none can be made while tracing."""
+    makes_transposes: bool = False
+    """A sparse matrix's transpose is used for more than products, so a host call makes it."""
+    expects_sizes: bool = False
+    """The arguments go with an input whose size is expected to vary, so theirs are too."""
     calls_numba: bool = False
     """The body of a Numba function may have been refused, so none is inlined."""
     unfollowed: set[str] = field(default_factory=set)

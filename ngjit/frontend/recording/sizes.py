@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from mlir import ir
 
 from ngjit.contract import formulas
-from ngjit.contract.signature import Computed, Formula, Holds, Measure, SizeValue, Source
+from ngjit.contract.signature import Computed, Formula, Holds, Measure, SizeValue, Source, path_of
 from ngjit.frontend.recording.history import EXACT_LAYOUTS, Layout, Retrace
 from ngjit.ir.attributes import SIZES
 from ngjit.ir.bounds import is_choice
@@ -57,6 +57,7 @@ class Sizes:
     def __init__(self, graph: Graph) -> None:
         self._graph, self._history, self._lessons = graph, graph.history, graph.lessons
         self.layout: Layout = {}
+        self.expected: set[Source] = set()
         # Numbers that were read from small arrays of sizes, each with those sizes.
         self.derived: dict[ir.Value, list[Index]] = {}
         self._symbols: dict[ir.Value, _Symbol] = {}
@@ -71,14 +72,24 @@ class Sizes:
     def note(self, measure: Measure, value: int) -> None:
         self.layout[measure] = self._values[measure] = value
 
+    def expect(self, source: Source, with_arguments: bool = False) -> None:
+        """Let the sizes in this input vary from the first call on, and perhaps the arguments'."""
+        self.expected.add(source)
+        if with_arguments and not self._lessons.expects_sizes:
+            self._lessons.expects_sizes = True
+            if self.layout:  # some have been taken as they are
+                raise Retrace
+
     def varies(self, measure: Measure, value: int, is_likely: bool = False) -> bool:
         """Has it changed often enough? With `dynamic=True`, a likely one need not have."""
         history, lessons = self._history, self._lessons
         is_barred = history.dynamic is False or lessons.is_exact or measure in lessons.exact
         if is_barred or not MIN_SIZE <= value <= MAX_SIZE:
             return False
+        if self.expected.intersection(path_of(measure.source)):
+            return True
         has_changed = any(each.get(measure, value) != value for each in history.layouts)
-        if history.dynamic:
+        if history.dynamic or lessons.expects_sizes:
             return is_likely or has_changed
         return has_changed and len(history.layouts) >= EXACT_LAYOUTS
 

@@ -13,8 +13,8 @@ from mlir import ir
 
 from ngjit.ir.control import LOOPS, Values, fold, rarely, when
 from ngjit.ir.editing import move_into_place, redirect, set_operands, uses_of_results
-from ngjit.ir.index import index_val
-from ngjit.ir.linear import Linear, atom
+from ngjit.ir.index import index_of, index_val
+from ngjit.ir.linear import Linear, atom, terms_of
 from ngjit.ir.operations import ancestors, blocks, body, children, emit
 from ngjit.ir.scalar import Val, constant, constant_of, maximum, minimum
 from ngjit.ir.types import INT64, UINT64, integer_type
@@ -31,6 +31,8 @@ CYCLES_BETWEEN_POLLS = 1 << 20
 # An inner loop of varying length that may take longer pays for the iterations that it makes.
 # Charging its worst case would poll at every row of a sparse matrix.
 MAX_PREPAID_CYCLES = 1 << 16
+# An inner loop that spends no more on each item of an array ends as soon as a kernel would.
+MAX_STREAM_CYCLES = 32
 
 
 def run(module: ir.Module, settings: Settings) -> None:
@@ -44,7 +46,10 @@ def run(module: ir.Module, settings: Settings) -> None:
             store(constant(CYCLES_BETWEEN_POLLS, INT64).value, budget, 0)
         for op, cycles, is_innermost in long_loops:
             is_cheap = cycles < CYCLES_BETWEEN_POLLS // 2
-            if evident_trips(op) * cycles <= MAX_UNPOLLED_CYCLES and trip_count(op) is not None:
+            is_short = evident_trips(op) * cycles <= MAX_UNPOLLED_CYCLES or (
+                is_innermost and cycles <= MAX_STREAM_CYCLES and _reads_part_of_array(op)
+            )
+            if is_short and trip_count(op) is not None:
                 with ir.InsertionPoint(op):
                     _spend(budget, index_val(trip_count(op) or 0) * cycles)
             elif is_innermost and is_cheap and op.name == "scf.for":
@@ -72,6 +77,14 @@ def _unpolled_cycles(op: ir.Operation, long_loops: list[tuple[ir.Operation, int,
     is_innermost = known == len(long_loops) and not any(each.name in LOOPS for each in inner)
     long_loops.append((op, min(cycles, MAX_UNPOLLED_CYCLES), is_innermost))
     return 1
+
+
+def _reads_part_of_array(loop: ir.Operation) -> bool:
+    """As for a row of a sparse matrix, which is over before strips would be set up."""
+    if loop.name != "scf.for" or not any(each.name in LOOPS for each in ancestors(loop.parent)):
+        return False
+    loads = (each for each in children(body(loop)) if each.name == "memref.load")
+    return any(body(loop).arguments[0] in terms_of(index_of(each.operands[1])) for each in loads)
 
 
 def _spend(budget: ir.Value, cycles: Val) -> None:

@@ -38,6 +38,7 @@ from ngjit.passes.scalar.loops import (
     outermost_loops,
 )
 from ngjit.passes.settings import Settings
+from ngjit.passes.threads.parallelise import can_parallelise
 from ngjit.passes.vector.choose_lanes import can_vectorise
 
 # The terms of a strip stay in the second cache, and are enough work to share among threads.
@@ -67,11 +68,16 @@ def _split_outermost(loop: ir.Operation, around: tuple[ir.Operation, ...]) -> No
     if parts is None or not _is_worth_splitting(loop, parts):
         for inner in list(inner_loops(loop)):
             _split_outermost(inner, (*around, loop))
-    elif not any(map(can_vectorise, (*around, loop))):
+    elif not any(map(can_vectorise, (*around, loop))) and not _has_threads_as_it_is(loop):
         with ir.InsertionPoint(loop), loop.location:
             results = _emit(loop, parts)
         replace_results(loop, results)
         erase([loop])
+
+
+def _has_threads_as_it_is(loop: ir.Operation) -> bool:
+    """Such as one over the rows of a sparse matrix, whose work would get no vectors either."""
+    return any(True for _ in inner_loops(loop)) and can_parallelise(loop)
 
 
 def separable_parts(loop: ir.Operation) -> Parts | None:

@@ -52,6 +52,7 @@ from ngjit.rules.host.objects import Located, located, sendable, snapshot
 from ngjit.rules.host.parts import Fixed, Made, Scalar, UnholdableError
 from ngjit.rules.host.probing import Request, model_of
 from ngjit.rules.host.surprises import Site
+from ngjit.rules.linalg import sparse
 from ngjit.rules.random.dispatch import compiled_draw
 from ngjit.trees import leaves, map_leaves
 
@@ -70,6 +71,8 @@ def call_on_host(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     if not current_graph().has_python and catalog.filters_warnings(function, kwargs):
         # An export never warns, so only what runs while it is traced needs silence.
         return warnings.catch_warnings(action="ignore") if inspect.isclass(function) else None  # noqa: TID251
+    if (compiled := sparse.compiled_member(function, args, kwargs)) is not None:
+        return compiled
     name = catalog.describe(function)
     if reason := catalog.refusal(function):
         raise UnsupportedError(f"{name} {reason}, so it cannot be compiled.", USE_HOST_CALL)

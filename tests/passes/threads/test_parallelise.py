@@ -108,4 +108,5 @@ def test_a_row_of_a_sparse_matrix_is_charged_for_its_own_length_before_a_poll():
         (items,) = (op for op in inner if TRIPS.is_on(op))
         charges = [constant_of(op.operands[1]) for op in walk(rows, "arith.subi")]
         assert not walk(items, "ng.poll")
+        assert len(inner) == 2  # it and its checked version, and no loop over strips
         assert all(each is None or each < MAX_PREPAID_CYCLES for each in charges)
