@@ -14,6 +14,7 @@ from ngjit.contract.signature import Argument, Result, Signature
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.calls.dispatch import call_decorated
 from ngjit.frontend.calls.functions import nesting_error
+from ngjit.frontend.calls.generators import refuse_suspending
 from ngjit.frontend.calls.protocols import FORWARDING
 from ngjit.frontend.control.exceptions import USERS_EXCEPTIONS, without_pending_values
 from ngjit.frontend.control.hooks import CONTROL_HOOKS
@@ -43,6 +44,7 @@ def trace_call(
 ) -> TracedProgram:
     """Trace until an attempt has all that it needs to know. Call this inside an `ir_session`."""
     error_state.require_harmless()
+    refuse_suspending(function)
     lessons = Lessons()
     while True:
         attempt = _Attempt(Graph(history, lessons))

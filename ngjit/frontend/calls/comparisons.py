@@ -108,7 +108,7 @@ def _is_in(item: Any, container: Any) -> Any:
     if (
         isinstance(container, range)
         and is_whole
-        and contains_traced((item, container.start, container.stop))
+        and contains_traced((item, container.start, container.stop, container.step))
     ):
         return _is_in_range(apply_rule(int, item) if isinstance(item, Traced) else item, container)
     is_listed = type(container) in (tuple, list, set, frozenset)
@@ -136,7 +136,10 @@ def _equals(left: Any, right: Any) -> Any:
 
 
 def _is_in_range(number: Any, values: Any) -> Any:
-    start, stop, step = values.start, values.stop, operator.index(values.step)
+    start, stop, step = values.start, values.stop, values.step
+    if isinstance(step, Traced):
+        rises, falls = (start <= number) & (number < stop), (stop < number) & (number <= start)
+        return ((step > 0) & rises | (step < 0) & falls) & (number % step == start % step)
     inside = (
         (start <= number) & (number < stop) if step > 0 else (stop < number) & (number <= start)
     )

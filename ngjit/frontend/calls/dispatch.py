@@ -13,6 +13,7 @@ import numpy as np
 from ngjit.contract.signature import Compiled, Source
 from ngjit.frontend.calls import attributes, intercepted, libraries, protocols, rereads
 from ngjit.frontend.calls.functions import call_user_function
+from ngjit.frontend.calls.generators import can_push
 from ngjit.frontend.calls.variants import call_on_arms
 from ngjit.frontend.outside.effects import arguments_through, is_impure, owner_of
 from ngjit.frontend.outside.inputs import MAX_NESTING, current_inputs, held
@@ -42,6 +43,7 @@ from ngjit.frontend.values.variant_sequences import (
     holds_only_wide_numbers,
     on_each_dtype,
 )
+from ngjit.library.folds import FOLDS
 
 _UFUNC_METHODS = ("reduce", "accumulate", "reduceat", "outer", "at")
 _CONSUME_ITERATORS = (max, min, sum, math.fsum, math.prod)
@@ -160,6 +162,10 @@ def _call_library(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
             current_inputs().pin(value)
     if callable(kwargs.get("key")):
         kwargs["key"] = protocols.expose(kwargs["key"])
+    if len(args) == 1 and not kwargs and can_push(args[0]) and function in FOLDS:
+        return call(FOLDS[function], *args)
+    if (function is len or function is bool) and args and hasattr(type(args[0]), "size_"):
+        return args[0].size_() if function is len else args[0].size_() > 0
     if function in _CONSUME_ITERATORS and args and isinstance(args[0], Iterator):
         # Only a list shows whether its items are traced.
         return call_on_arms(_call_library, function, (list(args[0]), *args[1:]), kwargs)

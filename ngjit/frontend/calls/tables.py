@@ -1,20 +1,25 @@
-"""A list or a tuple of numbers under a run-time index, which is read as an array would be."""
+"""A list or a tuple under a run-time index. One of numbers is read as an array would be."""
 
 from __future__ import annotations
 
 from typing import Any
 
 import numpy as np
+from mlir import ir
 
+from ngjit.errors import UnsupportedError
 from ngjit.frontend.calls.dispatch import subscriptable
 from ngjit.frontend.outside.places import Unread
 from ngjit.frontend.recording.constants import NeedsConstant, is_out_of_reach
 from ngjit.frontend.recording.graph import checked_position, current_graph, user_location
 from ngjit.frontend.values.array import TracedArray
-from ngjit.frontend.values.operands import as_array
+from ngjit.frontend.values.operands import as_array, contains_traced
 from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar, as_index
 from ngjit.frontend.values.variant import either, on_each_arm, on_each_outer_arm, possible_values
-from ngjit.ir.linear import Index, values_in
+from ngjit.ir.index import index_val
+from ngjit.ir.linear import Index, terms_of, values_in
+
+MAX_CHOICES = 32  # each costs a comparison at every look-up
 
 
 def item_of(container: Any, key: Any) -> Any:
@@ -29,8 +34,10 @@ def _item_of(container: Any, key: Any) -> Any:
     if not (is_sequence and isinstance(key, TracedScalar) and key.dtype.kind in "iu"):
         return container[key]
     container = container.whole() if isinstance(container, Unread) else container
-    if isinstance(container, dict) or not is_table(container):
+    if isinstance(container, dict):
         return container[key]
+    if not is_table(container):
+        return _chosen_item(container, key)
     index, name = as_index(key), type(container).__name__
     if not _should_stay_unknown(index):
         return container[key]
@@ -39,6 +46,27 @@ def _item_of(container: Any, key: Any) -> Any:
         error = f"{name} index out of range".removeprefix("bytes ")
         position = checked_position(index, len(container), lambda *_: IndexError(error))
         return _look_up(list(container), position)
+
+
+def _chosen_item(items: Any, key: TracedScalar) -> Any:
+    """One of a few arrays, functions or texts. A loop that counts through them is unrolled."""
+    index, error = as_index(key), f"{type(items).__name__} index out of range"
+    is_few = 0 < len(items) <= MAX_CHOICES and (type(items) is tuple or not contains_traced(items))
+    if not (is_few and _should_stay_unknown(index)) or (
+        all(isinstance(each, ir.BlockArgument) for each in terms_of(index))
+        and not NeedsConstant(values_in(index), "This index").reads_data
+    ):
+        return items[key]
+    current_graph().has_tables = True
+    with user_location():
+        position = index_val(checked_position(index, len(items), lambda *_: IndexError(error)))
+        *others, chosen = items
+        try:
+            for at, item in enumerate(others):
+                chosen = either(position.equals(at), item, chosen)
+        except UnsupportedError:  # they have nothing in common, but unrolling may still serve
+            return items[key]
+    return chosen
 
 
 def _should_stay_unknown(index: Index) -> bool:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ngjit.frontend.calls.dispatch import call
+from ngjit.frontend.calls.generators import can_push
 from ngjit.frontend.control.sequences import counted_of, length_of
 from ngjit.frontend.control.sites import Position, Site
 from ngjit.frontend.recording.constants import constant_index
@@ -39,7 +40,10 @@ def fold(
 ) -> Any:
     """`function(... for ... in items)`, where `function` is spelled like the fold `name`."""
     meant = (array, np.array, np.asarray) if name == "array" else (getattr(builtins, name),)
-    counted = counted_of(items) if is_tracing() and any(function is f for f in meant) else None
+    is_meant = is_tracing() and any(function is each for each in meant)
+    if is_meant and name != "array" and can_push(items):
+        return as_loop(function, items)
+    counted = counted_of(items) if is_meant else None
     if counted is None:
         return as_call(items)
     count = product(map(length_of, counted.axes))

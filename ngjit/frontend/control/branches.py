@@ -11,6 +11,7 @@ from mlir import ir
 from ngjit.frontend.control.exceptions import raise_at_run_time, raised_by
 from ngjit.frontend.control.forms import Meeting, Region
 from ngjit.frontend.control.merging import flatten, form_of, join, rebuild
+from ngjit.frontend.control.sequences import TracedRange
 from ngjit.frontend.control.sites import Position, Site
 from ngjit.frontend.control.state import Body, State, Values
 from ngjit.frontend.control.variables import CHOICE, IRRELEVANT, Variable, new_variable, read
@@ -18,7 +19,7 @@ from ngjit.frontend.recording.constants import is_out_of_reach
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.results.checkpoints import current_checkpoints
 from ngjit.frontend.values.array import TracedArray
-from ngjit.frontend.values.scalar import TracedScalar
+from ngjit.frontend.values.scalar import TracedScalar, as_python_int
 from ngjit.frontend.values.traced import HostObject
 from ngjit.frontend.values.variant import Variant, narrowed, on_each_outer_arm
 from ngjit.ir.casts import convert_to_real, parts
@@ -36,6 +37,8 @@ def truth(value: Any) -> bool | Val:
     """`bool(value)`, left to run time if it is not known yet."""
     if type(value) is bool:
         return value
+    if type(value) is TracedRange:
+        value = as_python_int(value.counted.axes[0].count) > 0
     if type(value) is Variant:
         value = on_each_outer_arm(as_bool, value)
     if isinstance(value, HostObject):

@@ -4,7 +4,7 @@ A hook that is given a constant does what Python does; one that is given a trace
 code inside a new `scf` operation.
 """
 
-from ngjit.frontend.calls import summation
+from ngjit.frontend.calls import generators, summation
 from ngjit.frontend.calls.hooks import ControlHooks
 from ngjit.frontend.control import (
     aggregates,
@@ -27,6 +27,7 @@ _FUNCTIONS = (
     *(statements.try_except, statements.try_finally, statements.uncompiled),
     *(messages.join_text, messages.format_text, messages.text_function, messages.printer),
     *(summation.add_to_sum, summation.finish_sum),
+    *(generators.generator, generators.give),
     *(chains.Chain, chains.choose_among, AssertionError, BaseException),
 )
 CONTROL_HOOKS = ControlHooks(

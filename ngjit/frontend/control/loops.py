@@ -10,6 +10,7 @@ from types import GeneratorType
 from typing import Any, NoReturn
 
 from ngjit.errors import UnsupportedError
+from ngjit.frontend.calls import generators
 from ngjit.frontend.control.branches import as_bool, negate, run_branch, truth
 from ngjit.frontend.control.fixpoint import Loop, compile_loop
 from ngjit.frontend.control.sequences import Axis, Counted, counted_of, take_over
@@ -29,6 +30,7 @@ MAX_UNROLLED_OPERATIONS = 20_000  # several seconds of compiling
 MAX_UNROLLED_ITERATIONS = 100_000  # a second or two of tracing, even if they trace nothing
 TRIAL_ITERATIONS = 100  # of a loop that is known to be too long, in case an exception ends it
 MAX_PEELED_ITERATIONS = 2  # enough for `older, old = old, new` to start from None
+_UNFINISHED = "may leave an iterator unfinished"
 
 
 def while_loop(
@@ -77,6 +79,10 @@ def for_loop(
     flags = [each for each in variables_of(body) if each.name in stop_names]
     stop = next((each for each in flags if each.name == stop_names[0]), None)
     is_shared = is_named and isinstance(items, Iterator)
+    if generators.can_push(items) and site.obstacle is None:
+        unfinished = partial(site.give_up, f"The loop on line {site.line} {_UNFINISHED}.")
+        generators.push(items, body, lambda: stop and stop.value, unfinished if stop else _skip)
+        return
     counted = counted_of(items) if is_tracing() and not is_shared else None
     if counted is None or site.obstacle is not None:
         _unroll(site, items, body, code, stop, is_shared)
@@ -161,7 +167,7 @@ def _unroll(
         goes_on = truth(negate(stop.value)) if stop else True
         if isinstance(goes_on, Val) and (is_shared or isinstance(iterator, GeneratorType)):
             if site.obstacle is None:
-                site.give_up(f"The loop on line {site.line} may leave an iterator unfinished.")
+                site.give_up(f"The loop on line {site.line} {_UNFINISHED}.")
             with site.deciding("the end of the loop"):
                 goes_on = not stop.value  # type: ignore[union-attr]
         item = _END if goes_on is False else next(iterator, _END)

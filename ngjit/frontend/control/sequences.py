@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.recording.constants import constant_index
-from ngjit.frontend.recording.graph import check
+from ngjit.frontend.recording.graph import check, checked_position
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import as_index, as_python_int
 from ngjit.ir.index import (
@@ -24,6 +24,9 @@ from ngjit.ir.index import (
 from ngjit.ir.integers import range_length
 from ngjit.ir.linear import Index
 from ngjit.ir.scalar import minimum
+
+_OUTSIDE_RANGE = "range object index out of range"
+_TOO_LONG = "Python int too large to convert to C ssize_t"
 
 
 class Axis(NamedTuple):
@@ -133,7 +136,7 @@ class CountedIterator:
 
 
 class TracedRange:
-    """A `range` with run-time bounds. Anything but a loop over it needs them as constants."""
+    """A `range` with run-time bounds. Slicing or comparing it needs them as constants."""
 
     def __init__(self, start: Index, stop: Index, step: Index) -> None:
         self.bounds = start, stop, step
@@ -153,7 +156,19 @@ class TracedRange:
         return max(count, 0) if isinstance(count, int) and count < INT64_MAX else len(self._real())
 
     def __getitem__(self, key: Any) -> Any:
-        return self._real()[key]
+        if isinstance(key, slice):
+            return self._real()[key]
+        length = length_of(self.counted.axes[0])
+        at = checked_position(as_index(key), length, lambda *_: IndexError(_OUTSIDE_RANGE))
+        return self.counted.nth(at)
+
+    def size_(self) -> Any:
+        """`len`. One beyond int64 raises OverflowError in Python, and was cut here."""
+        length = length_of(self.counted.axes[0])
+        if not at_most(length, INT64_MAX - 1):
+            exact = range_length(*map(index_val, self.bounds))
+            check(exact <= INT64_MAX, lambda: OverflowError(_TOO_LONG))
+        return as_python_int(length)
 
     def __eq__(self, other: object) -> bool:
         return self._real() == other

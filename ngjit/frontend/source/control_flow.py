@@ -8,6 +8,7 @@ from typing import Any
 
 from ngjit.frontend.source.comprehensions import FOLDED, FoldLowering
 from ngjit.frontend.source.expressions import is_printer
+from ngjit.frontend.source.generators import add_push_form, can_push, yields_in
 from ngjit.frontend.source.jumps import jumps_from_finally
 from ngjit.frontend.source.nodes import (
     Transformer,
@@ -35,6 +36,10 @@ def lower_control_flow(function: ast.FunctionDef) -> ast.FunctionDef:
     while pending:  # outermost first: liveness must see what nested functions capture
         scope = pending.pop()
         inner = own_nodes(scope.body)
+        is_generator = any(type(node) in (ast.Yield, ast.YieldFrom) for node in inner)
+        if is_generator and isinstance(scope, ast.FunctionDef) and can_push(scope):
+            add_push_form(scope)
+            inner = own_nodes(scope.body)
         is_lowered = isinstance(scope, ast.FunctionDef) and _has_work(scope) and _can_outline(inner)
         for lowering, kinds in ((MatchLowering, (ast.Match,)), (FoldLowering, FOLDED)):
             if is_lowered and any(type(node) in kinds for node in inner):
@@ -47,7 +52,7 @@ def lower_control_flow(function: ast.FunctionDef) -> ast.FunctionDef:
                 if (
                     isinstance(node, ast.Try | ast.TryStar)
                     and node.handlers
-                    and not yields(node.body)
+                    and not yields_in(*node.body)
                 ):
                     keep_as_written(node)
     if marked:
@@ -64,10 +69,6 @@ def _has_work(function: ast.FunctionDef) -> bool:
         or (type(node) is ast.Call and is_printer(node))
         for node in all_nodes(*function.body)
     )
-
-
-def yields(block: Sequence[ast.AST]) -> bool:
-    return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in own_nodes(block))
 
 
 def _can_outline(nodes: Sequence[ast.AST]) -> bool:

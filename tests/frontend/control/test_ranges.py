@@ -156,3 +156,19 @@ def test_counters_raise_rather_than_wrap():
             compiled(last_start + 1)
     with pytest.raises(OverflowError):
         ngjit(lambda u: whole(lambda: range(u[0], u[1])))(np.array([HIGH + 1, HIGH + 4], np.uint64))
+
+
+def test_a_range_and_an_item_of_a_tuple_are_chosen_by_data():
+    def f(x, parts, steps):
+        order = range(len(x)) if x[0] > 0 else range(len(x) - 1, 0, -2)
+        total = sum(parts[i % 3].sum() * i for i in order)
+        buffers = x.copy(), np.zeros_like(x)
+        for step in range(steps):
+            buffers[1 - step % 2][1:] = buffers[step % 2][:-1] + 1
+        shape = (np.negative, np.abs, lambda v: v * 2)[int(x[1])]
+        facts = len(order), order[-1], 4 in order, 3 in order, 1 if order else 0
+        return total, shape(buffers[steps % 2]), facts, ("odd", "even")[int(x[2])]
+
+    parts = np.arange(3), np.ones((2, 2)), np.ones(4, np.float32)
+    for sign in (1, -1):
+        check(f, sign * np.array([1.0, 2, 1, 4, 5, 6, 7]), parts, 301)

@@ -123,7 +123,8 @@ class _Refusing(Catcher):
     def compile(self, *others: Catcher) -> NoReturn:
         raise UnsupportedError(
             "The code in this `try` may raise at run time. A handler for that cannot be compiled "
-            "with `except*`, in a generator function, or beside a jump out of a `finally`.",
+            "with `except*`, in a generator that Python must step, or beside a jump out of a "
+            "`finally`.",
             "Move the `try` into a plain function, with a plain `except`.",
             self.site.where,
         )
