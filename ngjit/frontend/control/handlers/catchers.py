@@ -10,7 +10,9 @@ from typing import Any, NamedTuple, NoReturn
 
 from ngjit.contract.abi import FAILURE_WORDS
 from ngjit.errors import UnsupportedError
+from ngjit.frontend.control.exceptions import USERS_EXCEPTIONS
 from ngjit.frontend.control.sites import Site
+from ngjit.frontend.recording.constants import TRACERS_EXCEPTIONS
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.history import Retrace
 from ngjit.frontend.recording.raising import is_catchable
@@ -67,22 +69,32 @@ class Catcher:
         self.site, self.clauses = site, clauses
         self.outer: Catcher | None = current_graph().catcher
         self.hazard: str | None = None  # an exception that may pass through
+        self._needed: set[HandlerSite] = set()  # the statements that are still to be compiled
 
     @contextmanager
     def active(self) -> Iterator[None]:
-        with current_graph().catching(self):
-            yield
+        """What it learns waits for the body's end: another lesson may yet remove the exception."""
+        try:
+            with current_graph().catching(self):
+                yield
+        except TRACERS_EXCEPTIONS:
+            raise
+        except USERS_EXCEPTIONS:
+            if self._needed:
+                self.compile()
+            raise
+        if self._needed:
+            self.compile()
 
     def leave(self, raised: Raised) -> None:
-        """Emit what makes the next check, if it fails, go to the clause."""
-        raise NotImplementedError
+        """If it is compiled, emit what makes the next check go to the clause when it fails."""
 
-    def compile(self, *others: Catcher) -> None:
-        """Trace again, unless this and the others are compiled already."""
-        catching = current_graph().lessons.catching
-        if sites := {each.site for each in (self, *others)} - catching:
-            catching |= sites
-            raise Retrace
+    def compile(self) -> NoReturn:
+        current_graph().lessons.catching |= {self.site, *self._needed}
+        raise Retrace
+
+    def _will_take(self, cleanups: Sequence[Catcher]) -> None:
+        self._needed |= {each.site for each in (self, *cleanups) if not each.site.is_compiled}
 
     def _ways_out(self, name: str) -> Iterator[tuple[Catcher, Clause, list[Catcher]]]:
         """Each clause from the innermost on, with the cleanups that come before it."""
@@ -98,7 +110,7 @@ class Catcher:
     def _offer(self, example: BaseException, **raised: Any) -> bool:
         for catcher, clause, cleanups in self._ways_out(type(example).__name__):
             if is_catchable(example) and isinstance(example, clause.kinds()):
-                catcher.compile(*cleanups)
+                catcher._will_take(cleanups)
                 catcher.leave(Raised(clause, **raised))
                 return True
         return False
@@ -115,7 +127,7 @@ class Catcher:
         """For each clause in reach: its classes, whether it uses the exception, and its exit."""
         found: list[tuple[Any, bool, Callable[[], None]]] = []
         for catcher, clause, cleanups in self._ways_out("an exception"):
-            catcher.compile(*cleanups)
+            catcher._will_take(cleanups)
             kinds, leave = clause.kinds(), functools.partial(catcher.leave, Raised(clause))
             found.append((kinds, bool(clause.use), leave))
             if issubclass(BaseException, kinds):

@@ -120,7 +120,7 @@ def _pending_values() -> list[Any]:
 
 
 class _Refusing(Catcher):
-    def compile(self, *others: Catcher) -> NoReturn:
+    def compile(self) -> NoReturn:
         raise UnsupportedError(
             "The code in this `try` may raise at run time. A handler for that cannot be compiled "
             "with `except*`, in a generator that Python must step, or beside a jump out of a "
