@@ -11,7 +11,6 @@ from typing import Any
 
 from ngjit.api.former_stages import FORMER_STAGES
 from ngjit.api.interrupts import safe_interrupts
-from ngjit.errors import UnsupportedError
 from ngjit.explain.facts import Facts, outline_of
 from ngjit.explain.report import Report
 from ngjit.export.c_source import c_source
@@ -90,14 +89,10 @@ class Lowered:
     def _export(self, path: Path, generate: Callable[[Export, Options, Target], bytes]) -> None:
         if path.suffix.lower() == ".h":
             raise ValueError(f"{path} would be overwritten by its own header; give another suffix")
-        if self._options.dynamic:
-            raise UnsupportedError(
-                "An exported function has fixed shapes, so it cannot have dynamic=True.",
-                "Export it without that option.",
-            )
         header_path = path.with_suffix(".h")
         with safe_interrupts(), ir_session():
-            export = trace_for_export(self._name, self._function, self._args, self._kwargs)
+            call = self._name, self._function, self._args, self._kwargs
+            export = trace_for_export(*call, bool(self._options.dynamic))
             contents = generate(export, self._options, self._target)
         path.write_bytes(contents)
         header_path.write_text(header(export.interface))

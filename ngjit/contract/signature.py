@@ -212,7 +212,7 @@ class ArrayData:
     """The array's data pointer plus `offset` bytes. The source has an `IsArray` guard."""
 
     source: Source
-    offset: int
+    offset: Formula
 
 
 @dataclass(frozen=True)

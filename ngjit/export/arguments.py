@@ -13,19 +13,23 @@ from typing import Any
 import numpy as np
 from mlir import ir
 
+from ngjit.contract import formulas
 from ngjit.contract import signature as sig
 from ngjit.export.interface import Embedded, Parameter, Role
 from ngjit.export.names import INTERNAL_PREFIX, Scope
 from ngjit.frontend.outside.input_arrays import InputArray, InputArrays, possible_buffers
 from ngjit.frontend.outside.inputs import Inputs
+from ngjit.frontend.outside.layouts import likely_axes
 from ngjit.frontend.recording.graph import Graph, check
 from ngjit.frontend.values.array import Buffer, TracedArray
 from ngjit.frontend.values.scalar import PYTHON_DTYPES
 from ngjit.ir.casts import number_constant, parts, to_memory, to_word
 from ngjit.ir.index import INT64_MAX, INT64_MIN
+from ngjit.ir.linear import values_in
 from ngjit.ir.operations import body, users
 from ngjit.ir.scalar import Val
-from ngjit.ir.types import DType, dtype_of, is_supported, memory_type, real_dtype
+from ngjit.ir.sizes import varying_size
+from ngjit.ir.types import INT64, UINT64, DType, dtype_of, is_supported, memory_type, real_dtype
 from ngjit.ir.view import buffer_size, item_bytes
 from ngjit.runtime.guards.reasons import source_name
 
@@ -39,8 +43,8 @@ def _number_dtype(type_: type) -> DType | None:
     return dtype if dtype is not None and is_supported(dtype) else None
 
 
-def _part_name(source: sig.Source, dtype: DType, part: int) -> str:
-    return source_name(source) + ((".real", ".imag")[part] if dtype.kind == "c" else "")
+def _part_name(name: str, dtype: DType, part: int) -> str:
+    return name + ((".real", ".imag")[part] if dtype.kind == "c" else "")
 
 
 class PointerArrays(InputArrays):
@@ -70,9 +74,15 @@ class Arguments:
     def parameters(self) -> list[Parameter]:
         """In the order of the Python function's; parts of one argument in the order of reading."""
         by_source: dict[sig.Source, list[Parameter]] = {}
-        for position, each in enumerate(self._graph.parameters):
+        for position, each in enumerate(self._graph.parameters[:]):
             if isinstance(each, sig.ArrayData | sig.ScalarValue) and sig.is_passed(each.source):
                 by_source.setdefault(each.source, []).append(self._parameter(each, position))
+            if isinstance(each, sig.ArrayData) and sig.is_passed(each.source):
+                by_source[each.source] += self._extents(self._arrays[position])
+            elif isinstance(each, sig.SizeValue) and each.formula == sig.Measure(
+                each.source, "value"
+            ):
+                by_source[each.source] = [self._size(source_name(each.source), position)]
         guards = [guard for guard in self._graph.guards if sig.is_passed(guard.source)]
         guards.sort(key=lambda guard: sig.path_of(guard.source)[0].position)  # type: ignore[union-attr]
         found = []
@@ -89,12 +99,30 @@ class Arguments:
     def _parameter(self, traced: sig.ArrayData | sig.ScalarValue, position: int) -> Parameter:
         if isinstance(traced, sig.ArrayData):
             role = Role.UPDATED if position in self._written else Role.READ
-            array = self._arrays[position].real
-            return Parameter(source_name(traced.source), position, role, array.dtype, array.shape)
+            member = self._arrays[position]
+            layout = member.real.dtype, member.traced.extents
+            return Parameter(source_name(traced.source), position, role, *layout)
         dtype = _number_dtype(traced.type)
         assert dtype is not None
-        name = _part_name(traced.source, dtype, traced.part)
+        name = _part_name(source_name(traced.source), dtype, traced.part)
         return Parameter(name, position, Role.VALUE, real_dtype(dtype))
+
+    def _extents(self, array: InputArray) -> Iterator[Parameter]:
+        """One that was needed as a constant keeps its parameter too."""
+        for axis in likely_axes(array.real) if self._graph.history.dynamic else ():
+            name, extent = f"{source_name(array.source)}.shape.{axis}", array.traced.extents[axis]
+            if isinstance(extent, int):
+                yield from self._required(name, array.source, extent, INT64)
+            else:
+                yield self._size(name, next(values_in(extent)).arg_number)
+
+    def _size(self, name: str, position: int) -> Parameter:
+        size = varying_size(self._values[position])
+        assert size
+        with ir.InsertionPoint.at_block_begin(body(self._graph.main)):
+            is_in_range = Val(self._values[position], UINT64) <= size.most
+            check(is_in_range, lambda: OtherValueError("a size is negative or too large"))
+        return Parameter(name, position, Role.VALUE, INT64, (), f"from 0 to {size.most}")
 
     def _specialised(self, source: sig.Source, value: Any) -> Iterator[Parameter]:
         """A number keeps its parameter, so that the C signature follows from the call alone."""
@@ -105,6 +133,10 @@ class Arguments:
                 shown = getattr(value, "__name__", None) or reprlib.repr(value)
                 self.fixed.append(f"{name} = {shown}")
             return
+        yield from self._required(name, source, value, dtype)
+
+    def _required(self, name: str, source: sig.Source, value: Any, dtype: DType) -> list[Parameter]:
+        """Parameters that must have this value."""
         with ir.InsertionPoint.at_block_begin(body(self._graph.main)):
             expected, found = parts(number_constant(value, dtype)), []
             for part, number in enumerate(expected):
@@ -114,8 +146,8 @@ class Arguments:
                 check(is_same, lambda: OtherValueError(f"{name} is not {value}"))
                 facts = passed.arg_number, Role.VALUE, real_dtype(dtype), ()
                 note = f"must be {(value.real, value.imag)[part] if dtype.kind == 'c' else value}"
-                found.append(Parameter(_part_name(source, dtype, part), *facts, note))
-        yield from found
+                found.append(Parameter(_part_name(name, dtype, part), *facts, note))
+        return found
 
     def embedded(self, function_name: str, scope: Scope) -> Iterator[Embedded]:
         for position, (traced, value) in enumerate(
@@ -128,7 +160,7 @@ class Arguments:
             member = self._arrays.get(position)
             array: Any = member.real if member else traced.source.held  # type: ignore[union-attr]
             size = buffer_size(value) * item_bytes(value)
-            data = ctypes.string_at(array.ctypes.data + traced.offset, size)
+            data = ctypes.string_at(array.ctypes.data + formulas.evaluate(traced.offset, {}), size)
             if position not in self._written:
                 name = f"{INTERNAL_PREFIX}data_{position}"
                 yield Embedded(name, position, dtype_of(value.type), data, False)

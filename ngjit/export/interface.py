@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from mlir import ir
 
+from ngjit.ir.linear import Index
 from ngjit.ir.types import DType, is_half
 
 MAX_STACK_SCRATCH_BYTES = 4096  # what any thread's stack can spare; more is allocated at each call
@@ -27,7 +28,7 @@ class Parameter:
     position: int
     role: Role
     dtype: DType
-    shape: tuple[int | None, ...] = ()  # None: known at run time
+    shape: tuple[Index | str | None, ...] = ()  # None: decided by data; text: by other parameters
     note: str = ""
 
     @property

@@ -24,12 +24,12 @@ from ngjit.frontend.values.storage import MAX_ARRAY_BYTES, constant_array
 from ngjit.frontend.values.variant import Variant, of_one_type
 from ngjit.ir.casts import number_constant
 from ngjit.ir.editing import erase_op, replace_value
-from ngjit.ir.index import INT64_MAX, INT64_MIN, index_val, upper_bound
-from ngjit.ir.linear import Index, product, values_in
+from ngjit.ir.index import INT64_MAX, INT64_MIN, has_varying_size, index_val, upper_bound
+from ngjit.ir.linear import Index, is_size, product, values_in
 from ngjit.ir.operations import producer
 from ngjit.ir.scalar import Val
-from ngjit.ir.types import INT64, DType, buffer_type, is_supported, memory_type, real_dtype
-from ngjit.ir.view import MAX_RESERVED_ITEMS
+from ngjit.ir.types import DYNAMIC, INT64, DType, buffer_type, is_supported, memory_type, real_dtype
+from ngjit.ir.view import MAX_RESERVED_ITEMS, item_count, note_item_count
 
 _NOT_DATA = (type(None), str, bytes, type, np.dtype)
 
@@ -47,7 +47,7 @@ class Results:
     def deliver(self, returned: Any) -> None:
         """The last step of tracing, as it leaves traced arrays dangling."""
         for name, value in list(self._leaves("result", returned, 0)):
-            if all(isinstance(extent, int) for extent in value.extents):
+            if all(map(is_size, value.extents)):
                 self._write(name, value)
             else:
                 self._write_with_shape(name, value)
@@ -91,16 +91,18 @@ class Results:
             "Return arrays, numbers, and containers of them.",
         )
 
-    def _add(self, name: str, dtype: DType, shape: Any, room: int, note: str = "") -> Buffer:
-        type_ = buffer_type(memory_type(dtype), room * dtype.itemsize // real_dtype(dtype).itemsize)
-        value = self._graph.add_parameter(NewArray(dtype, (room,), (dtype.itemsize,)), type_)
+    def _add(self, name: str, dtype: DType, shape: Any, room: Index, note: str = "") -> Buffer:
+        count = room * (dtype.itemsize // real_dtype(dtype).itemsize)
+        type_ = buffer_type(memory_type(dtype), count if isinstance(count, int) else DYNAMIC)
+        value = self._graph.add_parameter(NewArray(dtype, (), ()), type_)  # C's caller makes it
+        note_item_count(value, count)
         self.parameters.append(Parameter(name, value.arg_number, Role.RESULT, dtype, shape, note))
         return Buffer(value)
 
     def _write(self, name: str, value: Value) -> None:
         shape: Any = value.extents
         dtype = value.dtype.newbyteorder("=")
-        target = _in_c_order(self._add(name, dtype, shape, int(np.prod(shape))), dtype, shape)
+        target = _in_c_order(self._add(name, dtype, shape, product(shape)), dtype, shape)
         if isinstance(value, TracedArray) and self._can_compute_into(target, value):
             self._handed_over[value.buffer.value] = target.buffer.value
         else:
@@ -115,18 +117,20 @@ class Results:
             return False
         axes = zip(array.extents, array.steps, target.steps, strict=True)
         is_alike = buffer.type == target.buffer.value.type and array.dtype == target.dtype
+        is_alike &= item_count(buffer) == product(target.extents) * len(target.views())
         return is_alike and array.offset == 0 and all(n == 1 or a == b for n, a, b in axes)
 
     def _write_with_shape(self, name: str, array: Value) -> None:
         dtype, size = array.dtype.newbyteorder("="), product(array.extents)
-        shape = tuple(extent if isinstance(extent, int) else None for extent in array.extents)
+        shape = tuple(extent if is_size(extent) else None for extent in array.extents)
         room = upper_bound(product(max(upper_bound(extent), 0) for extent in array.extents))
         capacity = None
         if room <= MAX_RESERVED_ITEMS:
             buffer = self._add(name, dtype, shape, room, f"needs room for {room} items")
         else:
             request = NeedsConstant(values_in(size), "The largest shape of a returned array")
-            if not request.reads_data and not request.sources <= self._graph.lessons.specialised:
+            is_avoidable = not (request.reads_data or has_varying_size(size))
+            if is_avoidable and not request.sources <= self._graph.lessons.specialised:
                 raise request
             buffer = self._add(name, dtype, shape, MAX_ARRAY_BYTES // dtype.itemsize)
             capacity = self._add_capacity(f"{name}.capacity")

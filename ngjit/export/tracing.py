@@ -16,6 +16,7 @@ from ngjit.contract.abi import FAILURE_WORDS, MAIN_FUNCTION
 from ngjit.contract.signature import Argument, Failure, NewScalar
 from ngjit.errors import CompilerError, UnsupportedError
 from ngjit.export.arguments import Arguments, OtherValueError, PointerArrays
+from ngjit.export.extents import with_named_sizes
 from ngjit.export.interface import Export, Interface
 from ngjit.export.names import Scope
 from ngjit.export.results import NoRoomError, Results
@@ -39,7 +40,11 @@ _RECEIVERS = ("self", "cls")
 
 
 def trace_for_export(
-    name: str, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    name: str,
+    function: Callable[..., Any],
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    dynamic: bool,
 ) -> Export:
     """Call this inside an `ir_session`."""
     names = _parameter_names(function)
@@ -56,7 +61,7 @@ def trace_for_export(
     def attempt() -> None:
         interfaces.append(_trace(name, function, named, keywords))
 
-    traced = trace_call(attempt, (), {}, History())
+    traced = trace_call(attempt, (), {}, History(dynamic=dynamic))
     _require_complete(traced, interfaces[-1])
     interfaces[-1].failures = _failures(traced.module, traced.signature.failures)
     return Export(traced.module, interfaces[-1])
@@ -91,6 +96,7 @@ def _trace(
         dataclasses.replace(each, name=local_names.add(each.name))
         for each in (*arguments.parameters(), *results.parameters)
     ]
+    parameters = with_named_sizes(parameters)
     name = global_names.add(name)
     embedded = list(arguments.embedded(name, global_names))
     return Interface(name, parameters, embedded, arguments.fixed)

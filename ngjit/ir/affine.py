@@ -23,7 +23,9 @@ def _affine_map(indices: Sequence[Index]) -> tuple[ir.Attribute, list[ir.Value]]
     def expression(index: Index) -> ir.AffineExpr:
         total = ir.AffineConstantExpr.get(0)
         for key, coefficient in terms_of(index).items():
-            if isinstance(key, Apply):
+            if isinstance(key, Apply) and key.name == "muli":
+                term = expression(key.left) * expression(key.right)
+            elif isinstance(key, Apply):
                 assert key.name == "floordivsi"
                 term = ir.AffineExpr.get_floor_div(expression(key.left), key.right)
             else:

@@ -29,10 +29,10 @@ class Attribute(NamedTuple):
     def set(self, op: ir.Operation, value: Any = None) -> None:
         op.attributes[self.name] = unit() if value is None else attribute(value)
 
-    def rows(self, op: ir.Operation, width: int) -> dict[int, tuple[int, ...]]:
-        """A table that is stored row after row, by its first column."""
+    def rows(self, op: ir.Operation, width: int) -> list[tuple[int, ...]]:
+        """A table that is stored row after row."""
         flat = self.get(op, ())
-        return {flat[at]: flat[at + 1 : at + width] for at in range(0, len(flat), width)}
+        return [flat[at : at + width] for at in range(0, len(flat), width)]
 
     def add_row(self, op: ir.Operation, *row: int) -> None:
         self.set(op, [*self.get(op, ()), *row])
@@ -54,7 +54,7 @@ RESULTS = _declare("ng.results", "func.func")
 SIZES = _declare("ng.sizes", "func.func")
 """For each parameter that is a varying size: its position, its least, greatest and usual value."""
 COUNTS = _declare("ng.counts", "func.func")
-"""For a buffer of `scale * size + rest` items: its position, that of the size, scale and rest."""
+"""For each term of a buffer's item count: its position, a factor, and those of up to four sizes."""
 TASK = _declare("ng.task", "func.func")
 """The function runs a range of a parallel loop's iterations on one thread."""
 MERGE = _declare("ng.merge", "func.func")

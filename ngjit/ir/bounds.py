@@ -12,7 +12,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import Any, Generic, TypeVar
 
-from ngjit.ir.linear import Apply, Index, Linear, atom
+from ngjit.ir.linear import Apply, Index, Linear, atom, factors_of, monomial, product, terms_of
 
 NO_BOUND = 1 << 256
 """This, or anything greater, says that nothing is known."""
@@ -55,19 +55,24 @@ class Bounds(ABC, Generic[Place]):
     def weakenings(self, index: Linear, place: Place) -> Iterator[tuple[list[Index], int]]:
         """Ways to lose the leading atom: `scale * index` is at most the greatest of the cases."""
         key = self.leading(index)
-        coefficient = index.terms[key]
-        for fact in self.inequalities(index, key, place):
-            if fact.terms[key] * coefficient > 0:
-                common = math.gcd(coefficient, fact.terms[key])
-                scale = abs(fact.terms[key]) // common
+        coefficient, (first, *sizes) = index.terms[key], factors_of(key)
+        facts: list[Any] = list(self.inequalities(index, key, place))
+        if sizes:  # McCormick's inequalities: a fact still holds times what is never negative
+            excess = product(atom(each) - self.lower(atom(each), place) for each in sizes)
+            facts += [fact * excess for fact in self.inequalities(index, first, place)]
+        for fact in facts:
+            own = terms_of(fact).get(key, 0)
+            if own * coefficient > 0:
+                common = math.gcd(coefficient, own)
+                scale = abs(own) // common
                 yield [index * scale + fact * -(abs(coefficient) // common)], scale
-        if self.splits(index, key):
-            rest = index - atom(key) * coefficient
-            yield [rest + key.left * coefficient, rest + key.right * coefficient], 1
+        if self.splits(index, first, coefficient):
+            rest, times = index - atom(key) * coefficient, monomial(sizes) * coefficient
+            yield [rest + first.left * times, rest + first.right * times], 1
 
-    def splits(self, index: Linear, key: Any) -> bool:
+    def splits(self, index: Linear, key: Any, coefficient: int) -> bool:
         """Is the atom a min or a max of which either side may give the index its greatest value?"""
-        return isinstance(key, Apply) and key.name == ("maxsi" if index.terms[key] > 0 else "minsi")
+        return isinstance(key, Apply) and key.name == ("maxsi" if coefficient > 0 else "minsi")
 
 
 def _unscaled(bound: int, scale: int) -> int:
@@ -83,3 +88,7 @@ def side_limits(choice: Apply) -> list[Any]:
     """A min is at most each of its sides, and a max at least each."""
     sign = 1 if choice.name == "minsi" else -1
     return [(atom(choice) - side) * sign for side in (choice.left, choice.right)]
+
+
+def is_monomial(key: Any) -> bool:
+    return len(factors_of(key)) > 1

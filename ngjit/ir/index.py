@@ -7,13 +7,12 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from mlir import ir
 
 from ngjit.ir.analyses import analysis, current_analyses
-from ngjit.ir.attributes import SIZES
-from ngjit.ir.bounds import Bounds, is_choice, side_limits
+from ngjit.ir.bounds import Bounds, is_choice, is_monomial, side_limits
 from ngjit.ir.linear import (
     Apply,
     Index,
@@ -21,12 +20,15 @@ from ngjit.ir.linear import (
     atom,
     atoms_in,
     constant_part,
+    factors_of,
+    is_size,
     terms_of,
     values_in,
     within,
 )
 from ngjit.ir.operations import ancestors, definer, emit, producer
 from ngjit.ir.scalar import Val, constant_of, typed_constant
+from ngjit.ir.sizes import varying_size
 from ngjit.ir.types import INT64, index_type, integer_type
 
 INT64_MIN, INT64_MAX = -(1 << 63), (1 << 63) - 1
@@ -55,7 +57,7 @@ def is_negative(index: Index) -> Index:
     return -atom(Apply("shrsi", index, 63))
 
 
-def ceil_div(index: Index, divisor: int) -> Index:
+def ceil_div(index: Index, divisor: Index) -> Index:
     return (index + (divisor - 1)) // divisor
 
 
@@ -134,13 +136,24 @@ class Ranges(Bounds[None]):
     def leading(self, index: Linear) -> Any:
         """Outer choices and innermost counters first, so that `j - i` cancels."""
         choices = _few_choices(index)
-        return max(choices, key=_height) if choices else max(index.terms, key=_loop_depth)
+
+        def urgency(key: Any) -> tuple[int, ...]:
+            first, *sizes = factors_of(key)
+            if first in choices:
+                return 1, _height(first), len(sizes)
+            return 0, _loop_depth(first), bool(sizes) or _is_share_of_size(first), _height(key)
+
+        return max(index.terms, key=urgency)
 
     def inequalities(self, index: Linear, key: Any, place: None) -> list[Any]:
+        if is_monomial(key):
+            return []
+        if _is_share_of_size(key):
+            return within(atom(key) * key.right, key.left - (key.right - 1), key.left)
         return side_limits(key) if key in _few_choices(index) else range_limits(key)
 
-    def splits(self, index: Linear, key: Any) -> bool:
-        return super().splits(index, key) and bool(_few_choices(index))
+    def splits(self, index: Linear, key: Any, coefficient: int) -> bool:
+        return super().splits(index, key, coefficient) and bool(_few_choices(index))
 
 
 class _UsualRanges(Ranges):
@@ -149,7 +162,7 @@ class _UsualRanges(Ranges):
     def inequalities(self, index: Linear, key: Any, place: None) -> list[Any]:
         if size := varying_size(key):
             return within(atom(key), size.usual, size.usual)
-        if isinstance(key, Apply) and key not in _few_choices(index):
+        if isinstance(key, Apply) and not is_monomial(key) and key not in _few_choices(index):
             return within(atom(key), *_range_of_operation(key, self))
         return super().inequalities(index, key, place)
 
@@ -157,21 +170,6 @@ class _UsualRanges(Ranges):
 def usual_bound(index: Index) -> int:
     """For cost models: `upper_bound`, if the sizes that vary are as they usually are."""
     return _usual_ranges(None).upper_bound(index) if isinstance(index, Linear) else index
-
-
-class Size(NamedTuple):
-    least: int
-    most: int
-    usual: int
-
-
-@analysis
-def varying_size(key: Any) -> Size | None:
-    """What the program's guards promise of this atom, if it is a size that varies."""
-    if not isinstance(key, ir.BlockArgument):
-        return None
-    row = SIZES.rows(definer(key), 4).get(key.arg_number)
-    return row and Size(*row)  # type: ignore[return-value]
 
 
 def has_varying_size(index: Index) -> bool:
@@ -189,8 +187,14 @@ def _ranges(_: None) -> Ranges:
 
 
 def _few_choices(index: Linear) -> list[Apply]:
-    choices = [key for key in index.terms if is_choice(key)]
-    return choices if len(choices) <= MAX_CASE_SPLITS else []
+    choices = dict.fromkeys(filter(is_choice, (factors_of(key)[0] for key in index.terms)))
+    return list(choices) if len(choices) <= MAX_CASE_SPLITS else []
+
+
+def _is_share_of_size(key: Any) -> bool:
+    """Such as a number of tiles. An interval says little of it, since a size's range is wide."""
+    is_quotient = isinstance(key, Apply) and key.name == "floordivsi"
+    return is_quotient and isinstance(key.right, int) and is_size(key.left)
 
 
 @analysis
@@ -297,7 +301,7 @@ def index_of(value: ir.Value) -> Index:
         return result if is_exact else atom(value)
     left, right = map(index_of, op.operands)
     if name == "arith.floordivsi":
-        return left // right if isinstance(right, int) and right > 0 else atom(value)
+        return left // right if is_size(right) and lower_bound(right) > 0 else atom(value)
     if name == "arith.shrsi":
         return -is_negative(left) if right == 63 else atom(value)
     return least(left, right) if name == "arith.minsi" else greatest(left, right)

@@ -3,18 +3,25 @@
 An `Index` is an int, or a `Linear` sum of atoms such as `2 * %i + min(%n, 100) - 1`. Extents and
 offsets are indices, so `a[k + 1:]` and `b[k + 1:]` are seen to have one length.
 
+A product with varying sizes is multiplied out into *monomials*, each an atom times some sizes. So
+item `(i + 1, j)` of a matrix with `%n` columns is at `%i * %n + %n + %j`, however it was reached.
+
 Nested atoms share their parts: a slice's length holds that of its base several times. Whatever
 walks an index must visit each part once, as `atoms_in` does, or a chain takes exponential time.
 """
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from mlir import ir
+
+from ngjit.ir.analyses import analysis
+from ngjit.ir.sizes import varying_size
 
 Index: TypeAlias = "int | Linear"
 _SERIALS = itertools.count()
@@ -58,6 +65,8 @@ class Linear:
         return linear(terms, self.constant + constant_part(other))
 
     def __mul__(self, other: Index) -> Index:
+        if isinstance(other, Linear) and (is_size(self) or is_size(other)):
+            return _multiplied_out(self, other)
         if isinstance(other, Linear):
             left, right = self._common_factor(), other._common_factor()
             return atom(Apply("muli", self // left, other // right)) * (left * right)
@@ -67,12 +76,17 @@ class Linear:
     def _common_factor(self) -> int:
         return math.gcd(self.constant, *self.terms.values())
 
-    def __floordiv__(self, divisor: int) -> Index:
-        """Divide by a positive constant."""
-        if all(coefficient % divisor == 0 for coefficient in self.terms.values()):
+    def __floordiv__(self, divisor: Index) -> Index:
+        """Divide by a positive constant or size."""
+        if isinstance(divisor, int) and all(
+            coefficient % divisor == 0 for coefficient in self.terms.values()
+        ):
             terms = {key: coefficient // divisor for key, coefficient in self.terms.items()}
             return Linear(terms, self.constant // divisor)
         return atom(Apply("floordivsi", self, divisor))
+
+    def __rfloordiv__(self, dividend: int) -> Index:
+        return atom(Apply("floordivsi", dividend, self))
 
     def __neg__(self) -> Index:
         return self * -1
@@ -126,6 +140,53 @@ def values_in(index: Index) -> Iterator[ir.Value]:
     return (key for key in atoms_in(index) if not isinstance(key, Apply))
 
 
+def is_size(index: Index) -> bool:
+    """Is it made of varying sizes and constants alone?"""
+    return all(map(_size_order, terms_of(index)))
+
+
+@analysis
+def _size_order(key: Any) -> tuple[Any, ...]:
+    """What sorts the sizes in a monomial. It is empty for any other atom."""
+    if not isinstance(key, Apply):
+        return (0, key.arg_number) if varying_size(key) else ()
+    if not all(map(varying_size, values_in(atom(key)))):
+        return ()
+    sides = (
+        (constant_part(side), sorted((_size_order(each), n) for each, n in terms_of(side).items()))
+        for side in (key.left, key.right)
+    )
+    return (1, key.name, *sides)
+
+
+def factors_of(key: Any) -> tuple[Any, ...]:
+    """The atoms of a monomial, or any other atom alone. All but the first are sizes."""
+    if not (isinstance(key, Apply) and key.name == "muli" and is_size(key.right)):
+        return (key,)
+    return (*terms_of(key.left), *factors_of(*terms_of(key.right)))
+
+
+def monomial(factors: Iterable[Any]) -> Index:
+    """The product of some atoms, of which at most one is not a size."""
+    ordered = sorted(factors, key=lambda each: _size_order(each) or (2,))
+    if not ordered:
+        return 1
+    return functools.reduce(
+        lambda rest, first: atom(Apply("muli", first, rest)), map(atom, ordered)
+    )
+
+
+def monomials_of(index: Index) -> list[tuple[tuple[Any, ...], int]]:
+    """The factors and the coefficient of each term, the constant included."""
+    terms = [(factors_of(key), coefficient) for key, coefficient in terms_of(index).items()]
+    return [*terms, ((), constant_part(index))] if constant_part(index) else terms
+
+
+def _multiplied_out(left: Index, right: Index) -> Index:
+    pairs = itertools.product(monomials_of(left), monomials_of(right))
+    return sum(monomial(ours + theirs) * (n * m) for (ours, n), (theirs, m) in pairs)
+
+
 def product(indices: Iterable[Index]) -> Index:
     result: Index = 1
     for index in indices:
@@ -153,8 +214,8 @@ def with_values(index: Index, change: Callable[[ir.Value], ir.Value]) -> Index:
     new: dict[Any, Index] = {}
     for key in atoms_in(index):
         if isinstance(key, Apply):
-            sides = (substituted(side, new.__getitem__) for side in (key.left, key.right))
-            new[key] = atom(Apply(key.name, *sides))
+            left, right = (substituted(side, new.__getitem__) for side in (key.left, key.right))
+            new[key] = left * right if key.name == "muli" else atom(Apply(key.name, left, right))
         else:
             new[key] = atom(change(key))
     return substituted(index, new.__getitem__)

@@ -7,7 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 from mlir import ir
 
+from ngjit.ir.index import index_val
+from ngjit.ir.linear import Index
 from ngjit.ir.operations import emit
+from ngjit.ir.scalar import Val, splat
 from ngjit.ir.types import element_type, integer_type, lanes_of, with_lanes
 
 ANY_LANE = -1
@@ -22,6 +25,13 @@ def shuffle(left: ir.Value, right: ir.Value, picks: Sequence[int]) -> ir.Value:
 def lane(vector: ir.Value, position: int) -> ir.Value:
     types = [element_type(vector.type)]
     return emit("vector.extract", [vector], types, static_position=[position]).result
+
+
+def scaled_ramp(width: int, stride: Index) -> Val:
+    """`ramp`, in 64 bits, with a stride that may be known only at run time."""
+    if isinstance(stride, int):
+        return Val(ramp(width, stride))
+    return Val(ramp(width)) * Val(splat(index_val(stride).value, width))
 
 
 def ramp(width: int, stride: int = 1, bits: int = 64) -> ir.Value:

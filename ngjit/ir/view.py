@@ -9,28 +9,37 @@ from dataclasses import dataclass, replace
 from mlir import ir
 
 from ngjit.ir.attributes import COUNTS
-from ngjit.ir.index import emit_index, has_varying_size, index_of, upper_bound, varying_size
-from ngjit.ir.linear import Index, atom, constant_part, terms_of
+from ngjit.ir.index import emit_index, has_varying_size, index_of, upper_bound
+from ngjit.ir.linear import (
+    Index,
+    is_size,
+    monomial,
+    monomials_of,
+    product,
+)
 from ngjit.ir.operations import body, definer, emit, integers_attribute, producer, segments
+from ngjit.ir.sizes import varying_size
 from ngjit.ir.types import DYNAMIC, buffer_type
 
 # An array of run-time shape gets room for its largest shape, which keeps its strides constant,
 # unless that is more items than this. Pages that are never touched cost nothing.
 MAX_RESERVED_ITEMS = 1 << 27
+_MAX_NEAR_BOUND = 4096  # such as the length of a tile
+_MAX_COUNT_DEGREE = 4
 
 
 @dataclass(frozen=True)
 class View:
     """Item `(i, j, ...)` is `base[offset + i * strides[0] + j * strides[1] + ...]`.
 
-    Offsets and extents may be known only at run time. Strides never are: temporaries are laid
-    out for the largest extents that they can have.
+    Offsets and extents may be known only at run time. Strides are constants, unless they come from
+    varying sizes: any other temporary is laid out for the largest extents that it can have.
     """
 
     base: ir.Value
     offset: Index
     shape: tuple[Index, ...]
-    strides: tuple[int, ...]
+    strides: tuple[Index, ...]
 
     @property
     def element(self) -> ir.Type:
@@ -59,16 +68,18 @@ class View:
             return [emit_index(index) for index in indices if static(index) == DYNAMIC]
 
         shape = [static(extent) for extent in self.shape]
-        layout = ir.StridedLayoutAttr.get(static(self.offset), list(self.strides))
+        strides = [each if isinstance(each, int) else DYNAMIC for each in self.strides]
+        layout = ir.StridedLayoutAttr.get(static(self.offset), strides)
         offsets, sizes = dynamic([self.offset]), dynamic(self.shape)
+        steps = [emit_index(each) for each in self.strides if not isinstance(each, int)]
         return emit(
             "memref.reinterpret_cast",
-            [self.base, *offsets, *sizes],
+            [self.base, *offsets, *sizes, *steps],
             [ir.MemRefType.get(shape, self.element, layout)],
-            operandSegmentSizes=segments([self.base], offsets, sizes, []),
+            operandSegmentSizes=segments([self.base], offsets, sizes, steps),
             static_offsets=[static(self.offset)],
             static_sizes=shape,
-            static_strides=self.strides,
+            static_strides=strides,
         ).result
 
 
@@ -87,7 +98,7 @@ def read_view(value: ir.Value) -> View:
 
     (offset,), shape = read("static_offsets"), read("static_sizes")
     base = read_view(op.operands[0]).base
-    return View(base, offset, shape, integers_attribute(op, "static_strides"))
+    return View(base, offset, shape, read("static_strides"))
 
 
 def buffer_size(base: ir.Value) -> int:
@@ -102,17 +113,22 @@ def item_count(base: ir.Value) -> Index | None:
         return buffer_size(base)
     if op.name == "memref.alloc":
         return index_of(op.operands[0])
-    row = COUNTS.rows(op, 4).get(base.arg_number) if op.name == "func.func" else None
-    return row and atom(body(op).arguments[row[0]]) * row[1] + row[2]  # type: ignore[return-value]
+    rows = COUNTS.rows(op, 2 + _MAX_COUNT_DEGREE) if op.name == "func.func" else []
+    terms = [
+        monomial(body(op).arguments[at] for at in sizes if at >= 0) * coefficient
+        for position, coefficient, *sizes in rows
+        if position == base.arg_number
+    ]
+    return sum(terms) if terms else None
 
 
 def note_item_count(parameter: ir.Value, count: Index) -> None:
-    """Only a count that is linear in one size can be noted, which is all that proofs can use."""
-    if len(terms_of(count)) == 1:
-        ((size, scale),) = terms_of(count).items()
-        if varying_size(size):
-            row = parameter.arg_number, size.arg_number, scale, constant_part(count)
-            COUNTS.add_row(definer(parameter), *row)
+    """Only a polynomial in the sizes can be noted."""
+    terms = monomials_of(count)
+    is_plain = all(len(f) <= _MAX_COUNT_DEGREE and all(map(varying_size, f)) for f, _ in terms)
+    for factors, coefficient in terms if is_plain and not isinstance(count, int) else ():
+        sizes = [*(each.arg_number for each in factors), *[-1] * (_MAX_COUNT_DEGREE - len(factors))]
+        COUNTS.add_row(definer(parameter), parameter.arg_number, coefficient, *sizes)
 
 
 def allocate(element: ir.Type, size: Index) -> ir.Value:
@@ -132,28 +148,34 @@ def item_bytes(base: ir.Value) -> int:
     return int(base.type.element_type.width) // 8
 
 
-def dense_strides(shape: Sequence[int], order: Sequence[int] | None = None) -> tuple[int, ...]:
+def dense_strides(shape: Sequence[Index], order: Sequence[int] | None = None) -> tuple[Index, ...]:
     """The strides of a gapless array whose axes lie in `order`, outermost first."""
-    strides, step = [0] * len(shape), 1
+    strides: list[Index] = [0] * len(shape)
+    step: Index = 1
     for axis in reversed(range(len(shape)) if order is None else order):
-        strides[axis] = step
-        step *= max(shape[axis], 1)
+        strides[axis], step = step, step * (shape[axis] or 1)
     return tuple(strides)
+
+
+def room_for(extent: Index) -> Index:
+    """What a temporary holds along an axis: its bound, unless a varying size makes that remote."""
+    most = max(upper_bound(extent), 0)
+    is_remote = is_size(extent) or (most > _MAX_NEAR_BOUND and has_varying_size(extent))
+    return extent if is_remote and not isinstance(extent, int) else most
 
 
 def temporary(element: ir.Type, shape: Sequence[Index]) -> View:
     """A view of a new buffer, with room for the largest shape that `shape` can be.
 
-    If that is too much, the longest axis goes outermost, and the buffer is sized at run time.
-    So it is if the first axis has a size that varies.
+    If that is too much, the longest axis goes outermost, and gets only the room that it needs.
     """
-    room = [max(upper_bound(extent), 0) for extent in shape]
-    if math.prod(room) <= MAX_RESERVED_ITEMS and not any(map(has_varying_size, shape[:1])):
-        return View(allocate(element, math.prod(room)), 0, tuple(shape), dense_strides(room))
-    outermost = 0 if math.prod(room) <= MAX_RESERVED_ITEMS else room.index(max(room))
-    order = sorted(range(len(shape)), key=lambda axis: axis != outermost)
-    strides = dense_strides(room, order)
-    return View(allocate(element, shape[order[0]] * strides[order[0]]), 0, tuple(shape), strides)
+    room, order = list(map(room_for, shape)), list(range(len(shape)))
+    bounds = [each if isinstance(each, int) else 1 for each in room]
+    if math.prod(bounds) > MAX_RESERVED_ITEMS:
+        outermost = bounds.index(max(bounds))
+        room[outermost] = shape[outermost]
+        order.sort(key=lambda axis: axis != outermost)
+    return View(allocate(element, product(room)), 0, tuple(shape), dense_strides(room, order))
 
 
 def load(base: ir.Value, position: Index) -> ir.Value:

@@ -6,10 +6,10 @@ import threading
 
 import numpy as np
 import pytest
-from numpy.lib.stride_tricks import as_strided
+from numpy.lib.stride_tricks import as_strided, sliding_window_view
 from oracle import assert_same, outcome
 
-from ngjit import UnsupportedError, ngjit
+from ngjit import ngjit
 from ngjit.trees import leaves
 
 LENGTHS = [40, 50, 60, 33, 100, 17, 61, 2, 3, 1, 0, 5000, 40]
@@ -130,6 +130,7 @@ LAYOUTS = {
     "window": lambda h, w: data(400, 400)[3 : 3 + h, :w],
     "cropped": lambda h, w: data(h + 2, w + 3)[1:-1, 1:-2],
     "channel": lambda h, w: data(h, w, 3)[..., 1],
+    "backward": lambda h, w: data(h, 2 * w - 1)[::-1, ::-2],
 }
 
 
@@ -140,6 +141,17 @@ def test_several_axes_and_strides_vary(function, layout):
         return (LAYOUTS[layout](*shape),)
 
     assert agree(function, make, SHAPES[2:], dynamic=True) < len(SHAPES[2:])
+
+
+def test_windows_and_reversed_channels_vary():
+    def windows(n):
+        return (sliding_window_view(data(n), 4),)
+
+    def reversed_channels(n):
+        return (data(n, n + 3, 3)[..., ::-1],)
+
+    for make in (windows, reversed_channels):
+        assert agree(lambda x: (x * 2, x.sum(-1), x[1:]), make, [20, 30, 40, 9, 77]) == 3
 
 
 def test_a_column_of_tables_of_any_width():
@@ -301,7 +313,7 @@ def strides_and_sharing(result, argument):
         lambda x: np.stack([x, x]).transpose(1, 2, 0).reshape(-1, 2) * 2,
     ],
 )
-def test_the_room_in_rows_does_not_show(function):
+def test_strides_and_sharing_are_numpys(function):
     compiled = ngjit(function, dynamic=True)
     for x in (data(9, 10), data(7, 5)):
         actual, expected = compiled(x), function(x)
@@ -326,6 +338,67 @@ def test_many_short_rows_do_not_get_the_room_of_long_ones():
     agree(lambda x: x - x.max(0), lambda shape: (data(*shape),), shapes, dynamic=True)
 
 
+def transposed_sum(x):
+    return 0.5 * (x[:20, :20] + x[:20, :20].T), x.T.reshape(-1), (x * 2)[1:, ::2].ravel()
+
+
+def neighbours(x):
+    return sum(np.roll(x, shift, axis) for shift in (1, -1) for axis in (0, 1))
+
+
+def scalar_stencil(x):
+    out = np.zeros_like(x)
+    for i in range(1, x.shape[0] - 1):
+        for j in range(1, x.shape[1] - 1):
+            out[i, j] = x[i - 1, j] + x[i + 1, j] - x[i, j - 1] * x[i, j + 1]
+    for i in range(1, len(x)):
+        for j in range(1, x.shape[1]):
+            out[i, j] = max(out[i, j], out[i - 1, j - 1])
+    return out
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        *(transposed_sum, neighbours, scalar_stencil),
+        lambda x: np.pad(x, 1)[2:, 1:-1] - x[np.abs(x[:, 0]).astype(int)],
+        lambda x: (softmax_of_rows(x @ x.T) > 2) @ x + x.argmax(0),
+    ],
+)
+def test_one_program_serves_rows_of_any_length(function):
+    shapes = [(24, 30), (301, 170), (21, 2500), (700, 23)]
+    assert agree(function, lambda shape: (data(*shape),), shapes, dynamic=True) == 1
+
+
+def test_code_planned_for_a_small_array_has_threads_for_a_large_one():
+    compiled = ngjit(softmax_of_rows, dynamic=True)
+    assert compiled.explain(data(8, 9)).kernels[0].is_parallel
+
+
+def test_scratch_follows_the_true_size():
+    def cubed(x):
+        return (x[:, :, None] * x[:, None, :]).cumsum(2)[:, -1, -1]
+
+    assert agree(cubed, lambda s: (data(*s),), [(600, 100), (50_000, 5)], dynamic=True) == 1
+
+
+def test_an_integer_that_gives_a_row_length_varies():
+    def pooled(x, k):
+        return x[: len(x) - len(x) % k].reshape(-1, k).max(axis=1)
+
+    cases = [(100, 5), (90, 7), (1000, 33), (64, 8)]
+    assert agree(pooled, lambda case: (data(case[0]), case[1]), cases, dynamic=True) == 1
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+def test_a_long_sum_has_the_same_bits_on_every_path(dtype):
+    x = np.random.default_rng(0).normal(size=400_000).astype(dtype)
+    general, sliced = ngjit(lambda x: x.sum(), dynamic=True), ngjit(lambda x, n: x[:n].sum())
+    general(x[:20])
+    for n in (5000, 50_001, 399_999):
+        assert ngjit(lambda x: x.sum())(x[:n]) == general(x[:n]) == sliced(x, n)
+
+
 def test_a_handler_keeps_the_function_compiling():
     def guarded(x):
         try:
@@ -342,11 +415,6 @@ def test_the_option():
     assert counts == [1, 3, 4]
     with pytest.raises(TypeError, match="dynamic must be True, False or None"):
         ngjit(np.negative, dynamic=1)
-
-
-def test_a_general_function_is_not_exported(tmp_path):
-    with pytest.raises(UnsupportedError, match="dynamic=True"):
-        ngjit(lambda x: x + 1, dynamic=True).lower(data(9)).export_object(tmp_path / "f.o")
 
 
 def test_a_result_owns_exactly_its_items():

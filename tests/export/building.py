@@ -16,7 +16,7 @@ import ngjit
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
 KINDS = ("object", "c")
 GUARD_BYTES, GUARD = 64, 0xA5  # around each array, to catch a write outside it
-_DESCRIBED = re.compile(r"^ \*   (\w+) +([a-z]+\d*)((?:\[[\d?]+\])*), ([a-z ]+)(.*)$", re.MULTILINE)
+_DESCRIBED = re.compile(r"^ \*   (\w+) +([a-z]+\d*)((?:\[[^]]+\])*), ([a-z ]+)(.*)$", re.MULTILINE)
 
 
 def cc(*arguments):
@@ -35,7 +35,7 @@ def export(lowered, kind, folder, stem="exported"):
 class Declared:
     name: str
     dtype: np.dtype
-    shape: tuple
+    shape: tuple | str  # as the header has it, until the sizes are known
     role: str
     note: str
 
@@ -52,22 +52,31 @@ class Built:
         self.library = ctypes.CDLL(str(library))
         self.name = re.search(r"^int (\w+)\(", self.header, re.MULTILINE)[1]
         self.declared = [
-            Declared(name, np.dtype(dtype), _shape(shape), role, note)
+            Declared(name, np.dtype(dtype), shape, role, note)
             for name, dtype, shape, role, note in _DESCRIBED.findall(self.header)
         ]
 
     def meaning(self, status):
         return re.search(rf"^ \* +{status}  (.*)$", self.header, re.MULTILINE)[1]
 
+    def _by_name(self, arguments, capacity):
+        pending, given = iter(leaves(arguments, splits_complex=True)), {}
+        for each in self.declared:
+            if extent := re.fullmatch(r"(\w+)_shape_(\d+)", each.name):
+                given[each.name] = given[extent[1]].shape[int(extent[2])]
+            elif each.role != "result":
+                given[each.name] = capacity if each.name.endswith("_capacity") else next(pending)
+        return given
+
     def __call__(self, *arguments, capacity=1000):
         """The status and the results. Array arguments are updated in place."""
-        given, values, arrays = iter(leaves(arguments, splits_complex=True)), [], []
+        given, values, arrays = self._by_name(arguments, capacity), [], []
         for each in self.declared:
             if each.role == "by value":
-                number = capacity if each.name.endswith("_capacity") else next(given)
-                values.append(_by_value(number, each.dtype))
+                values.append(_by_value(given[each.name], each.dtype))
                 continue
-            source = None if each.role == "result" else next(given)
+            each = dataclasses.replace(each, shape=_shape(each.shape, given))
+            source = given.get(each.name)
             room = re.search(r"room for (\d+)", each.note)
             size = math.prod(each.shape) if None not in each.shape else room and int(room[1])
             array = _guarded(capacity if size is None else size, each.dtype)
@@ -79,8 +88,9 @@ class Built:
         return status, _collect(arrays, status)
 
 
-def _shape(text):
-    return tuple(None if each == "?" else int(each) for each in re.findall(r"[\d?]+", text))
+def _shape(text, given):
+    names = {"floor": math.floor, **given}
+    return tuple(None if n == "?" else eval(n, names) for n in re.findall(r"\[([^]]+)\]", text))
 
 
 def _by_value(number, dtype):

@@ -41,6 +41,7 @@ from ngjit.contract.signature import (
     Satisfies,
     ScalarValue,
     Source,
+    is_passed,
     path_of,
 )
 from ngjit.errors import UnsupportedError
@@ -260,7 +261,8 @@ class Inputs:
 
     def _number(self, value: Any, source: Source) -> Any:
         sizes, measure = self.graph.sizes, Measure(source, "value")
-        if type(value) is int and sizes.varies(measure, value):
+        is_likely = is_passed(source) and source in self.graph.lessons.specialised
+        if type(value) is int and sizes.varies(measure, value, is_likely):
             self.guard(HasType(source, int))
             sizes.note(measure, value)
             return as_python_int(sizes.symbol(measure))

@@ -88,8 +88,8 @@ class Lessons:
     """No size may vary."""
     exact: set[Measure] = field(default_factory=set)
     """Sizes that are needed as constants."""
-    bounded: set[Measure] = field(default_factory=set)
-    """Sizes that need a near upper bound, as an inner axis of a new array does."""
+    bounded: dict[Measure, int] = field(default_factory=dict)
+    """Sizes whose products could overflow, and how often each one's range has been narrowed."""
     shared_spans: list[Span] = field(default_factory=list)
     """Where a written array overlaps another, so that both need one buffer."""
     reshaped: dict[Hashable, str] = field(default_factory=dict)

@@ -3,6 +3,9 @@
 Each is a parameter with a range that a guard checks. A condition on sizes alone, such as two shapes
 agreeing, is decided now and becomes another guard, so it leaves no check in the program. Whatever
 needs a size as a constant makes that size exact again.
+
+An export has no guards and no other program to turn to. There a size may be 0 or 1, and conditions
+on it stay in the program, like those on data.
 """
 
 from __future__ import annotations
@@ -13,11 +16,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from mlir import ir
 
 from ngjit.contract import formulas
-from ngjit.contract.signature import Computed, Formula, Holds, Measure, SizeValue, Source, path_of
+from ngjit.contract.signature import Formula, Holds, Measure, SizeValue, Source, path_of
 from ngjit.frontend.recording.history import EXACT_LAYOUTS, Layout, Retrace
-from ngjit.ir.attributes import SIZES
 from ngjit.ir.bounds import is_choice
-from ngjit.ir.index import Size, fits_int64, greatest, index_of, lower_bound, upper_bound
+from ngjit.ir.index import fits_int64, greatest, index_of, lower_bound, upper_bound
 from ngjit.ir.linear import (
     Apply,
     Index,
@@ -31,6 +33,8 @@ from ngjit.ir.linear import (
 from ngjit.ir.logic.flags import truth_given
 from ngjit.ir.operations import integer_attribute, producer
 from ngjit.ir.scalar import PREDICATES
+from ngjit.ir.sizes import Size, declare_size
+from ngjit.ir.strides import estimate
 from ngjit.ir.types import integer_type
 
 if TYPE_CHECKING:
@@ -38,11 +42,8 @@ if TYPE_CHECKING:
 
 # 0 and 1 stay exact, which settles broadcasting.
 MIN_SIZE, MAX_SIZE = 2, 1 << 31
-# Code that is planned for a size under the first serves up to the second times that. Code for a
-# larger one has threads and tiles already, and serves any.
-SMALL_SIZE, SMALL_SIZE_REACH = 4096, 256
-# Rows that lie a power of two apart would all fall into one set of the cache.
-ROW_PADDING = 16
+# How far above its usual value a size may go, each time that a product of sizes could overflow.
+REACHES = (MAX_SIZE, 1 << 8, 1 << 2)
 MAX_CONDITIONS = 256  # each costs a few nanoseconds at every call
 
 _SIGNS = {numbers[0]: sign for sign, numbers in PREDICATES.items()}
@@ -61,11 +62,16 @@ class Sizes:
         # Numbers that were read from small arrays of sizes, each with those sizes.
         self.derived: dict[ir.Value, list[Index]] = {}
         self._symbols: dict[ir.Value, _Symbol] = {}
+        self._ranges: dict[ir.Value, Size] = {}
         self._values: dict[Any, int] = {}  # of measures and formulas, in this call
         self._decided: dict[Index, bool] = {}  # whether each is at most 0
 
     def __bool__(self) -> bool:
         return bool(self._symbols)
+
+    @property
+    def has_guards(self) -> bool:
+        return self._graph.has_python
 
     # Choosing.
 
@@ -83,8 +89,9 @@ class Sizes:
     def varies(self, measure: Measure, value: int, is_likely: bool = False) -> bool:
         """Has it changed often enough? With `dynamic=True`, a likely one need not have."""
         history, lessons = self._history, self._lessons
+        is_stride = measure.what == "stride"
         is_barred = history.dynamic is False or lessons.is_exact or measure in lessons.exact
-        if is_barred or not MIN_SIZE <= value <= MAX_SIZE:
+        if is_barred or not MIN_SIZE <= (abs(value) if is_stride else value) <= MAX_SIZE:
             return False
         if self.expected.intersection(path_of(measure.source)):
             return True
@@ -93,69 +100,71 @@ class Sizes:
             return is_likely or has_changed
         return has_changed and len(history.layouts) >= EXACT_LAYOUTS
 
-    def symbol(self, measure: Measure, unit: int = 1) -> Index:
-        """A noted measure, a multiple of `unit`. Extents that have always been equal share one."""
-        for parameter, known in self._symbols.items():
-            if (
-                unit == 1
-                and known.formula is known.measures[0]
-                and self._are_twins(measure, known.measures[0])
-            ):
+    def symbol(self, measure: Measure, reach: int = MAX_SIZE) -> Index:
+        """A noted extent or integer. Those that have always been equal share one symbol."""
+        for parameter, known in self._symbols.items() if self.has_guards else ():
+            if known.formula is known.measures[0] and self._are_twins(measure, known.measures[0]):
                 known.measures.append(measure)
                 self.require(measure.source, formulas.equality(measure, known.formula))
                 return atom(parameter)
-        formula, size = (
-            measure if unit == 1 else Computed("floordivsi", measure, unit),
-            self._range(measure, unit),
-        )
-        clamped = formulas.combined(
-            "maxsi", formulas.combined("minsi", formula, size.most), size.least
-        )
-        self.require(
-            measure.source, formulas.equality(measure, formulas.combined("muli", clamped, unit))
-        )
+        seen = max(each.get(measure, 0) for each in (self.layout, *self._history.layouts))
+        return self._new_symbol(measure, measure, MIN_SIZE * self.has_guards, seen, reach)
+
+    def gap(self, stride: Measure, length: Formula, span: Index, unit: int, reach: int) -> Index:
+        """By how much a stride's length exceeds `span`, in multiples of `unit`."""
+        inner = self.formula(span)
+        assert inner is not None
+        items = formulas.combined("floordivsi", formulas.difference(length, inner), unit)
+        gap = self._new_symbol(stride, items, 0, abs(self._values[stride]) // unit, reach) * unit
+        self.require_equal(stride.source, length, span + gap)
+        return gap
+
+    def _new_symbol(
+        self, measure: Measure, formula: Formula, least: int, seen: int, reach: int
+    ) -> Index:
+        usual = min(1 << (seen - 1).bit_length(), MAX_SIZE)  # rounded, for the disk cache
+        reach = min(reach, REACHES[self._lessons.bounded.get(measure, 0)])
+        size = Size(least, min(usual * reach, MAX_SIZE), usual)
+        for low, high in ((size.least, formula), (formula, size.most)):
+            self.require(measure.source, formulas.combined("at_most", low, high))
         parameter = self._graph.add_parameter(SizeValue(measure.source, formula), integer_type(64))
-        SIZES.add_row(self._graph.main, parameter.arg_number, *size)
+        declare_size(parameter, size)
         self._symbols[parameter] = _Symbol(formula, [measure])
-        return atom(parameter) * unit
+        self._ranges[parameter] = size
+        return atom(parameter)
+
+    def now(self, index: Index) -> int:
+        """Its value in this call, with a typical one for what does not come from sizes."""
+        return estimate(
+            index, lambda at: formulas.evaluate(self._symbols[at].formula, self._values)
+        )
 
     def _are_twins(self, first: Measure, second: Measure) -> bool:
         layouts = (*self._history.layouts, self.layout)
-        are_equal = all(each.get(first) == each.get(second) for each in layouts)
-        return are_equal and "stride" not in (first.what, second.what)
-
-    def _range(self, measure: Measure, unit: int) -> Size:
-        seen = [each.get(measure, 0) // unit for each in (self.layout, *self._history.layouts)]
-        usual = min(1 << (max(seen) - 1).bit_length(), MAX_SIZE)  # rounded, for the disk cache
-        most = usual * SMALL_SIZE_REACH if usual < SMALL_SIZE else MAX_SIZE
-        if measure in self._lessons.bounded:
-            most = 2 * usual + ROW_PADDING
-        return Size(MIN_SIZE, most, usual)
+        return all(each.get(first) == each.get(second) for each in layouts)
 
     # Lessons.
 
     def measures_in(self, values: Iterable[ir.Value]) -> set[Measure]:
         return {m for each in values if each in self._symbols for m in self._symbols[each].measures}
 
-    def _learn(self, lesson: set[Measure], *indices: Index) -> None:
-        measures = self.measures_in(value for index in indices for value in values_in(index))
-        if not measures <= lesson:
-            lesson |= measures
-            raise Retrace
+    def _measures_of(self, indices: Iterable[Index]) -> set[Measure]:
+        return self.measures_in(value for index in indices for value in values_in(index))
 
     def make_exact(self, *indices: Index) -> None:
         """Trace again with constants for the sizes in these, if there are any."""
-        self._learn(self._lessons.exact, *indices)
+        if measures := self._measures_of(indices) - self._lessons.exact:
+            self._lessons.exact |= measures
+            raise Retrace
 
     def bound(self, *indices: Index) -> None:
-        """Trace again with near upper bounds on the sizes in these, if any lacks one."""
-        self._learn(self._lessons.bounded, *indices)
-
-    def make_bounded_exact(self) -> None:
-        """Trace again with constants for all sizes that may have padded an array."""
-        if not self._lessons.bounded <= self._lessons.exact:
-            self._lessons.exact |= self._lessons.bounded
-            raise Retrace
+        """Trace again with narrower ranges for the sizes in these, and in the end with none."""
+        bounded, measures = self._lessons.bounded, self._measures_of(indices)
+        level = 1 + min((bounded.get(each, 0) for each in measures), default=len(REACHES))
+        if level >= len(REACHES):
+            return self.make_exact(*indices)
+        bounded.update((each, max(level, bounded.get(each, 0))) for each in measures)
+        raise Retrace
 
     def give_up(self) -> None:
         """Trace again with no size varying, if any does. Exact code never refuses more."""
@@ -173,7 +182,8 @@ class Sizes:
             terms = (formulas.combined("muli", parts[k], n) for k, n in terms_of(index).items())
             return formulas.combined("addi", *terms, constant_part(index))
 
-        if not all(each in self._symbols for each in values_in(index)) or not fits_int64(index):
+        known = self._symbols if self.has_guards else {}
+        if not all(each in known for each in values_in(index)) or not fits_int64(index):
             return None
         for key in atoms_in(index):
             if not isinstance(key, Apply):
@@ -193,6 +203,12 @@ class Sizes:
     def require(self, source: Source, condition: Formula) -> None:
         self._graph.guards.append(Holds(source, condition))
 
+    def require_equal(self, source: Source, measured: Formula, size: Index) -> None:
+        expected = self.formula(size)
+        assert expected is not None or not self.has_guards
+        if expected is not None:
+            self.require(source, formulas.equality(measured, expected))
+
     def at_most(self, left: Index, right: Index) -> bool | None:
         """`left <= right` in this call and all that share its program, if sizes alone decide it."""
         excess = left - right
@@ -209,7 +225,23 @@ class Sizes:
             self.require(
                 source, formulas.combined("at_most", *((formula, 0) if holds else (1, formula)))
             )
+            self._narrow(excess if holds else 1 - excess)
         return self._decided[excess]
+
+    def _narrow(self, fact: Index) -> None:
+        """Let the passes know a guard `fact <= 0`, if it limits a single size."""
+        (symbol, factor), *others = terms_of(fact).items()
+        if others or symbol not in self._ranges:
+            return
+        least, most, usual = self._ranges[symbol]
+        if factor > 0:
+            most = min(most, -constant_part(fact) // factor)
+        else:
+            least = max(least, -(constant_part(fact) // factor))
+        if least == most:
+            self.make_exact(fact)
+        self._ranges[symbol] = Size(least, most, min(usual, most))
+        declare_size(symbol, self._ranges[symbol])
 
     def are_equal(self, left: Index, right: Index) -> bool | None:
         """Unequal sizes stay so under one guard, whichever is the greater."""
@@ -237,7 +269,7 @@ class Sizes:
                 elif key.name == "shrsi":
                     new[key] = 0 if self.at_most(0, left) else -1
                 else:
-                    new[key] = left * right if key.name == "muli" else left // constant_part(right)
+                    new[key] = left * right if key.name == "muli" else left // right
         return substituted(index, new.__getitem__)
 
     def decide(self, flag: ir.Value, depth: int = 8) -> bool | None:

@@ -37,10 +37,9 @@ from ngjit.frontend.results.views import (
     view_within,
 )
 from ngjit.frontend.values.array import Buffer, TracedArray
-from ngjit.frontend.values.padding import require_dense_or_exact, require_returnable
 from ngjit.frontend.values.primitives import assign
 from ngjit.frontend.values.scalar import TracedScalar, as_python_int
-from ngjit.frontend.values.shapes import kept_order, typical
+from ngjit.frontend.values.shapes import kept_order, require_exact_layout, typical
 from ngjit.frontend.values.storage import new_array
 from ngjit.ir.casts import parts, to_memory
 from ngjit.ir.control import when
@@ -195,13 +194,12 @@ class ArrayResults:
         groups: dict[Buffer, list[TracedArray]] = {}
         for array in arrays:
             groups.setdefault(array.buffer, []).append(array)
-        require_returnable(groups)
         for buffer, views in sorted(groups.items(), key=lambda group: bool(group[0].may_be)):
             flags = [conditions[id(view)] for view in views if id(view) in conditions]
             exists = any_flag(flags) if len(flags) == len(views) else None
             if buffer in self.members:
                 results = [_input_view(view, self.members[buffer]) for view in views]
-            elif _is_fresh(buffer) and not (buffer.padding and any(map(_varies, views))):
+            elif _is_fresh(buffer):
                 results = self._hand_over(buffer, views)
             elif len(views) == 1 and not self._twins(buffer) and _is_sized_by_data(views[0]):
                 with _only_if(exists):
@@ -237,7 +235,7 @@ class ArrayResults:
         results = [base if view is whole else _view_result(view, base, 0, True) for view in views]
         is_padded = None in _formulas(views[0].extents)
         if len(views) == 1 and is_padded and views[0].writeable:
-            require_dense_or_exact(views[0])
+            require_exact_layout(views[0])  # whose copy would have no gaps
             return [Rebuilt(compacted, (results[0],))]
         return results
 
@@ -280,7 +278,7 @@ class ArrayResults:
         if buffer in self._bases:
             return self._bases[buffer], 0
         member = self.members[buffer][0]
-        return object_result(member.source), member.traced.offset
+        return object_result(member.source), constant_index(member.traced.offset, "A stride")
 
     def _unless_copied(self, view: TracedArray, result: Result) -> Result:
         """Control flow may have put one array into two variables; it is then returned twice."""
@@ -300,10 +298,7 @@ def _fresh_like(views: Sequence[TracedArray]) -> list[TracedArray]:
     """Arrays in one new buffer of constant size, which overlap as these views do."""
     first, sizes = views[0], current_graph().sizes
     if len(views) == 1 and _varies(first):
-        copy = new_array(first.extents, first.dtype, kept_order([first], first.ndim), pads=False)
-        if not sizes.is_formula(product(first.extents) * first.itemsize * 8):
-            sizes.bound(*first.extents)
-            sizes.give_up()
+        copy = new_array(first.extents, first.dtype, kept_order([first], first.ndim))
         return [copy.restrided(writeable=first.writeable)]
     sizes.make_exact(
         *(index for view in views for index in _indices(view) if sizes.is_formula(index))

@@ -18,7 +18,7 @@ from ngjit.frontend.recording.constants import constant_index
 from ngjit.frontend.values.scalar import TracedScalar, as_python_int
 from ngjit.frontend.values.traced import Traced
 from ngjit.ir.casts import Number, convert_to_real, from_memory, from_parts, parts, to_memory
-from ngjit.ir.index import is_multiple, lower_bound
+from ngjit.ir.index import has_varying_size, is_multiple, lower_bound
 from ngjit.ir.linear import Index, dot, product
 from ngjit.ir.operations import emit
 from ngjit.ir.scalar import Val
@@ -47,9 +47,6 @@ class Buffer:
     is_aligned: bool = True
     may_be: list[Buffer] = field(default_factory=list)
     is_written: bool = False
-    # The room along each axis, given by its extent and step, that has more than it needs.
-    padding: dict[tuple[Index, Index], Index] = field(default_factory=dict)
-    stands_for: TracedArray | None = None  # it is a copy of this, where NumPy may have a view
     serial: int = field(default_factory=SERIALS.__next__)  # tells which of two was made first
 
     def typed(self, dtype: DType) -> ir.Value:
@@ -69,6 +66,11 @@ class Buffer:
 
     def may_overlap(self, other: Buffer) -> bool:
         return self is other or bool(self.may_be or other.may_be)
+
+
+def is_kernel_stride(step: Index) -> bool:
+    """Any other, such as that of `a[::k]`, is left to scalar loops or is made a constant."""
+    return isinstance(step, int) or has_varying_size(step)
 
 
 class TracedArray(Traced):
@@ -156,12 +158,15 @@ class TracedArray(Traced):
     @property
     def has_views(self) -> bool:
         """Can array operations reach the items where they lie?"""
-        return self._is_addressable and all(isinstance(step, int) for step in self.steps)
+        return self._is_addressable and all(map(is_kernel_stride, self.steps))
 
     def views(self) -> list[View]:
         """The array as IR sees it, if `has_views`: one view, or two for a complex dtype."""
         size, base = real_dtype(self.dtype).itemsize, self.buffer.typed(self.dtype)
-        strides = tuple(constant_index(step, "A stride") // size for step in self.steps)
+        strides = tuple(
+            (step if is_kernel_stride(step) else constant_index(step, "A stride")) // size
+            for step in self.steps
+        )
         return [
             View(base, self.offset // size + part, self.extents, strides)
             for part in range(self.itemsize // size)

@@ -7,8 +7,8 @@ from contextlib import ExitStack, contextmanager
 
 from mlir import ir
 
-from ngjit.frontend.recording.graph import current_graph, user_location
-from ngjit.frontend.values.array import TracedArray
+from ngjit.frontend.recording.graph import user_location
+from ngjit.frontend.values.array import TracedArray, is_kernel_stride
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.shapes import (
     Shape,
@@ -127,11 +127,7 @@ def _map_into(target: TracedArray, body: Callable[..., Number], operands: Sequen
             return convert(body(*(arguments[at] for at in sorted(arguments))), target.item_dtype)
 
         steps = [step for each in arrays.values() for step in each.steps]
-        sizes = current_graph().sizes
-        # A copy of rows that lie a varying size apart is a kernel, which fusion can inline.
-        if not target.has_views or not all(
-            isinstance(n, int) or sizes.is_formula(n) for n in steps
-        ):
+        if not target.has_views or not all(map(is_kernel_stride, steps)):
             _scalar_map(target, result, arrays)
             return
         arrays = {at: stretched(viewable(each), target.extents) for at, each in arrays.items()}

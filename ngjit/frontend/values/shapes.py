@@ -9,24 +9,15 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from ngjit.errors import UnsupportedError, user_line
+from ngjit.errors import SourceLine, UnsupportedError, user_line
 from ngjit.frontend.recording.constants import require_exact_sizes
 from ngjit.frontend.recording.graph import check, check_apart, current_graph
 from ngjit.frontend.values.array import TracedArray
-from ngjit.ir.index import (
-    INT64_MAX,
-    greatest,
-    index_val,
-    least,
-    lower_bound,
-    upper_bound,
-    varying_size,
-)
-from ngjit.ir.linear import Apply, Index, constant_part, terms_of, values_in
+from ngjit.ir.index import INT64_MAX, greatest, index_val, least, lower_bound, upper_bound
+from ngjit.ir.linear import Index, values_in
 from ngjit.ir.scalar import Val
 
 Shape = Sequence[Index]
-TYPICAL_EXTENT = 1024  # longer than the step of most slices
 
 
 def require_equal(left: Index, right: Index, error: Callable[..., BaseException]) -> Index:
@@ -45,32 +36,16 @@ def _is_unstretched(left: Val, right: Val) -> Val:
 def _broadcast_pair(left: Index, right: Index) -> Index:
     if left == 1 or right == 1 or left == right:
         return right if left == 1 else left
-    where, sizes = user_line(), current_graph().sizes
     for extent in (left, right):
-        if lower_bound(extent) > 1:
-            continue
-        if sizes.is_formula(extent):
-            check(index_val(extent).differs(1), AssertionError)  # a guard, or else exact code
-        else:
-            require_exact_sizes(values_in(extent))
-
-    def error(first: int, second: int) -> Exception:
-        if 1 in (first, second):
-            return UnsupportedError(
-                "An axis whose length is known only at run time had length 1, and was broadcast.",
-                "Index that axis with an integer and add it back with None, or pass "
-                "fallback=True, whose slower code allows for this.",
-                where,
-            )
-        return ValueError(f"operands could not be broadcast together: lengths {first} and {second}")
-
+        _keep_from_being_one(extent)
+    error = functools.partial(_broadcast_error, user_line())
     for short, long in ((left, right), (right, left)):
         if upper_bound(short) == 1 < upper_bound(long):  # such as `a[i:i + 1]`
             holds = index_val(short).equals(1) | index_val(short).equals(index_val(long))
             check(holds, error, short, long)
             return long
     graph = current_graph()
-    by_data = [n for n in (left, right) if not isinstance(n, int) and not sizes.is_formula(n)]
+    by_data = [n for n in (left, right) if not isinstance(n, int) and not graph.sizes.is_formula(n)]
     may_be_one = [n for n in by_data if lower_bound(n) <= 1]
     if not (graph.history.fallback and may_be_one):
         check_apart(lambda: _is_unstretched(index_val(left), index_val(right)), lambda: error(1, 0))
@@ -81,6 +56,28 @@ def _broadcast_pair(left: Index, right: Index) -> Index:
     if len(may_be_one) == 1:
         return right if may_be_one[0] == left else left
     return greatest(left, right) * least(least(left, right), 1)  # 0 and 1 give 0
+
+
+def _keep_from_being_one(extent: Index) -> None:
+    """By a guard or by exact code, if the extent comes from sizes alone."""
+    sizes = current_graph().sizes
+    if lower_bound(extent) > 1 or not sizes.has_guards:
+        return
+    if sizes.is_formula(extent):
+        check(index_val(extent).differs(1), AssertionError)
+    else:
+        require_exact_sizes(values_in(extent))
+
+
+def _broadcast_error(where: SourceLine | None, first: int, second: int) -> Exception:
+    if 1 in (first, second):
+        return UnsupportedError(
+            "An axis whose length is known only at run time had length 1, and was broadcast.",
+            "Index that axis with an integer and add it back with None, or pass "
+            "fallback=True, whose slower code allows for this.",
+            where,
+        )
+    return ValueError(f"operands could not be broadcast together: lengths {first} and {second}")
 
 
 def broadcast_shape(*shapes: Shape) -> tuple[Index, ...]:
@@ -126,12 +123,9 @@ def broadcast_into(array: TracedArray, shape: Shape) -> TracedArray:
 
 def typical(step: Index) -> int:
     """A value by which a run-time step can be ranked among the others of its array."""
-    total = constant_part(step)
-    for key, coefficient in terms_of(step).items():
-        is_product = isinstance(key, Apply) and key.name == "muli"
-        size = typical(key.left) * typical(key.right) if is_product else TYPICAL_EXTENT
-        total += coefficient * (varying.usual if (varying := varying_size(key)) else size)
-    return max(-INT64_MAX, min(total, INT64_MAX))
+    if isinstance(step, int):
+        return step
+    return max(-INT64_MAX, min(current_graph().sizes.now(step), INT64_MAX))
 
 
 def kept_order(arrays: Sequence[TracedArray], ndim: int) -> tuple[int, ...]:
@@ -156,3 +150,9 @@ def _iterator_order(
     result = np.nditer([*models, None], order="K").operands[-1]
     ranked = sorted(range(ndim), key=lambda axis: (-result.strides[axis], -result.shape[axis]))
     return tuple(ranked)
+
+
+def require_exact_layout(array: TracedArray) -> None:
+    """Trace again until the array's shape and strides hold nothing that exact code would know."""
+    for index in (*array.extents, *array.steps):
+        require_exact_sizes(values_in(index))

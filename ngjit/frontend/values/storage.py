@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ from ngjit.errors import UnsupportedError
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.values.array import Buffer, TracedArray
 from ngjit.ir.index import has_varying_size, upper_bound
-from ngjit.ir.linear import Index, dot, product
+from ngjit.ir.linear import Index, is_size, product
 from ngjit.ir.types import UINT8, DType, buffer_type, is_supported, memory_type, real_dtype
 from ngjit.ir.view import MAX_RESERVED_ITEMS, allocate, note_item_count
 
@@ -27,23 +28,23 @@ def require_supported(dtype: DType) -> DType:
 
 
 def new_array(
-    shape: Sequence[Index], dtype: DType, order: Sequence[int] | None = None, pads: bool = True
+    shape: Sequence[Index], dtype: DType, order: Sequence[int] | None = None
 ) -> TracedArray:
     """`np.empty`, with the axes laid out in `order`, outermost first.
 
-    An axis of run-time length is padded to its greatest, which keeps the strides constant. An
-    outermost one that depends on varying sizes is not, and without `pads` none is.
+    An axis whose length data decides is padded to its greatest, which keeps the strides constant.
     """
     require_supported(dtype)
     inner_first = list(reversed(range(len(shape)) if order is None else order))
     room, sizes = list(shape), current_graph().sizes
     longer = [axis for axis in inner_first if shape[axis] != 1]
-    padded = longer[:-1] if longer and has_varying_size(shape[longer[-1]]) else longer
-    if pads:
-        sizes.bound(*(shape[axis] for axis in longer[:-1]))
-    for axis in padded if pads else ():
+    for axis in longer:
         reserved = [max(upper_bound(shape[each]), 0) for each in inner_first]
-        if upper_bound(product(reserved[: inner_first.index(axis) + 1])) <= MAX_RESERVED_ITEMS:
+        if has_varying_size(shape[axis]):
+            # The strides must rank the axes in the same way at every call.
+            is_tiny = axis != longer[-1] and is_size(shape[axis]) and sizes.at_most(shape[axis], 1)
+            room[axis] = 1 if is_tiny else shape[axis]
+        elif math.prod(reserved[: inner_first.index(axis) + 1]) <= MAX_RESERVED_ITEMS:
             room[axis] = max(upper_bound(shape[axis]), 0)
     steps: list[Index] = [0] * len(shape)
     step: Index = dtype.itemsize
@@ -52,14 +53,9 @@ def new_array(
     size = product(room) * (dtype.itemsize // real_dtype(dtype).itemsize)
     if isinstance(size, int) and size * dtype.itemsize > MAX_ARRAY_BYTES:
         raise MemoryError(f"Unable to allocate an array with shape {shape} and data type {dtype}")
-    padding = {
-        (n, step): most for n, step, most in zip(shape, steps, room, strict=True) if n != most
-    }
-    # Many short rows, in room that was planned for long ones, could exhaust the address space.
-    if padding and not sizes.at_most(size, MAX_RESERVED_ITEMS):
-        sizes.make_exact(*(shape[axis] for axis in longer[:-1]))
-    buffer = Buffer(allocate(memory_type(dtype), size), padding=padding)
-    return TracedArray(buffer, dtype, shape, steps)
+    if is_size(size) and upper_bound(size) * dtype.itemsize > MAX_ARRAY_BYTES:
+        sizes.bound(size)
+    return TracedArray(Buffer(allocate(memory_type(dtype), size)), dtype, shape, steps)
 
 
 def array_guard(array: np.ndarray[Any, Any], source: Source, writeable: bool | None) -> IsArray:
@@ -88,12 +84,15 @@ def parameter_array(
 def general_array(
     array: np.ndarray[Any, Any], source: Source, extents: Sequence[Index], steps: Sequence[Index]
 ) -> TracedArray:
-    """`parameter_array` for an aligned one with sizes that vary, and no step backward."""
-    stored = real_dtype(array.dtype)
-    memory = current_graph().add_parameter(ArrayData(source, 0), buffer_type(memory_type(stored)))
-    span = dot([extent - 1 for extent in extents], steps) + array.itemsize
-    note_item_count(memory, span // stored.itemsize)
-    return TracedArray(Buffer(memory), array.dtype, extents, steps, 0, array.flags.writeable)
+    """`parameter_array` for an aligned one with sizes that vary."""
+    stored, graph = real_dtype(array.dtype), current_graph()
+    lengths = [(extent - 1) * step for extent, step in zip(extents, steps, strict=True)]
+    below = -sum(length for length, now in zip(lengths, array.strides, strict=True) if now < 0)
+    start = graph.sizes.formula(-below)
+    assert start is not None
+    memory = graph.add_parameter(ArrayData(source, start), buffer_type(memory_type(stored)))
+    note_item_count(memory, (sum(lengths) + 2 * below + array.itemsize) // stored.itemsize)
+    return TracedArray(Buffer(memory), array.dtype, extents, steps, below, array.flags.writeable)
 
 
 def constant_array(array: np.ndarray[Any, Any]) -> TracedArray:

@@ -1,4 +1,4 @@
-"""Whether two accesses can meet, in one iteration of a loop or in two."""
+"""The accesses of the user's loops, and what the dependence test says of a loop's iterations."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ from ngjit.ir.analyses import analysis
 from ngjit.ir.attributes import DEPENDENT
 from ngjit.ir.dialect import ORDERED
 from ngjit.ir.index import index_of
-from ngjit.ir.linear import Index, atom, constant_part, linear, terms_of
+from ngjit.ir.linear import Index, atom
 from ngjit.ir.operations import ancestors, body, walk
 from ngjit.passes.analysis.aliasing import is_private, is_visible, may_alias, origins
-from ngjit.passes.analysis.bounds.atoms import AnyOf, is_available, later
+from ngjit.passes.analysis.bounds.atoms import is_available, later
 from ngjit.passes.analysis.bounds.conditions import Facts
 from ngjit.passes.analysis.bounds.prover import prover
-from ngjit.passes.analysis.dependence import Touch
+from ngjit.passes.analysis.dependence import Span, Touch, may_coincide, may_overlap
 from ngjit.passes.kernels.model.steps import own_touches
 
 TOUCHING = ("memref.load", "memref.store", "linalg.generic", "ng.host_call", "ng.native_call")
@@ -26,24 +26,23 @@ MAX_PAIRS = 400
 
 
 class Reference(NamedTuple):
-    """An item that an operation touches; any item of the buffer, if `position` is None."""
+    """An operation with the fields of a `Touch`. Only a kernel's have spans."""
 
     op: ir.Operation
     base: ir.Value
     is_write: bool
     position: Index | None
+    spans: tuple[Span, ...]
 
-
-def _position(touch: Touch) -> Index | None:
-    if touch.offset is None:
-        return None
-    return touch.offset + sum(atom(AnyOf(first, last)) * by for by, first, last in touch.spans)
+    @property
+    def touch(self) -> Touch:
+        return Touch(*self[1:])
 
 
 @analysis
 def own_references(op: ir.Operation) -> list[Reference]:
     touches = [*own_touches(op), *(_callers_arrays(op) if op.name == "ng.host_call" else ())]
-    return [Reference(op, each.base, each.is_write, _position(each)) for each in touches]
+    return [Reference(op, *each) for each in touches]
 
 
 def _callers_arrays(op: ir.Operation) -> list[Touch]:
@@ -60,46 +59,12 @@ def references(root: ir.Operation) -> list[Reference]:
 
 def may_meet(left: Reference, right: Reference, facts: Facts) -> bool:
     """Within one run of the innermost block that holds both. `left` must not move in it."""
-    if not may_alias(left.base, right.base):
-        return False
-    if left.position is None or right.position is None or not _has_one_item_type(left, right):
-        return True
-    return not _is_nonzero(left.position - right.position, _strides(left, right), facts)
+    return may_overlap(left.touch, right.touch, lambda index: prover().upper(index, facts))
 
 
 def meets_any(fixed: Reference, others: Iterable[Reference]) -> bool:
     """May any of the others touch an item whose position is known before all of them?"""
     return any(may_meet(fixed, each, prover().facts_at(each.op)) for each in others)
-
-
-def _has_one_item_type(left: Reference, right: Reference) -> bool:
-    return bool(left.base.type.element_type == right.base.type.element_type)
-
-
-def _strides(left: Reference, right: Reference) -> list[int]:
-    found = {abs(n) for each in (left, right) for n in terms_of(each.position or 0).values()}
-    return sorted(found - {1}, reverse=True)
-
-
-def _is_nonzero(index: Index, strides: list[int], facts: Facts) -> bool:
-    """A flat position is split back into a row and a place in it, for each likely row length."""
-    low, high = prover().interval(index, facts)
-    if low > 0 or high < 0:
-        return True
-    for at, stride in enumerate(strides):
-        nearest = {key: (n + (stride - 1) // 2) // stride for key, n in terms_of(index).items()}
-        rows = linear(nearest, constant_part(index) // stride)
-        rest = index - rows * stride
-        low, high = prover().interval(rest, facts)
-        first, last = -(-low // stride), high // stride  # the multiples that `rest` can be
-        if first > last:
-            return True
-        if first == last and (
-            _is_nonzero(rows + first, [], facts)
-            or _is_nonzero(rest - first * stride, strides[at + 1 :], facts)
-        ):
-            return True
-    return False
 
 
 def shared_pairs(loop: ir.Operation) -> list[tuple[Reference, Reference]] | None:
@@ -137,11 +102,12 @@ def may_meet_later(
     first: Reference, second: Reference, loop: ir.Operation, given: Sequence[Index] = ()
 ) -> bool:
     """May `second`, in a later iteration of the `scf.for`, touch the item of `first`?"""
-    if first.position is None or second.position is None or not _has_one_item_type(first, second):
+    if first.position is None or second.position is None:
         return True
     facts = _facts_of_two_iterations((first.op.block, second.op.block, loop, tuple(given)))
-    difference = first.position - later(second.position, loop)
-    return not _is_nonzero(difference, _strides(first, second), facts)
+    spans = tuple(Span(*(later(each, loop) for each in span)) for span in second.spans)
+    then = Touch(second.base, second.is_write, later(second.position, loop), spans)
+    return may_coincide(first.touch, then, lambda index: prover().upper(index, facts))
 
 
 @analysis

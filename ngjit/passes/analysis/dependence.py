@@ -1,21 +1,30 @@
-"""Footprints of kernels' accesses: whether two may overlap, or meet only at the same step."""
+"""The dependence test: whether two footprints in a buffer can share an item.
+
+They can only if the difference of their flat positions can be zero. That difference is split back
+into rows and columns at each likely row length, which may be a varying size. The caller says what
+bounds an index: kernels use plain ranges, and the user's loops the prover with its facts.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from mlir import ir
 
-from ngjit.ir.index import lower_bound, upper_bound
-from ngjit.ir.linear import Index, constant_part, linear, terms_of
+from ngjit.ir.index import greatest, least, lower_bound, upper_bound
+from ngjit.ir.linear import Index, is_size
+from ngjit.ir.strides import divided, strides_in, usual_value
 from ngjit.passes.analysis.aliasing import may_alias
+
+Upper = Callable[[Index], int]
+"""Gives an upper bound."""
 
 
 class Span(NamedTuple):
     """`stride * i` for `i` from `first` to `last`."""
 
-    stride: int
+    stride: Index
     first: Index
     last: Index
 
@@ -29,7 +38,7 @@ class Touch(NamedTuple):
     spans: tuple[Span, ...] = ()
 
 
-def spans_of(strides: Sequence[int], extents: Sequence[Index]) -> tuple[Span, ...]:
+def spans_of(strides: Sequence[Index], extents: Sequence[Index]) -> tuple[Span, ...]:
     return tuple(Span(s, 0, n - 1) for s, n in zip(strides, extents, strict=True) if s)
 
 
@@ -37,67 +46,79 @@ def reach(offset: Index, spans: Iterable[Span]) -> tuple[Index, Index]:
     """The least and the greatest of `offset + sum(spans)`."""
     low = high = offset
     for stride, first, last in spans:
-        low = low + (first if stride > 0 else last) * stride
-        high = high + (last if stride > 0 else first) * stride
+        start, end = first * stride, last * stride
+        if lower_bound(stride) >= 0:
+            low, high = low + start, high + end
+        elif upper_bound(stride) <= 0:
+            low, high = low + end, high + start
+        else:
+            low, high = low + least(start, end), high + greatest(start, end)
     return low, high
 
 
-def _difference(left: Touch, right: Touch, modulus: int) -> tuple[int, int]:
-    """Bounds on `left - right` with multiples of `modulus` left out; 0 leaves nothing out."""
-    assert left.offset is not None and right.offset is not None
+def may_overlap(left: Touch, right: Touch, upper: Upper = upper_bound) -> bool:
+    """False if they lie apart, or interleave like two columns of a matrix."""
+    return may_alias(left.base, right.base) and may_coincide(left, right, upper)
+
+
+def may_coincide(left: Touch, right: Touch, upper: Upper) -> bool:
+    """`may_overlap`, if the two are in the same memory."""
+    is_one_type = left.base.type.element_type == right.base.type.element_type
+    if left.offset is None or right.offset is None or not is_one_type:
+        return True
     offset = left.offset - right.offset
     spans = [*left.spans, *(Span(-stride, first, last) for stride, first, last in right.spans)]
-    if modulus:
+    if offset == 0 and all(span.first == 0 for span in spans):
+        return True
+    strides = [span.stride for span in spans]
+    strides += [each for side in (left.offset, right.offset) for each in strides_in(side).values()]
+    lengths = dict.fromkeys(each if usual_value(each) > 0 else -each for each in strides)
+    rows = [each for each in lengths if each != 1 and is_size(each)]
+    return not _is_never_zero(offset, spans, sorted(rows, key=usual_value, reverse=True), upper)
 
-        def nearest(number: int) -> int:
-            return (number + modulus // 2) % modulus - modulus // 2
 
-        terms = {key: nearest(coefficient) for key, coefficient in terms_of(offset).items()}
-        offset = linear(terms, nearest(constant_part(offset)))
-        spans = [span for span in spans if span.stride % modulus]
+def may_meet_at(left: Touch, right: Touch, distances: Span) -> bool:
+    """If both move by a stride at each step, may they overlap when these many steps apart?"""
+    return may_overlap(left._replace(spans=(*left.spans, distances)), right)
+
+
+def _is_never_zero(
+    offset: Index, spans: Sequence[Span], lengths: Sequence[Index], upper: Upper
+) -> bool:
     low, high = reach(offset, spans)
-    return lower_bound(low), upper_bound(high)
-
-
-def _moduli(left: Touch, right: Touch) -> set[int]:
-    return {abs(span.stride) for span in left.spans + right.spans} - {1}
-
-
-def _is_comparable(left: Touch, right: Touch) -> bool:
-    return left.base == right.base and left.offset is not None and right.offset is not None
-
-
-def may_overlap(left: Touch, right: Touch) -> bool:
-    """False if they lie apart, or interleave like two columns of a matrix."""
-    if not _is_comparable(left, right):
-        return may_alias(left.base, right.base)
-    low, high = _difference(left, right, 0)
-    if low > 0 or high < 0:
-        return False
-    for modulus in _moduli(left, right):
-        low, high = _difference(left, right, modulus)
-        if low % modulus and low // modulus == high // modulus:
-            return False
-    return True
-
-
-def conflicts(left: Touch, right: Touch) -> bool:
-    """Does their order matter?"""
-    return (left.is_write or right.is_write) and may_overlap(left, right)
-
-
-def meet_only_in_step(left: Touch, right: Touch, stride: int, steps: int) -> bool:
-    """If both move by `stride` for up to `steps` steps, do different steps never share an item?
-
-    The touches are those of one step. They do not if a step's items lie within one stride, or if
-    they lie so within each row of a larger stride, and the steps never leave that row.
-    """
-    if not stride or not _is_comparable(left, right):
-        return False
-    stride = abs(stride)
-    for modulus in (0, *_moduli(left, right)):
-        low, high = _difference(left, right, modulus)
-        spread = max(-low, high)
-        if spread < stride and (not modulus or stride * (steps - 1) + spread < modulus):
+    if upper(high) < 0 or upper(-low) < 0:
+        return True
+    for at, length in enumerate(lengths):
+        row, column = divided(offset, length)
+        down, across = _split(spans, length)
+        rows = _multiples(*reach(column, across), length, upper)
+        if rows is not None and all(
+            _is_never_zero(row + each, down, (), upper)
+            or _is_never_zero(column - length * each, across, lengths[at + 1 :], upper)
+            for each in rows
+        ):
             return True
     return False
+
+
+def _split(spans: Sequence[Span], length: Index) -> tuple[list[Span], list[Span]]:
+    """How the spans move from row to row, and within a row."""
+    down, across = [], []
+    for stride, first, last in spans:
+        is_short = abs(usual_value(stride)) < usual_value(length)
+        rows, rest = (0, stride) if is_short else divided(stride, length, nearest=True)
+        down += [Span(rows, first, last)] if rows else []
+        across += [Span(rest, first, last)] if rest else []
+    return down, across
+
+
+def _multiples(low: Index, high: Index, length: Index, upper: Upper) -> range | None:
+    """Which multiple of `length` can lie from `low` to `high`, if at most one can."""
+    if isinstance(length, int):
+        first, last = -(upper(-low) // length), upper(high) // length
+        return range(first, last + 1) if last <= first else None
+    for below in (0, -1, -2):
+        if upper(length * below - low) < 0:
+            tight = (n for n in (1, 2) if upper(high - length * (below + n)) < 0)
+            return next((range(below + 1, below + n) for n in tight), None)
+    return None

@@ -22,7 +22,7 @@ from ngjit.ir.editing import (
     set_operands,
 )
 from ngjit.ir.index import index_of, index_val
-from ngjit.ir.linear import atom, product
+from ngjit.ir.linear import atom, is_size, product
 from ngjit.ir.operations import (
     attribute,
     body,
@@ -95,7 +95,8 @@ def _counting_from_zero(op: ir.Operation) -> ir.Operation:
     while True:
         *before, last, _ = [op, *children(body(nest[-1]))]
         is_perfect = all(is_pure(each) and each.name != "memref.alloc" for each in before[1:])
-        is_fixed = last is not op and isinstance(trip_count(last), int)
+        count = None if last is op else trip_count(last)
+        is_fixed = count is not None and is_size(count)
         if not (is_perfect and is_fixed and PARALLEL.is_on(last)):
             break
         nest.append(last)

@@ -13,9 +13,10 @@ from mlir import ir
 
 from ngjit.ir.editing import clone_into_place, replace_value
 from ngjit.ir.index import index_of
-from ngjit.ir.linear import Index, atom, terms_of
+from ngjit.ir.linear import Index, atom
 from ngjit.ir.operations import body, producer, terminator
 from ngjit.ir.scalar import Val, select
+from ngjit.ir.strides import strides_in
 from ngjit.ir.view import load
 from ngjit.passes.analysis.accesses import references
 from ngjit.passes.analysis.aliasing import may_alias
@@ -68,7 +69,7 @@ def _steps_to(value: ir.Value) -> list[ir.Operation]:
 
 def _position_at(read: ir.Operation, old: ir.Value, new: Index) -> Index:
     position = index_of(read.operands[1])
-    return position + (new - atom(old)) * terms_of(position).get(old, 0)
+    return position + (new - atom(old)) * strides_in(position).get(old, 0)
 
 
 def _are_twins(

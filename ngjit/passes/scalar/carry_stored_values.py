@@ -13,8 +13,9 @@ from mlir import ir
 
 from ngjit.ir.editing import replace_op
 from ngjit.ir.index import index_of
-from ngjit.ir.linear import Index, atom, terms_of
+from ngjit.ir.linear import Index, atom
 from ngjit.ir.operations import body, children
+from ngjit.ir.strides import strides_in
 from ngjit.ir.view import load
 from ngjit.passes.analysis.accesses import Reference, meets_any, own_references, references
 from ngjit.passes.analysis.bounds.atoms import is_available, is_known_at
@@ -52,7 +53,7 @@ def handed_on(loop: ir.Operation) -> list[tuple[Reference, Index, ir.Operation]]
             continue
         (read,) = own_references(op)
         position = read.position or 0
-        stride = terms_of(position).get(counter, 0)
+        stride = strides_in(position).get(counter, 0)
         first = position + (start - atom(counter)) * stride
         source, _ = at_end.get((read.base, position + step * stride), (read, None))
         if (

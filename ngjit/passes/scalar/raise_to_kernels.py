@@ -17,10 +17,11 @@ from mlir import ir
 
 from ngjit.ir.control import Values, branch
 from ngjit.ir.editing import replace_results
-from ngjit.ir.index import at_most, ceil_div, greatest, index_of, index_val, least
-from ngjit.ir.linear import Index, atom, terms_of
+from ngjit.ir.index import at_most, ceil_div, greatest, has_varying_size, index_of, index_val, least
+from ngjit.ir.linear import Index, atom, is_size
 from ngjit.ir.operations import body, children, source_lines, terminator
 from ngjit.ir.scalar import constant
+from ngjit.ir.strides import strides_in
 from ngjit.ir.types import BOOL
 from ngjit.passes.analysis.accesses import (
     Reference,
@@ -71,7 +72,9 @@ class PerfectNest(NamedTuple):
 def read_nest(outer: ir.Operation) -> PerfectNest | None:
     """The loop and all inside it as one kernel, if that computes the same."""
     loops = _perfect_nest(outer)
-    if not loops or not all(_is_rectangular(each, outer) for each in loops) or not is_brief(outer):
+    if not loops or not all(_is_rectangular(each, outer) for each in loops):
+        return None
+    if not is_brief(outer) and not _is_one_sweep(loops):
         return None
     ops = [op for each in loops for op in children(body(each))[:-1] if op.name != "scf.for"]
     accesses = [own_references(op)[0] for op in ops if op.name in ACCESSES]
@@ -114,6 +117,13 @@ def _perfect_nest(loop: ir.Operation) -> list[ir.Operation]:
     return rest and [loop, *rest]
 
 
+def _is_one_sweep(loops: list[ir.Operation]) -> bool:
+    """Ctrl-C waits for a kernel, but no longer for this one than for any array operation."""
+    extents = [index_of(each.operands[1]) - index_of(each.operands[0]) for each in loops]
+    is_over_arrays = all(map(is_size, extents)) and any(map(has_varying_size, extents))
+    return is_over_arrays and (len(loops) == 1 or not len(loops[0].results))
+
+
 def _is_rectangular(loop: ir.Operation, outer: ir.Operation) -> bool:
     start, stop, step = map(index_of, list(loop.operands)[:3])
     return isinstance(step, int) and is_known_at(start, outer) and is_known_at(stop, outer)
@@ -145,7 +155,7 @@ def _counter(loop: ir.Operation, axis: int, rank: int) -> Affine:
 def _affine(access: Reference, loops: list[ir.Operation]) -> Access | None:
     rest, at = access.position or 0, Affine.fixed(0, len(loops))
     for axis, loop in enumerate(loops):
-        stride = terms_of(rest).get(body(loop).arguments[0], 0)
+        stride = strides_in(rest).get(body(loop).arguments[0], 0)
         rest = rest - atom(body(loop).arguments[0]) * stride
         at = at.plus(_counter(loop, axis, len(loops)), stride)
     if not is_known_at(rest, loops[0]):
@@ -177,7 +187,7 @@ def _is_worth_raising(nest: PerfectNest) -> bool:
     if nest.folds is None or nest.loops[0].parent.name != "scf.for":
         return True
     loads = [each for each in expr.postorder(nest.folds.items) if each.name == expr.LOAD]
-    return all(abs(each.payload.at.strides[-1]) <= 1 for each in loads)
+    return all(each.payload.at.distance(-1) <= 1 for each in loads)
 
 
 def _emit(nest: PerfectNest, module: ir.Module) -> Values:

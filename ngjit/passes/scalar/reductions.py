@@ -156,7 +156,7 @@ class Folds:
             best = chosen
         elif at != place:
             (stride,), start = chosen.payload.strides, Affine.fixed(chosen.payload.offset, 0)
-            steps = binary("arith.muli", ordinal, number(stride, ordinal.type))
+            steps = binary("arith.muli", ordinal, expr.invariant(stride, 0))
             best = binary("arith.addi", expr.position(start), steps)
         return _select(node(wins.name, sides, wins.type, wins.payload), best, before[at])
 

@@ -14,12 +14,8 @@ from __future__ import annotations
 from mlir import ir
 
 from ngjit.ir.attributes import PARALLEL
-from ngjit.ir.control import loop as counted_loop
-from ngjit.ir.editing import move_into_place, set_operands
-from ngjit.ir.index import ceil_div, greatest, index_of, index_val, least
-from ngjit.ir.linear import Index, atom
-from ngjit.ir.operations import definer, walk
-from ngjit.ir.scalar import Val, maximum, select
+from ngjit.ir.operations import walk
+from ngjit.ir.scalar import Val
 from ngjit.passes.analysis.accesses import is_independent, references
 from ngjit.passes.analysis.aliasing import is_visible
 from ngjit.passes.analysis.bounds.prover import prover
@@ -28,11 +24,10 @@ from ngjit.passes.analysis.cost.trips import lanes_of_loop
 from ngjit.passes.scalar.loops import has_moderate_bounds, inner_loops, may_fail, outermost_loops
 from ngjit.passes.settings import Settings
 from ngjit.passes.threads.decision import is_worth_threads
+from ngjit.passes.threads.pieces import cut_into_pieces
 
 # With fewer iterations than this most cores would idle, so inner loops are tried first.
 MIN_TRIPS = 8
-# Enough to balance any number of threads; each piece costs a few nanoseconds.
-MAX_PIECES = 1024
 
 
 def run(module: ir.Module, settings: Settings) -> None:
@@ -69,27 +64,8 @@ def _parallelise(loop: ir.Operation) -> bool:
     with ir.InsertionPoint(loop), loop.location:
         is_large = is_worth_threads(usual_cycles(loop))
         if isinstance(is_large, Val):
-            loop = _cut_into_pieces(loop, is_large)
+            loop = cut_into_pieces(loop, is_large)
         elif not is_large:
             return False
     PARALLEL.set(loop)
     return True
-
-
-def _cut_into_pieces(loop: ir.Operation, is_large: Val) -> ir.Operation:
-    """The loop over the pieces, each of which is a whole number of vectors."""
-    start, stop, step = map(index_of, list(loop.operands)[:3])
-    assert isinstance(step, int)
-    grain, span = step * lanes_of_loop(loop), greatest(stop, start) - start
-    share = index_val(ceil_div(span, grain * MAX_PIECES) * grain)
-    size = maximum(select(is_large, share, index_val(span)), 1)
-    count = (index_val(span) + size - 1) / size
-    with counted_loop(least(atom(count.value), MAX_PIECES)) as piece:
-        # The clamp changes nothing, and keeps the counter's range evident.
-        first: Index = greatest(atom((index_val(piece) * size + index_val(start)).value), start)
-        set_operands(loop, [index_val(first).value])
-        set_operands(
-            loop, [index_val(least(atom((index_val(first) + size).value), stop)).value], first=1
-        )
-        move_into_place([loop])
-    return definer(next(iter(piece.terms)))

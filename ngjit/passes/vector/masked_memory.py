@@ -10,7 +10,7 @@ from ngjit.ir.linear import Index
 from ngjit.ir.operations import emit
 from ngjit.ir.scalar import Val, constant, splat, typed_constant
 from ngjit.ir.types import BOOL, INT32, scalar_type, with_lanes
-from ngjit.ir.vector import ramp
+from ngjit.ir.vector import ramp, scaled_ramp
 from ngjit.target import Target
 
 Mask = Val | None
@@ -22,9 +22,11 @@ def has_masked_moves(target: Target, item_size: int) -> bool:
     return target.has_fast_masks or (target.vector_bytes == 32 and item_size >= 4)
 
 
-def strided_offsets(lanes: int, stride: int) -> Val:
+def strided_offsets(lanes: int, stride: Index) -> Val:
     """Narrow offsets take half the registers."""
-    return Val(ramp(lanes, stride, 32 if abs(stride) * lanes < 1 << 31 else 64))
+    if isinstance(stride, int) and abs(stride) * lanes < 1 << 31:
+        return Val(ramp(lanes, stride, 32))
+    return scaled_ramp(lanes, stride)
 
 
 def _reduced(kind: str, flags: Val) -> Val:

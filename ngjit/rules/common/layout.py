@@ -11,9 +11,8 @@ from ngjit.errors import UnsupportedError
 from ngjit.frontend.recording.constants import NeedsConstant, constant_index
 from ngjit.frontend.recording.graph import check, current_graph
 from ngjit.frontend.values.array import TracedArray
-from ngjit.frontend.values.padding import require_exact_layout, require_true_steps
 from ngjit.frontend.values.scalar import as_index
-from ngjit.frontend.values.shapes import kept_order, typical
+from ngjit.frontend.values.shapes import kept_order, require_exact_layout, typical
 from ngjit.frontend.values.storage import new_array
 from ngjit.ir.index import at_most, greatest, index_of, index_val, least, lower_bound, upper_bound
 from ngjit.ir.linear import Index, values_in
@@ -98,11 +97,21 @@ def has_contiguous_flag(array: TracedArray, order: str) -> bool:
     """`is_contiguous`, for a caller that acts on False: varying sizes are not the cause of it."""
     if is_contiguous(array, order):
         return True
-    require_true_steps(array)
-    axes = [axis for axis in plain_order(order, array.ndim) if array.extents[axis] != 1]
-    step, are_long = array.steps[axes[-1]], all(lower_bound(array.extents[at]) > 1 for at in axes)
-    if not are_long or lower_bound(step) <= array.itemsize <= upper_bound(step):
-        require_exact_layout(array)
+    if not has_settled_layout(array):
+        return False
+    array = array.transposed(plain_order(order, array.ndim))
+    axes = zip(array.extents, array.steps, dense_steps(array.extents, array.itemsize), strict=True)
+    return all(n == 1 or current_graph().sizes.are_equal(step, dense) for n, step, dense in axes)
+
+
+def has_settled_layout(array: TracedArray) -> bool:
+    """Can guards decide what NumPy makes of its strides? If not, data has a part in them."""
+    sizes = current_graph().sizes
+    varying = [each for each in array.extents if not isinstance(each, int)]
+    are_known = all(sizes.formula(each) is not None for each in (*varying, *array.steps))
+    if are_known and all(sizes.at_most(2, each) for each in varying):
+        return True
+    require_exact_layout(array)
     return False
 
 

@@ -25,8 +25,17 @@ from ngjit.frontend.values.variant import Arm, on_each_arm, variant_of
 from ngjit.ir.casts import Complex, Number, convert_to_real
 from ngjit.ir.control import Values, branch, repeat_while
 from ngjit.ir.dialect import CHECKED_ARITHMETIC
-from ngjit.ir.index import INT64_MAX, INT64_MIN, fits_int64, index_of, lower_bound, upper_bound
+from ngjit.ir.index import (
+    INT64_MAX,
+    INT64_MIN,
+    fits_int64,
+    index_of,
+    index_val,
+    lower_bound,
+    upper_bound,
+)
 from ngjit.ir.integers import exact, unsigned
+from ngjit.ir.linear import is_size
 from ngjit.ir.logic.flags import negation
 from ngjit.ir.logic.signs import is_never_negative
 from ngjit.ir.operations import emit
@@ -144,8 +153,17 @@ def _absolute(a: Val) -> Val:
     return a if bounds(a)[0] >= 0 else operation("arith.maxsi", a, subtract(a.like(0), a))
 
 
+def _are_sizes(dividend: Val, divisor: Val) -> bool:
+    """Then the quotient is a size too, as the entry can compute it."""
+    return all(is_size(index_of(x.value)) for x in (dividend, divisor)) and bounds(divisor)[0] > 0
+
+
 def _remainder(a: Val, b: Val) -> Val:
     _require_divisor(b, "integer modulo by zero")
+    if _are_sizes(a, b):
+        size, divisor = index_of(a.value), index_of(b.value)
+        if fits_int64(whole := size // divisor * divisor):
+            return index_val(size - whole)
     if bounds(a)[0] >= 0 and bounds(b)[0] >= 0 and b.known is None:
         return (unsigned(a) % unsigned(b)).bitcast(INT64)
     return integers.remainder(a, b)
@@ -153,7 +171,7 @@ def _remainder(a: Val, b: Val) -> Val:
 
 def _floor_divide(a: Val, b: Val) -> Val:
     _require_divisor(b, "integer division or modulo by zero")
-    if b.known is not None and b.known > 0:
+    if (b.known is not None and b.known > 0) or _are_sizes(a, b):
         return operation("arith.floordivsi", a, b)  # which index analysis can read
     if bounds(a)[0] == INT64_MIN and bounds(b)[0] <= -1 <= bounds(b)[1]:
         check(a.differs(INT64_MIN) | b.differs(-1), overflow)

@@ -12,7 +12,6 @@ from ngjit.frontend.recording.constants import constant_index
 from ngjit.frontend.recording.registry import property_rule, rule
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import as_array, as_value
-from ngjit.frontend.values.padding import require_true_steps
 from ngjit.frontend.values.scalar import as_python_int
 from ngjit.frontend.values.shapes import broadcast_shape
 from ngjit.rules.common.layout import as_sequence, as_shape, constant_shape, is_contiguous
@@ -58,7 +57,6 @@ def device(a: Any) -> str:
 def strides(a: Any) -> tuple[int, ...]:
     """NumPy leaves the stride of an axis of length one open; here it continues the next axis."""
     array = as_array(a)
-    require_true_steps(array)
     found, spanned = [], array.itemsize
     for extent, step in zip(constant_shape(array)[::-1], array.steps[::-1], strict=True):
         found.append(spanned if extent == 1 else constant_index(step, "A stride"))

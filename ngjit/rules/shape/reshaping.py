@@ -10,33 +10,31 @@ import numpy as np
 from mlir import ir
 
 from ngjit.errors import UnsupportedError
-from ngjit.frontend.outside.input_arrays import possible_buffers
 from ngjit.frontend.outside.inputs import current_inputs
-from ngjit.frontend.recording.constants import NeedsConstant, constant_index
+from ngjit.frontend.recording.constants import NeedsConstant, constant_index, require_exact_sizes
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.registry import SET_SHAPE, rule
 from ngjit.frontend.values.array import Buffer, TracedArray
 from ngjit.frontend.values.operands import as_array
-from ngjit.frontend.values.padding import require_exact_layout, require_true_steps
 from ngjit.frontend.values.primitives import assign
 from ngjit.frontend.values.scalar import TracedScalar, as_index
 from ngjit.frontend.values.shapes import require_equal
 from ngjit.frontend.values.storage import new_array
 from ngjit.ir.index import upper_bound
-from ngjit.ir.linear import Index, product, values_in
+from ngjit.ir.linear import Index, is_size, product, values_in
+from ngjit.ir.strides import divided
 from ngjit.ir.types import DType
 from ngjit.rules.common.layout import (
     as_sequence,
     constant_shape,
     dense_steps,
-    has_constant_layout,
-    is_contiguous,
+    has_contiguous_flag,
+    has_settled_layout,
     means_fortran,
     non_negative,
     order_letter,
     order_like,
     settled_extent,
-    step_order,
 )
 from ngjit.rules.common.snapshots import Snapshot
 
@@ -45,7 +43,7 @@ class _StandIn(Buffer):
     """A copy, made where run-time extents decide whether NumPy makes a copy or a view."""
 
     def __init__(self, copy: Buffer, original: TracedArray) -> None:
-        super().__init__(copy.value, padding=copy.padding, stands_for=original)
+        super().__init__(copy.value)
         self._snapshot = Snapshot([self, original.buffer], _may_share_memory)
 
     def typed(self, dtype: DType) -> ir.Value:
@@ -63,19 +61,20 @@ def _may_share_memory() -> UnsupportedError:
 
 def view_or_copy(copy: TracedArray, original: TracedArray) -> TracedArray:
     """A copy that was made because `original` could not be proved to have the layout for a view."""
-    if has_constant_layout(original):
-        require_true_steps(original)
+    if has_settled_layout(original):
         return copy
-    if any(each in current_inputs().arrays.members for each in possible_buffers(original.buffer)):
-        require_exact_layout(original)  # it may be returned
     return copy.restrided(buffer=_StandIn(copy.buffer, original))
+
+
+def _are_equal(left: Index, right: Index) -> bool:
+    return bool(current_graph().sizes.are_equal(left, right))
 
 
 def _runs(array: TracedArray) -> list[tuple[Index, Index]]:
     """The extent and the step of each group of axes that reads as one, outermost first."""
     runs: list[tuple[Index, Index]] = []
     for extent, step in zip(array.extents, array.steps, strict=True):
-        if runs and runs[-1][1] == step * extent:
+        if runs and extent != 1 and _are_equal(runs[-1][1], step * extent):
             runs[-1] = (runs[-1][0] * extent, step)
         elif extent != 1:
             runs.append((extent, step))
@@ -91,7 +90,7 @@ def _reshaped_view(array: TracedArray, shape: Sequence[Index]) -> TracedArray | 
     runs, steps = _runs(array), []
     covered: Index = 1
     for extent in reversed(shape):
-        if len(runs) > 1 and covered == runs[-1][0]:
+        if len(runs) > 1 and _are_equal(covered, runs[-1][0]):
             runs.pop()
             covered = 1
         steps.append(runs[-1][1] * covered)
@@ -109,13 +108,20 @@ def reshaped_copy(array: TracedArray, shape: Sequence[Index]) -> TracedArray:
     return shaped(shape)
 
 
+def _quotient(size: Index, divisor: Index) -> Index:
+    if not (is_size(divisor) and current_graph().sizes.at_most(1, divisor)):
+        divisor = constant_index(divisor, "This shape")
+    count, rest = divided(size, divisor)
+    return count if rest == 0 else size // divisor
+
+
 def _resolved_shape(array: TracedArray, requested: Any) -> list[Index]:
     """The requested shape, with -1 worked out and its size checked."""
     shape = [settled_extent(as_index(extent)) for extent in as_sequence(requested)]
     size = product(array.extents)
     for extent in shape if isinstance(size, int) else ():
         need = NeedsConstant(values_in(extent), "This shape")
-        if not isinstance(extent, int) and not need.reads_data:
+        if not is_size(extent) and not need.reads_data:
             raise need  # constant strides are worth unrolling a loop for
     shown = tuple(shape)
 
@@ -126,16 +132,17 @@ def _resolved_shape(array: TracedArray, requested: Any) -> list[Index]:
     if len(unknown) > 1:
         raise ValueError("can only specify one unknown dimension")
     shape = [1 if at in unknown else non_negative(extent) for at, extent in enumerate(shape)]
-    left, divisor = list(array.extents), 1
+    left = list(array.extents)
+    divisor: Index = 1
     for extent in shape:
         if not isinstance(extent, int) and extent in left:
             left.remove(extent)
         else:
-            divisor = divisor * extent  # type: ignore[assignment]
+            divisor = divisor * extent
     if unknown:
         if divisor == 0:
             raise mismatch()
-        shape[unknown[0]] = product(left) // constant_index(divisor, "This shape")
+        shape[unknown[0]] = _quotient(product(left), divisor)
     require_equal(product(shape), size, mismatch)
     return shape
 
@@ -168,9 +175,9 @@ def reshape(a: Any, /, shape: Any, order: Any = "C", *, copy: bool | None = None
         if copy is not None and not copy:
             constant_shape(array)
             raise ValueError("Unable to avoid creating a copy while reshaping.")
-        axes = [axis for axis in step_order(array) if array.extents[axis] != 1]
-        if not copy and len(extents) > 1 and axes != sorted(axes):
-            require_exact_layout(array)  # a view would have another memory order than the copy
+        for extent in () if copy else extents:  # exact code may know it, and then find a view
+            if not is_size(extent):
+                require_exact_sizes(values_in(extent))
         result = reshaped_copy(array, extents)
         result = result if copy else view_or_copy(result, array)
     return scalar_like(a, result.transposed(range(result.ndim)[::direction]))
@@ -207,7 +214,7 @@ def _in_reading_order(a: Any, order: Any) -> TracedArray:
 def ravel(a: Any, order: Any = "C") -> TracedArray:
     array = _in_reading_order(a, order)
     shape = [product(array.extents)]
-    if is_contiguous(array):
+    if has_contiguous_flag(array, "C"):
         return array.restrided(extents=shape, steps=[array.itemsize])
     return view_or_copy(reshaped_copy(array, shape), array)
 

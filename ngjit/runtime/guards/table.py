@@ -336,8 +336,11 @@ class _TableWriter:
     ) -> None:
         word = self._first_word + position
         slot = self._objects[position] = self._follow(parameter.source)
-        if isinstance(parameter, sig.ArrayData):
+        if isinstance(parameter, sig.ArrayData) and isinstance(parameter.offset, int):
             self._emit(steps.array_data, word, slot, parameter.offset)
+        elif isinstance(parameter, sig.ArrayData):
+            self._emit(steps.array_data, word, slot, 0)
+            self._emit(steps.ARITHMETIC["addi"], word, word, self._formula(parameter.offset))
         elif isinstance(parameter, sig.ObjectAt):
             self._emit(steps.copy, word, slot)
         elif issubclass(parameter.type, int):

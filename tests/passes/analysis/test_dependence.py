@@ -9,10 +9,12 @@ from mlir import ir
 from passes.stages import after
 
 from ngjit.ir.context import ir_session
+from ngjit.ir.linear import atom
 from ngjit.ir.operations import body, function, walk
-from ngjit.ir.types import buffer_type
+from ngjit.ir.sizes import Size, declare_size
+from ngjit.ir.types import buffer_type, integer_type
 from ngjit.passes.analysis.aliasing import may_alias
-from ngjit.passes.analysis.dependence import Touch, may_overlap, meet_only_in_step, spans_of
+from ngjit.passes.analysis.dependence import Span, Touch, may_meet_at, may_overlap, spans_of
 from ngjit.passes.kernels.fusion.locate import locate
 from ngjit.passes.kernels.model.expr import Affine
 
@@ -64,11 +66,44 @@ def test_steps_that_meet_only_in_step_never_meet_otherwise(buffer):
     for _ in range(2000):
         left, right = random_view(rng), random_view(rng)
         stride, steps = rng.choice([1, 2, COLUMNS, -COLUMNS, 100]), rng.randint(2, 5)
-        if meet_only_in_step(touch(buffer, *left), touch(buffer, *right), stride, steps):
+        touches = touch(buffer, *left), touch(buffer, *right)
+        if not any(may_meet_at(*touches, Span(way, 1, steps - 1)) for way in (stride, -stride)):
             proved += 1
             distances = {a - b for a in items(*left) for b in items(*right)}
             assert distances.isdisjoint(stride * n for n in range(1 - steps, steps) if n)
     assert proved > 200
+
+
+def random_span(rng, extent):
+    """(start, step, count) of some items of an axis that is at least 5 long."""
+    low, high = rng.randint(0, 2), extent - 1 - rng.randint(0, 2)
+    return rng.choice(
+        [(low, 1, high - low + 1), (high, -1, high - low + 1), (low, 0, 1), (high, 0, 1), (0, 2, 2)]
+    )
+
+
+def random_window(seed, rows, columns):
+    rng = random.Random(seed)
+    (top, down, height), (left, across, width) = (random_span(rng, n) for n in (rows, columns))
+    return top * columns + left, (down * columns, across), (height, width)
+
+
+def test_what_is_proved_of_varying_sizes_holds_at_each():
+    with ir_session():
+        types = [buffer_type(ir.F64Type.get()), *[integer_type(64)] * 2]
+        module = ir.Module.create()
+        buffer, *sizes = body(function(module, "f", types)).arguments
+        for each in sizes:
+            declare_size(each, Size(5, 1 << 20, 64))
+        proved = 0
+        for seed in range(0, 600, 2):
+            views = [random_window(each, *map(atom, sizes)) for each in (seed, seed + 1)]
+            if not may_overlap(*(touch(buffer, *view) for view in views)):
+                proved += 1
+                for shape in itertools.product((5, 6, 9), repeat=2):
+                    left, right = (items(*random_window(n, *shape)) for n in (seed, seed + 1))
+                    assert left.isdisjoint(right), (seed, shape)
+    assert proved > 100
 
 
 def test_a_load_is_located_only_within_what_was_stored(buffer):

@@ -13,6 +13,8 @@ from ngjit.ir.linear import (
     Index,
     Linear,
     atom,
+    factors_of,
+    monomial,
     substituted,
     terms_of,
     values_in,
@@ -31,14 +33,6 @@ class Later:
     loop: ir.Operation
 
 
-@dataclass(frozen=True, eq=False)
-class AnyOf:
-    """Some integer from `first` to `last`, such as a position on one axis of a kernel."""
-
-    first: Index
-    last: Index
-
-
 def _path(op: ir.Operation) -> Rank:
     """(block, place in it) for each operation around `op`, from the function inward."""
     if op.name == "func.func":
@@ -55,10 +49,10 @@ def rank(key: Any) -> Rank:
     """Greater than the rank of every atom that this one is computed from."""
     if isinstance(key, Later):
         return (_LAST + 1, *rank(key.key))
-    if isinstance(key, Apply | AnyOf):
-        sides = (key.left, key.right) if isinstance(key, Apply) else (key.first, key.last)
+    if isinstance(key, Apply):
+        sides = (key.left, key.right)
         latest = max((rank(each) for side in sides for each in terms_of(side)), default=())
-        return (*latest, _LAST) if isinstance(key, Apply) else (_LAST, *latest)
+        return (*latest, _LAST, len(factors_of(key)))
     owner = definer(key)
     if producer(key) is None:
         return (*_path(owner), blocks(owner).index(key.owner), -1, key.arg_number)
@@ -89,6 +83,9 @@ def is_known_at(index: Index, op: ir.Operation) -> bool:
 
 def later(index: Index, loop: ir.Operation) -> Index:
     """The same index in a later iteration of the loop."""
-    return substituted(
-        index, lambda key: atom(key if is_known_at(atom(key), loop) else Later(key, loop))
-    )
+
+    def then(key: Any) -> Index:
+        first, *sizes = factors_of(key)
+        return monomial([first if is_known_at(atom(first), loop) else Later(first, loop), *sizes])
+
+    return substituted(index, then)

@@ -13,8 +13,9 @@ from mlir import ir
 
 from ngjit.ir.analyses import analysis
 from ngjit.ir.bounds import NO_BOUND, Bounds
-from ngjit.ir.index import index_of, lower_bound, varying_size
+from ngjit.ir.index import index_of, lower_bound
 from ngjit.ir.linear import Index, Linear, values_in, within
+from ngjit.ir.sizes import varying_size
 from ngjit.ir.view import item_bytes, item_count
 from ngjit.passes.analysis.aliasing import origins
 from ngjit.passes.analysis.bounds.atoms import is_known_at, leading

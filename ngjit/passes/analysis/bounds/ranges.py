@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from mlir import ir
 
-from ngjit.ir.bounds import is_choice, side_limits
+from ngjit.ir.bounds import is_choice, is_monomial, side_limits
 from ngjit.ir.control import choices
 from ngjit.ir.dialect import CHECKED_ARITHMETIC, FLOOR_DIVISIONS
 from ngjit.ir.index import (
@@ -20,7 +20,7 @@ from ngjit.ir.index import (
 )
 from ngjit.ir.linear import Apply, Index, atom, values_in, within
 from ngjit.ir.operations import body, definer, producer, terminator
-from ngjit.passes.analysis.bounds.atoms import AnyOf, Later, later, rank
+from ngjit.passes.analysis.bounds.atoms import Later, later, rank
 from ngjit.passes.analysis.bounds.conditions import ARITHMETIC, Facts, fitting, implied
 from ngjit.passes.analysis.bounds.counters import counter_limits, greatest_magnitude
 
@@ -34,8 +34,6 @@ def limits_of(key: Any, prover: Prover) -> Iterator[Index]:
     """Inequalities between an atom and earlier ones."""
     if isinstance(key, Later):
         yield from (later(each, key.loop) for each in prover.limits(key.key))
-    elif isinstance(key, AnyOf):
-        yield from within(atom(key), key.first, key.last)
     elif isinstance(key, Apply):
         yield from _limits_of_application(key, prover)
     else:
@@ -53,6 +51,8 @@ def _limits_of_application(key: Apply, prover: Prover) -> list[Index]:
         return side_limits(key)
     if name == "floordivsi" and isinstance(right, int):
         return within(me * right, left - (right - 1), left)
+    if is_monomial(key):
+        return []
     if name != "muli":
         return range_limits(key)
     facts = _facts_of(max(values_in(me), key=rank), prover)

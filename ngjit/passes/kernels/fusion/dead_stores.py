@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from mlir import ir
 
+from ngjit.ir.index import lower_bound
 from ngjit.passes.analysis.aliasing import is_visible, origins
 from ngjit.passes.analysis.dependence import Touch
 from ngjit.passes.kernels.model.expr import Access
@@ -35,7 +36,7 @@ def drop_dead_stores(steps: list[Step], local: set[ir.Value]) -> list[Step]:
                 reduced = kernel.reduced if folds else frozenset()
                 step = step.replaced(replace(kernel, stores=stores, folds=folds, reduced=reduced))
             for access, _ in stores:
-                is_sure = all(isinstance(extent, int) for extent in kernel.extents)
+                is_sure = all(isinstance(n, int) or lower_bound(n) > 0 for n in kernel.extents)
                 if is_sure and origins(access.base) == {access.base}:
                     overwritten[access.base].add(touch(kernel, access, True))
         elif step.may_stop:

@@ -10,6 +10,7 @@ from mlir import ir
 from ngjit.ir.analyses import current_analyses
 from ngjit.ir.linear import Index, dot
 from ngjit.ir.scalar import number_attribute
+from ngjit.ir.strides import usual_distance
 from ngjit.ir.types import integer_type
 
 # The leaves, and their payloads. Any other node is an MLIR operation with its attributes.
@@ -25,10 +26,10 @@ class Affine(NamedTuple):
     """`offset + sum(strides[axis] * i[axis])` at the point `i` of a loop nest."""
 
     offset: Index
-    strides: tuple[int, ...]
+    strides: tuple[Index, ...]
 
     @staticmethod
-    def axis(axis: int, rank: int, stride: int = 1, offset: Index = 0) -> Affine:
+    def axis(axis: int, rank: int, stride: Index = 1, offset: Index = 0) -> Affine:
         return Affine(offset, tuple(stride if each == axis else 0 for each in range(rank)))
 
     @staticmethod
@@ -38,14 +39,17 @@ class Affine(NamedTuple):
     def compose(self, axes: Sequence[Affine], rank: int) -> Affine:
         """This function in a nest of `rank` loops, in which each old axis is `axes[axis]`."""
         strides = tuple(
-            sum(stride * old.strides[new] for stride, old in zip(self.strides, axes, strict=True))
-            for new in range(rank)
+            dot(self.strides, (old.strides[new] for old in axes)) for new in range(rank)
         )
         return Affine(self.offset + dot(self.strides, (old.offset for old in axes)), strides)
 
-    def plus(self, other: Affine, factor: int = 1) -> Affine:
+    def plus(self, other: Affine, factor: Index = 1) -> Affine:
         strides = (a + factor * b for a, b in zip(self.strides, other.strides, strict=True))
         return Affine(self.offset + other.offset * factor, tuple(strides))
+
+    def distance(self, axis: int) -> int:
+        """How far apart the items along an axis usually are, for cost models."""
+        return usual_distance(self.strides[axis])
 
     @property
     def axes(self) -> frozenset[int]:
@@ -92,6 +96,13 @@ def number(value: float, type_: ir.Type) -> Expr:
 
 def position(at: Affine) -> Expr:
     return node(POSITION, (), integer_type(64), at)
+
+
+def invariant(index: Index, rank: int) -> Expr:
+    """An i64 that no loop changes."""
+    if isinstance(index, int):
+        return number(index, integer_type(64))
+    return position(Affine.fixed(index, rank))
 
 
 def load(access: Access, displacement: Expr | None = None) -> Expr:

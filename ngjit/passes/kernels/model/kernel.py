@@ -9,9 +9,9 @@ from functools import cached_property, cmp_to_key
 from typing import NamedTuple
 
 from ngjit.errors import SourceLine
-from ngjit.ir.index import lower_bound, usual_bound
-from ngjit.ir.linear import Index
-from ngjit.ir.view import View
+from ngjit.ir.index import lower_bound, upper_bound, usual_bound
+from ngjit.ir.linear import Index, is_size
+from ngjit.ir.view import View, room_for
 from ngjit.passes.kernels.model.expr import (
     LOAD,
     POSITION,
@@ -27,8 +27,13 @@ from ngjit.passes.kernels.model.fold import Fold
 
 # What cost models assume of an extent that nothing bounds.
 UNBOUNDED_EXTENT = 1 << 20
+# A single loop that is planned for this many items is hardly slower on fewer, and fits any more.
+MIN_PLANNED_LENGTH = 1024
 # With less reuse of an operand than this, a product is bound by memory, like any other kernel.
 MIN_CONTRACTION_REUSE = 4
+
+
+COMBINE = "combine"  # the role of a kernel that folds the totals of blocks
 
 
 class Store(NamedTuple):
@@ -62,15 +67,21 @@ class Kernel:
     @cached_property
     def sizes(self) -> tuple[int, ...]:
         """The largest that each extent usually is. These are for cost models, and bound nothing."""
+        least = MIN_PLANNED_LENGTH if self.rank == 1 else 1
         return tuple(
             extent
             if isinstance(extent, int)
-            else max(1, min(usual_bound(extent), UNBOUNDED_EXTENT))
+            else max(1, min(max(usual_bound(extent), least), upper_bound(extent), UNBOUNDED_EXTENT))
             for extent in self.extents
         )
 
     def size(self, axes: Sequence[int] | frozenset[int] | None = None) -> int:
         return math.prod(self.sizes if axes is None else (self.sizes[axis] for axis in axes))
+
+    def is_bounded(self, axis: int) -> bool:
+        """Is the room that a temporary needs along it what cost models expect, or the true one?"""
+        room = room_for(self.extents[axis])
+        return is_size(room) and usual_bound(room) <= max(self.sizes[axis], MIN_PLANNED_LENGTH)
 
     @property
     def is_ordered(self) -> bool:
@@ -169,7 +180,7 @@ class Kernel:
         axes = [Affine.axis(axis, self.rank, 1, start) for axis, (start, _) in enumerate(spans)]
         return self.reindexed([extent for _, extent in spans], axes)
 
-    def split(self, axis: int, outer: Index, inner: int) -> Kernel:
+    def split(self, axis: int, outer: Index, inner: Index) -> Kernel:
         """`axis` as two, `outer * inner` long; the inner one follows it."""
         rank = self.rank + 1
         axes = [Affine.axis(each + (each > axis), rank) for each in range(self.rank)]
@@ -194,7 +205,7 @@ class Kernel:
             for outer in range(self.rank):
                 if (
                     outer != inner
-                    and isinstance(extent, int)
+                    and is_size(extent)
                     and (outer in self.reduced) == (inner in self.reduced)
                     and not (self.is_ordered and inner in self.reduced and outer != inner - 1)
                     and all(at.strides[outer] == extent * at.strides[inner] for at in functions)
@@ -218,7 +229,7 @@ class Kernel:
 
         def compare(left: int, right: int) -> int:
             for access in accesses:
-                first, second = abs(access.at.strides[left]), abs(access.at.strides[right])
+                first, second = access.at.distance(left), access.at.distance(right)
                 if first and second and first != second:
                     return second - first
             return left - right

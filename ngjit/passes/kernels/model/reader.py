@@ -10,7 +10,7 @@ from mlir import ir
 from ngjit.ir.attributes import REPORT, ROLE
 from ngjit.ir.index import index_of, no_signed_wrap
 from ngjit.ir.linalg import initial_value, iterator_type
-from ngjit.ir.linear import Index
+from ngjit.ir.linear import Index, is_size
 from ngjit.ir.operations import (
     body,
     children,
@@ -52,15 +52,10 @@ class BodyReader:
     def _outside(self, value: ir.Value) -> Expr:
         number = constant_of(value)
         if value.type == index_type():
-            return self._fixed(index_of(value))
+            return expr.invariant(index_of(value), self.rank)
         if number is not None:
             return node(CONSTANT, (), value.type, definer(value).attributes["value"])
         return node(OUTER, (), value.type, value)
-
-    def _fixed(self, index: Index) -> Expr:
-        if isinstance(index, int):
-            return expr.number(index, integer_type(64))
-        return expr.position(Affine.fixed(index, self.rank))
 
     def read(self, op: ir.Operation) -> None:
         name = op.name
@@ -94,7 +89,7 @@ class BodyReader:
         if is_exact:
             at, rest = _affine_part(result, self.rank, depth=1)
             if rest is None:
-                return expr.position(at) if at.axes else self._fixed(at.offset)
+                return expr.position(at) if at.axes else expr.invariant(at.offset, self.rank)
         return result
 
     def address(self, buffer: ir.Value, index: ir.Value) -> tuple[Access, Expr | None]:
@@ -111,9 +106,12 @@ def _affine_part(value: Expr, rank: int, depth: int = 8) -> tuple[Affine, Expr |
         return Affine.fixed(offset, rank), None
     if depth and value.name in ("arith.addi", "arith.subi", "arith.muli"):
         (left, rest), (right, other) = (_affine_part(x, rank, depth - 1) for x in value.operands)
-        if value.name == "arith.muli" and value.operands[1].name == CONSTANT:
-            scaled = Affine.fixed(0, rank).plus(left, int(value.operands[1].payload.value))
-            return scaled, rest and expr.binary(value.name, rest, value.operands[1])
+        sides = ((left, rest, right, other), (right, other, left, rest))
+        for at, remaining, factor, unknown in sides if value.name == "arith.muli" else ():
+            if unknown is None and not factor.axes and is_size(factor.offset):
+                times = expr.invariant(factor.offset, rank)
+                scaled = Affine.fixed(0, rank).plus(at, factor.offset)
+                return scaled, remaining and expr.binary(value.name, remaining, times)
         if value.name == "arith.addi":
             both = expr.binary(value.name, rest, other) if rest and other else rest or other
             return left.plus(right), both
@@ -152,7 +150,7 @@ def read_accesses(op: ir.Operation) -> tuple[tuple[Index, ...], list[Access]]:
     extents: list[Index] = [1] * rank
     accesses = []
     for operand, indexing in zip(op.operands, op.attributes["indexing_maps"], strict=True):
-        view, strides = read_view(operand), [0] * rank
+        view, strides = read_view(operand), list[Index]([0] * rank)
         for at, axis in enumerate(indexing.value.results):
             extents[axis.position], strides[axis.position] = view.shape[at], view.strides[at]
         accesses.append(Access(view.base, Affine(view.offset, tuple(strides))))

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from ngjit.contract.abi import SCRATCH_ALIGNMENT
-from ngjit.ir.index import upper_bound
-from ngjit.ir.view import allocate, item_bytes
+from ngjit.ir.index import ceil_div, usual_bound
+from ngjit.ir.linear import Index
+from ngjit.ir.view import allocate, item_bytes, room_for
 from ngjit.passes.kernels.model.expr import Access, Affine, Expr, load
 from ngjit.passes.kernels.model.kernel import Kernel, Store
 
@@ -33,10 +34,11 @@ def reading_copies(kernel: Kernel, copies: Mapping[Expr, Access]) -> Kernel:
 def _room(reader: Kernel, operand: Expr, order: Sequence[int]) -> Access:
     """Rows start on cache lines. A long row takes an odd number of lines, to use all cache sets."""
     line = SCRATCH_ALIGNMENT // item_bytes(operand.payload.base)
-    strides, step = [0] * reader.rank, 1
+    strides: list[Index] = [0] * reader.rank
+    step: Index = 1
     for axis in reversed(order):
-        strides[axis], step = step, step * max(upper_bound(reader.extents[axis]), 1)
-        if axis == order[-1] and step > line // 2:
-            lines = -(-step // line)
-            step = line * (lines | 1 if lines > MAX_UNPADDED_LINES else lines)
+        strides[axis], step = step, step * (room_for(reader.extents[axis]) or 1)
+        if axis == order[-1] and usual_bound(step) > line // 2:
+            lines = ceil_div(step, line)
+            step = line * (lines // 2 * 2 + 1 if usual_bound(lines) > MAX_UNPADDED_LINES else lines)
     return Access(allocate(operand.type, step), Affine(0, tuple(strides)))

@@ -12,6 +12,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ngjit.ir.linear import is_size
 from ngjit.ir.view import item_bytes
 from ngjit.passes.kernels.model.expr import Expr
 from ngjit.passes.kernels.model.kernel import Kernel
@@ -30,7 +31,7 @@ def run(kernels: Kernels, settings: Settings) -> None:
 
 
 def _oriented(kernel: Kernel, settings: Settings) -> list[Kernel]:
-    if not kernel.is_contraction or kernel.extents != kernel.sizes:
+    if not kernel.is_contraction or not all(map(is_size, kernel.extents)):
         return [kernel]
     block = register_block(kernel, settings.target, dict.fromkeys(kernel.shared_loads, 1))
     copies, rooms = [], {}
@@ -46,7 +47,7 @@ def _is_read_across(kernel: Kernel, operand: Expr, block: Block, settings: Setti
     if operand.operands or block.vector_axis is None or block.vector_axis in operand.axes:
         return False
     base, at = operand.payload
-    step = min(abs(at.strides[axis]) for axis in operand.axes & kernel.reduced) * item_bytes(base)
+    step = min(at.distance(axis) for axis in operand.axes & kernel.reduced) * item_bytes(base)
     return (
         step > MAX_STEP_BYTES
         and kernel.size(operand.axes) * item_bytes(base) > settings.cache_bytes // 4

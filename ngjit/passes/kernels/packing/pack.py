@@ -14,7 +14,7 @@ from collections import defaultdict
 from mlir import ir
 
 from ngjit.ir.attributes import PARALLEL, TILES
-from ngjit.ir.index import at_most, greatest, least, upper_bound
+from ngjit.ir.index import at_most, greatest, least
 from ngjit.ir.linear import Index, values_in
 from ngjit.ir.operations import is_inside
 from ngjit.ir.types import DYNAMIC
@@ -76,9 +76,7 @@ def _wants_packing(kernel: Kernel, operand: Expr, block: Block, repeats: int) ->
     if block.vector_axis not in operand.axes or block.vector_axis is None:
         return False
     times, items = reuse(kernel, operand) * repeats, kernel.size(operand.axes)
-    is_bounded = all(
-        upper_bound(kernel.extents[axis]) <= kernel.sizes[axis] for axis in operand.axes
-    )
+    is_bounded = all(map(kernel.is_bounded, operand.axes))
     if not is_bounded or items * times < MIN_PACKED_LOADS or items > MAX_PACKED_ITEMS:
         return False
     if _may_stray(operand) and kernel.guarding_axes - operand.axes:
@@ -110,7 +108,11 @@ def _earliest_place(
 ) -> tuple[Step, int]:
     """What a copy of the operand can go before, and how many runs of the kernel it then serves."""
     base, at = operand.payload
-    indices: list[Index] = [at.offset, *(kernel.extents[axis] for axis in operand.axes)]
+    indices: list[Index] = [
+        at.offset,
+        *at.strides,
+        *(kernel.extents[axis] for axis in operand.axes),
+    ]
     needed = [base, *(value for index in indices for value in values_in(index))]
     best = place, times = step, 1
     while (around := place.op.parent).name == "scf.for":

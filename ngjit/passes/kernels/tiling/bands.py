@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ngjit.ir.index import upper_bound
 from ngjit.ir.linear import Index
-from ngjit.passes.analysis.dependence import Touch, meet_only_in_step, spans_of
+from ngjit.passes.analysis.dependence import Span, Touch, may_meet_at, spans_of
 from ngjit.passes.kernels.model.grouping import Group, Use, uses_of
 from ngjit.passes.kernels.model.kernel import Kernel
 from ngjit.passes.kernels.model.steps import Step
@@ -50,7 +49,7 @@ class Band(Group):
         free = list(later.layout.axes)
         for mine in self.layout.axes:
             for theirs in free:
-                both, steps = mine | theirs, upper_bound(self.layout.extent(mine))
+                both, steps = mine | theirs, self.layout.extent(mine)
                 if (
                     self.layout.extent(mine) == later.layout.extent(theirs)
                     and any(_stride(old, both) == _stride(new, both) != 0 for old, new in related)
@@ -68,16 +67,17 @@ class Band(Group):
             self.record(uses_of(kernel))
 
 
-def _stride(use: Use, axis: SharedAxis) -> int:
+def _stride(use: Use, axis: SharedAxis) -> Index:
     return use.access.at.strides[axis[use.kernel]] if use.access and use.kernel else 0
 
 
-def stay_in_their_tiles(first: Use, second: Use, axis: SharedAxis, steps: int) -> bool:
+def stay_in_their_tiles(first: Use, second: Use, axis: SharedAxis, steps: Index) -> bool:
     """Do the two meet only where they are at the same position along the axis?"""
     stride = _stride(first, axis)
     if not stride or stride != _stride(second, axis):
         return False
-    return meet_only_in_step(_one_step(first, axis), _one_step(second, axis), stride, steps)
+    touches = _one_step(first, axis), _one_step(second, axis)
+    return not any(may_meet_at(*touches, Span(way, 1, steps - 1)) for way in (stride, -stride))
 
 
 def _one_step(use: Use, axis: SharedAxis) -> Touch:

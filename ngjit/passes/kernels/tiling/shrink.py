@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from mlir import ir
 
-from ngjit.ir.index import at_most, upper_bound
-from ngjit.ir.view import MAX_RESERVED_ITEMS, allocate, item_count
+from ngjit.ir.index import at_most, upper_bound, usual_bound
+from ngjit.ir.linear import Index, is_size
+from ngjit.ir.strides import divided, usual_value
+from ngjit.ir.view import MAX_RESERVED_ITEMS, allocate, item_count, room_for
 from ngjit.passes.analysis.dependence import reach, spans_of
 from ngjit.passes.kernels.model.expr import Access, Affine
 from ngjit.passes.kernels.model.kernel import Kernel
@@ -18,14 +20,19 @@ from ngjit.passes.kernels.tiling.bands import SharedAxis
 class Cut(NamedTuple):
     """An axis of a buffer, `stride` apart and `whole` long, of which `size` are kept."""
 
-    stride: int
-    whole: int
+    stride: Index
+    whole: Index
     size: int
 
-    def applied(self, distance: int) -> int:
+    @property
+    def length(self) -> Index:
+        return self.stride * self.whole
+
+    def applied(self, distance: Index) -> Index:
         """What a distance in the buffer becomes."""
-        rows, within = divmod(abs(distance), self.stride * self.whole)
-        return (rows * self.stride * self.size + within) * (1 if distance >= 0 else -1)
+        sign = 1 if usual_value(distance) >= 0 else -1
+        rows, within = divided(distance * sign, self.length)
+        return (rows * self.stride * self.size + within) * sign
 
 
 def cuts_of(
@@ -41,32 +48,40 @@ def cuts_of(
     cuts = []
     for axis, size in tiled:
         first, at = uses[0]
-        cut = Cut(at.strides[axis[first]], upper_bound(first.extents[axis[first]]), size)
-        if cut.stride <= 0 or not all(_is_axis(cut, k, each, axis[k]) for k, each in uses):
+        cut = Cut(at.strides[axis[first]], room_for(first.extents[axis[first]]), size)
+        if usual_value(cut.stride) <= 0 or not is_size(cut.stride) or not is_size(cut.whole):
+            return None
+        if not all(_is_axis(cut, k, each, axis[k]) for k, each in uses):
             return None
         cuts.append(cut)
-    cuts.sort(reverse=True)
-    return cuts if _items_left(base, cuts) <= MAX_RESERVED_ITEMS else None
+    cuts.sort(key=lambda cut: -usual_value(cut.stride))
+    return cuts if 0 < usual_bound(_items_left(base, cuts)) <= MAX_RESERVED_ITEMS else None
 
 
-def _items_left(base: ir.Value, cuts: list[Cut]) -> int:
-    size = upper_bound(item_count(base) or 0)
+def _items_left(base: ir.Value, cuts: list[Cut]) -> Index:
+    """0 if that cannot be told."""
+    count = item_count(base) or 0
+    count = count if is_size(count) else upper_bound(count)
     for cut in cuts:
-        size = -(-size // (cut.stride * cut.whole)) * cut.stride * cut.size
-    return size
+        rows, rest = divided(count, cut.length)
+        if rest != 0 and not at_most(rest, cut.length):
+            return 0
+        count = (rows + (rest != 0)) * cut.stride * cut.size
+    return count
 
 
 def _is_axis(cut: Cut, kernel: Kernel, at: Affine, axis: int) -> bool:
     """Does every other axis either stay within one stride, or step over the whole of this one?"""
-    length = cut.stride * cut.whole
-    if at.strides[axis] != cut.stride or not isinstance(at.offset, int):
+    if at.strides[axis] != cut.stride or not all(map(is_size, (at.offset, *at.strides))):
         return False
     inner = [
-        0 if each == axis or stride % length == 0 else stride
+        0 if each == axis or divided(stride, cut.length)[1] == 0 else stride
         for each, stride in enumerate(at.strides)
     ]
-    low, high = reach(at.offset % length, spans_of(inner, kernel.extents))
-    return at_most(0, low) and at_most(high, cut.stride - 1)
+    if any(cut.applied(stride) != stride for stride in inner):
+        return False
+    low, high = reach(divided(at.offset, cut.length)[1], spans_of(inner, kernel.extents))
+    return usual_value(at.offset) >= 0 and at_most(0, low) and at_most(high, cut.stride - 1)
 
 
 class Shrunk(NamedTuple):
@@ -77,7 +92,7 @@ class Shrunk(NamedTuple):
     def allocate(base: ir.Value, cuts: list[Cut]) -> Shrunk:
         return Shrunk(allocate(base.type.element_type, _items_left(base, cuts)), cuts)
 
-    def distance(self, old: int) -> int:
+    def distance(self, old: Index) -> Index:
         for cut in self.cuts:
             old = cut.applied(old)
         return old
@@ -91,7 +106,6 @@ def relocated(whole: Kernel, tile: Kernel, shrunk: Mapping[ir.Value, Shrunk]) ->
         if access.base not in shrunk:
             return access
         small, at = shrunk[access.base], starts[access].at
-        assert isinstance(at.offset, int)
         strides = tuple(map(small.distance, at.strides))
         return Access(small.buffer, Affine(small.distance(at.offset), strides))
 

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ngjit.ir.analyses import current_analyses
+from ngjit.ir.index import upper_bound, usual_bound
+from ngjit.ir.linear import is_size
 from ngjit.ir.view import item_bytes
 from ngjit.passes.kernels.model.cost import cycles, widest_item
 from ngjit.passes.kernels.model.kernel import Kernel
 from ngjit.passes.kernels.tiling.bands import Layout, SharedAxis
 from ngjit.passes.kernels.tiling.blocks import MIN_ITEMS_PER_TOTAL, block_size
 from ngjit.passes.settings import Settings
-from ngjit.passes.threads.decision import WANTED_TILES, wanted_tiles
+from ngjit.passes.threads.decision import WANTED_TILES, is_worth_threads, wanted_tiles
 from ngjit.passes.vector.schedule.registers import Block, register_block
 from ngjit.passes.vector.schedule.vector_axis import transposed_axis
 
@@ -88,7 +91,7 @@ class Sizer:
             return 1
         size = kernel.size()
         large = [each for each in kernel.accesses if kernel.size(each.at.axes) * 4 > size]
-        steps = [abs(each.at.strides[axis]) * item_bytes(each.base) for each in large]
+        steps = [each.at.distance(axis) * item_bytes(each.base) for each in large]
         return -(-MIN_RUN_BYTES // min(filter(None, steps), default=MIN_RUN_BYTES))
 
     def choose(self) -> list[int]:
@@ -106,9 +109,9 @@ class Sizer:
         return sizes
 
     def reduction_blocks(self, sizes: Sequence[int]) -> tuple[int, int] | None:
-        """An axis and a length, if threads should share the items of a lone reduction."""
+        """An axis and a length, if threads should share a lone reduction with several results."""
         kernel, *others = self.layout.kernels
-        if others or not kernel.reduced:
+        if others or not kernel.reduced or not kernel.parallel:
             return None
         is_short_of_tiles = self.count(sizes) * 2 <= self.wanted_count()
         # Cutting the rows of a sum down the columns keeps each thread's memory in one piece.
@@ -177,3 +180,27 @@ class Sizer:
 
 def _rounded_up(size: int, granule: int) -> int:
     return -(-size // granule) * granule
+
+
+def planned_layout(layout: Layout, settings: Settings) -> Layout:
+    """The band to size tiles for. If its sizes vary and are usually too small for threads, this
+    is a larger one, so that a later call with large arrays has tiles to share out."""
+    planned, factor = layout, 1
+    while not is_worth_threads(sum(cycles(each, settings.target) for each in planned.kernels)):
+        factor *= 2
+        larger = {kernel: _enlarged(kernel, factor) for kernel in layout.kernels}
+        if [each.sizes for each in larger.values()] == [each.sizes for each in planned.kernels]:
+            return layout
+        axes = [{larger[kernel]: at for kernel, at in axis.items()} for axis in layout.axes]
+        planned = Layout(list(larger.values()), axes)
+    return planned
+
+
+def _enlarged(kernel: Kernel, factor: int) -> Kernel:
+    extents = [
+        min(max(usual_bound(extent), 1) * factor, upper_bound(extent))
+        if is_size(extent)
+        else extent
+        for extent in kernel.extents
+    ]
+    return kernel if tuple(extents) == kernel.extents else replace(kernel, extents=tuple(extents))

@@ -10,6 +10,8 @@ A tile ends at `min(begin + size, extent)`, so any extent works.
 
 from __future__ import annotations
 
+import functools
+import operator
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -19,22 +21,26 @@ from mlir import ir
 
 from ngjit.ir.attributes import PARALLEL, TILES
 from ngjit.ir.control import loop
-from ngjit.ir.index import ceil_div, least
+from ngjit.ir.index import ceil_div, index_val, least
 from ngjit.ir.linear import Index, Linear
 from ngjit.ir.operations import blocks, body, definer, terminator
+from ngjit.ir.scalar import Operand
+from ngjit.ir.types import FLOAT64
 from ngjit.passes.analysis.aliasing import escapes, origins
 from ngjit.passes.facts.bands import report_band, report_stored
+from ngjit.passes.kernels.model.cost import cycles
 from ngjit.passes.kernels.model.grouping import gather
 from ngjit.passes.kernels.model.kernel import Kernel
 from ngjit.passes.kernels.model.kernels import Kernels
 from ngjit.passes.kernels.model.steps import Step, local_buffers
-from ngjit.passes.kernels.tiling.bands import Band, Layout
-from ngjit.passes.kernels.tiling.blocks import Blocks
+from ngjit.passes.kernels.tiling.bands import Band, Layout, SharedAxis
+from ngjit.passes.kernels.tiling.blocks import Blocks, blocks_of_total
 from ngjit.passes.kernels.tiling.joining import is_worth_joining
 from ngjit.passes.kernels.tiling.shrink import Shrunk, cuts_of, relocated
-from ngjit.passes.kernels.tiling.sizes import Sizer
+from ngjit.passes.kernels.tiling.sizes import Sizer, planned_layout
 from ngjit.passes.settings import KernelReport, Settings
-from ngjit.passes.threads.decision import is_in_parallel_loop
+from ngjit.passes.threads.decision import is_in_parallel_loop, is_worth_threads
+from ngjit.passes.threads.pieces import cut_into_pieces
 
 
 def run(kernels: Kernels, settings: Settings) -> None:
@@ -87,14 +93,17 @@ def _tile_band(
     report = settings.findings.kernels[number] if number >= 0 else KernelReport()
     has_threads_already = is_in_parallel_loop(last.op)
     # Tiles decide a sum's bits, so `parallel=False` keeps those that threads would have had.
-    sizer = Sizer(layout, settings, not has_threads_already and (options.parallel or options.tile))
+    may_use_threads = not has_threads_already and (options.parallel or options.tile)
+    planned = planned_layout(layout, settings) if may_use_threads else layout
+    sizer = Sizer(planned, settings, may_use_threads)
     sizes, is_parallel = sizer.choose(), options.parallel and sizer.wanted_count() > 1
-    tiled = [(a, n) for a, n in zip(layout.axes, sizes, strict=True) if n < layout.size(a)]
-    split = sizer.reduction_blocks(sizes)
-    report.is_parallel |= has_threads_already or (is_parallel and bool(tiled or split))
+    tiled = [
+        (a, n) for a, n, whole in zip(layout.axes, sizes, sizer.whole, strict=True) if n < whole
+    ]
+    parts = _blocks(replace(layout.kernels[0], report=number), sizer, sizes)
+    report.is_parallel |= has_threads_already or (is_parallel and bool(tiled or parts))
     nest = _TileLoops(kernels, last, is_parallel)
-    if split:
-        parts = Blocks(replace(layout.kernels[0], report=number), *split)
+    if parts:
         with nest.loop(parts.count) as block:
             partial = parts.block(block)
         return [*nest.around([partial]), last.replaced(parts.combination())]
@@ -111,7 +120,17 @@ def _tile_band(
     for kernel in layout.kernels:
         part = kernel.restricted({a[kernel]: s for (a, _), s in zip(tiled, spans, strict=True)})
         members.append(replace(relocated(kernel, part, shrunk), report=number))
+    if is_parallel and len(tiled) == 1:
+        nest.share_only_if_large(layout, tiled[0][0], settings)
     return nest.around(members)
+
+
+def _blocks(kernel: Kernel, sizer: Sizer, sizes: list[int]) -> Blocks | None:
+    if kernel.reduced and not kernel.parallel and sizer.may_use_threads:
+        return blocks_of_total(kernel, sizer.settings.target)
+    split = sizer.reduction_blocks(sizes)
+    can_cut = split and all(map(kernel.is_bounded, kernel.parallel))
+    return Blocks(kernel, *split) if split and can_cut else None
 
 
 class _TileLoops:
@@ -130,6 +149,22 @@ class _TileLoops:
                 PARALLEL.set(op)
             self.loops.append(op)
             yield number
+
+    def share_only_if_large(self, layout: Layout, tiled: SharedAxis, settings: Settings) -> None:
+        """Where the work in a tile varies, the number of tiles does not say if threads pay."""
+        extents = (n for k in layout.kernels for at, n in enumerate(k.extents) if at != tiled[k])
+        if all(isinstance(each, int) for each in extents):
+            return
+        work: Operand = 0.0
+        with ir.InsertionPoint(self.loops[0]):
+            for kernel in layout.kernels:
+                lengths = (index_val(each).cast("sitofp", FLOAT64) for each in kernel.extents)
+                at_each_point = cycles(kernel, settings.target) / kernel.size()
+                work = functools.reduce(operator.mul, lengths) * at_each_point + work
+            PARALLEL.remove(self.loops[0])
+            self.loops.insert(0, cut_into_pieces(self.loops[0], is_worth_threads(work)))
+        TILES.set(self.loops[0])
+        PARALLEL.set(self.loops[0])
 
     def around(self, members: list[Kernel]) -> list[Step]:
         if not self.loops:

@@ -6,15 +6,13 @@ through sliding windows.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 from mlir import ir
 
 from ngjit.ir.dialect import dilated, free_axes, unwrap
-from ngjit.ir.index import upper_bound
-from ngjit.ir.linear import Index, product
+from ngjit.ir.linear import Index, is_size, product
 from ngjit.ir.operations import find_symbol, integer_attribute, integers_attribute, source_lines
 from ngjit.ir.types import integer_type
 from ngjit.ir.view import View, read_view, temporary
@@ -42,7 +40,7 @@ def _store(target: View, value: Expr) -> Kernel:
 
 def _spread(view: View, axes: Sequence[int], extents: Sequence[Index]) -> View:
     """`view` in a larger nest, in which its axes are `axes`."""
-    strides = [0] * len(extents)
+    strides: list[Index] = [0] * len(extents)
     for axis, stride in zip(axes, view.strides, strict=True):
         strides[axis] += stride
     return View(view.base, view.offset, tuple(extents), tuple(strides))
@@ -90,9 +88,9 @@ def _flat_position(shape: Sequence[Index], first: int) -> Expr:
     """The C-order position within the axes from `first` on."""
     rank = len(shape)
     steps = [product(shape[axis + 1 :]) if axis >= first else 0 for axis in range(rank)]
-    total = expr.position(Affine(0, tuple(step if isinstance(step, int) else 0 for step in steps)))
+    total = expr.position(Affine(0, tuple(step if is_size(step) else 0 for step in steps)))
     for axis, step in enumerate(steps):
-        if not isinstance(step, int):
+        if not is_size(step):
             factors = map(expr.position, (Affine.axis(axis, rank), Affine.fixed(step, rank)))
             total = binary("arith.addi", total, binary("arith.muli", *factors))
     return total
@@ -133,7 +131,7 @@ def gather_kernels(op: ir.Operation, module: ir.Module) -> list[Kernel]:
     displacement = None
     for each, stride in zip(indices, source.strides[axis:], strict=False):
         index = _item(_spread(each, chosen, out.shape))
-        term = binary("arith.muli", index, number(stride, index.type))
+        term = binary("arith.muli", index, expr.invariant(stride, len(out.shape)))
         displacement = term if displacement is None else binary("arith.addi", displacement, term)
     rest = source.take([*range(axis), *range(axis + len(indices), len(source.shape))])
     others = [each for each in range(len(out.shape)) if each not in chosen]
@@ -161,8 +159,8 @@ def _windows(source: View, out: View, window: Sequence[Index], op: ir.Operation,
     """The last axes of `source` replaced by the positions of `out`, then by those in a window."""
     first = len(source.shape) - len(window)
     steps = source.strides[first:]
-    across = map(math.prod, zip(steps, integers_attribute(op, "strides"), strict=True))
-    within = map(math.prod, zip(steps, integers_attribute(op, taps), strict=True))
+    across = map(product, zip(steps, integers_attribute(op, "strides"), strict=True))
+    within = map(product, zip(steps, integers_attribute(op, taps), strict=True))
     shape = (*source.shape[:first], *out.shape[first:], *window)
     return View(source.base, source.offset, shape, (*source.strides[:first], *across, *within))
 
@@ -172,7 +170,7 @@ def _split_channels(view: View, axis: int, groups: int) -> View:
     return replace(
         view,
         shape=(*view.shape[:axis], groups, size, *view.shape[axis + 1 :]),
-        strides=(*view.strides[:axis], stride * upper_bound(size), *view.strides[axis:]),
+        strides=(*view.strides[:axis], stride * size, *view.strides[axis:]),
     )
 
 

@@ -42,9 +42,10 @@ class Lanes:
         """How many items a shorter vector should move, where masks would be slow; else 0."""
         return self.active if isinstance(self.active, int) and not self.has_fast_masks else 0
 
-    def load(self, base: ir.Value, position: Index, stride: int) -> ir.Value:
+    def load(self, base: ir.Value, position: Index, stride: Index) -> ir.Value:
         element = base.type.element_type
-        if self.is_full and abs(stride) <= min(MAX_SHUFFLED_STRIDE, self.width):
+        most = min(MAX_SHUFFLED_STRIDE, self.width)
+        if self.is_full and isinstance(stride, int) and abs(stride) <= most:
             return self._load_shuffled(base, position, stride)
         if stride != 1:
             return self.gather(base, position, strided_offsets(self.width, stride).value)
@@ -81,13 +82,15 @@ class Lanes:
     def gather(self, base: ir.Value, position: Index, offsets: ir.Value) -> ir.Value:
         return load_lanes(base, position, Val(offsets), self.width, self.mask())
 
-    def load_rows(self, base: ir.Value, position: Index, stride: int, rows: int) -> list[ir.Value]:
+    def load_rows(
+        self, base: ir.Value, position: Index, stride: Index, rows: int
+    ) -> list[ir.Value]:
         """The loads at `position`, `position + 1`, ..., read the other way round and transposed."""
         type_ = with_lanes(base.type.element_type, rows)
         columns = [affine_load(base, position + at * stride, type_) for at in range(self.width)]
         return transposed([concatenated(columns[row::rows]) for row in range(rows)])
 
-    def store(self, value: ir.Value, base: ir.Value, position: Index, stride: int) -> None:
+    def store(self, value: ir.Value, base: ir.Value, position: Index, stride: Index) -> None:
         if self.is_full and stride == 1:
             affine_store(value, base, position)
         elif self.is_full and stride == -1:

@@ -1,8 +1,8 @@
-"""A kernel as a function of its buffers, offsets, extents and scalars. Equal kernels share one."""
+"""A kernel as a function of its buffers, offsets, sizes and scalars. Equal kernels share one."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -30,12 +30,13 @@ class Interface:
         self.scalars = [each.payload for each in kernel.nodes if each.name == OUTER]
         # Offsets that differ by a constant share a parameter, so that LLVM sees them as neighbours.
         self.indices: dict[Hashable, Index] = {}
-        offsets: list[tuple[Any, Index]] = [(each.base, each.at.offset) for each in kernel.accesses]
-        offsets += [(POSITION, e.payload.offset) for e in kernel.nodes if e.name == POSITION]
-        for owner, offset in offsets:
-            self.indices.setdefault(_family(owner, offset), offset)
+        functions: list[tuple[Any, Affine]] = [*kernel.accesses]
+        functions += [(POSITION, each.payload) for each in kernel.nodes if each.name == POSITION]
+        for owner, at in functions:
+            self.indices.setdefault(_family(owner, at.offset), at.offset)
         self.indices = {key: first for key, first in self.indices.items() if first != 0}
-        self.indices |= {each: each for each in kernel.extents if not isinstance(each, int)}
+        sizes = [*kernel.extents, *(stride for _, at in functions for stride in at.strides)]
+        self.indices |= {each: each for each in sizes if not isinstance(each, int)}
 
     def arguments(self) -> list[ir.Value]:
         buffers = [
@@ -67,10 +68,13 @@ class Interface:
         """The kernel, with `parameters` in place of what it takes."""
         names = dict(zip([*self.buffers, *self.indices, *self.scalars], parameters, strict=True))
 
+        def passed(sizes: Iterable[Index]) -> tuple[Index, ...]:
+            return tuple(each if isinstance(each, int) else atom(names[each]) for each in sizes)
+
         def relative(owner: Any, at: Affine) -> Affine:
             key = _family(owner, at.offset)
             offset = at.offset - self.indices[key] + atom(names[key]) if key in names else at.offset
-            return Affine(offset, at.strides)
+            return Affine(offset, passed(at.strides))
 
         def move(access: Access) -> Access:
             return Access(names[access.base], relative(access.base, access.at))
@@ -85,8 +89,7 @@ class Interface:
             new = payloads.get(old.name)
             return node(old.name, old.operands, old.type, new(old.payload)) if new else old
 
-        extents = tuple(e if isinstance(e, int) else atom(names[e]) for e in self.kernel.extents)
-        return replace(self.kernel.rewritten(change, move), extents=extents)
+        return replace(self.kernel.rewritten(change, move), extents=passed(self.kernel.extents))
 
     def identity(self) -> Hashable:
         """Equal for two kernels that one function can serve."""

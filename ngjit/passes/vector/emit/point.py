@@ -13,8 +13,9 @@ from ngjit.ir.index import index_val
 from ngjit.ir.linear import Index, atom
 from ngjit.ir.operations import body, call, children, emit
 from ngjit.ir.scalar import Val, splat
+from ngjit.ir.strides import usual_distance
 from ngjit.ir.types import lanes_of, with_lanes
-from ngjit.ir.vector import ramp
+from ngjit.ir.vector import scaled_ramp
 from ngjit.passes.kernels.model.expr import (
     CALL,
     CONSTANT,
@@ -80,7 +81,7 @@ class Point:
             first, stride = index_val(self.address(node.payload, row)), self._stride(node.payload)
             if not stride or not self.lanes:
                 return first.value
-            return (Val(self.spread(first.value)) + Val(ramp(self.lanes.width, stride))).value
+            return (Val(self.spread(first.value)) + scaled_ramp(self.lanes.width, stride)).value
         if node.name == CALL:
             return self.apply(node.payload, operands)
         if node.name == RESULT:
@@ -112,7 +113,7 @@ class Point:
             total = total + self.at[axis] * at.strides[axis]
         return total
 
-    def _stride(self, at: Affine) -> int:
+    def _stride(self, at: Affine) -> Index:
         return 0 if self.block.vector_axis is None else at.strides[self.block.vector_axis]
 
     def _load(self, node: Expr, row: int, displacement: ir.Value | None = None) -> ir.Value:
@@ -124,7 +125,7 @@ class Point:
                 self.values.update(((node, each), value) for each, value in enumerate(rows))
                 return rows[0]
         elif lanes and lanes_of(displacement.type):
-            offsets = Val(displacement) + Val(ramp(lanes.width, stride))
+            offsets = Val(displacement) + scaled_ramp(lanes.width, stride)
             return lanes.gather(base, position, offsets.value)
         else:
             position = position + atom(displacement)
@@ -137,7 +138,7 @@ class Point:
         assert self.lanes
         row_axis, rows = self.block.row_axis, self.rows
         is_square = self.lanes.is_full and 1 < rows == power_of_two_below(rows) <= self.lanes.width
-        is_far = abs(self._stride(at)) > MAX_SHUFFLED_STRIDE
+        is_far = usual_distance(self._stride(at)) > MAX_SHUFFLED_STRIDE
         return is_square and is_far and row_axis is not None and at.strides[row_axis] == 1
 
     def load(self, access: Access, row: int) -> ir.Value:
@@ -153,9 +154,14 @@ class Point:
             for access, row, value in items
         }
         for base, stride, position in list(waiting):
-            is_close = self.lanes and self.lanes.is_full and 1 < stride <= MAX_SHUFFLED_STRIDE
-            group = [(base, stride, position + at) for at in range(stride if is_close else 0)]
-            if self.lanes and group and all(each in waiting for each in group):
+            gaps = range(stride if isinstance(stride, int) and stride <= MAX_SHUFFLED_STRIDE else 0)
+            group = [(base, stride, position + at) for at in gaps]
+            if (
+                self.lanes
+                and self.lanes.is_full
+                and len(group) > 1
+                and all(each in waiting for each in group)
+            ):
                 values = [self.spread(waiting.pop(each)) for each in group]
                 self.lanes.store_interleaved(values, base, position)
         for (base, stride, position), value in waiting.items():

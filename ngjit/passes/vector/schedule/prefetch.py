@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from mlir import ir
 
-from ngjit.ir.linear import constant_part
-from ngjit.ir.view import buffer_size, item_bytes
+from ngjit.ir.linear import is_size
+from ngjit.ir.strides import usual_value
+from ngjit.ir.view import item_bytes, item_count
 from ngjit.passes.kernels.model.kernel import Kernel
 from ngjit.passes.settings import Settings
 from ngjit.passes.vector.schedule.registers import Block
@@ -39,10 +40,12 @@ def prefetches_of(kernel: Kernel, block: Block, settings: Settings) -> tuple[Pre
     accesses = kernel.accesses
     for place, (base, at) in enumerate(accesses):
         is_stream = at.strides[axis] == 1 and len(at.axes) == kernel.rank
-        is_large = buffer_size(base) * item_bytes(base) > settings.target.l2_bytes // 2
+        count = item_count(base) or 0
+        usual_items = usual_value(count) if is_size(count) else 0
+        is_large = usual_items * item_bytes(base) > settings.target.l2_bytes // 2
         is_long = transposes or kernel.sizes[axis] * item_bytes(base) >= MIN_RUN_BYTES
         if is_stream and is_large and is_long and accesses[place] not in gathered:
             leader = accesses[leaders.setdefault(base, place)]
-            if constant_part(at.offset - leader.at.offset) > 0:
+            if usual_value(at.offset - leader.at.offset) > 0:
                 leaders[base] = place
     return tuple(Prefetch(place, ahead // item_bytes(base)) for base, place in leaders.items())

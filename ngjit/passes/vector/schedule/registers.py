@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ngjit.passes.kernels.model.cost import point_cost, widest_item
-from ngjit.passes.kernels.model.kernel import Kernel
+from ngjit.passes.kernels.model.kernel import COMBINE, Kernel
 from ngjit.passes.vector.schedule.vector_axis import (
     MAX_SHUFFLED_STRIDE,
     MAX_UNROLLED_EXTENT,
@@ -42,6 +42,8 @@ class Block(NamedTuple):
 
 
 def register_block(kernel: Kernel, target: Target, packable: Packable | None = None) -> Block:
+    if kernel.role == COMBINE and not kernel.parallel and _has_lanes(kernel, target):
+        return Block(0, target.lanes(widest_item(kernel)))  # the same order for any count
     axis = vector_axis(kernel, target, packable or {})
     if axis is None:
         return Block()
@@ -65,9 +67,13 @@ def register_block(kernel: Kernel, target: Target, packable: Packable | None = N
     return Block(axis, min(lanes * (2 if has_long_chains else 1), room))
 
 
+def _has_lanes(kernel: Kernel, target: Target) -> bool:
+    return bool(target.vector_bytes) and all(fold.is_commutative for fold in kernel.folds)
+
+
 def _moves_items_singly(kernel: Kernel, axis: int) -> bool:
     """Do most of its accesses have lanes that lie too far apart for shuffles?"""
-    far = [abs(each.at.strides[axis]) > MAX_SHUFFLED_STRIDE for each in kernel.accesses]
+    far = [each.at.distance(axis) > MAX_SHUFFLED_STRIDE for each in kernel.accesses]
     return 2 * sum(far) > len(far)
 
 
@@ -78,7 +84,8 @@ def _fold_block(kernel: Kernel, target: Target, axis: int, lanes: int, room: int
     vectors = power_of_two_below(
         min(TOTALS_IN_FLIGHT, copies, target.vector_registers // 2 // totals)
     )
-    if axis in kernel.reduced:  # the last vector of each row is a whole one, however little is left
+    # The last vector of each row is a whole one, however little is left.
+    if axis in kernel.reduced and kernel.rank > 1:
         vectors = min(vectors, power_of_two_below(kernel.sizes[axis] // (2 * lanes)))
     shared = [each for each in kernel.shared_loads if axis in each.axes]
     candidates = [

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from ngjit.ir.linear import Index
+from ngjit.ir.strides import usual_distance
 from ngjit.passes.kernels.model.cost import combiner_cost, cost, point_cost, widest_item
 from ngjit.passes.kernels.model.expr import Access, Expr
 from ngjit.passes.kernels.model.kernel import Kernel
@@ -45,7 +47,7 @@ def reuse(kernel: Kernel, load: Expr) -> int:
 def transposed_axis(kernel: Kernel, load: Expr, axis: int) -> int | None:
     """The axis along which a load that is strided along `axis` could read whole rows."""
     strides = load.payload.at.strides
-    if kernel.folds or load.operands or abs(strides[axis]) <= MAX_SHUFFLED_STRIDE:
+    if kernel.folds or load.operands or usual_distance(strides[axis]) <= MAX_SHUFFLED_STRIDE:
         return None
     rows = [each for each in range(kernel.rank) if kernel.sizes[each] >= MIN_TRANSPOSED_EXTENT]
     return next((each for each in rows if strides[each] == 1), None)
@@ -55,7 +57,7 @@ def interleaved_axis(kernel: Kernel, access: Access, axis: int) -> int | None:
     """The short axis that fills the gaps which a store leaves along `axis`."""
     strides = access.at.strides
     short = [each for each in kernel.parallel if kernel.extents[each] == strides[axis]]
-    is_close = 1 < strides[axis] <= MAX_UNROLLED_EXTENT
+    is_close = strides[axis] in range(2, MAX_UNROLLED_EXTENT + 1)
     return next((each for each in short if strides[each] == 1 and is_close), None)
 
 
@@ -68,9 +70,9 @@ def _cost_along(kernel: Kernel, axis: int, lanes: int, packable: Packable) -> fl
         """How often it is evaluated, if it is hoisted as far as it can be."""
         return kernel.size(node.axes) * (fraction if axis in node.axes else 1)
 
-    def moving(stride: int) -> float:
-        is_near = abs(stride) <= MAX_SHUFFLED_STRIDE
-        return 1 if stride == 1 else 2 * (abs(stride) if is_near else active)
+    def moving(stride: Index) -> float:
+        distance = usual_distance(stride)
+        return 1 if stride == 1 else 2 * (distance if distance <= MAX_SHUFFLED_STRIDE else active)
 
     def loading(load: Expr) -> float:
         if axis not in load.axes:
