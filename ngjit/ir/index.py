@@ -5,6 +5,8 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -108,7 +110,7 @@ class Ranges(Bounds[None]):
 
     def __init__(self) -> None:
         super().__init__()
-        self._intervals: dict[Any, tuple[int, int]] = {}  # of atoms
+        self._intervals: dict[Any, tuple[int, int]] = {}  # of atoms other than monomials
         self._eliminations = 0
 
     def upper_bound(self, index: Index) -> int:
@@ -118,8 +120,9 @@ class Ranges(Bounds[None]):
         outer = self._eliminations
         for key in atoms_in(index, self._intervals):
             _height(key)
-            low, high = _range(key)
-            self._intervals[key] = lower_bound(low), upper_bound(high)
+            if not is_monomial(key):
+                low, high = _range(key)
+                self._intervals[key] = lower_bound(low), upper_bound(high)
         self._eliminations = 0
         bound = self.upper(index, None)
         self._eliminations = outer
@@ -130,8 +133,13 @@ class Ranges(Bounds[None]):
             self._eliminations += 1
             if self._eliminations > MAX_ELIMINATIONS:
                 terms = index.terms.items()
-                return index.constant + sum(n * self._intervals[key][n > 0] for key, n in terms)
+                return index.constant + sum(n * self._interval(key)[n > 0] for key, n in terms)
         return super().upper(index, place)
+
+    def _interval(self, key: Any) -> tuple[int, int]:
+        sides = (self._intervals[each] for each in factors_of(key))
+        corners = list(map(math.prod, itertools.product(*sides)))
+        return min(corners), max(corners)
 
     def leading(self, index: Linear) -> Any:
         """Outer choices and innermost counters first, so that `j - i` cancels."""
