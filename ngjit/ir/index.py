@@ -31,6 +31,7 @@ from ngjit.ir.linear import (
 from ngjit.ir.operations import ancestors, definer, emit, producer
 from ngjit.ir.scalar import Val, constant_of, typed_constant
 from ngjit.ir.sizes import varying_size
+from ngjit.ir.strides import usual_value
 from ngjit.ir.types import INT64, index_type, integer_type
 
 INT64_MIN, INT64_MAX = -(1 << 63), (1 << 63) - 1
@@ -110,36 +111,46 @@ class Ranges(Bounds[None]):
 
     def __init__(self) -> None:
         super().__init__()
-        self._intervals: dict[Any, tuple[int, int]] = {}  # of atoms other than monomials
+        self._intervals: dict[Any, tuple[int, int]] = {}  # of atoms
         self._eliminations = 0
 
     def upper_bound(self, index: Index) -> int:
         """Parts are bounded first, so that a deep index takes neither a deep stack nor long."""
         if not isinstance(index, Linear):
             return index
+        if (index, None) in self._uppers:
+            return self._uppers[index, None]
         outer = self._eliminations
-        for key in atoms_in(index, self._intervals):
-            _height(key)
-            if not is_monomial(key):
-                low, high = _range(key)
-                self._intervals[key] = lower_bound(low), upper_bound(high)
+        self._bound_parts(index)
         self._eliminations = 0
         bound = self.upper(index, None)
         self._eliminations = outer
         return bound
 
+    def _bound_parts(self, index: Index) -> None:
+        for key in atoms_in(index, self._intervals):
+            _height(key)
+            if is_monomial(key):
+                sides = (self._intervals[each] for each in factors_of(key))
+                corners = list(map(math.prod, itertools.product(*sides)))
+                self._intervals[key] = min(corners), max(corners)
+            else:
+                low, high = _range(key)
+                self._intervals[key] = lower_bound(low), upper_bound(high)
+
+    def rough_interval(self, index: Index) -> tuple[int, int]:
+        """With each term at its own extreme, which is quick."""
+        self._bound_parts(index)
+        ends = [sorted(n * end for end in self._intervals[k]) for k, n in terms_of(index).items()]
+        low, high = (constant_part(index) + sum(each[side] for each in ends) for side in (0, 1))
+        return low, high
+
     def upper(self, index: Index, place: None) -> int:
         if isinstance(index, Linear) and (index, place) not in self._uppers:
             self._eliminations += 1
             if self._eliminations > MAX_ELIMINATIONS:
-                terms = index.terms.items()
-                return index.constant + sum(n * self._interval(key)[n > 0] for key, n in terms)
+                return self.rough_interval(index)[1]
         return super().upper(index, place)
-
-    def _interval(self, key: Any) -> tuple[int, int]:
-        sides = (self._intervals[each] for each in factors_of(key))
-        corners = list(map(math.prod, itertools.product(*sides)))
-        return min(corners), max(corners)
 
     def leading(self, index: Linear) -> Any:
         """Outer choices and innermost counters first, so that `j - i` cancels."""
@@ -177,7 +188,7 @@ class _UsualRanges(Ranges):
 
 def usual_bound(index: Index) -> int:
     """For cost models: `upper_bound`, if the sizes that vary are as they usually are."""
-    return _usual_ranges(None).upper_bound(index) if isinstance(index, Linear) else index
+    return usual_value(index) if is_size(index) else _usual_ranges(None).upper_bound(index)
 
 
 def has_varying_size(index: Index) -> bool:
@@ -269,6 +280,9 @@ def _range_of_operation(key: Apply, ranges: Ranges) -> tuple[int, int]:
 
 
 def fits_int64(index: Index) -> bool:
+    low, high = _ranges(None).rough_interval(index)
+    if low >= INT64_MIN and high <= INT64_MAX:
+        return True
     return lower_bound(index) >= INT64_MIN and upper_bound(index) <= INT64_MAX
 
 

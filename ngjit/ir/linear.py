@@ -59,19 +59,23 @@ class Linear:
         return self._hash
 
     def __add__(self, other: Index) -> Index:
+        if not isinstance(other, Linear):
+            return Linear(self.terms, self.constant + other) if other else self
         terms = dict(self.terms)
-        for key, coefficient in terms_of(other).items():
+        for key, coefficient in other.terms.items():
             terms[key] = terms.get(key, 0) + coefficient
-        return linear(terms, self.constant + constant_part(other))
+        return linear(terms, self.constant + other.constant)
 
     def __mul__(self, other: Index) -> Index:
         if isinstance(other, Linear) and (is_size(self) or is_size(other)):
-            return _multiplied_out(self, other)
+            return _multiplied_out((self, other))
         if isinstance(other, Linear):
             left, right = self._common_factor(), other._common_factor()
             return atom(Apply("muli", self // left, other // right)) * (left * right)
+        if other in (0, 1):
+            return self if other else 0
         terms = {key: coefficient * other for key, coefficient in self.terms.items()}
-        return linear(terms, self.constant * other)
+        return Linear(terms, self.constant * other)
 
     def _common_factor(self) -> int:
         return math.gcd(self.constant, *self.terms.values())
@@ -161,19 +165,27 @@ def _size_order(key: Any) -> tuple[Any, ...]:
 
 def factors_of(key: Any) -> tuple[Any, ...]:
     """The atoms of a monomial, or any other atom alone. All but the first are sizes."""
-    if not (isinstance(key, Apply) and key.name == "muli" and is_size(key.right)):
+    return _factors_of_product(key) if isinstance(key, Apply) and key.name == "muli" else (key,)
+
+
+@analysis
+def _factors_of_product(key: Apply) -> tuple[Any, ...]:
+    if not is_size(key.right):
         return (key,)
     return (*terms_of(key.left), *factors_of(*terms_of(key.right)))
 
 
 def monomial(factors: Iterable[Any]) -> Index:
     """The product of some atoms, of which at most one is not a size."""
-    ordered = sorted(factors, key=lambda each: _size_order(each) or (2,))
-    if not ordered:
+    return _monomial(tuple(factors))
+
+
+@analysis
+def _monomial(factors: tuple[Any, ...]) -> Index:
+    if not factors:
         return 1
-    return functools.reduce(
-        lambda rest, first: atom(Apply("muli", first, rest)), map(atom, ordered)
-    )
+    atoms = map(atom, sorted(factors, key=lambda each: _size_order(each) or (2,)))
+    return functools.reduce(lambda rest, first: atom(Apply("muli", first, rest)), atoms)
 
 
 def monomials_of(index: Index) -> list[tuple[tuple[Any, ...], int]]:
@@ -182,9 +194,13 @@ def monomials_of(index: Index) -> list[tuple[tuple[Any, ...], int]]:
     return [*terms, ((), constant_part(index))] if constant_part(index) else terms
 
 
-def _multiplied_out(left: Index, right: Index) -> Index:
-    pairs = itertools.product(monomials_of(left), monomials_of(right))
-    return sum(monomial(ours + theirs) * (n * m) for (ours, n), (theirs, m) in pairs)
+@analysis
+def _multiplied_out(sides: tuple[Index, Index]) -> Index:
+    terms: dict[Any, int] = {}
+    for (ours, n), (theirs, m) in itertools.product(*map(monomials_of, sides)):
+        for key in terms_of(_monomial(ours + theirs)):
+            terms[key] = terms.get(key, 0) + n * m
+    return linear(terms, constant_part(sides[0]) * constant_part(sides[1]))
 
 
 def product(indices: Iterable[Index]) -> Index:

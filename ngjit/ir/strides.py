@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ngjit.contract.formulas import OPERATORS
+from ngjit.ir.analyses import analysis
 from ngjit.ir.linear import (
     Apply,
     Index,
@@ -41,8 +42,11 @@ def estimate(index: Index, size_of: Callable[[Any], int]) -> int:
 
 def usual_value(index: Index) -> int:
     """For guesses and cost models. It proves nothing."""
-    if isinstance(index, int):
-        return index
+    return index if isinstance(index, int) else _usual_value(index)
+
+
+@analysis
+def _usual_value(index: Index) -> int:
     return estimate(index, lambda key: varying_size(key).usual)  # type: ignore[union-attr]
 
 

@@ -7,6 +7,7 @@ bounds an index: kernels use plain ranges, and the user's loops the prover with 
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -74,7 +75,20 @@ def may_coincide(left: Touch, right: Touch, upper: Upper) -> bool:
     strides += [each for side in (left.offset, right.offset) for each in strides_in(side).values()]
     lengths = dict.fromkeys(each if usual_value(each) > 0 else -each for each in strides)
     rows = [each for each in lengths if each != 1 and is_size(each)]
-    return not _is_never_zero(offset, spans, sorted(rows, key=usual_value, reverse=True), upper)
+    rows.sort(key=usual_value, reverse=True)
+    return _is_zero_at_usual_sizes(offset, spans, rows) or not _is_never_zero(
+        offset, spans, rows, upper
+    )
+
+
+def _is_zero_at_usual_sizes(offset: Index, spans: Sequence[Span], lengths: Sequence[Index]) -> bool:
+    """If it may be, that spares a proof for all sizes, which takes far longer to fail."""
+    parts = [offset, *itertools.chain(*spans)]
+    if all(isinstance(each, int) for each in parts) or not all(map(is_size, parts)):
+        return False
+    usual = [Span(*map(usual_value, span)) for span in spans]
+    rows = [each for each in map(usual_value, lengths) if each > 1]
+    return not _is_never_zero(usual_value(offset), usual, rows, upper_bound)
 
 
 def may_meet_at(left: Touch, right: Touch, distances: Span) -> bool:
