@@ -9,7 +9,7 @@ from typing import Any
 
 from ngjit.contract.signature import Computed, Formula
 
-OPERATORS: dict[str, Callable[[int, int], int]] = {
+_OPERATORS: dict[str, Callable[[int, int], int]] = {
     "addi": operator.add,
     "muli": operator.mul,
     "minsi": min,
@@ -25,7 +25,7 @@ def combined(name: Any, *operands: Formula) -> Formula:
 
     def pair(left: Formula, right: Formula) -> Formula:
         if isinstance(left, int) and isinstance(right, int):
-            return OPERATORS[name](left, right)
+            return _OPERATORS[name](left, right)
         if _IDENTITIES.get(name) in (left, right):
             return left if isinstance(right, int) else right
         return Computed(name, left, right)
@@ -45,5 +45,5 @@ def evaluate(formula: Formula, known: dict[Any, int]) -> int:
     """`known` has each measure's value, and gains those of the formula's parts."""
     if isinstance(formula, Computed) and formula not in known:
         left, right = evaluate(formula.left, known), evaluate(formula.right, known)
-        known[formula] = OPERATORS[formula.name](left, right)
+        known[formula] = _OPERATORS[formula.name](left, right)
     return formula if isinstance(formula, int) else known[formula]

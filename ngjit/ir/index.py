@@ -16,6 +16,7 @@ from mlir import ir
 from ngjit.ir.analyses import analysis, current_analyses
 from ngjit.ir.bounds import Bounds, is_choice, is_monomial, side_limits
 from ngjit.ir.linear import (
+    OPERATIONS,
     Apply,
     Index,
     Linear,
@@ -264,15 +265,8 @@ def _range(key: Any) -> tuple[Index, Index]:
 
 
 def _range_of_operation(key: Apply, ranges: Ranges) -> tuple[int, int]:
-    combine = {
-        "muli": lambda a, b: a * b,
-        "floordivsi": lambda a, b: a // b,
-        "shrsi": lambda a, b: max(INT64_MIN, min(a, INT64_MAX)) >> b,
-        "minsi": min,
-        "maxsi": max,
-    }[key.name]
     corners = [
-        combine(left, right)  # type: ignore[operator]
+        OPERATIONS[key.name](left, right)
         for left in (-ranges.upper_bound(-key.left), ranges.upper_bound(key.left))
         for right in (-ranges.upper_bound(-key.right), ranges.upper_bound(key.right))
     ]

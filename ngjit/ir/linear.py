@@ -15,6 +15,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
+import operator
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
@@ -33,6 +34,15 @@ class Apply(NamedTuple):
     name: str
     left: Index
     right: Index
+
+
+OPERATIONS: dict[str, Callable[[int, int], int]] = {
+    "muli": operator.mul,
+    "floordivsi": operator.floordiv,
+    "shrsi": lambda number, _: -(number < 0),  # only a shift by 63 is read, which gives the sign
+    "minsi": min,
+    "maxsi": max,
+}
 
 
 class Linear:

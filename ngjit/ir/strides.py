@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ngjit.contract.formulas import OPERATORS
 from ngjit.ir.analyses import analysis
 from ngjit.ir.linear import (
+    OPERATIONS,
     Apply,
     Index,
     atom,
@@ -34,8 +34,7 @@ def estimate(index: Index, size_of: Callable[[Any], int]) -> int:
             return size_of(key) if varying_size(key) else TYPICAL_EXTENT
         if key.name != "muli" and not is_size(atom(key)):
             return TYPICAL_EXTENT
-        left, right = estimate(key.left, size_of), estimate(key.right, size_of)
-        return left >> right if key.name == "shrsi" else OPERATORS[key.name](left, right)
+        return OPERATIONS[key.name](estimate(key.left, size_of), estimate(key.right, size_of))
 
     return constant_part(index) + sum(n * of_atom(key) for key, n in terms_of(index).items())
 
