@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from mlir import ir
 
 from ngjit import error_state
@@ -49,7 +50,7 @@ def trace_call(
     while True:
         attempt = _Attempt(Graph(history, lessons))
         try:
-            with Analyses():
+            with Analyses(), np.errstate():  # which undoes a traced `np.seterr`
                 return attempt.program(function, args, kwargs)
         except Retrace:
             pass

@@ -22,6 +22,7 @@ from ngjit.frontend.values.traced import Traced
 from ngjit.frontend.values.variant import Variant, on_each_outer_arm
 
 _UNCHANGING_PACKAGES = ("numpy", "math", "cmath", "operator", "builtins", "scipy", "ngjit")
+_SETTABLE = ("real", "imag", "flat", "shape", "strides", "dtype")  # of an array's attributes
 
 
 def _definition(classes: tuple[type, ...], name: str) -> tuple[Any, Any]:
@@ -249,6 +250,9 @@ def _set_traced_attribute(array: Any, name: str, value: Any) -> None:
     if name == "shape" and isinstance(array, np.ndarray) and value is not MISSING:
         FUNCTIONS[SET_SHAPE](array, value)
         return
+    if not (isinstance(array, np.ndarray) and name in _SETTABLE):
+        model = np.empty(0) if isinstance(array, np.ndarray) else array.real_type(0)
+        setattr(model, name, None)  # which raises NumPy's own AttributeError
     if name not in ("real", "imag", "flat") or value is MISSING:
         raise UnsupportedError(
             f"Assigning to an array's .{name} is not supported.",

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from ngjit.contract.signature import Compiled, Source
-from ngjit.frontend.calls import attributes, intercepted, libraries, protocols, rereads
+from ngjit.errors import decorated_packages
+from ngjit.frontend.calls import attributes, following, intercepted, libraries, protocols, rereads
 from ngjit.frontend.calls.functions import call_user_function
 from ngjit.frontend.calls.generators import can_push
 from ngjit.frontend.calls.variants import call_on_arms
@@ -19,6 +20,7 @@ from ngjit.frontend.outside.effects import arguments_through, is_impure, owner_o
 from ngjit.frontend.outside.inputs import MAX_NESTING, current_inputs, held
 from ngjit.frontend.outside.provenance import (
     claim_package,
+    is_installed_function,
     is_numba_function,
     is_record,
     is_user_class,
@@ -36,7 +38,7 @@ from ngjit.frontend.outside.proxies import (
 from ngjit.frontend.outside.purity import NUMERIC_PACKAGES
 from ngjit.frontend.recording.graph import is_tracing
 from ngjit.frontend.recording.registry import ANY_UFUNC, FUNCTIONS, MAKES_ARRAYS, NO_RULE, NUMBA
-from ngjit.frontend.values.traced import RunTimeObject, Traced
+from ngjit.frontend.values.traced import RunTimeObject, Traced, is_flat_iterator
 from ngjit.frontend.values.variant import Variant, on_each_outer_arm, types_in
 from ngjit.frontend.values.variant_sequences import (
     has_many_variants,
@@ -81,6 +83,8 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         args, kwargs = arguments_through(function, args, kwargs)
         return call(function.func, *args, **kwargs)
     if is_user_function(function):
+        if following.enters_package(function):
+            return libraries.follow_or_call(function, args, kwargs)
         return call_user_function(function, args, kwargs)
     if isinstance(function, types.MethodType) and _is_followed(function.__func__):
         return call(function.__func__, function.__self__, *args, **kwargs)
@@ -108,6 +112,9 @@ def call_decorated(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         return call_on_arms(
             functools.partial(FUNCTIONS[NUMBA], is_decorated=True), function, args, kwargs
         )
+    if is_installed_function(function):
+        decorated_packages.add(package_of(function))
+        return libraries.follow_or_call(function, args, kwargs, is_patient=True)
     claim_package(function)
     if not isinstance(function, types.FunctionType):
         function = current_inputs().lift(function, held(function))
@@ -171,6 +178,9 @@ def _call_library(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
         return call_on_arms(_call_library, function, (list(args[0]), *args[1:]), kwargs)
     package = package_of(function if owner is None else owner)
     is_traced = "key" in kwargs or _holds_traced((args, kwargs))
+    if package in NUMERIC_PACKAGES and any(map(is_flat_iterator, args)):
+        args = tuple(each.array_() if is_flat_iterator(each) else each for each in args)
+        is_traced = True
     if libraries.takes_host_object(function, package, args, kwargs):
         return FUNCTIONS[NO_RULE](function, *args, **kwargs)
     if rule := _rule_for(function, package, is_traced):
@@ -195,8 +205,10 @@ def _rule_for(function: Any, package: str, is_traced: bool) -> Callable[..., Any
         return functools.partial(FUNCTIONS[ANY_UFUNC], function, "__call__")
     if isinstance(owner_of(function), np.ufunc) and function.__name__ in _UFUNC_METHODS:
         return functools.partial(FUNCTIONS[ANY_UFUNC], function.__self__, function.__name__)
-    if has_effects or package in NUMERIC_PACKAGES:
+    if has_effects:
         return functools.partial(FUNCTIONS[NO_RULE], function)
+    if package in NUMERIC_PACKAGES:
+        return lambda *args, **kwargs: libraries.follow_or_call(function, args, kwargs)
     return None
 
 

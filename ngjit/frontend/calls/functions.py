@@ -7,6 +7,7 @@ from typing import Any
 
 from ngjit.contract.signature import Attribute, HasLength, Is, Item
 from ngjit.errors import UnsupportedError
+from ngjit.frontend.calls import following
 from ngjit.frontend.outside.inputs import current_inputs
 from ngjit.frontend.outside.places import function_source
 from ngjit.frontend.outside.provenance import is_algorithm
@@ -29,6 +30,7 @@ def call_user_function(
         raise UnsupportedError(
             f"This function is too large to compile: it makes over {MAX_CALLS:,} Python calls."
         )
+    following.note_call(function)
     inputs.call_count += 1
     inputs.call_depth += 1
     try:

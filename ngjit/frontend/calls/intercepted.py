@@ -13,19 +13,25 @@ from typing import Any
 import numpy as np
 
 from ngjit import error_state
+from ngjit.contract.signature import Satisfies
 from ngjit.errors import UnsupportedError, is_library_file, user_line
 from ngjit.frontend.calls import attributes
-from ngjit.frontend.outside.inputs import current_inputs
+from ngjit.frontend.outside.effects import is_listed
+from ngjit.frontend.outside.inputs import current_inputs, held
 from ngjit.frontend.outside.places import MISSING
 from ngjit.frontend.outside.proxies import real_of
 from ngjit.frontend.source.nodes import OWN_PREFIX
 from ngjit.frontend.values.traced import HostObject, Traced
+
+_TYPE_TESTS = ("issparse", "isspmatrix", "isMaskedArray")  # they only call `isinstance`
 
 
 def replacement_for(function: Any) -> Callable[..., Any] | None:
     is_bound_slot = isinstance(function, types.MethodWrapperType)
     if is_bound_slot and function.__name__ in ("__setattr__", "__delattr__"):  # from `super()`
         return functools.partial(attributes.store_attribute, function.__self__)
+    if getattr(function, "__name__", "") in _TYPE_TESTS and is_listed(function, ("numpy", "scipy")):
+        return lambda x: function(_model(x))
     return _INTERCEPTED.get(function) if isinstance(function, Hashable) else None
 
 
@@ -75,6 +81,25 @@ def _iterable(value: Any) -> bool:
 def _errstate(**modes: Any) -> Any:
     error_state.require_harmless(modes.values())
     return np.errstate(**modes)
+
+
+def _seterr(*args: Any, **kwargs: Any) -> Any:
+    """It is set for the rest of this trace, as `np.errstate` is for its body."""
+    inputs = current_inputs()
+    error_state.require_harmless([*args, *kwargs.values()])
+    modes = inputs.callers_error_modes
+    inputs.guard(Satisfies(held(np.geterr), lambda geterr: geterr() == modes))
+
+    def require_restored() -> None:
+        if np.geterr() != modes:
+            raise refusal
+
+    refusal = UnsupportedError(
+        "np.seterr changes NumPy's state for the whole program.",
+        "Restore the old settings before the function ends, or write `with np.errstate(...):`.",
+    )
+    inputs.graph.final_checks.append(require_restored)
+    return np.seterr(*args, **kwargs)
 
 
 def _running_code() -> types.CodeType:
@@ -132,9 +157,10 @@ _INTERCEPTED: dict[Any, Callable[..., Any]] = {
     np.iterable: _iterable,
     sys._getframe: _getframe,
     np.errstate: _errstate,
+    np.seterr: _seterr,
     **{
         function: _refusal(f"np.{function.__name__} changes NumPy's state for the whole program.")
-        for function in (np.seterr, np.seterrcall, np.set_printoptions)
+        for function in (np.seterrcall, np.set_printoptions)
     },
     **{
         function: _refusal(f"{function.__name__}() reaches variables that ngjit cannot follow.")

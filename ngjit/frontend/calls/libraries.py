@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from ngjit.errors import UnsupportedError
-from ngjit.frontend.calls import dispatch, protocols
+from ngjit.frontend.calls import dispatch, following, protocols
+from ngjit.frontend.calls.functions import call_user_function
 from ngjit.frontend.calls.variants import SHALLOW_PACKAGES
 from ngjit.frontend.outside.effects import is_listed, owner_of, qualified_name
 from ngjit.frontend.outside.inputs import MAX_NESTING, RANDOM_STATES, current_inputs, is_named_tuple
@@ -41,17 +42,55 @@ _CONVERTERS = (len, bool, int, float, complex, abs, round, min, max, sum, copy.c
 
 def call_without_rule(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     owner, package = owner_of(function), qualified_name(function).partition(".")[0]
+    is_within = package in NUMERIC_PACKAGES and following.is_inside(package)
     if is_foreign(owner):
         if package not in NUMERIC_PACKAGES and not is_third_party(type(owner)):
             raise unfollowable(f"Calling {type(owner).__name__}.{function.__name__}")
-    elif is_pure(function, kwargs):
+    elif is_within and type(function) is following.CACHED_FUNCTION:
+        return dispatch.call(function.__wrapped__, *args, **kwargs)
+    elif is_pure(function, kwargs) and not (is_within and _is_local(function)):
         # Python's own functions reach an object only through its stand-in's operators.
         looks_inside = package in NUMERIC_PACKAGES or package == "copy"
         if not (looks_inside and any(map(_may_change, leaves((args, kwargs))))):
             return _call_now(function, args, kwargs)
-    elif _can_follow(function):
-        return _follow(function, args, kwargs)
+    elif is_within or package not in NUMERIC_PACKAGES:
+        return follow_or_call(function, args, kwargs)
     return FUNCTIONS[NO_RULE](function, *args, **kwargs)
+
+
+def _is_local(function: Any) -> bool:
+    return "<locals>" in getattr(function, "__qualname__", "")
+
+
+def follow_or_call(
+    function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], is_patient: bool = False
+) -> Any:
+    """Trace a package's Python code as if it were the user's, or else make a host call."""
+    is_numeric = package_of(function) in NUMERIC_PACKAGES
+    has_objects = any(
+        is_hosted(x) or (is_numeric and _has_state(x)) for x in leaves((args, kwargs))
+    )
+    makes_array_like = isinstance(function, type) and is_array_like(function)
+    if following.can_follow(function) and not (has_objects or makes_array_like):
+        trace = functools.partial(_trace, function, args, kwargs)
+        return following.follow(function, trace, is_patient)
+    try:
+        return FUNCTIONS[NO_RULE](function, *args, **kwargs)
+    except UnsupportedError:
+        following.follow_after_all(function)
+        raise
+
+
+def _has_state(value: Any) -> bool:
+    return _may_change(value) or is_library_object(value)
+
+
+def _trace(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    if type(function) is types.FunctionType:
+        return call_user_function(function, args, kwargs)
+    code = getattr(function, "__func__", function)
+    is_followed = is_user_function(code) or is_user_class(code)
+    return (dispatch.call if is_followed else FUNCTIONS[NO_RULE])(function, *args, **kwargs)
 
 
 def takes_host_object(
@@ -87,29 +126,6 @@ def unfollowable(action: str) -> UnsupportedError:
         f"{action} may read or change an outside object in a way that ngjit cannot follow.",
         "Do it outside the compiled function, or through ngjit.ops.host_call.",
     )
-
-
-def _can_follow(function: Any) -> bool:
-    is_python = isinstance(getattr(function, "__func__", function), types.FunctionType | type)
-    package = package_of(function)
-    is_known = package in NUMERIC_PACKAGES or package in sys.stdlib_module_names
-    graph = current_graph()
-    is_tried = package in graph.lessons.unfollowed or package in graph.followed_packages
-    makes_array_like = isinstance(function, type) and is_array_like(function)
-    return is_python and not (is_known or is_tried or makes_array_like)
-
-
-def _follow(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    """From now on the package counts as the user's. If that fails, the tracer starts again."""
-    graph, code = current_graph(), getattr(function, "__func__", function)
-    graph.followed_packages.add(package_of(function))
-    if not (is_user_function(code) or is_user_class(code)):
-        return FUNCTIONS[NO_RULE](function, *args, **kwargs)
-    try:
-        return dispatch.call(function, *args, **kwargs)
-    except Exception:  # if the stand-ins are not to blame, the host call raises it too
-        graph.lessons.unfollowed.add(package_of(function))
-        raise Retrace from None
 
 
 def _call_now(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

@@ -13,6 +13,7 @@ import numpy as np
 
 from ngjit.contract.signature import Attribute, Satisfies
 from ngjit.errors import UnsupportedError
+from ngjit.frontend.calls.following import CACHED_FUNCTION
 from ngjit.frontend.outside.effects import is_listed, owner_of
 from ngjit.frontend.outside.exact_values import state_of
 from ngjit.frontend.outside.inputs import current_inputs, held
@@ -23,8 +24,6 @@ from ngjit.frontend.outside.reach import is_library_object, is_shared
 from ngjit.frontend.recording.graph import not_tracing
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.trees import leaves, map_leaves
-
-_CACHED_FUNCTION = type(functools.cache(len))
 
 
 @dataclass(eq=False)
@@ -38,7 +37,7 @@ class _LookUp:
 
 def is_look_up(function: Any, args: tuple[Any, ...]) -> bool:
     unbound = getattr(function, "__func__", function)
-    if type(unbound) is _CACHED_FUNCTION:
+    if type(unbound) is CACHED_FUNCTION:
         is_outside = current_inputs().origin(unbound) is not None
         return is_outside and is_user_function(unbound.__wrapped__)
     if function is np.frombuffer:  # the view is one more outside array
@@ -59,12 +58,12 @@ def look_up(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         return real_of(value)
 
     if (
-        inputs.graph.managers
+        (inputs.graph.managers or np.geterr() != inputs.callers_error_modes)
         and is_listed(function, ("numpy", "scipy"))
         and only_looks_up(function)
     ):
         raise UnsupportedError(f"{name} reads a setting that a `with` of this function may change.")
-    if type(getattr(function, "__func__", None)) is _CACHED_FUNCTION:
+    if type(getattr(function, "__func__", None)) is CACHED_FUNCTION:
         function, args = function.__func__, (function.__self__, *args)
     args, kwargs = map_leaves(real, (args, kwargs))
     _require_unwritten((owner_of(function), function, args, kwargs), name)

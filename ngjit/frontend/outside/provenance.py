@@ -90,6 +90,15 @@ def is_third_party(class_: type) -> bool:
     return is_installed and package_of(class_) not in sys.stdlib_module_names
 
 
+def is_installed_function(function: Any) -> bool:
+    """Does another package offer this function as it is, so that the decorator is a caller's?"""
+    if type(function) is not types.FunctionType or is_user_function(function):
+        return False
+    package, module = package_of(function), sys.modules.get(function.__module__)
+    is_offered = getattr(module, function.__name__, None) is function
+    return is_offered and package not in (*_NEVER_THE_USERS, *sys.stdlib_module_names)
+
+
 def is_record(class_: type) -> bool:
     """Is all the state of an instance in its attributes, where tracing can follow it?"""
     if issubclass(class_, enum.Enum):

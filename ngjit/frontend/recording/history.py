@@ -74,8 +74,12 @@ class Lessons:
     """The arguments go with an input whose size is expected to vary, so theirs are too."""
     calls_numba: bool = False
     """The body of a Numba function may have been refused, so none is inlined."""
-    unfollowed: set[str] = field(default_factory=set)
-    """Packages whose code could not be followed, so that their functions are host calls."""
+    unfollowed: set[Any] = field(default_factory=set)
+    """Functions that could not be followed and so are host calls, and whole packages by name."""
+    costly: set[Any] = field(default_factory=set)
+    """Those of them that were only too long."""
+    awaited: set[Any] = field(default_factory=set)
+    """Those that are followed however long they are, as they cannot be host calls."""
     changing: dict[int, object] = field(default_factory=dict)
     """By identity, the outside objects that host calls change."""
     unfollowed_managers: dict[int, set[Hashable]] = field(default_factory=dict)

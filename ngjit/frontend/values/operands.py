@@ -11,7 +11,7 @@ from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.primitives import Value, copy_of, item_of
 from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar, is_number
 from ngjit.frontend.values.storage import constant_array, require_supported
-from ngjit.frontend.values.traced import Traced
+from ngjit.frontend.values.traced import Traced, is_flat_iterator
 from ngjit.frontend.values.variant import (
     Variant,
     of_one_type,
@@ -37,6 +37,8 @@ def as_value(value: Any) -> Value:
     """
     if isinstance(value, TracedArray | TracedScalar):
         return value
+    if is_flat_iterator(value):
+        return as_value(value.array_())
     if any(True for _ in variants_in(value)):
         return as_value(of_one_type(on_each_dtype(as_value, value)))
     if contains_traced(value):

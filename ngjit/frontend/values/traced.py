@@ -56,8 +56,15 @@ def _with_plain_integers(key: Any) -> Any:
     return map_leaves(plain, key) if any(True for _ in variants_in(key)) else key
 
 
+def is_flat_iterator(value: Any) -> bool:
+    """Does it stand for `ndarray.flat`? Its `array_()` is then what NumPy takes it for."""
+    return getattr(type(value), "stands_for", None) is np.flatiter
+
+
 def _data(value: Any) -> Any:
     """In a subscript, NumPy reads an object such as a Series as a plain array."""
+    if is_flat_iterator(value):
+        return value.array_()
     if type(value) is tuple and any(isinstance(each, HostObject) for each in value):
         return tuple(map(_data, value))
     return FUNCTIONS[NO_RULE](np.asarray, value) if isinstance(value, HostObject) else value

@@ -167,6 +167,7 @@ def array(
     require_plain(like)
     refuse("np.array", ndmax=ndmax or None)
     dtype, letter = None if dtype is None else np.dtype(dtype), order_letter(order, "K")
+    copy = None if copy is np._CopyMode.IF_NEEDED else copy  # type: ignore[comparison-overlap]
     if isinstance(object, range):
         object = apply_rule(np.arange, object.start, object.stop, object.step)
     if isinstance(object, np.ndarray):

@@ -19,7 +19,7 @@ from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.registry import FUNCTIONS, NO_RULE, rule
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import TracedScalar, is_number
-from ngjit.frontend.values.traced import RunTimeObject, Traced
+from ngjit.frontend.values.traced import RunTimeObject, Traced, is_flat_iterator
 from ngjit.frontend.values.variant import either
 from ngjit.ir.types import FLOAT64, DType
 from ngjit.rules.common.promotion import cast, stand_in
@@ -68,6 +68,7 @@ _NUMERIC = (Traced, np.ndarray, np.generic, int, float, complex, list, tuple, ra
 def apply_operator(function: Any, *operands: Any) -> Any:
     if not any(isinstance(each, Traced) for each in operands):
         return function(*operands)
+    operands = tuple(each.array_() if is_flat_iterator(each) else each for each in operands)
     if any(map(is_hosted, operands)):
         return FUNCTIONS[NO_RULE](function, *operands)
     if function is operator.pow and len(operands) == 3:

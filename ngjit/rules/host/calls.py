@@ -12,6 +12,7 @@ import numpy as np
 
 from ngjit.contract.signature import Satisfies
 from ngjit.errors import UnsupportedError
+from ngjit.frontend.calls.following import note_host_call
 from ngjit.frontend.calls.foreign import Member, is_changing, note_change
 from ngjit.frontend.calls.libraries import is_foreign, is_hosted, unfollowable
 from ngjit.frontend.calls.rereads import look_up
@@ -80,6 +81,8 @@ def call_on_host(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         function = _ALIASES.get(function, function)
         if (drawn := compiled_draw(function, args, kwargs)) is not NotImplemented:
             return drawn
+    if not catalog.is_untried(function):
+        note_host_call(function, catalog.module_of(function).partition(".")[0])
     request = _request(function, args, kwargs)
     if catalog.counts_exactly(function) and not contains_traced(request.args):
         return function(*request.args, **request.kwargs)

@@ -76,10 +76,11 @@ _MANAGERS = (
 _LOCKS = (threading.Lock, threading.RLock)
 _BINARY = ("add", "sub", "mul", "matmul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor")
 _IN_PLACE_OPERATORS = [f"__i{name}__" for name in (*_BINARY, "lshift", "rshift")]
-_READERS = [
+_READERS = (
+    "SuperLU.solve",  # which cannot be copied
     *(f"__{side}{name}__" for name in _BINARY for side in ("", "r")),
     *(f"__{name}__" for name in ("lt", "le", "gt", "ge", "eq", "ne", "neg", "abs", "invert")),
-]
+)
 _WRITE_FIRST_ARRAY = (
     *("shuffle", "at", "put", "place", "putmask", "put_along_axis", "fill_diagonal", "copyto"),
     *("ndarray.sort", "ndarray.partition", "ndarray.fill", "ndarray.setfield"),
@@ -151,7 +152,7 @@ def is_third_party_function(function: Any) -> bool:
 def only_reads_objects(function: Any) -> bool:
     """By Python's conventions, does it leave the objects that it is given as they are?"""
     if isinstance(function, Member):
-        return not function.is_method or name_of(function) in _READERS
+        return not function.is_method or _is_among(function, _READERS)
     return any(function is each for each in (len, bool, int, float, np.asarray))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
@@ -11,7 +12,7 @@ from ngjit.errors import UnsupportedError
 from ngjit.frontend.control.sequences import Axis, Counted, CountedIterator, item_at
 from ngjit.frontend.recording.constants import constant_index
 from ngjit.frontend.recording.graph import checked_position
-from ngjit.frontend.recording.registry import property_rule, rule
+from ngjit.frontend.recording.registry import apply_rule, property_rule, rule
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import as_array
 from ngjit.frontend.values.primitives import copy_of
@@ -54,6 +55,8 @@ def unravel_index(indices: Any, shape: Any, order: Any = "C") -> tuple[Any, ...]
 class FlatIterator(CountedIterator):
     """`ndarray.flat`: it can be looped over, and subscripted for reading and writing."""
 
+    stands_for = np.flatiter
+
     def __init__(self, a: Any) -> None:
         array = self._array = as_array(a)
         axes = [Axis(extent) for extent in array.extents]
@@ -67,6 +70,9 @@ class FlatIterator(CountedIterator):
 
     def copy(self) -> TracedArray:
         return flatten(self._array)
+
+    def array_(self) -> Any:
+        return apply_rule(np.ravel, self._array)
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> NoReturn:
         raise UnsupportedError("Using .flat as an array is not supported.", "Use .ravel().")
@@ -100,6 +106,14 @@ class FlatIterator(CountedIterator):
             array[_unravelled(flat, array.extents)] = as_array(values)
         else:
             line[key] = as_array(values)
+
+
+def _comparison(relation: Any) -> Any:
+    return lambda flat, other: relation(flat.array_(), other)
+
+
+for _name in ("__lt__", "__le__", "__gt__", "__ge__", "__eq__", "__ne__"):
+    setattr(FlatIterator, _name, _comparison(getattr(operator, _name)))
 
 
 def _cycled(items: TracedArray, shape: Sequence[Index]) -> Any:
