@@ -81,6 +81,19 @@ ARM64_TESTS ?= tests/runtime --ignore tests/runtime/test_loading.py \
 check-arm64:
 	tools/check_arm64.sh .venv-arm64 --quiet --numprocesses auto $(ARM64_TESTS)
 
+# The libraries are large, so they have an environment of their own. Pass options as ARGS="...".
+LIBRARIES_ENV ?= .venv-libraries
+
+$(LIBRARIES_ENV)/installed: pyproject.toml
+	test -x $(LIBRARIES_ENV)/bin/python || $(PYTHON) -m venv $(LIBRARIES_ENV)
+	$(LIBRARIES_ENV)/bin/pip install --quiet --editable . \
+		astropy librosa pynndescent quantecon scikit-image scikit-learn
+	touch $@
+
+.PHONY: check-libraries
+check-libraries: $(LIBRARIES_ENV)/installed
+	$(LIBRARIES_ENV)/bin/python tools/check_libraries.py $(ARGS)
+
 .PHONY: fuzz-loops
 fuzz-loops: setup
 	LOOP_PROGRAMS=2000 $(BIN)/pytest --quiet --numprocesses auto tests/frontend/control/test_generated.py

@@ -12,6 +12,8 @@ from typing import Any
 class _ThisThread:
     """In a filter's place for a pattern, this matches every message of the thread that made it."""
 
+    pattern = ""  # for a package that copies the filters to its workers
+
     def __init__(self) -> None:
         self._thread = threading.get_ident()
 

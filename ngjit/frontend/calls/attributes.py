@@ -5,8 +5,9 @@ from __future__ import annotations
 import enum
 import functools
 import operator
+import sys
 import types
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -88,10 +89,31 @@ def get_attribute(owner: Any, name: str, reader: Reader | None = None) -> Any:
     return value
 
 
+class _Modules:
+    """`sys.modules`, which packages ask about others. A copy would go stale at every import."""
+
+    def get(self, name: str, default: Any = None) -> Any:
+        module = Place(sys.modules, held(sys.modules, "sys.modules"), name).read()
+        return default if module is MISSING else module
+
+    def __contains__(self, name: str) -> bool:
+        return self.get(name, MISSING) is not MISSING
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self:
+            raise KeyError(name)
+        return self.get(name)
+
+    def __iter__(self) -> NoReturn:
+        raise UnsupportedError("A loop over sys.modules cannot be compiled.")
+
+
 def _module_attribute(module: types.ModuleType, name: str, reader: Reader | None) -> Any:
     place = global_place(vars(module), name)
     if place.is_written:
         return place.read()
+    if module is sys and name == "modules" and current_inputs().graph.followed_packages:
+        return _Modules()
     if package_of(module) in _UNCHANGING_PACKAGES or hasattr(types.ModuleType, name):
         return getattr(module, name, MISSING)
     # The module's `__getattr__` may serve what is not among its globals.

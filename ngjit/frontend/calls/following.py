@@ -7,10 +7,12 @@ from __future__ import annotations
 
 import functools
 import inspect
+import itertools
 import sys
 import types
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from importlib.machinery import EXTENSION_SUFFIXES
 from typing import Any
 
 from ngjit.errors import UnsupportedError
@@ -21,14 +23,17 @@ from ngjit.frontend.recording.constants import NeedsConstant
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.history import Retrace
 
-# Bytecode that leaves no operations is validation. Rewriting this much takes a fifth of a second.
-MAX_IDLE_BYTES = 20_000
+# A package with extension modules has its slow parts in them, and is fast as a host call. So its
+# code is followed only this far, which takes about a tenth of a second.
+MAX_BYTES, MAX_OPERATIONS = 9_000, 200
+# One in pure Python has only the compiler to make it fast. It is given up for bytecode that leaves
+# next to no operations, which is validation.
+MAX_IDLE_BYTES = 25_000
 BYTES_PER_OPERATION = 100  # several times what code that computes has
-# SciPy is fast as a host call, so its code is followed only if it is this short.
-MAX_NUMERIC_BYTES, MAX_NUMERIC_OPERATIONS = 9_000, 200
+MAX_SCANNED = 12  # functions, nearest first, in the search for an extension module
 MAX_FAILURES = 2  # each costs a trace, so after these the rest of a package is not tried
 
-_FOLLOWED_NUMERIC = ("scipy", "numpy.polynomial")
+_FOLLOWED_NUMERIC = ("scipy", "numpy.polynomial", "numpy.asarray_chkfinite")
 CACHED_FUNCTION = type(functools.cache(len))
 
 
@@ -44,6 +49,11 @@ class _Visit:
     first_operation: int
     is_patient: bool
     codes: set[types.CodeType] = field(default_factory=set)
+
+    @functools.cached_property
+    def has_extensions(self) -> bool:
+        modules = list(sys.modules.items())
+        return any(_is_extension(x) for name, x in modules if name.startswith(f"{self.package}."))
 
 
 class _Visits(list[_Visit]):
@@ -86,11 +96,18 @@ def _looks_short(function: Any) -> bool:
     """Judging by the names in it, is it little code, with no extension module behind it?"""
     if not is_listed(function, _FOLLOWED_NUMERIC) or hasattr(function, "__wrapped__"):
         return False
-    helpers = [each for each in _named_by(function) if package_of(each) == package_of(function)]
-    near = {function, *(x for x in helpers if isinstance(x, types.FunctionType))}
-    named = (x for each in near for x in _named_by(each) if package_of(x) == package_of(function))
-    is_short = sum(len(each.__code__.co_code) for each in near) <= MAX_NUMERIC_BYTES
-    return is_short and not (package_of(function) == "scipy" and any(map(_is_extension, named)))
+    package, reached = package_of(function), [function]
+    for each in itertools.islice(reached, MAX_SCANNED):
+        named = [x for x in _named_by(each) if package_of(x) == package and not _is_plumbing(x)]
+        if package == "scipy" and any(map(_is_extension, named)):
+            return False
+        reached += {x: 0 for x in named if type(x) is types.FunctionType and x not in reached}
+    return len(function.__code__.co_code) <= MAX_BYTES
+
+
+def _is_plumbing(value: Any) -> bool:
+    """SciPy's helpers for other kinds of array name much that NumPy's arrays never reach."""
+    return str(getattr(value, "__module__", "")).startswith("scipy._lib")
 
 
 def _named_by(function: types.FunctionType) -> Iterator[Any]:
@@ -103,7 +120,7 @@ def _named_by(function: types.FunctionType) -> Iterator[Any]:
 
 def _is_extension(value: Any) -> bool:
     if isinstance(value, types.ModuleType):
-        return not str(getattr(value, "__file__", ".py")).endswith(".py")
+        return str(vars(value).get("__file__")).endswith(tuple(EXTENSION_SUFFIXES))
     is_python = isinstance(value, types.FunctionType | CACHED_FUNCTION)
     return inspect.isroutine(value) and not is_python
 
@@ -161,8 +178,8 @@ def note_call(function: types.FunctionType) -> None:
 def _require_budget(visit: _Visit) -> None:
     size = sum(len(code.co_code) for code in visit.codes)
     operations = current_graph().operation_count - visit.first_operation
-    if visit.package in NUMERIC_PACKAGES:
-        fits = size <= MAX_NUMERIC_BYTES and operations <= MAX_NUMERIC_OPERATIONS
+    if visit.has_extensions:
+        fits = size <= MAX_BYTES and operations <= MAX_OPERATIONS
     else:
         fits = size <= MAX_IDLE_BYTES + operations * BYTES_PER_OPERATION
     if not (fits or visit.is_patient):
@@ -174,4 +191,4 @@ def note_host_call(function: Any, package: str) -> None:
     for visit in current_graph().own(_Visits):
         is_python = isinstance(getattr(function, "__func__", function), types.FunctionType)
         if visit.package in NUMERIC_PACKAGES or (package == visit.package and not is_python):
-            raise UnsupportedError("This package's function is better called as a whole.")
+            raise UnsupportedError(f"It makes a host call of {function!r}, so it is one itself.")

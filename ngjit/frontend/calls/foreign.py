@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ngjit.frontend.calls import libraries, rereads
+from ngjit.frontend.outside.effects import module_of_class
 from ngjit.frontend.outside.proxies import real_of
 from ngjit.frontend.outside.purity import NUMERIC_PACKAGES
 from ngjit.frontend.outside.reach import is_library_object
@@ -28,7 +29,7 @@ class Member:
     """A method or an attribute of a class, as a function of that class's library."""
 
     def __init__(self, type_: type, name: str, is_method: bool) -> None:
-        self.__module__, self.__name__ = type_.__module__, name
+        self.__module__, self.__name__ = module_of_class(type_), name
         self.__qualname__, self.is_method = f"{type_.__name__}.{name}", is_method
 
     def __call__(self, owner: Any, /, *args: Any, **kwargs: Any) -> Any:

@@ -63,7 +63,7 @@ class _Variables(_Accessor):
         function, reader = _state(self)
         if is_tracing() and not is_algorithm(function):
             return read_variable(function, name, reader)
-        if cell := _cells(function).get(name):
+        if cell := cells_of(function).get(name):
             return cell.cell_contents
         namespace = function.__globals__
         return namespace[name] if name in namespace else eval(name, namespace)
@@ -72,14 +72,20 @@ class _Variables(_Accessor):
         function = _state(self)[0]
         if is_tracing():
             variable_place(function, name).write(value)
-        elif cell := _cells(function).get(name):
+        elif cell := cells_of(function).get(name):
             cell.cell_contents = value
         else:
             function.__globals__[name] = value
 
 
-def _cells(function: types.FunctionType) -> dict[str, types.CellType]:
+def cells_of(function: types.FunctionType) -> dict[str, types.CellType]:
     return dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+
+
+def variables_read_through(hook: types.CellType) -> types.FunctionType:
+    """The function whose globals and closure variables this hook reads."""
+    function: types.FunctionType = _state(hook.cell_contents)[0]
+    return function
 
 
 def _dot(owner: Any, reader: Reader | None = None) -> Any:
@@ -125,7 +131,7 @@ def hooked_copy(function: types.FunctionType) -> types.FunctionType | None:
     code = rewritten_code(function)
     if code is None:
         return None
-    cells = _SHARED_CELLS | _cells(function)
+    cells = _SHARED_CELLS | cells_of(function)
     cells[hook_variable("control")] = types.CellType(current_graph().part(ControlHooks))
     cells[hook_variable("names")] = types.CellType(_Variables(function))
     cells[hook_variable("unread")] = types.CellType(_Variables(function, lift_lazily))

@@ -29,7 +29,7 @@ from ngjit.frontend.outside.purity import NUMERIC_PACKAGES, is_pure
 from ngjit.frontend.outside.reach import is_array_like, is_library_object, is_shared
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.history import Retrace
-from ngjit.frontend.recording.registry import FUNCTIONS, NO_RULE
+from ngjit.frontend.recording.registry import CALLBACK, FUNCTIONS, NO_RULE
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.traced import HostObject, RunTimeObject
@@ -47,15 +47,33 @@ def call_without_rule(function: Any, args: tuple[Any, ...], kwargs: dict[str, An
         if package not in NUMERIC_PACKAGES and not is_third_party(type(owner)):
             raise unfollowable(f"Calling {type(owner).__name__}.{function.__name__}")
     elif is_within and type(function) is following.CACHED_FUNCTION:
-        return dispatch.call(function.__wrapped__, *args, **kwargs)
+        return _call_now(function, args, kwargs)  # its package takes it to be pure
     elif is_pure(function, kwargs) and not (is_within and _is_local(function)):
         # Python's own functions reach an object only through its stand-in's operators.
         looks_inside = package in NUMERIC_PACKAGES or package == "copy"
+        if package in NUMERIC_PACKAGES and any(map(_reads_data, leaves((args, kwargs)))):
+            return FUNCTIONS[NO_RULE](function, *args, **kwargs)
         if not (looks_inside and any(map(_may_change, leaves((args, kwargs))))):
             return _call_now(function, args, kwargs)
     elif is_within or package not in NUMERIC_PACKAGES:
         return follow_or_call(function, args, kwargs)
     return FUNCTIONS[NO_RULE](function, *args, **kwargs)
+
+
+def _reads_data(callback: Any) -> bool:
+    """Does this function use what only a run of the program can know?"""
+    if not is_user_function(callback):
+        return False
+    inputs = current_inputs()
+    try:
+        used = leaves(FUNCTIONS[CALLBACK](callback, lambda value: value))
+    except UnsupportedError:
+        return False
+    return any(
+        isinstance(x, TracedArray | HostObject)
+        or (isinstance(x, TracedScalar) and not inputs.source_of_number(x))
+        for x in used
+    )
 
 
 def _is_local(function: Any) -> bool:
@@ -66,10 +84,8 @@ def follow_or_call(
     function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], is_patient: bool = False
 ) -> Any:
     """Trace a package's Python code as if it were the user's, or else make a host call."""
-    is_numeric = package_of(function) in NUMERIC_PACKAGES
-    has_objects = any(
-        is_hosted(x) or (is_numeric and _has_state(x)) for x in leaves((args, kwargs))
-    )
+    is_numeric, given = package_of(function) in NUMERIC_PACKAGES, leaves((args, kwargs))
+    has_objects = any(is_hosted(x) or (is_numeric and _has_state(x)) for x in given)
     makes_array_like = isinstance(function, type) and is_array_like(function)
     if following.can_follow(function) and not (has_objects or makes_array_like):
         trace = functools.partial(_trace, function, args, kwargs)

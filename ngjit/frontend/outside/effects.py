@@ -43,7 +43,15 @@ def owner_of(function: Any) -> Any:
     """The object that a method is bound to, or None."""
     is_method = isinstance(function, types.MethodType | types.BuiltinMethodType)
     owner = function.__self__ if is_method else None
-    return None if isinstance(owner, types.ModuleType) else owner
+    # An extension's plain function is bound to its module, or to a record of itself.
+    is_record = type(owner).__name__.startswith(("pybind11_", "PyCapsule"))
+    return None if is_record or isinstance(owner, types.ModuleType) else owner
+
+
+def module_of_class(class_: type) -> str:
+    """An extension's type that does not name its module passes for a built-in."""
+    is_unnamed = class_.__module__ == "builtins" and not _is_built_in(class_.__name__)
+    return "extension" if is_unnamed else str(class_.__module__)
 
 
 def qualified_name(function: Any) -> str:

@@ -45,6 +45,7 @@ from ngjit.contract.signature import (
     path_of,
 )
 from ngjit.errors import UnsupportedError
+from ngjit.frontend.outside.effects import owner_of
 from ngjit.frontend.outside.exact_values import (
     decimal_context_guard,
     is_numpy_scalar,
@@ -372,7 +373,7 @@ class Inputs:
             return functools.partial(part("func"), *part("args"), **part("keywords"))
         if isinstance(value, types.MethodType):
             return types.MethodType(part("__func__"), part("__self__"))
-        if value.__self__ is None or isinstance(value.__self__, types.ModuleType):
+        if owner_of(value) is None:
             return self._constant(Is(source, value))
         return getattr(part("__self__"), part("__name__"))
 

@@ -12,6 +12,7 @@ import types
 from typing import Any
 
 from ngjit.errors import decorated_packages, installed_prefixes, is_algorithm_file
+from ngjit.frontend.outside.effects import module_of_class
 from ngjit.frontend.recording.graph import current_graph
 
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8  # CPython's Py_TPFLAGS_*
@@ -85,6 +86,8 @@ def is_user_class(class_: Any) -> bool:
 
 def is_third_party(class_: type) -> bool:
     """Does the class belong to an installed package, other than Python's own?"""
+    if module_of_class(class_) == "extension":
+        return True
     module = sys.modules.get(class_.__module__)
     is_installed = str(getattr(module, "__file__", "")).startswith(installed_prefixes())
     return is_installed and package_of(class_) not in sys.stdlib_module_names

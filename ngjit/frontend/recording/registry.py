@@ -21,6 +21,7 @@ ENTER = "enter"  # rule(manager), giving what `__enter__` returns and a function
 MANAGED = "managed"  # rule(manager), giving the context manager that traces a `with` on it
 HOST_OBJECT = "host object"  # rule(object, source), giving the stand-in of an outside one
 CAUGHT = "caught"  # rule(), giving the recipe of the exception that a host call has just raised
+CALLBACK = "callback"  # rule(function, send), giving a recipe for one that a host call can run
 ITERATE = "iterate"  # rule(object), for a loop over one that a host call made
 COPY_OUT = "copy out"  # rule(array), giving the `Result` of an array that has no largest size
 

@@ -34,6 +34,7 @@ from ngjit.rules.common.subscripts import subarray
 from ngjit.rules.creation.arrays import require_plain
 from ngjit.rules.creation.grids import indices
 from ngjit.rules.elementwise.conversions import item as python_item
+from ngjit.rules.higher_order.generalised import apply_with_signature
 from ngjit.rules.higher_order.user_bodies import call_body, map_items, number_returned
 
 MAKES_ARRAYS.update((np.vectorize.__call__, np.fromfunction))
@@ -51,10 +52,6 @@ def fromfunction(
 def vectorized(vectorize: Any, /, *args: Any, **kwargs: Any) -> Any:
     if not callable(vectorize.pyfunc):  # `np.vectorize(otypes=...)`, being applied as a decorator
         return vectorize(*args, **kwargs)
-    if vectorize.signature is not None:
-        raise UnsupportedError(
-            "np.vectorize does not support signature=.", "Write a for loop over the outer axes."
-        )
     given: dict[Any, Any] = {**dict(enumerate(args)), **kwargs}
     mapped = [key for key in given if key not in vectorize.excluded]
     if not mapped:
@@ -66,6 +63,9 @@ def vectorized(vectorize: Any, /, *args: Any, **kwargs: Any) -> Any:
         result = call_body(vectorize.pyfunc, *positional, **arguments)
         return result if isinstance(result, tuple) else (result,)
 
+    if vectorize.signature is not None:
+        operands = [given[key] for key in mapped]
+        return apply_with_signature(apply, operands, vectorize.signature, vectorize.otypes)
     values = [as_value(given[key]) for key in mapped]
 
     def mapped_to(dtypes: Sequence[DType]) -> Any:

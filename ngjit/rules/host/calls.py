@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import functools
 import inspect
+import types
 import warnings
 from collections.abc import MutableMapping, MutableSequence, MutableSet
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ngjit.contract.signature import Satisfies
+from ngjit.contract.signature import Compiled, Satisfies
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.calls.following import note_host_call
 from ngjit.frontend.calls.foreign import Member, is_changing, note_change
@@ -20,7 +21,7 @@ from ngjit.frontend.control.messages import Deferred, deferred, is_pending
 from ngjit.frontend.control.sequences import TracedRange
 from ngjit.frontend.outside.effects import arguments_through, is_impure, is_random, owner_of
 from ngjit.frontend.outside.inputs import MAX_NESTING, current_inputs
-from ngjit.frontend.outside.provenance import is_record
+from ngjit.frontend.outside.provenance import is_record, is_user_function
 from ngjit.frontend.outside.proxies import Instance, unexposed
 from ngjit.frontend.outside.purity import is_pure, is_singleton
 from ngjit.frontend.outside.reach import has_layout, is_array_like, is_library_object, layout_of
@@ -44,6 +45,7 @@ from ngjit.ir.casts import parts
 from ngjit.ir.index import upper_bound
 from ngjit.ir.linear import product
 from ngjit.rules.host import catalog, draws
+from ngjit.rules.host.callbacks import callback
 from ngjit.rules.host.catalog import GENERATOR_TYPES
 from ngjit.rules.host.delivery import emit_host_call, emit_sampling
 from ngjit.rules.host.forecast import USE_HOST_CALL, NoTrialError, forecast
@@ -52,6 +54,7 @@ from ngjit.rules.host.made import MadeObject, is_labelled
 from ngjit.rules.host.objects import Located, located, sendable, snapshot
 from ngjit.rules.host.parts import Fixed, Made, Scalar, UnholdableError
 from ngjit.rules.host.probing import Request, model_of
+from ngjit.rules.host.recipes import Recipe, call_with_recipes
 from ngjit.rules.host.surprises import Site
 from ngjit.rules.linalg import sparse
 from ngjit.rules.random.dispatch import compiled_draw
@@ -118,7 +121,7 @@ def _forecast_at(site: Site, request: Request) -> Any:
         request.sample = site.sample(request)
     traced = {at for at, leaf in enumerate(request.leaves) if isinstance(leaf, Traced)}
     is_whole = traced <= request.sample.keys()
-    is_costly = catalog.is_third_party_function(function) or any(
+    is_costly = request.is_unlisted or any(
         upper_bound(product(array.extents)) > MAX_ITEMS_OF_SEVERAL_TRIALS
         for array in request.arrays
     )
@@ -153,8 +156,8 @@ def _emit(site: Site, request: Request, expected: Any, function: Any) -> Any:
         or any(getattr(each, "is_outside_", True) for each in request.changed)
     )
     request.is_given_copies = bool(request.changed) or catalog.may_keep_arguments(function)
-    if _Text in types_in((request.args, request.kwargs), MAX_NESTING):
-        request.function = functools.partial(_call_with_texts, request.function)
+    if Recipe in types_in((request.args, request.kwargs), MAX_NESTING):
+        request.function = functools.partial(call_with_recipes, request.function)
     # Trials may misjudge other sizes, which matters unless the call can start again.
     guessed = [] if request.is_known else list(filter(sizes.is_formula, request.extents))
     if any(isinstance(x, Made) and not is_array_like(type(x.model)) for x in leaves(expected)):
@@ -190,7 +193,8 @@ def _only_looks_up(function: Any, request: Request) -> bool:
         or (isinstance(leaf, Located) and is_changing(leaf.model))
         for leaf in request.leaves
     )
-    return not (has_effects or is_late or request.changed)
+    has_recipes = Recipe in types_in((request.args, request.kwargs), MAX_NESTING)
+    return not (has_effects or is_late or has_recipes or request.changed)
 
 
 def _account_for_objects(request: Request, expected: Any) -> None:
@@ -216,29 +220,6 @@ def _account_for_objects(request: Request, expected: Any) -> None:
             inputs.guard(Satisfies(leaf.source, test))
 
 
-def _call_with_texts(function: Any, /, *args: Any, **kwargs: Any) -> Any:
-    return function(*map(_rendered, args), **_rendered(kwargs))
-
-
-class _Text(NamedTuple):
-    """A deferred text, as a container whose traced values cross over like any others."""
-
-    function: Any
-    args: tuple[Any, ...]
-    kwargs: dict[str, Any]
-
-
-def _rendered(value: Any) -> Any:
-    if type(value) is _Text:
-        return value.function(*_rendered(value.args), **_rendered(value.kwargs))
-    if type(value) is dict:
-        return {key: _rendered(each) for key, each in value.items()}
-    if type(value) in (tuple, list):
-        return type(value)(map(_rendered, value))
-    is_named = isinstance(value, tuple) and hasattr(value, "_make")
-    return value._make(map(_rendered, value)) if is_named else value
-
-
 def _real_arm(*arms: tuple[bool, Any]) -> Any:
     return next(value for is_real, value in arms if is_real)
 
@@ -261,6 +242,8 @@ def _request(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Re
         )
     args, kwargs = map_leaves(functools.partial(_argument, function), (args, kwargs))
     request = Request(function, args, kwargs, targets)
+    request.is_unlisted = catalog.is_third_party_function(function)
+    current_inputs().arrays.flags_matter |= request.is_unlisted
     if any(name.startswith("overwrite") and value for name, value in kwargs.items()):
         request.written += [array for array in request.arrays if array.writeable]
     return request
@@ -285,7 +268,7 @@ def _argument(function: Any, leaf: Any) -> Any:
         leaf = deferred(leaf)
     if isinstance(leaf, Deferred):
         operands = map_leaves(functools.partial(_argument, function), (leaf.args, leaf.kwargs))
-        return _Text(leaf.function, *operands)
+        return Recipe(leaf.function, *operands)
     if type(leaf) is Variant:  # it is only shown, so the host can pick the real arm
         arms = arms_of(leaf)
         has_arrays = any(isinstance(x, np.ndarray) for x in leaves(possible_values(leaf)))
@@ -310,6 +293,8 @@ def _argument(function: Any, leaf: Any) -> Any:
     if issubclass(type(leaf), Instance):
         raise unfollowable(f"{catalog.describe(function)}, given a {leaf.__class__.__name__},")
     leaf = unexposed(leaf)
+    if is_user_function(leaf) or isinstance(leaf, Compiled | functools.partial):
+        return callback(leaf, functools.partial(_argument, function))
     if callable(leaf) and not (inspect.isclass(leaf) or _is_pure_library_function(leaf)):
         raise UnsupportedError(
             f"{catalog.describe(function)} would call back into {catalog.describe(leaf)}, which "
@@ -336,4 +321,8 @@ def _is_constant(function: Any, scalar: TracedScalar) -> bool:
 
 
 def _is_pure_library_function(function: Any) -> bool:
-    return catalog.is_library_function(function) and is_pure(function)
+    is_built_in = catalog.module_of(function) in ("builtins", "_operator")
+    if type(function) is types.FunctionType and catalog.is_third_party_function(function):
+        return True  # as far as its own trials would take it to be
+    is_theirs = is_built_in or catalog.is_library_function(function)
+    return is_theirs and is_pure(function) and not isinstance(owner_of(function), _MUTABLE)

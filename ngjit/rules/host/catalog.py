@@ -15,7 +15,14 @@ from typing import Any
 import numpy as np
 
 from ngjit.frontend.calls.foreign import Member
-from ngjit.frontend.outside.effects import FILE_FUNCTIONS, is_impure, is_listed, is_random, owner_of
+from ngjit.frontend.outside.effects import (
+    FILE_FUNCTIONS,
+    is_impure,
+    is_listed,
+    is_random,
+    module_of_class,
+    owner_of,
+)
 from ngjit.frontend.outside.purity import NUMERIC_PACKAGES, is_pure
 from ngjit.frontend.recording.graph import current_graph
 
@@ -110,6 +117,8 @@ def module_of(function: Any) -> str:
         return "numpy"
     class_ = owner if isinstance(owner, type) else type(owner)
     home = getattr(function, "__objclass__", function) if owner is None else class_
+    if isinstance(home, type):
+        return module_of_class(home)
     return getattr(home, "__module__", None) or ""
 
 

@@ -34,7 +34,7 @@ from ngjit.trees import leaves, leaves_like, map_leaves, with_leaves
 
 def _reader(leaf: Any, request: Request, words: Words) -> Reader:
     if isinstance(leaf, TracedArray):
-        return words.array(leaf, request.writes(leaf))
+        return words.array(leaf, request.may_write(leaf))
     if isinstance(leaf, TracedScalar):
         return words.scalar(leaf)
     if type(leaf) is MadeObject:
@@ -84,7 +84,7 @@ def emit_host_call(
     receivers = [receiver for group in groups for receiver in group]
     for array in request.written:
         array.prepare_write("output array")
-    written = [array.buffer for array in request.written]
+    written = [array.buffer for array in request.arrays if request.may_write(array)]
     words = Words(written + [buffer for receiver in receivers for buffer in receiver.written])
     readers = [_reader(leaf, request, words) for leaf in request.leaves]
     originals = _originals(request, trees, words)

@@ -29,6 +29,7 @@ from ngjit.rules.host import catalog
 from ngjit.rules.host.isolation import Effects, isolated, without_writing_files
 from ngjit.rules.host.made import MadeObject
 from ngjit.rules.host.objects import Located, spare_of
+from ngjit.rules.host.recipes import call_with_recipes
 from ngjit.trees import leaves, leaves_like, with_leaves
 
 Sizes: TypeAlias = dict[Index, int]
@@ -84,6 +85,7 @@ class Request:
     sample: dict[int, Any] = field(default_factory=dict)  # real values of leaves, by position
     is_sample_enough: bool = False  # other data may surprise, which then costs only a compilation
     is_given_copies: bool = False  # it may keep its arrays, whose buffers die with the call
+    is_unlisted: bool = False  # see `catalog.is_third_party_function`
     is_known: bool = False  # its result's type and shape do not rest on a guess
     is_repeatable: bool = False  # see `HostCall`
     may_raise: bool = True
@@ -114,6 +116,10 @@ class Request:
     def is_size(self, leaf: Any) -> bool:
         is_integer = isinstance(leaf, TracedScalar) and leaf.dtype.kind in "iu"
         return is_integer and not catalog.is_elementwise(self.function)
+
+    def may_write(self, array: TracedArray) -> bool:
+        """Another package gets its arrays as they are: it may reject or copy a read-only one."""
+        return self.writes(array) or (self.is_unlisted and array.writeable)
 
     def writes(self, array: TracedArray) -> bool:
         return any(array is each for each in self.written)
@@ -147,7 +153,6 @@ class Prober:
         # Shortened axes stay longer than every number that they could be compared with.
         self._floor = max([2, *options, *short]) + 1
         self.long_axes = [n for n in fixed if n > max(LONG_AXIS, 4 * self._floor)]
-        self._is_unlisted = catalog.is_third_party_function(request.function)
         self._landmarks = sorted({*options, *fixed})
 
     def trials(self, shorten: bool, vary_data: bool = True) -> list[Trial]:
@@ -221,12 +226,12 @@ class Prober:
             values = list(self._stand_ins(sizes, filling, true_strides, sample or {}, copies))
         pairs = list(zip(values, request.leaves, strict=True))
         watched = [(value, leaf) for value, leaf in pairs if self._may_change(leaf)]
-        files = without_writing_files() if self._is_unlisted else contextlib.nullcontext()
+        files = without_writing_files() if request.is_unlisted else contextlib.nullcontext()
         try:
             with isolated(request.effects), not_tracing(), files:
                 before = [_state(value) for value, _ in watched]
                 args, kwargs = with_leaves((request.args, request.kwargs), values)
-                result = request.function(*args, **kwargs)
+                result = call_with_recipes(request.function, *args, **kwargs)
         except Exception as error:
             self.errors.append(error)
             return None
@@ -280,8 +285,7 @@ class Prober:
                     items = items * (1 + 0.5j)  # a result may be real unless its arguments are not
                 known = sample[at] if at in sample else if_known(leaf)  # as coefficients may be
                 array[...] = items if known is leaf or known.shape != array.shape else known
-                may_write = self._is_unlisted and leaf.writeable
-                array.flags.writeable = may_write or self.request.writes(leaf)
+                array.flags.writeable = self.request.may_write(leaf)
                 yield array
             elif at in sample and isinstance(leaf, TracedScalar):
                 yield sample[at]

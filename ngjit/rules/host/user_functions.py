@@ -12,7 +12,7 @@ import numpy as np
 
 from ngjit import op_arguments, ops
 from ngjit.errors import UnsupportedError
-from ngjit.frontend.calls.hooks import is_hooked
+from ngjit.frontend.calls.hooks import cells_of, is_hooked
 from ngjit.frontend.outside.effects import owner_of
 from ngjit.frontend.outside.inputs import contents_of, current_inputs
 from ngjit.frontend.outside.places import Unread
@@ -97,13 +97,9 @@ def _is_local_function(value: Any) -> bool:
     return type(value) is types.FunctionType and is_hooked(value)
 
 
-def _cells(function: types.FunctionType) -> dict[str, types.CellType]:
-    return dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
-
-
 def _variables(function: types.FunctionType) -> list[str]:
     """The user's own variables that a rewritten function closes over."""
-    return [name for name in _cells(function) if not name.startswith("__ngjit")]
+    return [name for name in cells_of(function) if not name.startswith("__ngjit")]
 
 
 def _disassembled(fn: Any) -> tuple[Callable[..., Any], list[Any]]:
@@ -119,7 +115,7 @@ def _disassembled(fn: Any) -> tuple[Callable[..., Any], list[Any]]:
         return getattr, [owner, fn.__name__]
     if not _is_local_function(fn):
         return lambda function: function, [fn]
-    names, cells = _variables(fn), _cells(fn)
+    names, cells = _variables(fn), cells_of(fn)
     hooks = {name: cell for name, cell in cells.items() if name not in names}
     rebuild = functools.partial(_rebuilt_closure, fn.__code__, fn.__globals__, hooks, names)
     return rebuild, [fn.__defaults__, fn.__kwdefaults__, *(cells[n].cell_contents for n in names)]

@@ -4,8 +4,6 @@ import numpy as np
 import pytest
 from oracle import check
 
-from ngjit import UnsupportedError, ngjit
-
 X = np.random.default_rng(0).normal(size=(3, 5))
 
 
@@ -48,11 +46,6 @@ def test_vectorize_raises_as_numpy_does(call, error):
 
 def test_vectorize_makes_numpys_extra_first_call():
     check(lambda x, rng: np.vectorize(lambda a: a + rng.random())(x), X, np.random.default_rng(0))
-
-
-def test_vectorize_refuses_a_signature():
-    with pytest.raises(UnsupportedError, match="signature"):
-        ngjit(lambda x: np.vectorize(np.sum, signature="(n)->()")(x))(X)
 
 
 def test_fromfunction_is_computed_from_indices():
