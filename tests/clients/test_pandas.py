@@ -101,6 +101,15 @@ def test_pandas_applies_compiled_functions():
         assert compiled.cache_info().misses == programs
 
 
+def test_a_compiled_function_hands_pandas_its_own_functions():
+    def f(frame, scale):
+        sums = frame.groupby("key")["size"].apply(lambda group: (group * scale).sum())
+        rolled = frame["price"].rolling(3).apply(lambda w: w[-1] - scale * w[0], raw=True)
+        return sums.to_numpy() + 1, rolled, frame.apply(np.max)
+
+    agree(f, lambda: (table(), 2.0), lambda: (table(20), 3.0))
+
+
 def test_a_masked_array_keeps_its_mask():
     def f(m, x):
         hidden = np.ma.masked_less(x, 1.5)

@@ -23,8 +23,9 @@ from datetime import datetime
 import numpy as np
 import pytest
 from oracle import assert_same, check
-from scipy import fft, interpolate, optimize, signal, sparse, stats
+from scipy import fft, integrate, interpolate, optimize, signal, sparse, special, stats
 from scipy.cluster.vq import kmeans2
+from scipy.sparse.linalg import splu
 from scipy.spatial.transform import Rotation
 from scipy.stats import qmc
 
@@ -187,6 +188,15 @@ def package(tmp_path, monkeypatch):
         "            print('at', item)\n"
         "            yield item\n"
         "        print('done')\n"
+        "def tridiagonal(x):\n"
+        "    from scipy.linalg import lapack\n"
+        "    return lapack.dgtsv(x[1:], 4 * x, x[1:], x + 1)[3] * 2\n"
+        "def checked(x):\n"
+        "    return eval('x + 1')\n"
+        "def halved(x):\n"
+        "    return x / 2\n"
+        "def clear_if_writeable(x):\n"
+        "    eval('x.fill(0) if x.flags.writeable else None')\n"
         "def grow(items):\n"
         "    eval('items.append(1)')\n"
     )
@@ -454,3 +464,92 @@ def test_the_standard_library_reaches_outside_state_afresh():
         return [*results, f(X)]
 
     agree(scenario)
+
+
+def test_short_functions_of_scipy_and_numpy_polynomial_are_fused():
+    def f(x):
+        series = np.polynomial.chebyshev.chebval(x, [1.0, 2.0, 3.0])
+        return special.softmax(series * 2), integrate.trapezoid(series, x)
+
+    compiled = check(f, X, rtol=1e-13)
+    assert not compiled.explain(X).host_calls
+    importlib.import_module("tabnanny")  # which changes `sys.modules`
+    compiled(X)
+    assert compiled.cache_info().misses == 1
+    assert not ngjit(optimize.rosen).explain(X).host_calls
+    assert ngjit(signal.detrend).explain(X).host_calls == ["scipy.signal.detrend"]
+
+
+def test_one_function_of_a_package_is_given_up_and_the_rest_followed(package):
+    def f(x):
+        return package.tridiagonal(x) + package.checked(x * 2) + package.halved(x)
+
+    calls = check(f, X, rtol=1e-14).explain(X).host_calls
+    assert [name.rpartition(".")[2] for name in calls] == ["function dgtsv", "checked"]
+    check(package.checked, X)
+
+
+def test_a_package_that_works_in_place_only_if_it_can_still_does(package):
+    check(lambda x: package.clear_if_writeable(x[1:]), X)
+
+
+def test_what_packages_commonly_ask_of_an_array():
+    def f(x):
+        old = np.seterr(divide="ignore")
+        try:
+            x.unit = "m"
+        except AttributeError:
+            same = np.array(x, copy=np._CopyMode.IF_NEEDED) is x
+        finally:
+            np.seterr(**old)
+        shape = (2, 3) if sparse.issparse(x) or np.ma.isMaskedArray(x) else (3, 2)
+        grid = x.reshape(shape).T
+        return same, np.dot(grid.flat, x), x + grid.flat, grid.flat > 1.5
+
+    assert not check(f, X, rtol=1e-14).explain(X).host_calls
+    before = np.geterr()
+    with pytest.raises(UnsupportedError, match="Restore"):
+        ngjit(lambda: np.seterr(all="ignore"))()
+    assert np.geterr() == before
+
+
+def test_a_factorisation_solves_at_every_call():
+    matrix = sparse.csc_array(np.eye(6) + np.eye(6, k=1))
+    outside = splu(matrix)
+
+    def f(x):
+        return outside.solve(x), splu(sparse.csc_array(np.diag(x))).solve(x + 1)
+
+    assert_same(check(f, X)(2 * X), f(2 * X))
+
+
+def test_a_solver_calls_back_with_the_values_of_this_call():
+    def scenario(jit):
+        settings = {"power": 2}
+
+        def model(t, a, b):
+            return a * t ** settings["power"] + b
+
+        @jit
+        def f(x, level):
+            y = x * level
+            roots = optimize.fsolve(lambda v: v * v - y, np.ones(6))
+            root = optimize.fsolve(lambda v: v * v - level, 1.0)
+            return roots, root, optimize.curve_fit(model, x, y)[0].round(5)
+
+        first = f(X, 2.0), f(X + 1, 3.0)
+        settings["power"] = 3
+        return first, f(X, 2.0)
+
+    agree(scenario)
+
+
+def test_a_callback_with_an_effect_is_refused_and_the_effect_not_had():
+    log = []
+
+    def f(x):
+        return optimize.fsolve(lambda v: log.append(1) or v - x, x)
+
+    with pytest.raises(UnsupportedError, match="changes a variable or a container"):
+        ngjit(f)(X)
+    assert not log

@@ -32,7 +32,7 @@ from ngjit.frontend.recording.history import Retrace
 from ngjit.frontend.recording.registry import CALLBACK, FUNCTIONS, NO_RULE
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import TracedScalar
-from ngjit.frontend.values.traced import HostObject, RunTimeObject
+from ngjit.frontend.values.traced import HostObject, RunTimeObject, Traced
 from ngjit.frontend.values.variant import Variant, types_in
 from ngjit.ir.types import is_supported
 from ngjit.trees import leaves, map_leaves
@@ -64,16 +64,11 @@ def _reads_data(callback: Any) -> bool:
     """Does this function use what only a run of the program can know?"""
     if not is_user_function(callback):
         return False
-    inputs = current_inputs()
     try:
         used = leaves(FUNCTIONS[CALLBACK](callback, lambda value: value))
     except UnsupportedError:
         return False
-    return any(
-        isinstance(x, TracedArray | HostObject)
-        or (isinstance(x, TracedScalar) and not inputs.source_of_number(x))
-        for x in used
-    )
+    return any(isinstance(each, Traced | HostObject) for each in used)
 
 
 def _is_local(function: Any) -> bool:
@@ -155,6 +150,9 @@ def _call_now(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> A
         if read_by_callbacks and package_of(function) in NUMERIC_PACKAGES:
             graph.lessons.specialised.update(read_by_callbacks)  # it needs their real numbers
             raise Retrace from None
+        has_callbacks = any(map(is_user_function, leaves((args, kwargs))))
+        if has_callbacks and package_of(function) == "scipy":  # it may have met a stand-in
+            return FUNCTIONS[NO_RULE](function, *args, **kwargs)
         if isinstance(error, TypeError):
             _blame_stand_ins(function, args, kwargs)
         raise

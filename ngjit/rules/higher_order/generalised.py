@@ -61,7 +61,7 @@ def apply_with_signature(
         require_items(outer, "cannot call `vectorize` on size 0 inputs unless `otypes` is set")
     elif any(name not in lengths for core in gives for name in core):
         require_items(outer, "cannot call `vectorize` with new output dimensions on size 0 inputs")
-    dtypes = [require_supported(np.dtype(each)) for each in otypes or ()] or [None] * len(gives)
+    dtypes = [require_supported(np.dtype(x)) if x else None for x in otypes or [None] * len(gives)]
 
     anchor = producer(constant(0, BOOL).value)  # results are allocated here, once they have types
     with user_location(), _outer_loops(outer) as (position, counters):

@@ -23,8 +23,8 @@ from ngjit.frontend.outside.purity import NUMERIC_PACKAGES
 from ngjit.frontend.recording.registry import CALLBACK, rule
 from ngjit.frontend.source.nodes import HOOK_PREFIX
 from ngjit.frontend.source.rewriter import hook_variable
-from ngjit.rules.host.forecast import USE_HOST_CALL
 from ngjit.rules.host.recipes import Recipe
+from ngjit.rules.host.trials.forecast import USE_HOST_CALL
 from ngjit.trees import leaves, map_leaves
 
 _VARIABLE_HOOKS = (hook_variable("names"), hook_variable("unread"))

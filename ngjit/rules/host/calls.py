@@ -48,14 +48,14 @@ from ngjit.rules.host import catalog, draws
 from ngjit.rules.host.callbacks import callback
 from ngjit.rules.host.catalog import GENERATOR_TYPES
 from ngjit.rules.host.delivery import emit_host_call, emit_sampling
-from ngjit.rules.host.forecast import USE_HOST_CALL, NoTrialError, forecast
 from ngjit.rules.host.loans import release_views, renew_loans
 from ngjit.rules.host.made import MadeObject, is_labelled
 from ngjit.rules.host.objects import Located, located, sendable, snapshot
 from ngjit.rules.host.parts import Fixed, Made, Scalar, UnholdableError
-from ngjit.rules.host.probing import Request, model_of
 from ngjit.rules.host.recipes import Recipe, call_with_recipes
-from ngjit.rules.host.surprises import Site
+from ngjit.rules.host.trials.forecast import USE_HOST_CALL, NoTrialError, forecast
+from ngjit.rules.host.trials.probing import Request, model_of
+from ngjit.rules.host.trials.surprises import Site
 from ngjit.rules.linalg import sparse
 from ngjit.rules.random.dispatch import compiled_draw
 from ngjit.trees import leaves, map_leaves

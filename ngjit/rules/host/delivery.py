@@ -21,13 +21,13 @@ from ngjit.frontend.values.traced import Traced
 from ngjit.frontend.values.variant import Arm, on_each_arm, variant_of
 from ngjit.ir.scalar import Val
 from ngjit.rules.host.catalog import GENERATOR_TYPES
-from ngjit.rules.host.forecast import USE_HOST_CALL
 from ngjit.rules.host.made import MadeObject, address_of
 from ngjit.rules.host.objects import Located, generator_address
 from ngjit.rules.host.parts import Made, OneOf
-from ngjit.rules.host.probing import Request
 from ngjit.rules.host.receivers import Store, receiver_for
-from ngjit.rules.host.surprises import Site
+from ngjit.rules.host.trials.forecast import USE_HOST_CALL
+from ngjit.rules.host.trials.probing import Request
+from ngjit.rules.host.trials.surprises import Site
 from ngjit.rules.host.words import Reader, Words, constant_reader, write_word
 from ngjit.trees import leaves, leaves_like, map_leaves, with_leaves
 

@@ -16,9 +16,9 @@ from ngjit.frontend.control.loops import MAX_UNROLLED_OPERATIONS
 from ngjit.frontend.recording.graph import not_tracing
 from ngjit.frontend.recording.registry import ITERATE, rule
 from ngjit.rules.host.cells import fill_cell, new_cell
-from ngjit.rules.host.isolation import Effects, isolated
 from ngjit.rules.host.made import MadeObject
-from ngjit.rules.host.probing import spare
+from ngjit.rules.host.trials.isolation import Effects, isolated
+from ngjit.rules.host.trials.probing import spare
 from ngjit.rules.host.words import Words, object_in, read_word
 
 _END = object()

@@ -33,7 +33,7 @@ from ngjit.rules.host.parts import (
     Scalar,
     ViewOf,
 )
-from ngjit.rules.host.probing import Request
+from ngjit.rules.host.trials.probing import Request
 from ngjit.rules.host.words import Words, number_writer, object_in, read_word, write_word
 
 Results = dict[int, ir.Value]

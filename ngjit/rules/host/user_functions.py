@@ -25,7 +25,7 @@ from ngjit.rules.host import catalog
 from ngjit.rules.host.delivery import emit_host_call
 from ngjit.rules.host.objects import Located, sendable
 from ngjit.rules.host.parts import Fixed, Fresh, Part, Scalar
-from ngjit.rules.host.probing import Request
+from ngjit.rules.host.trials.probing import Request
 from ngjit.trees import leaves, map_leaves
 
 MAKES_ARRAYS.add(ops.host_call)

@@ -22,7 +22,7 @@ from ngjit.rules.common.layout import is_viewable
 from ngjit.rules.common.promotion import converted
 from ngjit.rules.host.delivery import emit_host_call
 from ngjit.rules.host.parts import Passed
-from ngjit.rules.host.probing import Request
+from ngjit.rules.host.trials.probing import Request
 from ngjit.rules.shape.views import expand_dims
 
 Axes = Sequence[int]

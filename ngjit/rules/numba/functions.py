@@ -25,10 +25,10 @@ from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar, is_number
 from ngjit.frontend.values.storage import constant_array, require_supported
 from ngjit.rules.common.layout import has_contiguous_flag, plain_order
 from ngjit.rules.host.delivery import emit_host_call
-from ngjit.rules.host.forecast import USE_HOST_CALL
 from ngjit.rules.host.objects import sendable
 from ngjit.rules.host.parts import Fixed, Found, Fresh, Passed, Scalar, ViewOf
-from ngjit.rules.host.probing import Request
+from ngjit.rules.host.trials.forecast import USE_HOST_CALL
+from ngjit.rules.host.trials.probing import Request
 from ngjit.rules.numba import native
 from ngjit.rules.numba.arithmetic import numbas_arithmetic
 from ngjit.rules.numba.bodies import Alias, Body, only_reads_lists, returned_alias, typed_body

@@ -20,9 +20,9 @@ from ngjit.frontend.values.storage import require_supported
 from ngjit.ir.linear import Index
 from ngjit.rules.common.promotion import stand_in, weak_type
 from ngjit.rules.host.delivery import emit_host_call
-from ngjit.rules.host.forecast import USE_HOST_CALL
 from ngjit.rules.host.parts import Fresh, Passed, Scalar
-from ngjit.rules.host.probing import Request
+from ngjit.rules.host.trials.forecast import USE_HOST_CALL
+from ngjit.rules.host.trials.probing import Request
 from ngjit.rules.numba import native
 from ngjit.trees import leaves
 

@@ -230,7 +230,7 @@ def test_explain_lists_host_calls_between_fused_kernels():
         (lambda x: x.resize(3), "size"),
         (lambda x: random.shuffle([1, 2]), "Python object"),
         (lambda x: np.nditer(x), "nditer"),
-        (lambda x: scipy.linalg.funm(np.outer(x, x), lambda v: v), "call back"),
+        (lambda x: scipy.linalg.funm(np.outer(x, x), lambda v: v * random.random()), "call back"),
         (lambda x: print(SimpleNamespace(x=x)), "holds an array"),
         (lambda x: np.poly1d(x[1:]), "sharing memory"),
     ],

@@ -7,7 +7,7 @@ import pytest
 from oracle import assert_same, check
 
 from ngjit import ngjit
-from ngjit.rules.host.probing import Prober
+from ngjit.rules.host.trials.probing import Prober
 
 la, fft = np.linalg, np.fft
 ITEMS = np.random.default_rng(0).uniform(0, 3, (3, 4, 4))

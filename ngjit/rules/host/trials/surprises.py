@@ -25,7 +25,7 @@ from ngjit.frontend.values.traced import Traced
 from ngjit.ir.operations import ancestors
 from ngjit.rules.host import catalog
 from ngjit.rules.host.parts import Fixed, Found, Fresh, Made, OneOf, Passed, Same, Scalar, part_for
-from ngjit.rules.host.probing import Request, model_of
+from ngjit.rules.host.trials.probing import Request, model_of
 from ngjit.trees import leaves, leaves_like, map_leaves, with_leaves
 
 MAX_SURPRISES = 8  # for one call; each costs a compilation

@@ -26,10 +26,10 @@ from ngjit.ir.types import kind
 from ngjit.ir.view import dense_strides
 from ngjit.rules.common.small_constants import if_known
 from ngjit.rules.host import catalog
-from ngjit.rules.host.isolation import Effects, isolated, without_writing_files
 from ngjit.rules.host.made import MadeObject
 from ngjit.rules.host.objects import Located, spare_of
 from ngjit.rules.host.recipes import call_with_recipes
+from ngjit.rules.host.trials.isolation import Effects, isolated, without_writing_files
 from ngjit.trees import leaves, leaves_like, with_leaves
 
 Sizes: TypeAlias = dict[Index, int]

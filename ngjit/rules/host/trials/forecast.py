@@ -22,7 +22,6 @@ from ngjit.ir.index import INT64_MAX, greatest, upper_bound
 from ngjit.ir.linear import product, values_in
 from ngjit.ir.types import is_supported
 from ngjit.rules.host import catalog
-from ngjit.rules.host.data_dependent import with_other_dtypes
 from ngjit.rules.host.made import is_labelled
 from ngjit.rules.host.parts import (
     Extent,
@@ -38,8 +37,9 @@ from ngjit.rules.host.parts import (
     ViewOf,
     part_for,
 )
-from ngjit.rules.host.probing import Prober, Request, Trial
 from ngjit.rules.host.shape_rules import written_forecast
+from ngjit.rules.host.trials.data_dependent import with_other_dtypes
+from ngjit.rules.host.trials.probing import Prober, Request, Trial
 from ngjit.trees import leaves, map_leaves, with_leaves
 
 MAX_RESULT_PARTS = 256  # each is a word or a buffer, and code to use it

@@ -15,7 +15,7 @@ from ngjit.quiet import warnings_ignored
 from ngjit.rules.common.promotion import stand_in
 from ngjit.rules.host import catalog
 from ngjit.rules.host.parts import Fresh, OneOf, Passed, Scalar, ViewOf
-from ngjit.rules.host.probing import Request
+from ngjit.rules.host.trials.probing import Request
 from ngjit.trees import leaves, map_leaves, with_leaves
 
 _EIGENVALUES = (np.linalg.eig, np.linalg.eigvals, np.roots, np.polynomial.polynomial.polyroots)

@@ -1,0 +1,1 @@
+"""Learning what a host call gives, by trying it out."""
