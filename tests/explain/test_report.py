@@ -35,13 +35,13 @@ class Page(HTMLParser):
 
 def ranks(x, scale, kind):
     shifted = x * scale + OFFSETS
-    ordered = np.sort(np.tanh(shifted), kind=kind)
+    ordered = np.partition(np.tanh(shifted), 9, kind=kind)
     return ordered - 1
 
 
 @pytest.fixture(scope="module")
 def report():
-    return ngjit(ranks).explain(np.ones((512, 512)), 2.0, "stable")
+    return ngjit(ranks).explain(np.ones((512, 512)), 2.0, "introselect")
 
 
 def test_kernels_name_the_lines_fused_into_them(report):
@@ -49,17 +49,19 @@ def test_kernels_name_the_lines_fused_into_them(report):
     lines = [sorted({each.line - first for each in kernel.lines}) for kernel in report.kernels]
     assert lines == [[1, 2], [3]]
     assert all(kernel.vector_width > 1 for kernel in report.kernels)
-    assert report.host_calls == ["np.sort"]
+    assert report.host_calls == ["np.partition"]
     assert 2 << 20 <= report.scratch_bytes <= 4 << 20
 
 
 def test_the_text_answers_in_the_users_terms(report):
     text = str(report)
     assert text == repr(report)
-    assert text.startswith("ranks(x: float64[512, 512], scale: float, kind='stable')\n2 kernels")
+    assert text.startswith(
+        "ranks(x: float64[512, 512], scale: float, kind='introselect')\n2 kernels"
+    )
     assert re.search(r"1\. loops over .*vectors of \d+; \d+ thread.*\n.*:\d+  shifted = x \*", text)
     assert re.search(r"Where fusion ends.*\n.+\n +test_report.py:\d+  ordered = ", text)
-    assert re.search(r"np.sort\n +test_report.py:\d+  ordered = ", text)
+    assert re.search(r"np.partition\n +test_report.py:\d+  ordered = ", text)
     assert re.search(r"MiB of scratch; NumPy would allocate about 8.0 MiB", text)
     assert re.search(r"Compile time: [\d.]+ ms\n  traced=[\d.]+, ", text)
 
@@ -153,11 +155,11 @@ def test_sizes():
 
 def test_a_loop_stands_among_the_array_kernels_in_program_order():
     def staged(x, out):
-        ordered = np.sort(np.exp(x))
+        ordered = np.partition(np.exp(x), 9)
         for i in range(len(x)):
             while out[i] < ordered[i]:
                 out[i] += 1
-        return np.sort(out) * 2
+        return np.partition(out, 9) * 2
 
     kernels = ngjit(staged).explain(np.ones(1 << 20), np.zeros(1 << 20)).kernels
     first = staged.__code__.co_firstlineno

@@ -80,6 +80,16 @@ def test_array_operations(tmp_path):
     check_exports(tmp_path, layer, *calls, rtol=1e-12)
 
 
+def test_sorting_and_solving_need_neither_numpy_nor_lapack(tmp_path):
+    def analyse(x, a):
+        ordered = np.sort(x, 0), np.argsort(x.ravel(), stable=True), np.median(x, 1)
+        return *ordered, np.histogram(x, 3, (0, 1))[0], np.linalg.solve(a, x[:, 0] > 0.5)
+
+    x = rng.choice([0.1, 0.4, 0.7, 0.9, np.nan], (20, 3))
+    calls = (x, rng.random((20, 20))), (x, np.zeros((20, 20)))
+    check_exports(tmp_path, analyse, *calls, rtol=1e-9)
+
+
 def test_large_programs_need_no_threads(tmp_path):
     def blur(image, w):
         smooth = (image[2:] + image[:-2] + image[1:-1]) / 3

@@ -390,7 +390,32 @@ add("gather", "np.interp($a, $table, $row)", kinds=ORDERED, **within("2 * larges
 add("gather", "np.bincount($bins, minlength=$extent)", ranks=(1,), is_final=True)
 _WEIGHTED = "summed(lambda each: np.bincount($bins, each($a)))"
 add("gather", "np.bincount($bins, $a)", kinds=REAL, ranks=(1,), tolerance=_WEIGHTED, is_final=True)
-add("gather", "np.sort($a, $axis)", "np.argsort($a, $axis, 'stable')", kinds="biu")  # host calls
+
+# Order statistics and small linear algebra. Which of two equal zeros comes first is left open.
+
+_sorted = {"kinds": REAL, "tolerance": EITHER_ZERO}
+add("gather", "np.sort($a, $axis)", "np.partition($a, 0, $axis).take(0, $axis)", **_sorted)
+add("gather", "np.argsort($a, $axis, 'stable')", "$a.argsort(stable=True)")
+_LEAST = "np.take_along_axis($a, NAME[..., :1], -1)"
+for _order in ("np.argpartition($a, 0)", "$a.argpartition(0)"):
+    add("gather", _LEAST.replace("NAME", _order), **_sorted)
+add("gather", "$a.sort($axis, 'stable')", "$a[..., :2].partition(0)", writes="$a", kinds="biu")
+add("statistic", f"np.NAME($a{AXES})", names="median nanmedian", kinds=REAL, requires=TAME)
+for _names, _q in (("quantile nanquantile", "0.3"), ("percentile nanpercentile", "{50;[10, 100]}")):
+    add("statistic", f"np.NAME($a, {_q}{AXES})", names=_names, requires="$a.size", **_sorted)
+_UNIQUE = "unique_counts unique_inverse unique_all"
+add("gather", "np.unique($a)", "np.unique($a, True, True, True)", is_final=True, kinds="biu")
+add("gather", "np.NAME($a)[-1]", names=_UNIQUE, is_final=True, kinds="biu")
+add("gather", "np.isin($a, $b{;, invert=True})", kinds=REAL)
+_binned = {"kinds": ORDERED, "requires": "small_whole($all)", "is_final": True}
+add("gather", "np.histogram($a, {3;[0, 1, 5]})[0]", "np.histogram2d($a, $a, 2)[0]", **_binned)
+add("contraction", "np.kron($a, [1, 2])", kinds=REAL, is_final=True)
+_DEFINITE, _solved = "np.eye(2) + $mask[..., None, None]", within("4") | {"is_final": True}
+add("contraction", f"np.linalg.NAME({_DEFINITE})", names="inv det cholesky", **_solved)
+add("contraction", f"np.linalg.NAME({_DEFINITE}, [1, 2])", names="solve", **_solved)
+add("contraction", f"np.linalg.slogdet({_DEFINITE})[1]", **_solved)
+add("contraction", f"np.linalg.matrix_power({_DEFINITE}, 3)", **_solved)
+add("contraction", "np.NAME(np.append($mask, [0, 1]))", names="cov corrcoef", **_solved)
 
 # Writes
 

@@ -62,12 +62,38 @@ def generate(
             result.write(at, convert(body(at), result.item_dtype))
         return result
 
-    def position() -> list[Index]:
-        axes = range(len(shape))
-        return [atom(emit("linalg.index", [], [index_type()], dim=axis).result) for axis in axes]
-
-    _map_into(result, lambda: body(position()), ())
+    _map_into(result, lambda: body(_position(len(shape))), ())
     return result
+
+
+def _position(rank: int) -> list[Index]:
+    return [atom(emit("linalg.index", [], [index_type()], dim=axis).result) for axis in range(rank)]
+
+
+def fill_points(
+    targets: Sequence[TracedArray], body: Callable[[Sequence[Index]], Sequence[Number]]
+) -> None:
+    """Set arrays of one shape to the numbers of `body(position)`, which is as for `generate`.
+
+    No position may read what another writes.
+    """
+    shape = targets[0].extents
+    for target in targets:
+        target.prepare_write()
+
+    def items(at: Sequence[Index]) -> list[Number]:
+        return [convert(x, each.item_dtype) for x, each in zip(body(at), targets, strict=True)]
+
+    def region(_: Sequence[ir.Value]) -> list[ir.Value]:
+        return [to_memory(part) for item in items(_position(len(shape))) for part in parts(item)]
+
+    with user_location():
+        if shape and all(target.has_views for target in targets):
+            emit_generic([], [view for target in targets for view in target.views()], (), region)
+            return
+        with positions(shape) as at:
+            for target, item in zip(targets, items(at), strict=True):
+                target.write(at, item)
 
 
 def copy_of(source: Value, dtype: DType | None = None, order: Order = None) -> TracedArray:

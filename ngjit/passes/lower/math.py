@@ -30,6 +30,8 @@ def run(module: ir.Module, settings: Settings) -> None:
         for op in walk(module.operation, *_RELAXABLE):
             op.attributes["fastmath"] = ir.Attribute.parse(_FAST_FLAGS)
     _convert_integers_through_float32(module)
+    if not settings.target.has_fma:
+        _split_multiply_adds(module)
     expansions: dict[tuple[str, ir.Type], ir.Operation] = {}
     for op in walk(module.operation, *EXPANSIONS, *_EXTREMES, *_CONVERSIONS):
         name, type_, operands = op.name, op.result.type, list(op.operands)
@@ -56,6 +58,15 @@ def _convert_integers_through_float32(module: ir.Module) -> None:
                 single = emit(op.name, list(op.operands), [wide]).result
                 half = emit("arith.truncf", [single], [narrow]).result
             replace_op(op, [half])
+
+
+def _split_multiply_adds(module: ir.Module) -> None:
+    """LLVM would call libm, which emulates the single rounding slowly."""
+    for op in walk(module.operation, "math.fma"):
+        left, right, addend = map(Val, op.operands)
+        with ir.InsertionPoint(op), op.location:
+            total = left * right + addend
+        replace_op(op, [total.value])
 
 
 def _define(

@@ -16,7 +16,7 @@ from numpy.linalg import _linalg  # the named tuples that its functions return
 
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.shapes import kept_order
-from ngjit.ir.index import INT64_MAX, at_most, least, upper_bound
+from ngjit.ir.index import at_most, least, upper_bound
 from ngjit.ir.linear import Index, product
 from ngjit.ir.types import INT64, DType, is_half, real_dtype
 from ngjit.rules.common.layout import order_like
@@ -38,8 +38,9 @@ def written_forecast(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any
     except TypeError:
         return None
     are_covered = (
-        _is_plain_array(value) if name in ("a", "b", "ar") else type(value) in _OPTIONS
+        _is_plain_array(value) if name in ("a", "b") else type(value) in _OPTIONS
         for name, value in given.items()
+        if name != "kth"
     )
     return rule(*args, **kwargs) if all(are_covered) else None
 
@@ -78,47 +79,17 @@ def _inexact(*arrays: TracedArray) -> DType:
     return np.result_type(*(a.dtype if a.dtype.kind in "fc" else float for a in arrays))
 
 
-# Sorting.
-
-
-@_rule(np.sort)
-def _sort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
-    if axis is None:
-        return _new(a.dtype, product(a.extents))
-    return _like(a, a.dtype, a.extents) if _is_axis(a, axis) else None
-
-
-@_rule(np.argsort, np.ndarray.argsort)
-def _argsort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
-    if axis is None:
-        return _new(INT64, product(a.extents))
-    return _new(INT64, *a.extents) if _is_axis(a, axis) else None
+# Partitions.
 
 
 @_rule(np.partition)
 def _partition(a: Any, kth: Any, axis: Any = -1) -> Any:
-    return _sort(a, axis)
+    return _like(a, a.dtype, a.extents) if _is_axis(a, axis) else None
 
 
-@_rule(np.argpartition, np.ndarray.argpartition)
+@_rule(np.argpartition)
 def _argpartition(a: Any, kth: Any, axis: Any = -1) -> Any:
-    return _argsort(a, axis)
-
-
-@_rule(np.median)
-def _median(a: Any, axis: Any = None) -> Any:
-    if axis is None:
-        return _new(_inexact(a))
-    if not _is_axis(a, axis) or a.ndim > 2:  # NumPy's own steps decide the order of more axes
-        return None
-    return _new(_inexact(a), *(n for at, n in enumerate(a.extents) if at != axis % a.ndim))
-
-
-@_rule(np.unique)
-def _unique(ar: Any, *, return_index: Any = False, return_counts: Any = False) -> Any:
-    count = Found(min(max(upper_bound(product(ar.extents)), 0), INT64_MAX))
-    others = [_new(INT64, count) for is_asked in (return_index, return_counts) if is_asked]
-    return (_new(ar.dtype, count), *others) if others else _new(ar.dtype, count)
+    return _new(INT64, *a.extents) if _is_axis(a, axis) else None
 
 
 # Fourier transforms.

@@ -26,7 +26,7 @@ from ngjit.rules.common.reducing import common_length, give, require, require_it
 from ngjit.rules.host.calls import call_on_host
 
 
-def _leading_count(length: Index, holds: Callable[[Index], Val]) -> Val:
+def leading_count(length: Index, holds: Callable[[Index], Val]) -> Val:
     """How many of `range(length)` satisfy `holds`, which is true up to a point and then false.
 
     The range halves at each step whichever way the test goes, so no branch depends on the data.
@@ -56,7 +56,7 @@ def _for_each(keys: TracedArray, dtype: DType, find: Callable[[Number], Number])
     return give(result)
 
 
-def _sorts_before(left: Val, right: Val) -> Val:
+def sorts_before(left: Val, right: Val) -> Val:
     """`<`, with NaN after every number, as `np.sort` has it."""
     return (left < right) | (is_nan(right) & ~is_nan(left))
 
@@ -72,9 +72,9 @@ def _insertion_point(
         if is_reversed is not None:
             index = atom(select(is_reversed, index_val(length - 1 - index), index_val(index)).value)
         item = convert_to_real(table.read([index]), dtype)
-        return _sorts_before(item, wanted) if side == "left" else ~_sorts_before(wanted, item)
+        return sorts_before(item, wanted) if side == "left" else ~sorts_before(wanted, item)
 
-    return _leading_count(length, comes_first)
+    return leading_count(length, comes_first)
 
 
 @rule(np.searchsorted, method="searchsorted")
@@ -136,7 +136,7 @@ def interp(
 
     def value_at(key: Number) -> Val:
         at = convert_to_real(key, FLOAT64)
-        start = maximum(_leading_count(length, lambda index: read(xs, index) <= at) - 1, 0)
+        start = maximum(leading_count(length, lambda index: read(xs, index) <= at) - 1, 0)
         ends = [atom(each.value) for each in (start, minimum(start + 1, index_val(length - 1)))]
         inside = _on_segment(at, *(read(array, end) for array in (xs, ys) for end in ends))
         inside = select(start.equals(index_val(length - 1)), read(ys, length - 1), inside)

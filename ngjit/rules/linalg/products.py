@@ -168,6 +168,18 @@ def outer(a: Any, b: Any, out: Any = None) -> Any:
     return np.multiply(as_array(a).ravel()[:, None], as_array(b).ravel()[None, :], out)
 
 
+@rule(np.kron)
+def kron(a: Any, b: Any) -> Any:
+    lhs, rhs = as_array(a), as_array(b)
+    if not (lhs.ndim and rhs.ndim):
+        return np.multiply(lhs, rhs)
+    ndim = max(lhs.ndim, rhs.ndim)
+    lhs, rhs = (expand_dims(each, tuple(range(ndim - each.ndim))) for each in (lhs, rhs))
+    outer, inner = tuple(range(0, 2 * ndim, 2)), tuple(range(1, 2 * ndim, 2))
+    blocks = np.multiply(expand_dims(lhs, inner), expand_dims(rhs, outer))
+    return blocks.reshape([m * n for m, n in zip(lhs.shape, rhs.shape, strict=True)])
+
+
 @rule(np.linalg.outer)
 def outer_of_vectors(x1: Any, x2: Any, /) -> Any:
     lhs, rhs = as_array(x1), as_array(x2)

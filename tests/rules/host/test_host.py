@@ -36,13 +36,14 @@ def test_linear_algebra():
         numbers = la.det(a), la.slogdet(a), la.matrix_rank(a), la.cond(a), slope + offset
         return la.solve(a, b), la.inv(a), la.pinv(a[::2]), factors, numbers, rest
 
-    check(f, SYMMETRIC, VECTOR[:5])
+    large = np.kron(SYMMETRIC, np.diag([1, 2, 3, 4]))  # too large for generated code
+    check(f, large, np.resize(VECTOR, 20))
 
 
 def test_sorting_statistics_and_transforms():
     def f(x, m, q, bins):
-        order = np.sort(m.T, axis=0), x.argsort(), np.partition(x, 3), np.lexsort((x, -x))
-        summary = np.median(m, axis=1), np.percentile(x, q), np.histogram(x, bins), np.cov(m)
+        order = np.sort(m.T, axis=0), x.argsort(), np.partition(x + 0j, 3), np.lexsort((x, -x))
+        summary = np.median(m + 0j, axis=1), np.histogramdd(m[:, :2], bins)[0], np.i0(q)
         spectra = np.fft.rfft(x), np.fft.ifft2(m), np.fft.fft(x, n=bins), np.fft.fftshift(x)
         return order, summary, spectra, np.kron(m, x), np.polyfit(x, x[::-1], 2), x[:3].tolist()
 
@@ -88,7 +89,7 @@ def test_an_object_that_may_share_a_written_array_is_refused():
 def test_scalars_keep_their_types():
     def f(x, z, flag):
         echo = ops.host_call(lambda *given: given, x[0], z, flag, like=(x[0], z, flag))
-        return echo, np.linalg.det(np.eye(2) * z), np.median(x)
+        return echo, np.linalg.det(np.eye(20) * z), np.median(x)
 
     check(f, VECTOR.astype(np.float16), 1 - 2j, True)
 
@@ -150,18 +151,23 @@ def test_run_time_extents_and_offsets_in_a_loop():
         return out
 
     compiled = check(f, SYMMETRIC, VECTOR, rtol=1e-14)
-    assert compiled.explain(SYMMETRIC, VECTOR).host_calls.count("np.linalg.solve") == 1
+    assert compiled.explain(SYMMETRIC, VECTOR).host_calls.count("np.linalg.svdvals") == 1
 
 
 def test_large_arrays_are_tried_out_in_small(monkeypatch):
     shapes, real = [], np.linalg._linalg._assert_stacked_square
     spy = lambda a: shapes.append(a.shape) or real(a)  # noqa: E731
     monkeypatch.setattr(np.linalg._linalg, "_assert_stacked_square", spy)
-    ngjit(lambda a: np.linalg.matrix_power(a, -1)).lower(np.eye(300))
+    ngjit(lambda a: np.linalg.eigvals(a)).lower(np.eye(300))
     assert 0 < max(max(shape) for shape in shapes) < 30
 
     def f(a):
-        return np.linalg.svd(a, full_matrices=False), np.fft.rfft(a), np.unique(a), np.cov(a.T)
+        return (
+            np.linalg.svd(a, full_matrices=False),
+            np.fft.rfft(a),
+            np.unique(a, axis=0),
+            np.linalg.pinv(a.T),
+        )
 
     check(f, RNG.normal(size=(100, 70)))
 
@@ -170,7 +176,7 @@ def test_writes_land_in_the_callers_arrays():
     def f(x, m, out):
         before = x + 1
         x[::2].sort()
-        m.T.partition(2)
+        np.put(m.T, 2, 5.0)
         same = scipy.special.gamma(m[0], out=out)
         same += 1
         scipy.special.gamma(m[1], m[2])
@@ -185,7 +191,7 @@ def test_an_integer_that_decides_on_a_copy_is_specialised():
     def f(a, k):
         return np.linalg.matrix_power(a, k) is a, [np.linalg.matrix_power(a, i) for i in range(3)]
 
-    assert check(f, MATRIX, 3)(MATRIX, 1)[0]
+    assert check(f, np.arange(9).reshape(3, 3), 3)(np.eye(3, dtype=int), 1)[0]
 
 
 def test_a_result_that_is_a_view_stays_one():
@@ -217,8 +223,8 @@ def test_a_traceback_holds_no_view_of_the_programs_memory():
 
 
 def test_explain_lists_host_calls_between_fused_kernels():
-    report = ngjit(lambda x: np.sort(x * 2 + 1) * 3 - x).explain(VECTOR)
-    assert (report.host_calls, len(report.kernels)) == (["np.sort"], 2)
+    report = ngjit(lambda x: np.i0(x * 2 + 1) * 3 - x).explain(VECTOR)
+    assert (report.host_calls, len(report.kernels)) == (["np.i0"], 2)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,8 @@ from oracle import assert_same, check
 
 from ngjit import ngjit
 from ngjit.rules.host.trials.probing import Prober
+from ngjit.rules.linalg import solvers
+from ngjit.rules.order import sorting
 
 la, fft = np.linalg, np.fft
 ITEMS = np.random.default_rng(0).uniform(0, 3, (3, 4, 4))
@@ -18,12 +20,13 @@ DTYPES = ("f8", "f4", "c8", "i2")
 @pytest.fixture(autouse=True)
 def no_trials(monkeypatch):
     monkeypatch.delattr(Prober, "trials")
+    monkeypatch.setattr(solvers, "MAX_ROWS", 0)  # so that small arrays go to the host too
+    monkeypatch.setattr(sorting, "MAX_PARTITIONED_ROW", 0)
+    monkeypatch.setattr(sorting, "MAX_PARTITIONED_ROWS", 0)
 
 
-def sorting(a):
-    orders = np.sort(a), np.sort(a, 0), np.sort(a, None), a.argsort(0), np.argsort(a, axis=None)
-    unique = np.unique(a), np.unique(a, return_index=True, return_counts=True)
-    return orders, unique, np.partition(a, 1), np.argpartition(a, 1), np.median(a)
+def partitions(a):
+    return np.partition(a.real, 1), np.argpartition(a.real, [0, 2], 0)
 
 
 def transforms(a):
@@ -38,13 +41,13 @@ def decompositions(a):
 
 def systems(a):
     fits = la.lstsq(a[:, :2], a[0]), la.lstsq(a[:, :2], a), la.lstsq(a[:2], a[0, :2])
-    return fits, la.solve(a, a[0]), la.solve(a, a[:, :2] * 1.0), np.median(a, 0)
+    return fits, la.solve(a, a[0]), la.solve(a, a[:, :2] * 1.0)
 
 
 @pytest.mark.parametrize(
     ("function", "arrays"),
     [
-        (sorting, (STACK[0, 0], STACK.transpose(1, 2, 0))),
+        (partitions, (STACK[0, 0], STACK.transpose(1, 2, 0))),
         (transforms, (STACK[0].T, STACK.transpose(1, 2, 0))),
         (decompositions, (STACK[0].T, STACK)),
         (systems, (STACK[0], STACK[0].T)),

@@ -1,0 +1,1 @@
+"""Sorting and what rests on it: quantiles, sets and histograms."""
