@@ -35,7 +35,7 @@ $(BENCH_ENV)/installed: pyproject.toml
 	$(BENCH_ENV)/bin/pip install --quiet --editable ".[bench]"
 	touch $@
 
-.PHONY: bench bench-jobs bench-sizes bench-call bench-compile bench-cache bench-pytest
+.PHONY: bench bench-jobs bench-sizes bench-stacks bench-call bench-compile bench-cache bench-pytest
 bench: $(BENCH_ENV)/installed
 	$(BENCH) bench.race $(ARGS)
 
@@ -44,6 +44,9 @@ bench-jobs: setup
 
 bench-sizes: $(BENCH_ENV)/installed
 	$(BENCH) bench.sizes $(ARGS)
+
+bench-stacks: $(BENCH_ENV)/installed
+	$(BENCH) bench.stacks
 
 bench-call bench-compile bench-cache: bench-%: $(BENCH_ENV)/installed
 	$(BENCH) bench.latency $*

@@ -82,6 +82,18 @@ def embedding_bag(table, ids):
     return table[ids].mean(axis=1)
 
 
+def solve_stack(a, b):
+    return np.linalg.solve(a, b)
+
+
+def row_medians(x):
+    return np.median(x, axis=1)
+
+
+def sort_along(x, axis):
+    return np.sort(x, axis)
+
+
 def adam_step(weights, grad, m, v, rate):
     m *= 0.9
     m += 0.1 * grad

@@ -406,6 +406,7 @@ for _names, _q in (("quantile nanquantile", "0.3"), ("percentile nanpercentile",
 _UNIQUE = "unique_counts unique_inverse unique_all"
 add("gather", "np.unique($a)", "np.unique($a, True, True, True)", is_final=True, kinds="biu")
 add("gather", "np.NAME($a)[-1]", names=_UNIQUE, is_final=True, kinds="biu")
+add("gather", "np.union1d($a, $a)", is_final=True, kinds="biu")  # a host call
 add("gather", "np.isin($a, $b{;, invert=True})", kinds=REAL)
 _binned = {"kinds": ORDERED, "requires": "small_whole($all)", "is_final": True}
 add("gather", "np.histogram($a, {3;[0, 1, 5]})[0]", "np.histogram2d($a, $a, 2)[0]", **_binned)

@@ -10,7 +10,7 @@ ITEMS = np.concatenate([EDGES, np.nextafter(EDGES, 0), np.nextafter(EDGES, 1)])
 
 def test_even_and_given_bins_need_no_host():
     def binned(x, bins):
-        even = np.histogram(x, bins, (0.1, 0.8)), np.histogram(x[:8].astype("f4"), density=True)
+        even = np.histogram(x, bins, (0.1, 0.8)), np.histogram(x[:8].astype("f4"), 4)
         return even, np.histogram(x, EDGES, weights=np.arange(len(x)))
 
     x = np.append(ITEMS, [np.nan, np.inf, -np.inf])

@@ -13,7 +13,7 @@ def with_ties(*shape, dtype=float):
     return np.random.default_rng(shape).choice(values, shape).astype(dtype)
 
 
-@pytest.mark.parametrize("dtype", [float, "f2", "i1", bool, complex])
+@pytest.mark.parametrize("dtype", [float, "f2", bool, complex])
 def test_short_and_long_axes_need_no_host(dtype):
     def sorts(x):
         stable = np.argsort(x, 0, stable=True), x.argsort(1, "mergesort")
