@@ -152,6 +152,86 @@ def approximations(form):
     return polynomials, limits
 
 
+def erfcinv_by_exponent(power):
+    """The x with erfc(x) = exp(-power)."""
+    return mp.findroot(lambda x: mp.log(mp.erfc(x)) + power, mp.sqrt(power))
+
+
+def special_functions():
+    """The polynomials and constants of the functions that exist in float64 only."""
+    stirling_starts, erfinv_tail = 8, mp.ldexp(1, -10)
+    root = mp.findroot(mp.digamma, 1.5)
+    slope, constant = 1 - mp.euler, (mp.log(2 * mp.pi) - 1) / 2
+    erfinv_slope, erfinv_middle, erfcinv_middle = mp.sqrt(mp.pi) / 2, 3.125, 4.25
+    polynomials = {
+        "lgamma": Approximation(
+            18,
+            -0.5,
+            0.5,
+            lambda f: mp.loggamma(2 + f),
+            lambda f: slope * f,
+            square,
+            magnitude=lambda f: abs(f) / 8,
+        ),
+        # In 1 / x. The error is absolute, since it becomes the relative one of gamma.
+        "stirling": Approximation(
+            6,
+            0,
+            1 / mp.mpf(stirling_starts),
+            lambda t: mp.loggamma(1 / t) + (1 / t - 0.5) * (mp.log(t) + 1) - constant,
+            factor=lambda t: t,
+            variable=square,
+            magnitude=lambda t: 0.5,
+        ),
+        "sinc": Approximation(8, 0, 0.5, mp.sincpi, lambda r: 1, square, square),
+        "cot_pi": Approximation(
+            15, 0, 0.5, lambda r: mp.pi * r * mp.cot(mp.pi * r) / (1 - 4 * r * r), variable=square
+        ),
+        "digamma": Approximation(
+            21,
+            0,
+            1,
+            lambda t: mp.digamma(1 / t),
+            lambda t: mp.log(1 / t - root + 1),
+            lambda t: 1 - root * t,
+            lambda t: 2 * t - 1,
+        ),
+        "erfinv": Approximation(
+            24,
+            0,
+            2 * erfinv_middle,
+            lambda w: mp.erfinv(a := mp.sqrt(-mp.expm1(-w))) / a,
+            lambda w: erfinv_slope,
+            lambda w: w,
+            lambda w: w - erfinv_middle,
+        ),
+        # In log(-log(erfc)), as far as the least subnormal number.
+        "erfcinv": Approximation(
+            20,
+            mp.log(-mp.log(erfinv_tail)),
+            mp.log(1075 * mp.ln2),
+            lambda t: erfcinv_by_exponent(mp.exp(t)),
+            lambda t: mp.exp(t / 2),
+            lambda t: mp.exp(-t / 2),
+            lambda t: t - erfcinv_middle,
+        ),
+    }
+    pairs = {
+        "lgamma_slope": slope,
+        "stirling_constant": constant,
+        "digamma_root": root,
+        "erfinv_slope": erfinv_slope,
+        "root_half": mp.sqrt(0.5),
+    }
+    limits = {
+        "stirling_starts": [stirling_starts],
+        "erfinv_tail": [erfinv_tail],
+        "erfinv_middle": [erfinv_middle],
+        "erfcinv_middle": [erfcinv_middle],
+    }
+    return polynomials, limits | {name: split(x, [53, 53]) for name, x in pairs.items()}
+
+
 def split_constants(form):
     full = form.precision
     short = full - form.exponent_bits  # exact when multiplied by any exponent
@@ -223,6 +303,9 @@ def fit(goal, precision):
 
 def table(form):
     polynomials, limits = approximations(form)
+    if form.name == "DOUBLE":
+        more_polynomials, more_limits = special_functions()
+        polynomials, limits = polynomials | more_polynomials, limits | more_limits
     rows = split_constants(form) | limits
     for name, goal in polynomials.items():
         rows[name], error = fit(goal, form.precision)

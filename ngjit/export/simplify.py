@@ -11,6 +11,8 @@ from collections.abc import Callable
 import numpy as np
 from mlir import ir
 
+from ngjit.ir.dialect import SPECIAL_FUNCTIONS
+from ngjit.passes.lower import math
 from ngjit.ir.editing import replace_op, run_stock_passes
 from ngjit.ir.operations import emit, integer_attribute, walk
 from ngjit.ir.scalar import Val, select
@@ -19,6 +21,7 @@ from ngjit.passes.settings import Settings
 
 
 def simplify(module: ir.Module, settings: Settings) -> None:
+    math.expand(module, settings.target, *SPECIAL_FUNCTIONS)
     for op in walk(module.operation, *_EXPANSIONS):
         with ir.InsertionPoint(op), op.location:
             values = _EXPANSIONS[op.name](op, *map(Val, op.operands))

@@ -11,6 +11,7 @@ from ngjit.ir.view import View
 # Each with the `arith` operation that it is when it does not overflow.
 CHECKED_ARITHMETIC = {f"ng.{name}_checked": f"arith.{name}" for name in ("addi", "subi", "muli")}
 FLOOR_DIVISIONS = ("ng.floordiv", "ng.floormod")
+SPECIAL_FUNCTIONS = ("ng.gamma", "ng.lgamma", "ng.digamma", "ng.erfinv", "ng.ndtr", "ng.ndtri")
 DIVISIONS = (
     *(f"arith.{name}" for name in ("divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi")),
     *FLOOR_DIVISIONS,
@@ -26,7 +27,7 @@ FAILING = (*CHECKS, *ORDERED)
 
 def only_computes(name: str) -> bool:
     """Does an operation of this name neither touch memory nor fail?"""
-    return name.startswith(("arith.", "math.")) or name in FLOOR_DIVISIONS
+    return name.startswith(("arith.", "math.")) or name in FLOOR_DIVISIONS + SPECIAL_FUNCTIONS
 
 
 def wrap(operand: View | ir.Value) -> ir.Value:

@@ -199,6 +199,38 @@ irdl.dialect @ng {
     irdl.results(result: %integer)
   }
 
+  // The special functions that `math` lacks, of a float64 or a vector of them.
+  irdl.operation @gamma {
+    %real = irdl.any
+    irdl.operands(x: %real)
+    irdl.results(result: %real)
+  }
+  irdl.operation @lgamma {
+    %real = irdl.any
+    irdl.operands(x: %real)
+    irdl.results(result: %real)
+  }
+  irdl.operation @digamma {
+    %real = irdl.any
+    irdl.operands(x: %real)
+    irdl.results(result: %real)
+  }
+  irdl.operation @erfinv {
+    %real = irdl.any
+    irdl.operands(x: %real)
+    irdl.results(result: %real)
+  }
+  irdl.operation @ndtr {
+    %real = irdl.any
+    irdl.operands(x: %real)
+    irdl.results(result: %real)
+  }
+  irdl.operation @ndtri {
+    %real = irdl.any
+    irdl.operands(x: %real)
+    irdl.results(result: %real)
+  }
+
   // Run entry `callee` of the program's host table. Each operand, a flat buffer or an i64,
   // becomes one word. The first `writes` operands are buffers that it may write.
   irdl.operation @host_call {

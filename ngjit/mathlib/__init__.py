@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ngjit.ir.scalar import Val
-from ngjit.mathlib import error_function, exponential, logarithm, power, trigonometric
+from ngjit.mathlib import error_function, exponential, gamma, logarithm, power, trigonometric
 from ngjit.mathlib.arithmetic import FloatUnit
 from ngjit.target import Target
 
@@ -48,4 +48,11 @@ EXPANSIONS: dict[str, Callable[..., Val]] = {
     "math.atan2": _expansion(trigonometric.atan2),
     "math.erf": _expansion(error_function.erf),
     "math.erfc": _expansion(error_function.erfc),
+    # In float64 only.
+    "ng.gamma": _expansion(gamma.gamma),
+    "ng.lgamma": _expansion(gamma.lgamma),
+    "ng.digamma": _expansion(gamma.digamma),
+    "ng.erfinv": _expansion(error_function.erfinv),
+    "ng.ndtr": _expansion(error_function.ndtr),
+    "ng.ndtri": _expansion(error_function.ndtri),
 }

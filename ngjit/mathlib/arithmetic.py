@@ -101,6 +101,13 @@ def exact_sum(larger: Val, smaller: Val) -> Pair:
     return Pair(total, larger - total + smaller)
 
 
+def two_sum(left: Val, right: Val) -> Pair:
+    """Exact whichever is the greater."""
+    total = left + right
+    part = total - left
+    return Pair(total, (left - (total - part)) + (right - part))
+
+
 def bits_of(x: Val) -> Val:
     return x.bitcast(np.dtype(f"u{x.dtype.itemsize}"))
 

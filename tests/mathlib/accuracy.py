@@ -11,7 +11,8 @@ from mathlib.references import (
     by_wider_type,
     has_wider_type,
     samples,
-    ulp_errors,
+    errors_of,
+    DOUBLE_ONLY,
 )
 
 ROUNDS = 20
@@ -27,7 +28,7 @@ def worst_errors(name, dtype):
     for seed in range(ROUNDS):
         arguments = samples(name, dtype, POINTS_PER_ROUND[reference], seed)
         exact = reference(name, arguments)
-        errors.append([ulp_errors(kernel(*arguments), exact).max() for kernel in kernels])
+        errors.append([errors_of(name, arguments, kernel(*arguments), exact).max() for kernel in kernels])
     return np.max(errors, axis=0).tolist()
 
 
@@ -36,8 +37,10 @@ def main():
     print("|---|---|---|---|---|")
     everything = []
     for name, function in FUNCTIONS.items():
-        row = worst_errors(name, np.float32) + worst_errors(name, np.float64)
-        print(f"| `{function.ufunc.__name__}` |", *(f"{error:.2f} |" for error in row), flush=True)
+        singles = [] if name in DOUBLE_ONLY else worst_errors(name, np.float32)
+        row = singles + worst_errors(name, np.float64)
+        cells = ["|"] * (4 - len(row)) + [f"{error:.2f} |" for error in row]
+        print(f"| `{function.ufunc.__name__}` |", *cells, flush=True)
         everything += row
     if not np.max(everything) <= MAX_ULP:
         sys.exit(f"a function is more than {MAX_ULP} ULP off")

@@ -6,6 +6,7 @@ import functools
 
 import llvmlite.binding as llvm
 import numpy as np
+from mathlib.references import operation_of
 from mlir import ir
 from mlir.dialects.llvm import translate_module_to_llvmir
 from mlir.passmanager import PassManager
@@ -72,7 +73,7 @@ class Kernel:
 
 
 def math_kernel(name, arity, dtype, lanes, target=HOST, optimise=False):
-    build = functools.partial(EXPANSIONS[f"math.{name}"], target)
+    build = functools.partial(EXPANSIONS[operation_of(name)], target)
     return Kernel(build, [dtype] * arity, dtype, lanes, target, optimise)
 
 

@@ -18,6 +18,8 @@ class Function(NamedTuple):
     exact: Callable
     # Intervals to cover densely, besides the samples of all magnitudes that every function gets.
     intervals: tuple = ((-1, 1), (-4, 4), (-40, 40))
+    # For a negative argument, errors are in units of this where the result is smaller.
+    floor: Callable | None = None
 
 
 EXPONENTS = ((-1.1, 1.1), (-4, 4), (-20, 20), (-155, 130), (-1080, 1030))
@@ -51,6 +53,40 @@ FUNCTIONS = {
     "erf": Function(special.erf, mpmath.erf, ((-1.5, 1.5), (-7, 7))),
     "erfc": Function(special.erfc, mpmath.erfc, ((-1, 1), (-6, 6), (0, 28))),
 }
+
+
+def _erfcinv(tail):
+    if tail > 1e-9:
+        return mpmath.erfinv(1 - tail)
+    power = mpmath.log(tail)
+    return mpmath.findroot(lambda x: mpmath.log(mpmath.erfc(x)) - power, mpmath.sqrt(-power))
+
+
+def _ndtri(p):
+    return mpmath.sqrt(2) * (-_erfcinv(2 * p) if p < 0.5 else _erfcinv(2 - 2 * p))
+
+
+GAMMAS = ((-0.6, 0.6), (0.4, 3.6), (1.3, 1.7), (0, 12), (-12, 0), (-185, 172))
+PROBABILITIES = ((0, 1), (0, 0.3), (0, 0.002), (0.49, 0.51), (0.998, 1))
+DOUBLE_ONLY = {
+    "gamma": Function(special.gamma, mpmath.gamma, GAMMAS),
+    "lgamma": Function(special.gammaln, lambda x: mpmath.loggamma(x).real, GAMMAS, np.ones_like),
+    "digamma": Function(special.psi, mpmath.digamma, GAMMAS, lambda x: 2 + np.log1p(-x)),
+    "erfinv": Function(special.erfinv, mpmath.erfinv, (*PROBABILITIES, (-1, 1))),
+    "ndtr": Function(special.ndtr, mpmath.ncdf, ((-1.5, 1.5), (-9, 9), (-39, 0))),
+    "ndtri": Function(special.ndtri, _ndtri, PROBABILITIES),
+}
+FUNCTIONS |= DOUBLE_ONLY
+CASES = [
+    (name, dtype)
+    for name in FUNCTIONS
+    for dtype in (np.float32, np.float64)
+    if dtype == np.float64 or name not in DOUBLE_ONLY
+]
+
+
+def operation_of(name):
+    return f"{'ng' if name in DOUBLE_ONLY else 'math'}.{name}"
 
 
 def edges(dtype):
@@ -103,14 +139,20 @@ def by_mpmath(name, arguments):
     wide = [x.astype(np.float64) for x in arguments]
     results = function.ufunc(*wide).astype(np.longdouble)
     is_plain = np.isfinite(results) & np.all([np.isfinite(x) & (x != 0) for x in wide], axis=0)
-    # SciPy's erfc is zero where it should be subnormal.
-    is_plain &= (results != 0) | (name == "erfc") & (wide[0] < 28)
-    is_plain &= (name != "erfc") | (wide[0] > -28)
+    # SciPy's erfc, ndtr and gamma are zero where they should be subnormal.
+    reach = {"erfc": 28, "ndtr": 39, "gamma": 190}.get(name)
+    is_plain &= results != 0 if reach is None else abs(wide[0]) < reach
+    if name in ("gamma", "lgamma"):  # where SciPy's versions differ, or overflow too soon
+        is_pole = (wide[0] < 0) & (np.floor(wide[0]) == wide[0])
+        results[is_pole] = np.nan if name == "gamma" else np.inf
+        is_plain = (is_plain | np.isfinite(wide[0]) & (wide[0] != 0)) & ~is_pole
+        is_plain &= (name == "lgamma") | (wide[0] < 172) & (wide[0] > -1e15)
+        is_plain &= (name == "gamma") | (wide[0] != 1) & (wide[0] != 2)
     with mpmath.workprec(EXACT_BITS):
         for i in np.flatnonzero(is_plain):
             fraction, exponent = mpmath.frexp(function.exact(*(mpmath.mpf(x[i]) for x in wide)))
             high = float(fraction)
-            results[i] = np.ldexp(np.longdouble(high) + float(fraction - high), exponent)
+            results[i] = np.ldexp(np.longdouble(high) + float(fraction - high), max(exponent, -9999))
     return results
 
 
@@ -121,6 +163,8 @@ def samples(name, dtype, count, seed=0):
 
 def has_wider_type(name, dtype):
     is_extended = np.finfo(np.longdouble).nmant > np.finfo(np.float64).nmant
+    if name in DOUBLE_ONLY:
+        return False
     return dtype == np.float32 or (is_extended and "g->g" in " ".join(FUNCTIONS[name].ufunc.types))
 
 
@@ -128,6 +172,17 @@ def has_wider_type(name, dtype):
 def by_wider_type(name, arguments):
     wider = np.float64 if arguments[0].dtype == np.float32 else np.longdouble
     return FUNCTIONS[name].ufunc(*(x.astype(wider) for x in arguments))
+
+
+@np.errstate(all="ignore")
+def errors_of(name, arguments, got, exact):
+    """`ulp_errors`, but absolute ones near the zeros between the gamma function's poles."""
+    floor, x = FUNCTIONS[name].floor, arguments[0]
+    errors = ulp_errors(got, exact)
+    if floor is None:
+        return errors
+    absolute = (abs(got - exact) / np.spacing(floor(x))).astype(np.float64)
+    return np.where((x < 0) & (abs(exact) < floor(x)), absolute, errors)
 
 
 @np.errstate(all="ignore")

@@ -2,6 +2,9 @@ import numpy as np
 import pytest
 from mathlib.harness import FUSED, HOST, UNFUSED, math_kernel
 from mathlib.references import (
+    CASES,
+    errors_of,
+    operation_of,
     FUNCTIONS,
     MAX_ULP,
     by_mpmath,
@@ -19,8 +22,8 @@ MPMATH_POINTS = 400
 each_dtype = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 
 
-def assert_accurate(kernel, arguments, exact):
-    errors = ulp_errors(kernel(*arguments), exact)
+def assert_accurate(name, kernel, arguments, exact):
+    errors = errors_of(name, arguments, kernel(*arguments), exact)
     worst = errors.argmax()
     assert errors[worst] <= MAX_ULP, f"at {[x[worst] for x in arguments]}"
 
@@ -30,11 +33,10 @@ def bits(array):
 
 
 def test_every_expansion_has_a_reference():
-    assert set(EXPANSIONS) == {f"math.{name}" for name in FUNCTIONS}
+    assert set(EXPANSIONS) == set(map(operation_of, FUNCTIONS))
 
 
-@each_dtype
-@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize(("name", "dtype"), CASES)
 def test_is_accurate_and_the_same_in_any_lane(name, dtype):
     few, many = samples(name, dtype, MPMATH_POINTS), samples(name, dtype, DENSE_POINTS)
     checks = [(few, by_mpmath(name, few))]
@@ -43,7 +45,7 @@ def test_is_accurate_and_the_same_in_any_lane(name, dtype):
     kernels = {t: math_kernel(name, len(few), dtype, 8, t) for t in (FUSED, UNFUSED)}
     for kernel in kernels.values():
         for check in checks:
-            assert_accurate(kernel, *check)
+            assert_accurate(name, kernel, *check)
 
     # Shuffled, so that lanes on a slow path sit beside lanes that are not.
     order = np.random.default_rng(0).permutation(len(many[0]))
@@ -57,7 +59,7 @@ def test_is_accurate_and_the_same_in_any_lane(name, dtype):
 def test_slow_paths_work_at_any_width(name, lanes):
     arguments = samples(name, np.float32, 1000)
     kernel = math_kernel(name, 1, np.float32, lanes, optimise=True)
-    assert_accurate(kernel, arguments, by_wider_type(name, arguments))
+    assert_accurate(name, kernel, arguments, by_wider_type(name, arguments))
 
 
 def test_a_scalar_loop_keeps_libm_behind_its_branch():

@@ -32,14 +32,18 @@ def run(module: ir.Module, settings: Settings) -> None:
     _convert_integers_through_float32(module)
     if not settings.target.has_fma:
         _split_multiply_adds(module)
+    expand(module, settings.target, *EXPANSIONS, *_EXTREMES, *_CONVERSIONS)
+
+
+def expand(module: ir.Module, target: Target, *names: str) -> None:
     expansions: dict[tuple[str, ir.Type], ir.Operation] = {}
-    for op in walk(module.operation, *EXPANSIONS, *_EXTREMES, *_CONVERSIONS):
+    for op in walk(module.operation, *names):
         name, type_, operands = op.name, op.result.type, list(op.operands)
         if name in EXPANSIONS and (name, type_) not in expansions:
-            expansions[name, type_] = _define(module, name, type_, len(operands), settings.target)
+            expansions[name, type_] = _define(module, name, type_, len(operands), target)
         with ir.InsertionPoint(op), op.location:
             if name in _CONVERSIONS:
-                value = expand_conversion(settings.target, name, operands[0], type_)
+                value = expand_conversion(target, name, operands[0], type_)
             elif name in _EXTREMES:
                 value = _extreme(name, *map(Val, operands)).value
             else:
@@ -73,7 +77,7 @@ def _define(
     module: ir.Module, name: str, type_: ir.Type, arity: int, target: Target
 ) -> ir.Operation:
     suffix = f"{lanes_of(type_) or 1}x{element_type(type_)}"
-    op = function(module, f"{name.removeprefix('math.')}_{suffix}", [type_] * arity, [type_])
+    op = function(module, f"{name.partition('.')[2]}_{suffix}", [type_] * arity, [type_])
     mark_for_llvm(op, "alwaysinline")
     with ir.InsertionPoint(body(op)):
         emit("func.return", [EXPANSIONS[name](target, *map(Val, body(op).arguments)).value])

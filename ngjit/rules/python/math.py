@@ -22,9 +22,9 @@ from ngjit.ir.types import COMPLEX128, FLOAT64, INT64
 from ngjit.rules.common.approximations import EXACT_UFUNCS, approximating
 from ngjit.rules.common.promotion import stand_in
 from ngjit.rules.elementwise.conversions import to_complex, to_float, to_int
-from ngjit.rules.elementwise.formulas import complexes, integers, reals
+from ngjit.rules.elementwise.formulas import complexes, integers, reals, special
 from ngjit.rules.elementwise.formulas.reals import is_finite, is_infinite
-from ngjit.rules.elementwise.formulas.table import ROWS, SCIPY_SPECIAL_ROWS
+from ngjit.rules.elementwise.formulas.table import ROWS, SCIPY_SPECIAL_ROWS, Row
 from ngjit.rules.python.numbers import number_of, python_int, python_scalar, require
 
 Domain = Callable[..., Val]
@@ -97,9 +97,12 @@ _UNDEFINED: dict[str, Domain] = {
     "atanh": lambda x: abs(x) >= 1,
     "fmod": lambda x, y: is_infinite(x) & ~is_nan(y) | y.equals(0) & ~is_nan(x),
     "pow": _power_is_undefined,
+    "gamma": special.is_pole,
+    "lgamma": lambda x: special.is_pole(x) & is_finite(x),
 }
-_CAN_OVERFLOW = ("exp", "exp2", "expm1", "sinh", "cosh", "pow")
+_CAN_OVERFLOW = ("exp", "exp2", "expm1", "sinh", "cosh", "pow", "gamma", "lgamma")
 _ROWS = {name: ROWS[getattr(np, name)] for name in _NAMED_AS_IN_NUMPY} | SCIPY_SPECIAL_ROWS
+_ROWS |= {name: Row(real=special.in_double(name)) for name in ("gamma", "lgamma")}
 _REAL_FUNCTIONS = {
     name: _real_function(
         row.real,

@@ -6,7 +6,7 @@ from mlir import ir
 
 from ngjit.ir.analyses import analysis
 from ngjit.ir.attributes import CYCLES
-from ngjit.ir.dialect import CHECKED_ARITHMETIC, DIVISIONS
+from ngjit.ir.dialect import CHECKED_ARITHMETIC, DIVISIONS, SPECIAL_FUNCTIONS
 from ngjit.ir.operations import body, children, integer_attribute
 from ngjit.ir.scalar import constant_of
 
@@ -30,6 +30,7 @@ _PRICES = {
     **dict.fromkeys(CHECKED_ARITHMETIC, CHECKED_COST),
     **dict.fromkeys(("arith.divf", "math.sqrt"), DIVISION_COST),
     **dict.fromkeys((*DIVISIONS, "arith.remf"), FUNCTION_COST),
+    **dict.fromkeys(SPECIAL_FUNCTIONS, 5 * FUNCTION_COST),
     "ng.host_call": HOST_CALL_COST,
 }
 

@@ -19,7 +19,7 @@ from ngjit.ir.integers import unsigned
 from ngjit.ir.scalar import Val, constant, is_nan, maximum, minimum, select
 from ngjit.ir.types import BOOL, FLOAT16, DType, is_half, kind
 from ngjit.rules.elementwise.formulas import complex_functions as analytic
-from ngjit.rules.elementwise.formulas import complexes, integers, reals
+from ngjit.rules.elementwise.formulas import complexes, integers, reals, special
 from ngjit.rules.elementwise.formulas.complexes import choose, has_nan, ordering, partwise
 from ngjit.rules.elementwise.formulas.reals import math_operation, widened
 
@@ -241,6 +241,12 @@ SCIPY_SPECIAL_ROWS = {
     "erfc": _function("erfc"),
     "expit": Row(real=reals.expit),
     "logit": Row(real=reals.logit),
+    "gamma": Row(real=special.gamma),
+    "gammaln": Row(real=special.gammaln),
+    "psi": Row(real=special.in_double("digamma")),
+    **{name: Row(real=special.in_double(name)) for name in ("erfinv", "ndtr", "ndtri")},
+    "xlogy": Row(real=special.xlogy),
+    "xlog1py": Row(real=special.xlog1py),
 }
 
 
