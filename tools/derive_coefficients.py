@@ -185,7 +185,14 @@ def special_functions():
         ),
         "sinc": Approximation(8, 0, 0.5, mp.sincpi, lambda r: 1, square, square),
         "cot_pi": Approximation(
-            15, 0, 0.5, lambda r: mp.pi * r * mp.cot(mp.pi * r) / (1 - 4 * r * r), variable=square
+            15,
+            0,
+            0.5,
+            lambda r: mp.pi * r * mp.cot(mp.pi * r),
+            lambda r: 1,
+            square,
+            square,
+            lambda r: 0.5,
         ),
         "digamma": Approximation(
             21,

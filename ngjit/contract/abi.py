@@ -22,6 +22,8 @@ one comes from the runtime. The program may import libc, libm, its signature's s
     int32 ngjit_hold(frame, int64 slot, PyObject *generator, int64 of_python)
         Take the generator's lock, which for one of Python's is the GIL, and fill the slot. Any
         service may empty any other slot.
+    double ngjit_native_replay(routine, bitgen_t *generator, uint64 word)
+        `routine(generator)`, but that its first `next_uint64` is `word`, which is already drawn.
     char *ngjit_reserve(frame, int64 site, int64 bytes)
         Room for a buffer of run-time size, or NULL. It lasts until this frame next asks for the
         same site, or the call ends.
@@ -39,6 +41,7 @@ POLL_SYMBOL = "ngjit_poll"
 HOST_SYMBOL = "ngjit_host"
 HOLD_SYMBOL = "ngjit_hold"
 SYMBOL_PREFIX = "ngjit_native_"  # so that LLVM takes none for a function that it knows
+REPLAY_NAME = "replay"
 RESERVE_SYMBOL = "ngjit_reserve"
 
 FAILURE_WORDS = 8

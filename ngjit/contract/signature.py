@@ -13,6 +13,8 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from ngjit.contract.direct import Direct
+
 # Sources: where an object is found at call time. One that cannot be followed fails its guard.
 
 
@@ -301,35 +303,16 @@ Failure: TypeAlias = Callable[[Sequence[int]], BaseException]
 
 @dataclass(frozen=True, eq=False)
 class HostCall:
-    """`run` gets the address of the call's words, with the GIL held."""
+    """`run` gets the address of the call's words, with the GIL held, or describes the call."""
 
     description: str
-    run: Callable[[int], None]
+    run: Callable[[int], None] | Direct
     may_raise: bool = True  # False if only Ctrl-C can stop it, so that a `try` has nothing to catch
     is_repeatable: bool = False  # the caller could not tell if it were made twice
 
 
 class Restart(BaseException):
     """Raised by a host call, before the program has had any effect: it does not fit after all."""
-
-
-@dataclass(frozen=True, eq=False)
-class ScalarCall:
-    """A host call that the runtime makes itself, with no Python frame: `time.time()`.
-
-    Its words are the callable's address (an `ObjectAt` parameter's word; left out if `function`
-    is given), one word for each operand, and the result. Each type is `float` or `int`, and there
-    are at most `MAX_SCALAR_OPERANDS` operands. The result is converted as `float()` or
-    `operator.index` would; an int outside int64 raises OverflowError.
-    """
-
-    description: str
-    function: Callable[..., object] | None
-    operands: tuple[type, ...]
-    result: type
-
-
-MAX_SCALAR_OPERANDS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -360,7 +343,7 @@ class Caught:
         return self.call.description
 
 
-AnyHostCall: TypeAlias = Caught | HostCall | ScalarCall | NativeCall
+AnyHostCall: TypeAlias = Caught | HostCall | NativeCall
 """A program with host calls holds the GIL, so they may only be made outside parallel loops."""
 
 

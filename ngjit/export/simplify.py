@@ -12,11 +12,11 @@ import numpy as np
 from mlir import ir
 
 from ngjit.ir.dialect import SPECIAL_FUNCTIONS
-from ngjit.passes.lower import math
 from ngjit.ir.editing import replace_op, run_stock_passes
 from ngjit.ir.operations import emit, integer_attribute, walk
 from ngjit.ir.scalar import Val, select
 from ngjit.ir.types import UINT64
+from ngjit.passes.lower import math
 from ngjit.passes.settings import Settings
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from ngjit.ir.scalar import Val, operation, select
 from ngjit.mathlib.arithmetic import FloatUnit, Pair, at_most, sqrt
 from ngjit.mathlib.exponential import exp_of_pair, expm1_of_negative
@@ -60,6 +62,7 @@ def ndtri(unit: FloatUnit, p: Val) -> Val:
     high, low = _inverse(unit, 1 - tail, tail)
     root, root_low = unit.tables["root_half"]
     magnitude = 2 * unit.fma(high, root, unit.fma(low, root, high * root_low))
+    magnitude = select(tail.equals(0), math.inf, magnitude)
     return select(p < 0.5, -magnitude, magnitude)
 
 

@@ -113,8 +113,8 @@ def digamma(unit: FloatUnit, x: Val) -> Val:
 
     def pole() -> list[Val]:
         r = x - _nearest_whole(x)
-        factor = unit.fma(r, -2, 1) * unit.fma(r, 2, 1)
-        return [select(r.equals(0), math.nan, factor * unit.polynomial("cot_pi", r * r) / r)]
+        cotangent = unit.fma(r, unit.polynomial("cot_pi", r * r), 1 / r)
+        return [select(r.equals(0), math.nan, cotangent)]
 
     (nearest,) = unless_rare(is_reflected, [select(is_shifted, 1 / x, 0)], pole)
     total = two_sum(high, -nearest)

@@ -18,7 +18,7 @@ from ngjit.ir.context import compile_lock
 from ngjit.runtime import codegen, disk_cache, threads
 from ngjit.runtime.guards import steps
 from ngjit.runtime.linker import Library
-from ngjit.runtime.native import blocks, entry, foreign, pool, services
+from ngjit.runtime.native import blocks, direct, entry, foreign, pool, services
 from ngjit.runtime.native.builder import WORD_BYTES, Native, Symbol, pack_words
 from ngjit.target import named_target
 
@@ -31,11 +31,12 @@ _SERVICES = {
     abi.POLL_SYMBOL: services.poll,
     abi.HOST_SYMBOL: services.host,
     abi.HOLD_SYMBOL: services.hold,
+    abi.SYMBOL_PREFIX + abi.REPLAY_NAME: services.replay,
     abi.RESERVE_SYMBOL: services.reserve,
 }
 _BUILTINS = [entry.call_function, entry.call_program, entry.failing_step]
 _ALLOCATOR = [blocks.allocate, blocks.allocate_zeroed, blocks.reallocate, blocks.release]
-_HOST_CALLS = [services.call_with_address, services.call_with_scalars]
+_HOST_CALLS = [services.call_with_address, direct.call_directly]
 _EXPORTS = [
     *_SERVICES.values(),
     *_BUILTINS,

@@ -134,7 +134,12 @@ add("ufunc", "special.NAME($a)", names="erf expit", kinds="f", tolerance=ROUNDED
 add("ufunc", "special.logit($a)", kinds="f", tolerance="rounded($value, floor=1)")
 # SciPy squares the argument, rounds, and takes exp of that.
 add("ufunc", "special.erfc($a)", kinds="f", **within("$value * (1 + widened($a) ** 2)"))
-assert set(SCIPY_SPECIAL_ROWS) == {"erf", "erfc", "expit", "logit"}
+add("ufunc", "special.NAME($a)", names="erfinv ndtri", kinds="f", tolerance=ROUNDED)
+add("ufunc", "special.ndtr($a)", kinds="f", **within("$value * (1 + widened($a) ** 2)"))
+# SciPy's own errors in these are too irregular to bound, so tests/mathlib has them.
+_UNFUZZED = {"gamma", "gammaln", "psi", "xlogy", "xlog1py"}
+_FUZZED = {"erf", "erfc", "expit", "logit", "erfinv", "ndtr", "ndtri"}
+assert set(SCIPY_SPECIAL_ROWS) == _FUZZED | _UNFUZZED
 add("ufunc", "np.NAME($a, $b, dtype=$dtype)", names="add subtract", kinds=REAL)
 add("ufunc", "np.NAME.outer($a, $u)", names="add multiply less", kinds=REAL, ranks=(0, 1, 2))
 

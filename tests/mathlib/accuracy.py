@@ -5,14 +5,14 @@ import sys
 import numpy as np
 from mathlib.harness import FUSED, UNFUSED, math_kernel
 from mathlib.references import (
+    DOUBLE_ONLY,
     FUNCTIONS,
     MAX_ULP,
     by_mpmath,
     by_wider_type,
+    errors_of,
     has_wider_type,
     samples,
-    errors_of,
-    DOUBLE_ONLY,
 )
 
 ROUNDS = 20
@@ -28,7 +28,9 @@ def worst_errors(name, dtype):
     for seed in range(ROUNDS):
         arguments = samples(name, dtype, POINTS_PER_ROUND[reference], seed)
         exact = reference(name, arguments)
-        errors.append([errors_of(name, arguments, kernel(*arguments), exact).max() for kernel in kernels])
+        errors.append(
+            [errors_of(name, arguments, kernel(*arguments), exact).max() for kernel in kernels]
+        )
     return np.max(errors, axis=0).tolist()
 
 

@@ -140,19 +140,23 @@ def by_mpmath(name, arguments):
     results = function.ufunc(*wide).astype(np.longdouble)
     is_plain = np.isfinite(results) & np.all([np.isfinite(x) & (x != 0) for x in wide], axis=0)
     # SciPy's erfc, ndtr and gamma are zero where they should be subnormal.
+    if name == "erfinv":  # SciPy drops the sign of a zero
+        results = np.copysign(results, wide[0])
     reach = {"erfc": 28, "ndtr": 39, "gamma": 190}.get(name)
     is_plain &= results != 0 if reach is None else abs(wide[0]) < reach
     if name in ("gamma", "lgamma"):  # where SciPy's versions differ, or overflow too soon
         is_pole = (wide[0] < 0) & (np.floor(wide[0]) == wide[0])
         results[is_pole] = np.nan if name == "gamma" else np.inf
         is_plain = (is_plain | np.isfinite(wide[0]) & (wide[0] != 0)) & ~is_pole
-        is_plain &= (name == "lgamma") | (wide[0] < 172) & (wide[0] > -1e15)
+        is_plain &= (name == "lgamma") | (wide[0] < 172)
         is_plain &= (name == "gamma") | (wide[0] != 1) & (wide[0] != 2)
     with mpmath.workprec(EXACT_BITS):
         for i in np.flatnonzero(is_plain):
             fraction, exponent = mpmath.frexp(function.exact(*(mpmath.mpf(x[i]) for x in wide)))
             high = float(fraction)
-            results[i] = np.ldexp(np.longdouble(high) + float(fraction - high), max(exponent, -9999))
+            results[i] = np.ldexp(
+                np.longdouble(high) + float(fraction - high), max(exponent, -9999)
+            )
     return results
 
 

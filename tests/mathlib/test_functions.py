@@ -3,15 +3,14 @@ import pytest
 from mathlib.harness import FUSED, HOST, UNFUSED, math_kernel
 from mathlib.references import (
     CASES,
-    errors_of,
-    operation_of,
     FUNCTIONS,
     MAX_ULP,
     by_mpmath,
     by_wider_type,
+    errors_of,
     has_wider_type,
+    operation_of,
     samples,
-    ulp_errors,
 )
 
 from ngjit.mathlib import EXPANSIONS

@@ -3,7 +3,6 @@
 import ctypes
 import gc
 import math
-import random
 import signal
 import sys
 import threading
@@ -270,28 +269,6 @@ def test_a_host_call_raises_through():
     with pytest.raises(ZeroDivisionError):
         f(0)
     assert f(1)[0] == 1
-
-
-def call_with_words(frame, scratch, words):
-    return host(frame, 0, words[0])
-
-
-def scalar_call(callee, operands, result, *words):
-    """Make the host call on these words, and give the last."""
-    packed = np.array([np.array(word).view(np.int64) for word in (*words, 0)])
-    call = sig.ScalarCall("test", callee, operands, result)
-    function(call_with_words, parameters=[sig.ArrayData(X, 0)], host_calls=[call])(packed)
-    return packed.view(result)[-1]
-
-
-def test_scalar_calls():
-    assert scalar_call(math.ldexp, (float, int), float, 1.5, 3) == 12.0
-    assert scalar_call(None, (int, int), int, id(math.comb), 5, 2) == 10
-    assert scalar_call(random.Random(1).random, (), float) == random.Random(1).random()
-    assert scalar_call(lambda: -1, (), int) == -1
-    for callee, error in [(lambda: 2**63, OverflowError), (str, TypeError), (len, TypeError)]:
-        with pytest.raises(error):
-            scalar_call(callee, (), int)
 
 
 def reserve_three_times(frame, scratch, words):

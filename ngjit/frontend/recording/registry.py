@@ -10,6 +10,8 @@ Rule = TypeVar("Rule", bound=Callable[..., Any])
 FUNCTIONS: dict[Any, Callable[..., Any]] = {}
 METHODS: dict[str, Callable[..., Any]] = {}
 PROPERTIES: dict[str, Callable[[Any], Any]] = {}
+# Rules for a package that is slow to import. One that gives NotImplemented leaves a host call.
+NAMED: dict[str, Callable[..., Any]] = {}
 # Functions whose rule applies even to constant arguments, as `np.zeros(3)` has.
 MAKES_ARRAYS: set[Any] = set()
 # Under these keys, FUNCTIONS holds the rules that serve a whole class of callables.
@@ -33,6 +35,16 @@ def rule(*functions: Any, method: str | None = None) -> Callable[[Rule], Rule]:
         FUNCTIONS.update(dict.fromkeys(functions, implementation))
         if method:
             METHODS[method] = implementation
+        return implementation
+
+    return register
+
+
+def named_rule(name: str) -> Callable[[Rule], Rule]:
+    """Register a rule for a function by its public name, such as "scipy.special.softmax"."""
+
+    def register(implementation: Rule) -> Rule:
+        NAMED[name] = implementation
         return implementation
 
     return register

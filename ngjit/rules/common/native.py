@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 
 from mlir import ir
 
+from ngjit.contract.abi import HOLD_SLOTS
 from ngjit.contract.signature import NativeSymbol
 from ngjit.frontend.recording.graph import current_graph, user_location
 from ngjit.frontend.values.array import TracedArray
@@ -35,6 +36,10 @@ def bound_address(name: str, address: int, owner: object = None) -> Val:
     """The address, as the program gets it. One name must mean one address in a trace."""
     known = current_graph().symbols.setdefault(name, NativeSymbol(name, address, owner))
     assert known.address == address, name
+    return named_address(name)
+
+
+def named_address(name: str) -> Val:
     with user_location():
         return Val(emit("ng.symbol", [], [integer_type(64)], name=name).result, INT64)
 
@@ -50,6 +55,30 @@ def c_function(name: str, path: str | None = None) -> Val:
     return bound_address(name, ctypes.cast(function, ctypes.c_void_p).value or 0)
 
 
+def object_address(value: object, name: str) -> Val:
+    return bound_address(f"object_{name}", id(value), value)
+
+
+def hold(owner: Val, slot: int, of_python: bool) -> Val:
+    with user_location():
+        op = emit("ng.hold", [owner.value], [owner.value.type], slot=slot, of_python=int(of_python))
+    return Val(op.result, INT64)
+
+
+def hold_gil() -> None:
+    """Until the next loop that may be long."""
+    hold(object_address(None, "None"), HOLD_SLOTS - 1, of_python=True)
+
+
+def peek(address: Val, offset: Index, dtype: DType) -> Val:
+    operands = [address.value, index_val(offset).value]
+    return Val(emit("ng.peek", operands, [scalar_type(dtype)]).result, dtype)
+
+
+def poke(address: Val, offset: Index, number: Val) -> None:
+    emit("ng.poke", [address.value, index_val(offset).value, number.value])
+
+
 def cost_of(items: Index, each: int = CALL_COST) -> int:
     return min(CALL_COST + max(upper_bound(items), 0) * each, MAX_COST)
 
@@ -61,7 +90,7 @@ def call_native(
     writes: Sequence[TracedArray] = (),
     cost: int = CALL_COST,
 ) -> Any:
-    """The function's result as a `Val`, or None. It must neither fail nor need the GIL.
+    """The function's result as a `Val`, or None. It has the GIL only after `hold_gil`.
 
     An array becomes a pointer to its first item, and an index an int64. A list becomes a pointer
     to its values, a word each, which also passes a number by reference.

@@ -31,6 +31,7 @@ from ngjit.rules.common.layout import has_contiguous_flag, order_letter, plain_o
 from ngjit.rules.common.promotion import adopt, as_operand, cast, rank, surely_fits, weak_type
 from ngjit.rules.elementwise.formulas import reals
 from ngjit.rules.elementwise.formulas.table import Formula, Row, row_of
+from ngjit.rules.elementwise.inner_loops import has_inner_loop, may_have_inner_loop, run_inner_loop
 from ngjit.rules.host.calls import call_on_host
 from ngjit.rules.indexing.masks import assign_where
 
@@ -39,7 +40,7 @@ COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.gr
 
 def call_ufunc(ufunc: np.ufunc, *arguments: Any, **keywords: Any) -> Any:
     """`ufunc(*arguments, **keywords)`, traced even if every argument is a constant."""
-    row = row_of(ufunc)
+    row = row_of(ufunc) or (Row() if may_have_inner_loop(ufunc) else None)
     if row is None:
         return apply_rule(ufunc, *arguments, **keywords)
     inputs, outputs = arguments[: ufunc.nin], arguments[ufunc.nin :]
@@ -63,17 +64,18 @@ def call_row(ufunc: np.ufunc, row: Row, inputs: Sequence[Any], **keywords: Any) 
     operands, targets = [as_operand(each) for each in inputs], options.targets(ufunc)
     dtypes = options.resolve(ufunc, operands, targets)
     formula = row.formula(dtypes[0])
-    if formula is None or not all(map(is_supported, dtypes)):
+    has_loop = options.where is True and has_inner_loop(ufunc, dtypes)
+    if not ((formula or has_loop) and all(map(is_supported, dtypes))):
         return call_on_host(ufunc, *inputs, **keywords)
     mask, loops = options.mask(), row.loops
-    if ufunc in COMPARISONS and _compares_python_int(operands, dtypes):
+    if formula and ufunc in COMPARISONS and _compares_python_int(operands, dtypes):
         formula, operands = _compare_with_python_int(ufunc, formula, operands, dtypes[0])
     values = [
         each if isinstance(each, TracedArray) else adopt(each, dtype)
         for each, dtype in zip(operands, dtypes, strict=False)
     ]
     are_scalars = all(isinstance(each, TracedScalar) for each in values)
-    if are_scalars and dtypes[0].kind in "fc" and ufunc not in EXACT_UFUNCS:
+    if formula and are_scalars and dtypes[0].kind in "fc" and ufunc not in EXACT_UFUNCS:
         approximating(*map(item_of, values))
     if ufunc is np.power and dtypes[0].kind in "iu":
         _refuse_negative_exponents(cast(values[1], dtypes[1]), values[0], mask)
@@ -82,14 +84,17 @@ def call_row(ufunc: np.ufunc, row: Row, inputs: Sequence[Any], **keywords: Any) 
     values += [] if mask is None else [mask]
     order = _memory_order(options.order, values)
 
-    def result(position: int, dtype: DType) -> Value:
+    def result(formula: Formula, position: int, dtype: DType) -> Value:
         def body(*items: Number) -> Any:
             answer = formula(*map(convert, items[: ufunc.nin], dtypes))
             return answer[position] if ufunc.nout > 1 else answer
 
         return (_item_by_item if loops else elementwise)(body, *values, dtype=dtype, order=order)
 
-    results = [result(*each) for each in enumerate(dtypes[ufunc.nin :])]
+    if formula:
+        results = [result(formula, *each) for each in enumerate(dtypes[ufunc.nin :])]
+    else:
+        results = run_inner_loop(ufunc, dtypes, values, order)
     if options.out is ...:
         results = [as_array(each) for each in results]
     delivered = [_store(*pair, mask) for pair in zip(results, targets, strict=True)]

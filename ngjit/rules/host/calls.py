@@ -28,7 +28,7 @@ from ngjit.frontend.outside.reach import has_layout, is_array_like, is_library_o
 from ngjit.frontend.recording.constants import NeedsConstant
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.history import Retrace, Unreached
-from ngjit.frontend.recording.registry import NO_RULE, rule
+from ngjit.frontend.recording.registry import NAMED, NO_RULE, rule
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import contains_traced
 from ngjit.frontend.values.scalar import TracedScalar
@@ -44,7 +44,7 @@ from ngjit.frontend.values.variant import (
 from ngjit.ir.casts import parts
 from ngjit.ir.index import upper_bound
 from ngjit.ir.linear import product
-from ngjit.rules.host import catalog, draws
+from ngjit.rules.host import catalog
 from ngjit.rules.host.callbacks import callback
 from ngjit.rules.host.catalog import GENERATOR_TYPES
 from ngjit.rules.host.delivery import emit_host_call, emit_sampling
@@ -80,6 +80,8 @@ def call_on_host(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     name = catalog.describe(function)
     if reason := catalog.refusal(function):
         raise UnsupportedError(f"{name} {reason}, so it cannot be compiled.", USE_HOST_CALL)
+    if name in NAMED and (compiled := NAMED[name](*args, **kwargs)) is not NotImplemented:
+        return compiled
     if is_random(function):
         function = _ALIASES.get(function, function)
         if (drawn := compiled_draw(function, args, kwargs)) is not NotImplemented:
@@ -90,7 +92,6 @@ def call_on_host(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     if catalog.counts_exactly(function) and not contains_traced(request.args):
         return function(*request.args, **request.kwargs)
     request.may_raise = not catalog.never_raises(function)
-    first = request.args[0] if request.args else None
     site = Site(request)
     try:
         expected = _forecast_at(site, request)
@@ -106,12 +107,6 @@ def call_on_host(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         if graph.lessons.repeats_calls:
             return look_up(function, *args, **kwargs)
         graph.has_repeatable_calls = True
-    if is_impure(function) and not kwargs:
-        owner = (
-            first if isinstance(first, GENERATOR_TYPES) and len(request.args) > len(args) else None
-        )
-        if (drawn := draws.scalar_call(function, owner, args, expected, name)) is not None:
-            return drawn
     return _emit(site, request, expected, function)
 
 

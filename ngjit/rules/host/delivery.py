@@ -11,20 +11,22 @@ from typing import Any
 
 import numpy as np
 
+from ngjit.contract.direct import Boxed, Direct, Given, Held, InWord, Viewed, can_box
 from ngjit.contract.signature import HostCall
 from ngjit.errors import UnsupportedError, user_line
 from ngjit.frontend.calls.dispatch import source_of
-from ngjit.frontend.outside.inputs import current_inputs
+from ngjit.frontend.outside.inputs import current_inputs, is_same_list
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.traced import Traced
 from ngjit.frontend.values.variant import Arm, on_each_arm, variant_of
+from ngjit.ir.casts import parts, to_word
 from ngjit.ir.scalar import Val
 from ngjit.rules.host.catalog import GENERATOR_TYPES
 from ngjit.rules.host.made import MadeObject, address_of
 from ngjit.rules.host.objects import Located, generator_address
-from ngjit.rules.host.parts import Made, OneOf
-from ngjit.rules.host.receivers import Store, receiver_for
+from ngjit.rules.host.parts import Made, OneOf, Passed
+from ngjit.rules.host.receivers import Receiver, Store, receiver_for
 from ngjit.rules.host.trials.forecast import USE_HOST_CALL
 from ngjit.rules.host.trials.probing import Request
 from ngjit.rules.host.trials.surprises import Site
@@ -32,18 +34,54 @@ from ngjit.rules.host.words import Reader, Words, constant_reader, write_word
 from ngjit.trees import leaves, leaves_like, map_leaves, with_leaves
 
 
+def _address(leaf: Any) -> Any:
+    """The word of an argument that each call finds anew; None for any other."""
+    if type(leaf) is MadeObject:
+        return leaf.address_()
+    if isinstance(leaf, GENERATOR_TYPES):
+        return generator_address(leaf)
+    return address_of(leaf.source) if isinstance(leaf, Located) else None
+
+
+def _is_constant(value: Any) -> bool:
+    """And can one object serve every call, since the callee cannot change it?"""
+    if type(value) is tuple:
+        return all(map(_is_constant, value))
+    return not _varies(value) and map_leaves(lambda _: None, value) is None
+
+
+def _varies(leaf: Any) -> bool:
+    return type(leaf) is MadeObject or isinstance(leaf, (Traced, Located, *GENERATOR_TYPES))
+
+
+def _given(value: Any, request: Request, words: Words) -> Given:
+    if _is_constant(value):
+        return Held(value)
+    if isinstance(value, TracedArray):
+        return Viewed(words.layout(value), value.dtype, value.ndim, request.may_write(value))
+    if isinstance(value, TracedScalar):
+        first, *_ = [words.add(to_word(part)) for part in parts(value.number)]
+        return Boxed(first, value.real_type, value.dtype)
+    return InWord(words.add(_address(value)))
+
+
+def _direct_arguments(request: Request, words: Words) -> tuple[Given, ...] | None:
+    """The positional ones and then the named. None if a container would have to be built."""
+    values = (*request.args, *request.kwargs.values())
+    if not all(_is_constant(each) or _varies(each) for each in values):
+        return None
+    if not all(can_box(each.dtype) for each in values if isinstance(each, TracedScalar)):
+        return None
+    return tuple(_given(each, request, words) for each in values)
+
+
 def _reader(leaf: Any, request: Request, words: Words) -> Reader:
     if isinstance(leaf, TracedArray):
         return words.array(leaf, request.may_write(leaf))
     if isinstance(leaf, TracedScalar):
         return words.scalar(leaf)
-    if type(leaf) is MadeObject:
-        return words.object_at(leaf.address_())
-    if isinstance(leaf, GENERATOR_TYPES):
-        return words.object_at(generator_address(leaf))
-    if isinstance(leaf, Located):
-        return words.object_at(address_of(leaf.source))
-    return constant_reader(leaf)
+    address = _address(leaf)
+    return constant_reader(leaf) if address is None else words.object_at(address)
 
 
 def _summary(value: Any) -> str:
@@ -89,14 +127,29 @@ def emit_host_call(
     readers = [_reader(leaf, request, words) for leaf in request.leaves]
     originals = _originals(request, trees, words)
     readers = [originals.get(at, read) for at, read in enumerate(readers)]
+    makes_object = any(isinstance(x, Made) for x in leaves(trees))
+    needs_copies = request.arrays and (request.is_given_copies or makes_object)
+    # Only the arrays that Python reads can be told from the result by their identity.
+    is_direct = not (needs_copies or any(isinstance(x, Passed) for x in leaves(trees)))
+    arguments = _direct_arguments(request, words) if is_direct else None
     for receiver in receivers:
         receiver.add_operands(words)
     stores = [[receiver.add_results(words) for receiver in group] for group in groups]
     tag = words.add_result() if trees[1:] else None
-    caller = _caller(request, originals.keys(), any(isinstance(x, Made) for x in leaves(trees)))
     outlines = [map_leaves(lambda _: None, tree) for tree in trees]
     taker = _taker(request, list(zip(outlines, stores, strict=True)), tag, description, site)
-    runner = _runner(readers, caller, taker)
+    runner: Callable[[int], None] | Direct
+    if arguments is None:
+        runner = _runner(readers, _caller(request, originals.keys(), makes_object), taker)
+    else:
+        runner = Direct(
+            _function_of(request),
+            arguments,
+            tuple(request.kwargs),
+            *_taken(trees, receivers),
+            lambda at, result: taker(at, result, [read(at) for read in readers]),
+            _on_error,
+        )
     results = words.emit(HostCall(description, runner, request.may_raise, request.is_repeatable))
 
     def value(at: int) -> Any:
@@ -106,6 +159,23 @@ def emit_host_call(
         return value(0)
     arms = [Arm(Val(results[tag]).equals(at), at) for at in range(len(trees))]
     return on_each_arm(value, variant_of(arms))
+
+
+def _taken(
+    trees: Sequence[Any], receivers: list[Receiver]
+) -> tuple[tuple[Any, ...] | None, type | None]:
+    """The parts of a result that is one part or a flat tuple of them, and that tuple's type."""
+    tree, parts = trees[0], tuple(receiver.taken() for receiver in receivers)
+    is_tuple = isinstance(tree, tuple)
+    items = list(tree) if is_tuple else [tree]
+    is_flat = not trees[1:] and is_same_list(items, leaves(tree))
+    return parts if is_flat and None not in parts else None, type(tree) if is_tuple else None
+
+
+def _function_of(request: Request) -> Any:
+    outer_modes = current_inputs().callers_error_modes
+    modes = dict(np.geterr().items() - outer_modes.items())  # the function's own `errstate`
+    return np.errstate(**modes)(request.function) if modes else request.function
 
 
 def _assembler(tree: Any, positions: Iterator[int]) -> Callable[[list[Any]], Any]:
@@ -133,9 +203,7 @@ def _caller(
     request: Request, originals: Collection[int], makes_object: bool
 ) -> Callable[[list[Any]], Any]:
     """From the values of all leaves to the result."""
-    function, outer_modes = request.function, current_inputs().callers_error_modes
-    if modes := dict(np.geterr().items() - outer_modes.items()):  # the function's own `errstate`
-        function = np.errstate(**modes)(function)
+    function = _function_of(request)
     layout = map_leaves(lambda _: None, (request.args, request.kwargs))
     is_flat = not request.kwargs and layout[0] == (None,) * len(request.leaves)
     assemble = _assembler(layout, itertools.count())
@@ -208,6 +276,11 @@ def _runner(
             raise
 
     return run
+
+
+def _on_error(error: BaseException) -> int:
+    _forget_locals(error, sys.exception())
+    return 0
 
 
 def _forget_locals(error: BaseException | None, earlier: BaseException | None) -> None:

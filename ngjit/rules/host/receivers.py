@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from mlir import ir
 
+from ngjit.contract import direct
 from ngjit.contract.signature import HostCall
 from ngjit.frontend.calls.libraries import forbid_writes
 from ngjit.frontend.outside.inputs import current_inputs
@@ -18,6 +20,8 @@ from ngjit.ir.casts import from_parts, from_word
 from ngjit.ir.index import INT64_MAX, greatest, index_of, least
 from ngjit.ir.linear import Index
 from ngjit.ir.types import real_dtype
+from ngjit.ir.view import load
+from ngjit.rules.common.layout import is_contiguous
 from ngjit.rules.host.cells import fill_cell, new_cell
 from ngjit.rules.host.loans import note_loan
 from ngjit.rules.host.made import MadeObject, address_of, is_labelled
@@ -34,7 +38,7 @@ from ngjit.rules.host.parts import (
     ViewOf,
 )
 from ngjit.rules.host.trials.probing import Request
-from ngjit.rules.host.words import Words, number_writer, object_in, read_word, write_word
+from ngjit.rules.host.words import Words, number_writer, read_word, write_word
 
 Results = dict[int, ir.Value]
 Store = Callable[[int, Any, Sequence[Any]], bool]
@@ -52,6 +56,10 @@ class Receiver:
     def add_results(self, words: Words) -> Store:
         raise NotImplementedError
 
+    def taken(self) -> direct.Taken | None:
+        """How the runtime can take the part itself, once the words are all added."""
+        return None
+
     def value(self, results: Results) -> Any:
         raise NotImplementedError
 
@@ -63,6 +71,9 @@ class _FixedReceiver(Receiver):
     def add_results(self, words: Words) -> Store:
         matches = self.part.matches
         return lambda at, result, arrays: matches(result)
+
+    def taken(self) -> direct.Held:
+        return direct.Held(self.part.value)
 
     def value(self, results: Results) -> Any:
         return self.part.value
@@ -106,6 +117,10 @@ class _ScalarReceiver(Receiver):
             return True
 
         return store
+
+    def taken(self) -> direct.Boxed | None:
+        dtype = self.part.dtype
+        return direct.Boxed(self.slots[0], self.part.type, dtype) if direct.can_box(dtype) else None
 
     def value(self, results: Results) -> TracedScalar:
         numbers = [from_word(results[slot], real_dtype(self.part.dtype)) for slot in self.slots]
@@ -184,7 +199,7 @@ class _ArrayReceiver(Receiver):
         self.written = [self.array.buffer]
 
     def add_operands(self, words: Words) -> None:
-        self.target = words.array(self.array, writeable=True)
+        self.target, self.slot = words.array(self.array, writeable=True), words.layout(self.array)
 
     def add_results(self, words: Words) -> Store:
         read_target = self.target
@@ -200,6 +215,11 @@ class _ArrayReceiver(Receiver):
 
         return store
 
+    def taken(self) -> direct.Viewed | None:
+        array = self.array
+        is_dense = is_contiguous(array.transposed(self.part.order))
+        return direct.Viewed(self.slot, array.dtype, array.ndim) if is_dense else None
+
     def value(self, results: Results) -> TracedArray:
         return _finished(self.array, self.part)
 
@@ -214,6 +234,13 @@ class _LateArrayReceiver(Receiver):
 
     def add_operands(self, words: Words) -> None:
         self.shape, self.cell_slot = _Shape(self.part, words), words.add(self.cell.value)
+        limits = [(0, n.bound) if isinstance(n, Found) else (n, n) for n in self.part.extents]
+        self.limits_slot = words.add_run(self.cell.value, [n for pair in limits for n in pair])
+
+    def taken(self) -> direct.InCell:
+        found, rank = self.shape.slots, len(self.part.extents)
+        axes, first = sum(1 << axis for axis in found), min(found.values(), default=0)
+        return direct.InCell(self.limits_slot, self.part.dtype, rank, axes, first)
 
     def add_results(self, words: Words) -> Store:
         store_shape, cell_slot = self.shape.add_results(words), self.cell_slot
@@ -234,15 +261,13 @@ class _LateArrayReceiver(Receiver):
         return _finished(array, self.part)
 
     def _copy_to(self, array: TracedArray) -> None:
-        words, is_loan = Words([array.buffer, self.cell]), self.is_loan
-        target, cell_slot = words.array(array, writeable=True), words.add(self.cell.value)
-
-        def copy(at: int) -> None:
-            cell = read_word(at, cell_slot)
-            target(at)[...] = object_in(cell)
-            if not is_loan:
-                fill_cell(cell, None)
-
+        words = Words([array.buffer, self.cell])
+        target = direct.Viewed(words.layout(array), array.dtype, array.ndim)
+        source: direct.Given = direct.InCell(words.add(self.cell.value))
+        if self.is_loan:  # it stays in the cell
+            source = direct.InWord(words.add(load(self.cell.value, 0)))
+        arguments = target, direct.Held(...), source
+        copy = direct.Direct(operator.setitem, arguments)
         words.emit(HostCall(f"{self.description} (copying its result)", copy, is_repeatable=True))
 
 

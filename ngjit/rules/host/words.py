@@ -138,6 +138,14 @@ class Words:
         readers = [self.index(index) for index in indices]
         return lambda words: tuple([read(words) for read in readers])
 
+    def layout(self, array: TracedArray) -> int:
+        """The first of consecutive slots: its buffer, its offset, its extents and its steps."""
+        return self.add_run(array.buffer.value, [array.offset, *array.extents, *array.steps])
+
+    def add_run(self, first: ir.Value, indices: Sequence[Index]) -> int:
+        self._operands += [first, *(index_val(each).value for each in indices)]
+        return len(self._operands) - len(indices) - 1
+
     def scalar(self, scalar: TracedScalar) -> Reader:
         type_, dtype = scalar.real_type, real_dtype(scalar.dtype)
         real, *imag = [number_reader(self.add(to_word(x)), dtype) for x in parts(scalar.number)]

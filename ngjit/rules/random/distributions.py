@@ -20,6 +20,7 @@ from ngjit.library.random import legacy
 from ngjit.rules.common.algorithms import call_algorithm
 from ngjit.rules.common.layout import is_contiguous
 from ngjit.rules.common.native import cost_of
+from ngjit.rules.random import ziggurat
 from ngjit.rules.random.arguments import (
     GENERATOR,
     LEGACY,
@@ -95,14 +96,18 @@ def _sample(
     dtype: DType = FLOAT64,
     draw: Callable[..., Val] | None = None,
 ) -> Value:
+    is_followed = stream.is_legacy and name not in _SHARED_ROUTINES
+
     def one(*items: Val) -> Val:
         converted = [convert_to_real(x, p.dtype) for x, p in zip(items, parameters, strict=True)]
-        if stream.is_legacy and name not in _SHARED_ROUTINES:
+        if is_followed:
             drawn = call_algorithm(getattr(legacy, name), stream, *map(TracedScalar, converted))
             return real_number(drawn, dtype)
         result: Val = draw(*converted) if draw else stream.routine(name, *converted, returns=dtype)
         return result
 
+    # Which of its operations a compiler has fused, only NumPy's own code knows.
+    require_usual(not is_followed or not ziggurat.numpy_fuses())
     out = None if size is None else new_result(size, dtype)
     require_usual(out is None or all(each.value.ndim <= out.ndim for each in parameters))
     _validate(stream, name, parameters)
@@ -146,6 +151,10 @@ def rand(stream: Stream, *extents: Any) -> Value:
 def standard_normal(
     stream: Stream, size: Any = None, dtype: Any = np.float64, out: Any = None
 ) -> Value:
+    if out is None and np.dtype(dtype) == FLOAT64:
+        return _sample(
+            stream, "standard_normal", size, draw=lambda: ziggurat.standard_normal(stream)
+        )
     return _standard(stream, "standard_normal", size, dtype, out)
 
 
@@ -193,7 +202,12 @@ def uniform(stream: Stream, low: Any = 0.0, high: Any = 1.0, size: Any = None) -
 
 @draws("normal")
 def normal(stream: Stream, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Value:
-    return _sample(stream, "normal", size, _any(loc), _not_negative(scale))
+    def draw(middle: Val, spread: Val) -> Any:
+        if ziggurat.numpy_fuses():
+            return stream.routine("normal", middle, spread, returns=FLOAT64)
+        return middle + spread * ziggurat.standard_normal(stream)
+
+    return _sample(stream, "normal", size, _any(loc), _not_negative(scale), draw=draw)
 
 
 @draws("lognormal")

@@ -22,18 +22,16 @@ from ngjit.frontend.values.primitives import item_of
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.ir.casts import convert_to_real
 from ngjit.ir.control import branch
-from ngjit.ir.index import index_val
-from ngjit.ir.linear import Index, atom
-from ngjit.ir.operations import emit
+from ngjit.ir.linear import atom
 from ngjit.ir.scalar import Val, constant
-from ngjit.ir.types import FLOAT64, INT32, INT64, UINT32, UINT64, DType, integer_type, scalar_type
+from ngjit.ir.types import FLOAT64, INT32, INT64, UINT32, UINT64, DType, scalar_type
 from ngjit.library import libm
-from ngjit.rules.common.native import bound_address, c_function, call_native
+from ngjit.rules.common.native import c_function, call_native, hold, object_address, peek, poke
 from ngjit.rules.host.made import MadeObject
 from ngjit.rules.host.objects import generator_address
 
 # The offsets of fields of NumPy's `bitgen_t`.
-_STATE, _NEXT_DOUBLE = 0, 24
+_STATE, _NEXT_UINT64, _NEXT_DOUBLE = 0, 8, 24
 # CPython's generator has its position right after the object's header, and then its words.
 _POSITION = object.__basicsize__
 _WORDS = _POSITION + 4
@@ -55,13 +53,9 @@ for _function in (libm.log, libm.exp, libm.sin, libm.cos, libm.pow):
     rule(_function)(functools.partial(_libm_rule, _function.__name__))
 
 
-def _peek(address: Val, offset: Index, dtype: DType) -> Val:
-    operands = [address.value, index_val(offset).value]
-    return Val(emit("ng.peek", operands, [scalar_type(dtype)]).result, dtype)
-
-
-def _poke(address: Val, offset: Index, number: Val) -> None:
-    emit("ng.poke", [address.value, index_val(offset).value, number.value])
+def numpys_routine(name: str) -> Val:
+    """One of the distributions of NumPy's C API."""
+    return c_function(f"random_{name}", np.random._generator.__file__)
 
 
 class _Held:
@@ -74,11 +68,7 @@ class _Held:
         holds = current_graph().holds
         holds.append(self._identity)
         slot = list(dict.fromkeys(holds)).index(self._identity) % HOLD_SLOTS
-        of_python = int(self.kind is random.Random)
-        with user_location():
-            word = integer_type(64)
-            op = emit("ng.hold", [self.owner.value], [word], slot=slot, of_python=of_python)
-        return Val(op.result, INT64)
+        return hold(self.owner, slot, of_python=self.kind is random.Random)
 
 
 class Stream(_Held):
@@ -93,21 +83,26 @@ class Stream(_Held):
         return _spare(self.kind)
 
     def routine(self, name: str, *arguments: Any, **details: Any) -> Any:
-        """Call one of the distributions of NumPy's C API."""
-        function = c_function(f"random_{name}", np.random._generator.__file__)
-        return call_native(function, self.hold(), *arguments, **details)
+        return call_native(numpys_routine(name), self.hold(), *arguments, **details)
+
+    def _next(self, field: int, dtype: DType) -> tuple[Val, Val]:
+        fields = self.hold()
+        function, state = peek(fields, field, INT64), peek(fields, _STATE, INT64)
+        return fields, call_native(function, state, returns=dtype)
+
+    def next_uint64(self) -> tuple[Val, Val]:
+        """The `bitgen_t`, and its bits."""
+        return self._next(_NEXT_UINT64, UINT64)
 
     def uniform(self) -> TracedScalar:
-        fields = self.hold()
-        function, state = _peek(fields, _NEXT_DOUBLE, INT64), _peek(fields, _STATE, INT64)
-        return TracedScalar(call_native(function, state, returns=FLOAT64))
+        return TracedScalar(self._next(_NEXT_DOUBLE, FLOAT64)[1])
 
     def has_spare(self) -> TracedScalar:
         self.hold()
-        return TracedScalar(_peek(self.owner, _spare_offset() - 8, INT32).differs(0), True)
+        return TracedScalar(peek(self.owner, _spare_offset() - 8, INT32).differs(0), True)
 
     def take_spare(self) -> TracedScalar:
-        normal = _peek(self.owner, _spare_offset(), FLOAT64)
+        normal = peek(self.owner, _spare_offset(), FLOAT64)
         self._set_spare(0, normal.like(0))
         return TracedScalar(normal)
 
@@ -115,8 +110,8 @@ class Stream(_Held):
         self._set_spare(1, real_number(normal))
 
     def _set_spare(self, flag: int, normal: Val) -> None:
-        _poke(self.owner, _spare_offset() - 8, constant(flag, INT32))
-        _poke(self.owner, _spare_offset(), normal)
+        poke(self.owner, _spare_offset() - 8, constant(flag, INT32))
+        poke(self.owner, _spare_offset(), normal)
 
 
 @functools.cache
@@ -139,12 +134,12 @@ class Twister(_Held):
     def _words(self, count: int) -> list[Val]:
         """The next one or two outputs, as uint64."""
         self.hold()
-        position = convert_to_real(_peek(self.owner, _POSITION, INT32), INT64)
+        position = convert_to_real(peek(self.owner, _POSITION, INT32), INT64)
 
         def words_from(place: Val) -> list[Val]:
-            _poke(self.owner, _POSITION, convert_to_real(place + count, INT32))
+            poke(self.owner, _POSITION, convert_to_real(place + count, INT32))
             offset = _WORDS + 4 * atom(place.value)
-            return [_peek(self.owner, offset + 4 * at, UINT32) for at in range(count)]
+            return [peek(self.owner, offset + 4 * at, UINT32) for at in range(count)]
 
         def at_the_end() -> list[ir.Value]:
             """CPython renews the state itself, when it is asked for more."""
@@ -218,7 +213,7 @@ def _tempered(word: Val) -> Val:
 
 
 def _object(value: Any) -> Val:
-    return bound_address(f"object_{getattr(value, '__name__', value)}", id(value), value)
+    return object_address(value, getattr(value, "__name__", str(value)))
 
 
 def _python_api(name: str, *arguments: Any, returns: DType | None = INT64) -> Val:

@@ -15,7 +15,7 @@ from ngjit.ir.types import FLOAT32, FLOAT64
 
 def _floats(value: Any) -> Any:
     """None for what is left to SciPy, such as an array that may be empty."""
-    array = as_value(value)
+    array = as_value(value) if isinstance(value, TracedArray | list | tuple) else None
     if not (isinstance(array, TracedArray) and array.ndim):
         return None
     is_usual = array.dtype in (FLOAT32, FLOAT64, np.int64)

@@ -234,7 +234,8 @@ def when(condition: Condition) -> Iterator[None]:
 
 def leave(result: Operand = 0) -> None:
     """Return from the function, as the last statement under a `when`."""
-    _builder.get().ret(_value(result))
+    builder = _builder.get()
+    builder.ret(builder.bitcast(_value(result), builder.function.ftype.return_type))
 
 
 def leave_if(condition: Condition, result: Operand = 0) -> None:
@@ -334,12 +335,14 @@ class CFunction(Symbol):
 class Native(Symbol):
     """A function of the runtime, from words to a word. Its body gets `Word`s."""
 
-    def __init__(self, name: str, arity: int, body: Callable[..., Operand | None]) -> None:
+    def __init__(
+        self, name: str, arity: int, body: Callable[..., Operand | None], returns: ir.Type = WORD
+    ) -> None:
         super().__init__(name)
-        self._arity, self._body = arity, body
+        self._type, self._body = ir.FunctionType(returns, [WORD] * arity), body
 
     def _create(self, module: ir.Module) -> ir.GlobalValue:
-        function = ir.Function(module, ir.FunctionType(WORD, [WORD] * self._arity), self.name)
+        function = ir.Function(module, self._type, self.name)
         entry, start = function.append_basic_block(), function.append_basic_block()
         builder = ir.IRBuilder(entry)  # this block is kept for fixed stack room
         builder.branch(start)
@@ -360,3 +363,8 @@ class Native(Symbol):
 
 def native(body: Callable[..., Operand | None]) -> Native:
     return Native(f"ngjit_{body.__name__}", body.__code__.co_argcount, body)
+
+
+def native_double(body: Callable[..., Operand]) -> Native:
+    """For C to call: the result is the bits of a double."""
+    return Native(f"ngjit_{body.__name__}", body.__code__.co_argcount, body, DOUBLE)

@@ -8,17 +8,20 @@ random generator, which is let go before any Python code runs, and before waitin
 from __future__ import annotations
 
 from ngjit.contract.abi import INTERRUPTED
-from ngjit.contract.signature import MAX_SCALAR_OPERANDS
 from ngjit.runtime.native import blocks
 from ngjit.runtime.native import foreign as c
 from ngjit.runtime.native.builder import (
+    DOUBLE,
+    Field,
     Operand,
+    Struct,
     Variable,
     Word,
     count_up,
     leave,
     leave_if,
     native,
+    native_double,
     repeat,
     stack,
     when,
@@ -63,7 +66,10 @@ def empty_slot(address: Word, slot: Word) -> int:
     lock = call.locks[slot]
     leave_if(lock == 0)
     call.locks[slot] = 0
+    exception = stack(3)  # an inner loop of a ufunc may have set one
+    c.fetch_error(exception, exception.at(1), exception.at(2))
     _call_method("release", lock)
+    c.restore_error(exception[0], exception[1], exception[2])
     c.decref(lock)
     c.decref(call.bit_generators[slot])
     return 1
@@ -205,28 +211,44 @@ def call_with_address(call: Word, entry: Word, words: Word) -> int:
     return 0
 
 
+# A bit generator that gives one word again, and then goes on as another does.
+
+
+class BitGenerator(Struct):
+    """NumPy's `bitgen_t`, whose functions each take `state`."""
+
+    state = Field()
+    next_uint64 = Field()
+    next_uint32 = Field()
+    next_double = Field()
+    next_raw = Field()
+
+
+class Replay(BitGenerator):
+    original = Field()
+    word = Field()
+    is_spent = Field()
+
+
 @native
-def call_with_scalars(call: Word, address: Word, words: Word) -> int:
-    entry = HostEntry(address)
-    is_given, count = entry.function != 0, entry.operand_count
-    operands = is_given.choose(words, words.at(1))
-    boxed = stack(MAX_SCALAR_OPERANDS)
-    for index in count_up(count):
-        is_float = (entry.float_mask >> index) & 1
-        with when(is_float != 0):
-            boxed[index] = c.box_float(operands[index])
-        with when(is_float == 0):
-            boxed[index] = c.box_int(operands[index])
-    result = Variable(0)
-    with when(c.pending_error() == 0):
-        result.value = c.vectorcall(is_given.choose(entry.function, words[0]), boxed, count, 0)
-    for index in count_up(count):
-        c.decref(boxed[index])
-    leave_if(result.value == 0, INTERRUPTED)
-    with when(entry.float_mask >> count != 0):
-        operands[count] = c.unbox_float(result.value)
-    with when(entry.float_mask >> count == 0):
-        operands[count] = c.unbox_int(result.value)
-    c.decref(result.value)
-    leave_if(c.pending_error() != 0, INTERRUPTED)
-    return 0
+def replayed_word(address: Word) -> Word:
+    replay = Replay(address)
+    with when(replay.is_spent == 0):
+        replay.is_spent = 1
+        leave(replay.word)
+    original = BitGenerator(replay.original)
+    return original.next_uint64.call(original.state)
+
+
+@native_double
+def replayed_double(address: Word) -> Word:
+    original = BitGenerator(Replay(address).original)
+    return original.next_double.call(original.state, returns=DOUBLE)
+
+
+@native_double
+def replay(routine: Word, original: Word, word: Word) -> Word:
+    fields = Replay.on_stack()
+    fields.state, fields.original, fields.word, fields.is_spent = fields, original, word, 0
+    fields.next_uint64, fields.next_double = replayed_word, replayed_double
+    return routine.call(fields, returns=DOUBLE)

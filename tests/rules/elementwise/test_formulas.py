@@ -8,7 +8,7 @@ from ml_dtypes import finfo
 from oracle import assert_same, check, outcome
 
 from ngjit import ngjit
-from ngjit.rules.elementwise.formulas.table import ROWS, SCIPY_SPECIAL_ROWS
+from ngjit.rules.elementwise.formulas.table import ROWS
 
 # Our 3 ULP and NumPy's own error. All other real results must match bit for bit.
 ULPS = 4
@@ -173,7 +173,7 @@ def test_signed_against_unsigned_compares_exactly():
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_scipy_special_rows(dtype):
-    ufuncs = [getattr(scipy.special, name) for name in SCIPY_SPECIAL_ROWS]
+    ufuncs = [getattr(scipy.special, name) for name in ("erf", "erfc", "expit", "logit")]
     x = np.concatenate([edge_values(dtype), np.array([0.25, 0.4999, 0.7, 0.999], dtype)])
     for name, ours, theirs in results(ufuncs, x):
         # SciPy's erfc is off by several ULP at 7, and flushes its subnormals.

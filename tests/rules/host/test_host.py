@@ -177,9 +177,9 @@ def test_writes_land_in_the_callers_arrays():
         before = x + 1
         x[::2].sort()
         np.put(m.T, 2, 5.0)
-        same = scipy.special.gamma(m[0], out=out)
+        same = scipy.special.rgamma(m[0], out=out)
         same += 1
-        scipy.special.gamma(m[1], m[2])
+        scipy.special.rgamma(m[1], m[2])
         return before, same is out, np.median(m[3], overwrite_input=True)
 
     check(f, VECTOR, MATRIX, np.zeros(5))

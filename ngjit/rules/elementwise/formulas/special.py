@@ -29,7 +29,7 @@ def is_pole(x: Val) -> Val:
 
 
 def _as_installed(name: str, x: Val, result: Val, *cases: tuple[Val, float]) -> Val:
-    """SciPy has changed its mind about some arguments, so it is asked about one of each kind."""
+    """Where SciPy has conventions of its own, it is asked about one argument of each kind."""
     for is_like, argument in cases:
         with np.errstate(all="ignore"):
             answer = float(getattr(sys.modules["scipy.special"], name)(argument))
@@ -44,6 +44,11 @@ def gamma(x: Val) -> Val:
 
 def gammaln(x: Val) -> Val:
     return _as_installed("gammaln", x, in_double("lgamma")(x), (x.equals(-math.inf), -math.inf))
+
+
+def erfinv(x: Val) -> Val:
+    is_negative_zero = x.equals(0) & reals.signbit(x)
+    return _as_installed("erfinv", x, in_double("erfinv")(x), (is_negative_zero, -0.0))
 
 
 def _zero_or_product(logarithm: Callable[[Val], Val]) -> Callable[[Val, Val], Val]:

@@ -244,7 +244,9 @@ SCIPY_SPECIAL_ROWS = {
     "gamma": Row(real=special.gamma),
     "gammaln": Row(real=special.gammaln),
     "psi": Row(real=special.in_double("digamma")),
-    **{name: Row(real=special.in_double(name)) for name in ("erfinv", "ndtr", "ndtri")},
+    "erfinv": Row(real=special.erfinv),
+    "ndtr": Row(real=special.in_double("ndtr")),
+    "ndtri": Row(real=special.in_double("ndtri")),
     "xlogy": Row(real=special.xlogy),
     "xlog1py": Row(real=special.xlog1py),
 }

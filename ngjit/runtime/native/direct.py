@@ -1,0 +1,193 @@
+"""Making the host calls that `ngjit.contract.direct` describes."""
+
+from __future__ import annotations
+
+from ngjit.contract.abi import INTERRUPTED
+from ngjit.runtime.native import foreign as c
+from ngjit.runtime.native.builder import (
+    WORD_BYTES,
+    Field,
+    Struct,
+    Variable,
+    Word,
+    count_up,
+    leave,
+    leave_if,
+    native,
+    stack,
+    when,
+)
+from ngjit.runtime.native.layout import HostEntry
+from ngjit.runtime.native.services import clause_for_exception
+
+HELD, IN_WORD, BOOL, INT, FLOAT, COMPLEX, NUMPY_SCALAR, VIEWED, IN_CELL = range(9)
+
+
+class Part(Struct):
+    """An argument, or a part of the result."""
+
+    kind = Field()
+    slot = Field()
+    object = Field()  # itself, or the type of a scalar
+    dtype = Field()
+    item_bytes = Field()
+    ndim = Field()
+    flags = Field()
+    found = Field()
+    extents_slot = Field()
+
+
+class Plan(Struct):
+    function = Field()
+    arguments = Field()
+    argument_count = Field()
+    positional = Field()
+    keywords = Field()  # a tuple, or 0
+    results = Field()
+    result_count = Field()  # -1 if `take` gets every result
+    tuple_type = Field()  # or 0
+    take = Field()
+    on_error = Field()
+
+
+def _view(part: Part, own: Word) -> Word:
+    c.incref(part.dtype)
+    layout = part.ndim, own.at(2), own.at(part.ndim + 2), own[0] + own[1]
+    return c.new_array(c.NDARRAY, part.dtype, *layout, part.flags, 0)
+
+
+@native
+def box_argument(address: Word, words: Word) -> Word:
+    """A new reference, or 0."""
+    part = Part(address)
+    kind, own = part.kind, words.at(part.slot)
+    with when(kind == VIEWED):
+        leave(_view(part, own))
+    with when(kind <= BOOL):
+        flag = (own[0] != 0).choose(c.TRUE, c.FALSE)
+        found = (kind == HELD).choose(part.object, (kind == BOOL).choose(flag, own[0]))
+        c.incref(found)
+        leave(found)
+    with when(kind == INT):
+        leave(c.box_int(own[0]))
+    with when(kind == FLOAT):
+        leave(c.box_float(own[0]))
+    with when(kind == COMPLEX):
+        leave(c.box_complex(own[0], own[1]))
+    with when(kind == NUMPY_SCALAR):
+        leave(c.box_numpy_scalar(own, part.dtype, 0))
+    contents = own[0][0]
+    own[0][0] = 0
+    return contents
+
+
+def _owns_data(array: Word) -> Word:
+    return c.Array(array).flags.load_int() & c.ARRAY_OWNS_DATA
+
+
+@native
+def is_new_array(address: Word, result: Word) -> Word:
+    """Has it the part's dtype and rank, and memory that is none of the program's?"""
+    part, array = Part(address), c.Array(result)
+    leave_if(array.type != c.NDARRAY.address)
+    leave_if((array.dtype != part.dtype) | (array.ndim.load_int() != part.ndim))
+    leave_if(_owns_data(result) != 0, 1)
+    leave_if(array.base == 0)
+    leave_if(c.Object(array.base).type != c.NDARRAY.address)
+    return _owns_data(array.base)
+
+
+@native
+def copy_result(address: Word, own: Word, result: Word) -> int:
+    """The program's array has no gaps, so equal steps mean equal bytes."""
+    part, array, size = Part(address), c.Array(result), Variable(Part(address).item_bytes)
+    for axis in count_up(part.ndim):
+        extent = array.shape[axis]
+        leave_if(extent != own[axis + 2])
+        leave_if((extent > 1) & (array.strides[axis] != own[axis + part.ndim + 2]))
+        size.value *= extent
+    c.memcpy(own[0] + own[1], array.data, size.value)
+    return 1
+
+
+@native
+def keep_result(address: Word, words: Word, result: Word) -> int:
+    part, array = Part(address), c.Array(result)
+    own, place = words.at(part.slot), Variable(part.extents_slot)
+    for axis in count_up(part.ndim):
+        extent = array.shape[axis]
+        leave_if((extent < own[axis * 2 + 1]) | (extent > own[axis * 2 + 2]))
+        with when(((part.found >> axis) & 1) != 0):
+            words[place.value] = extent
+            place.value += 1
+    previous = own[0][0]
+    c.incref(result)
+    own[0][0] = result
+    c.decref(previous)
+    return 1
+
+
+@native
+def unbox_result(address: Word, words: Word, result: Word) -> int:
+    """0 if it is not plainly what the part describes."""
+    part = Part(address)
+    kind, own = part.kind, words.at(part.slot)
+    leave_if(kind == HELD, (result == part.object).choose(1, 0))
+    with when(kind >= VIEWED):
+        leave_if(is_new_array(part, result) == 0)
+        with when(kind == VIEWED):
+            leave(copy_result(part, own, result))
+        leave(keep_result(part, words, result))
+    leave_if(c.Object(result).type != part.object)
+    own[0] = (result == c.TRUE.address).choose(1, 0)
+    with when(kind == INT):
+        own[0] = c.unbox_int(result)
+        with when(c.pending_error() != 0):
+            c.clear_error()
+            leave(0)
+    with when(kind > INT):
+        c.memcpy(own, result + c.SCALAR_DATA_OFFSET, part.item_bytes)
+    return 1
+
+
+@native
+def unbox_results(address: Word, words: Word, result: Word) -> int:
+    plan = Plan(address)
+    leave_if(plan.result_count < 0)
+    with when(plan.tuple_type == 0):
+        leave(unbox_result(plan.results, words, result))
+    leave_if(c.Object(result).type != plan.tuple_type)
+    leave_if(c.Sized(result).size != plan.result_count)
+    for at in count_up(plan.result_count):
+        part = plan.results + at * (Part.words * WORD_BYTES)
+        leave_if(unbox_result(part, words, c.Tuple(result).items[at]) == 0)
+    return 1
+
+
+@native
+def take_in_python(address: Word, words: Word, result: Word) -> None:
+    arguments = stack(2)
+    arguments[0], arguments[1] = c.box_int(words), result
+    leave_if(arguments[0] == 0)
+    c.decref(c.vectorcall(Plan(address).take, arguments, 2, 0))
+    c.decref(arguments[0])
+
+
+@native
+def call_directly(call: Word, entry: Word, words: Word) -> int:
+    plan = Plan(HostEntry(entry).function)
+    count, result = plan.argument_count, Variable(0)
+    boxed, is_whole = stack(count), Variable(1)
+    for at in count_up(count):
+        boxed[at] = box_argument(plan.arguments + at * (Part.words * WORD_BYTES), words)
+        is_whole.value = (boxed[at] == 0).choose(0, is_whole.value)
+    with when(is_whole.value != 0):
+        result.value = c.vectorcall(plan.function, boxed, plan.positional, plan.keywords)
+    with when(result.value != 0), when(unbox_results(plan, words, result.value) == 0):
+        take_in_python(plan, words, result.value)
+    c.decref(result.value)
+    for at in count_up(count):
+        c.decref(boxed[at])
+    leave_if(c.pending_error() == 0, 0)
+    clause_for_exception(plan.on_error)
+    return INTERRUPTED
