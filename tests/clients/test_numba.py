@@ -7,7 +7,7 @@ import numba
 import numpy as np
 import pytest
 from export.building import check_exports
-from oracle import check
+from oracle import assert_same, check
 
 from ngjit import UnsupportedError, ngjit
 
@@ -260,3 +260,28 @@ def test_guvectorize():
 def test_a_cfunc_runs_as_python_when_python_calls_it():
     helper = numba.cfunc("int64(uint8, uint8)")(middle)
     check(lambda p: helper(p[1], p[3]), BYTES)
+
+
+def test_numbas_names_work_in_a_decorated_function():
+    def f(x):
+        partial = np.zeros(numba.get_num_threads(), dtype=numba.float32)
+        partial[numba.get_thread_id()] = numba.int32(x[1]) + numba.float64(2)
+        return partial, x.astype(numba.types.int16), np.ones(1, numba.boolean)
+
+    x, compiled = np.array([0.5, 1.5]), ngjit(f)
+    partial = np.zeros(numba.get_num_threads(), "f4")
+    partial[0] = 3
+    assert_same(compiled(x), (partial, x.astype("i2"), np.ones(1, bool)))
+    assert not compiled.explain(x).host_calls
+
+
+def test_typed_containers_get_a_message_that_says_what_to_write():
+    from numba.typed import Dict, List
+
+    for function, remedy in [
+        (lambda items: List(), r"Write \[\]"),
+        (lambda items: Dict.empty(numba.int64, numba.float64[:]), "Write {}"),
+        (lambda items: len(items), r"list\(...\)"),
+    ]:
+        with pytest.raises(UnsupportedError, match=remedy):
+            ngjit(function)(List())

@@ -12,7 +12,15 @@ import numpy as np
 
 from ngjit.contract.signature import Compiled, Source
 from ngjit.errors import decorated_packages
-from ngjit.frontend.calls import attributes, following, intercepted, libraries, protocols, rereads
+from ngjit.frontend.calls import (
+    attributes,
+    following,
+    intercepted,
+    libraries,
+    numba_names,
+    protocols,
+    rereads,
+)
 from ngjit.frontend.calls.functions import call_user_function
 from ngjit.frontend.calls.generators import can_push
 from ngjit.frontend.calls.variants import call_on_arms
@@ -158,6 +166,7 @@ def _call_library(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
     owner, name = owner_of(function), getattr(function, "__name__", "")
     if isinstance(owner, list | dict) and name != "sort":
         return function(*args, **kwargs)
+    function, args, kwargs = numba_names.in_numpys_terms(function, args, kwargs)
     if replacement := intercepted.replacement_for(function):
         return replacement(*args, **kwargs)
     if rereads.is_look_up(function, args):

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ngjit.frontend.calls import libraries, rereads
+from ngjit.frontend.calls import libraries, numba_names, rereads
 from ngjit.frontend.outside.effects import module_of_class
 from ngjit.frontend.outside.proxies import real_of
 from ngjit.frontend.outside.purity import NUMERIC_PACKAGES
@@ -82,6 +82,8 @@ def call_special(proxy: Any, name: str, args: tuple[Any, ...], kwargs: dict[str,
     class_, action = type(real), f"{type(real).__name__}.{name}"
     if name == "__hash__" and hash(real) == object.__hash__(real):
         return hash(real)
+    if numba_names.is_typed_container(class_):
+        raise numba_names.container_refusal(class_)
     if name in ("__iter__", "__next__", "__reversed__"):
         raise libraries.unfollowable(action)
     if name in ("__enter__", "__exit__"):

@@ -60,6 +60,7 @@ from ngjit.frontend.outside.provenance import (
     is_record,
     is_user_class,
     is_user_function,
+    package_of,
 )
 from ngjit.frontend.outside.proxies import (
     Exposed,
@@ -399,7 +400,8 @@ class Inputs:
             return self._stand(self.know(value, source), value)
         if isinstance(value, BaseException | weakref.ref) or is_stateless(value):
             return self._stand(self.know(value, source, Is(source, value)), value)
-        if isinstance(value, Iterator | Collection) and not isinstance(value, io.IOBase):
+        is_passed_on = isinstance(value, io.IOBase) or package_of(class_) == "numba"
+        if isinstance(value, Iterator | Collection) and not is_passed_on:
             raise UnsupportedError(
                 f"The items of an outside {class_.__name__} cannot be read afresh at each call.",
                 "Pass them as a list, a dict or an array.",

@@ -72,6 +72,7 @@ _LOOK_UPS = (
     *(f"numpy.{name}" for name in ("geterr", "geterrcall", "getbufsize", "get_printoptions")),
     *("scipy.fft._pocketfft.helper.get_workers", "posix.cpu_count", "posix.getcwd"),
     *(f"datetime.datetime.{name}" for name in ("fromtimestamp", "timestamp", "astimezone")),
+    *(f"numba.np.ufunc.parallel.get_{name}" for name in ("num_threads", "thread_id")),
     *("datetime.date.fromtimestamp", "functools.singledispatch.<locals>.dispatch"),
 )
 _IMMUTABLE = (
@@ -109,6 +110,8 @@ def is_stateless(value: Any) -> bool:
     """Is this object, which is neither a value nor a record, as good as a function or a name?"""
     class_ = type(value)
     package = str(class_.__module__).partition(".")[0]
+    if str(class_.__module__).startswith("numba.typed."):
+        return False
     if class_ in _IMMUTABLE or package in ("typing", "operator", "dataclasses", "ngjit", "numba"):
         return True
     if callable(value) and (inspect.isroutine(value) or hasattr(value, "__wrapped__")):
