@@ -77,6 +77,36 @@ def test_a_frame_is_changed_in_order():
     agree(f, lambda: (table(),), lambda: (table(9),))
 
 
+def test_objects_pass_through_loops_and_branches():
+    def f(frame):
+        s = before = frame["price"]
+        while s.max() > 0.1:
+            s, before = s * 0.5, s
+        if s.iloc[0] > 0.05:
+            s = s - before
+        return s, before
+
+    agree(f, lambda: (table(),), lambda: (table(9, 3),), lambda: (table() / 100,))
+
+
+def test_a_loop_takes_a_column_out_once():
+    def f(frame):
+        total = 0
+        for i in range(len(frame)):
+            total += frame["size"].values[i] * frame.key.to_numpy()[i]
+        return total
+
+    compiled = agree(f, lambda: (table(),))
+    before, _, inside = compiled.lower(table()).ir("traced").partition("scf.for")
+    assert "ng.host_call" in before and "ng.host_call" not in inside
+
+    def running(m):
+        for i in range(1, len(m)):
+            m[i] = m.data[i] + m.data[i - 1]
+
+    agree(running, lambda: (np.ma.masked_less(np.arange(5.0), 1),))
+
+
 def test_pandas_applies_compiled_functions():
     frame = table(40).dropna()
 

@@ -7,6 +7,7 @@ import functools
 import operator
 import sys
 import types
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -229,8 +230,10 @@ def forbid_writes(copy: TracedArray, giver: str) -> UnsupportedError:
         "Make the array outside the function and pass it as an argument, or write to a copy.",
     )
 
+    watched = weakref.ref(copy.buffer)
+
     def see_write(written: Any) -> None:
-        if written is copy.buffer or (written.may_be and written.may_overlap(copy.buffer)):
+        if watched() and (written is watched() or written.may_be):
             raise refusal
 
     current_graph().write_watchers.append(see_write)

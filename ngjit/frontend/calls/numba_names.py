@@ -16,7 +16,7 @@ def is_typed_container(class_: Any) -> bool:
     return isinstance(class_, type) and class_.__module__ in _CONTAINERS
 
 
-def container_refusal(class_: type) -> UnsupportedError:
+def container_refusal(class_: Any) -> UnsupportedError:
     name, literal = _CONTAINERS[class_.__module__]
     return UnsupportedError(
         f"numba.typed.{name} can only be passed on to a Numba function.",

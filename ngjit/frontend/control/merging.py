@@ -11,6 +11,7 @@ from mlir import ir
 
 from ngjit.frontend.control.array_forms import array_form
 from ngjit.frontend.control.forms import Fixed, Form, Meeting, Region
+from ngjit.frontend.control.object_forms import ObjectForm
 from ngjit.frontend.control.scalar_forms import scalar_form
 from ngjit.frontend.control.sequences import TracedRange
 from ngjit.frontend.control.state import Values, is_atom
@@ -37,6 +38,7 @@ from ngjit.frontend.results.describe import is_lasting
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import contains_traced
 from ngjit.frontend.values.scalar import as_index
+from ngjit.frontend.values.traced import HostObject
 from ngjit.frontend.values.variant import Variant, arms_of
 from ngjit.ir.scalar import Val, constant
 from ngjit.ir.types import BOOL
@@ -212,6 +214,8 @@ def form_of(value: Any, region: Region, meeting: Meeting) -> Form:
         return next(filter(is_conflict, arms), VariantForm(arms, value if outlasts else None))
     if isinstance(value, TracedArray):
         return array_form(value, region, meeting)
+    if isinstance(value, HostObject) and value.can_merge_:
+        return ObjectForm(value, region.has_older(value))
     if form := scalar_form(value, region):
         return form
     if isinstance(value, range) and all(scalar_form(each, None) for each in _bounds(value)):

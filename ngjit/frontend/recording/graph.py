@@ -152,6 +152,16 @@ class Graph:
         self.host_calls.append(call)
         return len(self.host_calls) - 1
 
+    @contextmanager
+    def unfailing(self) -> Iterator[None]:
+        """Emit host calls that are taken never to raise, so need no checkpoint and no handler."""
+        watchers, catcher = self.failure_watchers, self.catcher
+        self.failure_watchers, self.catcher = [], None
+        try:
+            yield
+        finally:
+            self.failure_watchers, self.catcher = watchers, catcher
+
     def _announce_failure(self) -> None:
         for notify in self.failure_watchers:
             notify()

@@ -72,6 +72,8 @@ class Lessons:
     """A sparse matrix's transpose is used for more than products, so a host call makes it."""
     expects_sizes: bool = False
     """The arguments go with an input whose size is expected to vary, so theirs are too."""
+    changes_tables: bool = False
+    """An array-like object is changed, so a loop reads from such objects in each iteration."""
     calls_numba: bool = False
     """The body of a Numba function may have been refused, so none is inlined."""
     unfollowed: set[Any] = field(default_factory=set)

@@ -91,6 +91,17 @@ class HostObject(RunTimeObject):
     def __getattr__(self, name: str) -> Any:
         raise NotImplementedError
 
+    @property
+    def can_merge_(self) -> bool:
+        """May loops and branches pass it on by its address, with the next two methods?"""
+        raise NotImplementedError
+
+    def handed_over_(self) -> Any:
+        raise NotImplementedError
+
+    def like_(self, address: Any) -> HostObject:
+        raise NotImplementedError
+
     def truth_(self) -> Any:
         raise NotImplementedError
 

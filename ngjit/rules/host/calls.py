@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import types
@@ -48,10 +49,10 @@ from ngjit.rules.host import catalog
 from ngjit.rules.host.callbacks import callback
 from ngjit.rules.host.catalog import GENERATOR_TYPES
 from ngjit.rules.host.delivery import emit_host_call, emit_sampling
-from ngjit.rules.host.loans import release_views, renew_loans
+from ngjit.rules.host.loans import before_loops, release_views, renew_loans
 from ngjit.rules.host.made import MadeObject, is_labelled
 from ngjit.rules.host.objects import Located, located, sendable, snapshot
-from ngjit.rules.host.parts import Fixed, Made, Scalar, UnholdableError
+from ngjit.rules.host.parts import Fixed, Fresh, Made, Scalar, UnholdableError
 from ngjit.rules.host.recipes import Recipe, call_with_recipes
 from ngjit.rules.host.trials.forecast import USE_HOST_CALL, NoTrialError, forecast
 from ngjit.rules.host.trials.probing import Request, model_of
@@ -159,7 +160,8 @@ def _emit(site: Site, request: Request, expected: Any, function: Any) -> Any:
         sizes.make_exact(*guessed)
     if any(map(is_labelled, changed)):
         release_views()
-    result = emit_host_call(request, expected, name, site)
+    with before_loops() if _is_invariant(request, expected) else contextlib.nullcontext():
+        result = emit_host_call(request, expected, name, site)
     if not request.is_known:
         site.settle(otherwise=lambda: sizes.make_exact(*guessed))
     for each in changed:
@@ -167,6 +169,15 @@ def _emit(site: Site, request: Request, expected: Any, function: Any) -> Any:
     if any(map(is_labelled, changed)):
         renew_loans(name)
     return result
+
+
+def _is_invariant(request: Request, expected: Any) -> bool:
+    """Does it only take a column or the items out of an array-like object that stays the same?"""
+    owner, *others = request.leaves or [None]
+    is_fixed = is_labelled(owner) and owner.is_settled_ and all(type(x) is str for x in others)
+    is_part = isinstance(expected, Fresh) and expected.is_borrowed
+    is_part |= isinstance(expected, Made) and bool(expected.shared)
+    return is_fixed and is_part and not request.changed and isinstance(request.function, Member)
 
 
 def _is_python_data(part: Any) -> bool:

@@ -6,36 +6,64 @@ The program has a copy, which it makes again whenever a host call has changed su
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 from mlir import ir
 
 from ngjit.contract.signature import HostCall
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.recording.graph import current_graph
+from ngjit.frontend.recording.history import Retrace
 from ngjit.frontend.values.array import Buffer
-from ngjit.ir.operations import body
+from ngjit.ir.operations import ancestors, body
 from ngjit.rules.host.cells import fill_cell
 from ngjit.rules.host.words import Words, read_word
 
 
-class _Loans(list[Callable[[], None] | None]):
-    """For each, what emits the copy; None if it was taken inside a loop or a branch."""
+class _Loan(NamedTuple):
+    buffer: weakref.ref[Buffer]
+    copy_again: Callable[[Buffer], None] | None  # None if it was taken in a loop or a branch
 
 
-def note_loan(copy_again: Callable[[], None]) -> None:
-    current_graph().own(_Loans).append(copy_again if _is_outermost() else None)
+class _Loans(list[_Loan]):
+    has_hoisted = False
+
+
+def note_loan(buffer: Buffer, copy_again: Callable[[Buffer], None]) -> None:
+    loan = _Loan(weakref.ref(buffer), copy_again if is_outermost() else None)
+    current_graph().own(_Loans).append(loan)
 
 
 def renew_loans(changer: str) -> None:
-    for copy_again in current_graph().own(_Loans):
-        if copy_again is None:
+    graph = current_graph()
+    graph.lessons.changes_tables = True
+    if graph.own(_Loans).has_hoisted:
+        raise Retrace
+    for loan in graph.own(_Loans):
+        if (buffer := loan.buffer()) is None:
+            continue
+        if loan.copy_again is None:
             raise UnsupportedError(
                 f"{changer} changes an object after a loop or a branch took an array out of one.",
                 "Take a copy of that array, or take it before the loop or the branch.",
             )
-        copy_again()
+        loan.copy_again(buffer)
+
+
+@contextmanager
+def before_loops() -> Iterator[None]:
+    """For a read that is the same in each iteration. `s.values[i]` would copy all items in each."""
+    graph = current_graph()
+    around = list(ancestors(ir.InsertionPoint.current.block.owner.operation))
+    is_in_loop = graph.main in around and any(op.name in ("scf.for", "scf.while") for op in around)
+    if not is_in_loop or graph.lessons.changes_tables:
+        yield
+        return
+    graph.own(_Loans).has_hoisted = True
+    with ir.InsertionPoint(around[around.index(graph.main) - 1]), graph.unfailing():
+        yield
 
 
 class _Views(list[tuple[weakref.ref[Any], Buffer]]):
@@ -50,7 +78,7 @@ def release_views() -> None:
     """Drop those that Python would have dropped: pandas writes in place only if no view is left."""
     views = current_graph().own(_Views)
     cells = [cell for stand_in, cell in views if stand_in() is None]
-    if not cells or not _is_outermost():
+    if not cells or not is_outermost():
         return
     views[:] = [each for each in views if each[1] not in cells]
 
@@ -62,5 +90,5 @@ def release_views() -> None:
     Words(cells).emit(HostCall("releasing views", release, may_raise=False, is_repeatable=True))
 
 
-def _is_outermost() -> bool:
+def is_outermost() -> bool:
     return bool(ir.InsertionPoint.current.block == body(current_graph().main))

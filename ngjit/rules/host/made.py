@@ -35,8 +35,8 @@ from ngjit.ir.view import load
 from ngjit.quiet import warnings_ignored
 from ngjit.rules.common.snapshots import Snapshot
 from ngjit.rules.host.catalog import GENERATOR_TYPES
-from ngjit.rules.host.cells import new_cell
-from ngjit.rules.host.loans import note_view
+from ngjit.rules.host.cells import keep_in, new_cell
+from ngjit.rules.host.loans import is_outermost, note_view
 
 _MAKE_IT_OUTSIDE = "Make it outside, and pass it as an argument."
 _CONSTANTS = (int, float, str, range, type(None))
@@ -73,6 +73,7 @@ class MadeObject(HostObject):
     _owners: list[weakref.ref[MadeObject]]  # those that it may be a part or a view of
     is_outside_: bool  # could the caller see a change to it?
     is_labelled_: bool  # is it, or does it come from, an array-like object?
+    is_settled_: bool  # was it there before every loop, with memory of its own?
     is_of_constants_: bool
     _snapshot: Snapshot
 
@@ -103,6 +104,7 @@ class MadeObject(HostObject):
             _owners=[each for x in parents for each in (weakref.ref(x), *x._owners)],
             is_outside_=bool(source) or any(getattr(x, "is_outside_", True) for x in holders),
             is_labelled_=is_array_like(type(model)) or any(map(is_labelled, arguments)),
+            is_settled_=bool(source) or (is_outermost() and not buffers),
             is_of_constants_=not source
             and all(isinstance(x, _CONSTANTS) and not isinstance(x, Traced) for x in arguments),
             _snapshot=Snapshot(buffers, lambda: refusal),
@@ -145,6 +147,22 @@ class MadeObject(HostObject):
             )
         for each in (x for x in (self, *map(operator.call, self._owners)) if x is not None):
             vars(each)["model_"] = copies.get(id(each.model_), each.model_)
+
+    @property
+    def can_merge_(self) -> bool:
+        return is_array_like(type(self.model_)) and not self._snapshot.buffers
+
+    def handed_over_(self) -> ir.Value:
+        """Its own cell may be filled again before the next path has taken it, so another waits."""
+        address = self.address_()
+        keep_in(new_cell(), address)
+        return address
+
+    def like_(self, address: ir.Value) -> MadeObject:
+        merged = MadeObject(self.model_)
+        vars(merged).update(is_outside_=True, is_of_constants_=False)
+        keep_in(merged.cell_, address)
+        return merged
 
     def truth_(self) -> Any:
         has_truth = any(hasattr(type(self.model_), name) for name in ("__bool__", "__len__"))

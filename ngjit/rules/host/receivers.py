@@ -257,7 +257,8 @@ class _LateArrayReceiver(Receiver):
         array = new_array(self.shape.extents(results), self.part.dtype, self.part.order)
         self._copy_to(array)
         if self.is_loan:
-            note_loan(lambda: self._copy_to(array))
+            layout = array.dtype, array.extents, array.steps
+            note_loan(array.buffer, lambda buffer: self._copy_to(TracedArray(buffer, *layout)))
         return _finished(array, self.part)
 
     def _copy_to(self, array: TracedArray) -> None:

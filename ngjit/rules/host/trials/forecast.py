@@ -177,6 +177,9 @@ class _Reading:
         has_found = any(isinstance(extent, Found) for extent in self._extents_of_parts())
         if any(isinstance(part, ViewOf | Made) for part in self.parts) or len(self.trials) < 2:
             return False
+        shortened = [n for n in self.trials[0].sizes if isinstance(n, int)]
+        if any(len({trial.sizes[n] for trial in self.trials}) < 2 for n in shortened):
+            return False  # an extent that follows such an axis would pass for a constant
         return has_unknowns or self.is_shaped_by_data or not has_found
 
     def result(self) -> Any:

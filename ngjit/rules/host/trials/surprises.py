@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 from mlir import ir
 
-from ngjit.contract.signature import HasLength, HostCall, Restart
+from ngjit.contract.signature import Caught, HasLength, HostCall, Restart
 from ngjit.errors import UnsupportedError, user_line
 from ngjit.frontend.outside.inputs import current_inputs, held
 from ngjit.frontend.recording.graph import current_graph
@@ -45,7 +45,7 @@ class _Surprise(NamedTuple):
 
 
 def _has_had_effects() -> bool:
-    calls = current_graph().host_calls
+    calls = [each.call if isinstance(each, Caught) else each for each in current_graph().host_calls]
     are_repeatable = all(isinstance(each, HostCall) and each.is_repeatable for each in calls)
     return not are_repeatable or bool(current_graph().holds or current_inputs().arrays.written())
 
