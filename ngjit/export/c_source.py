@@ -15,7 +15,7 @@ from ngjit.errors import CompilerError, UnsupportedError
 from ngjit.export import emitc, to_emitc
 from ngjit.export.bodies import HiddenBodies
 from ngjit.export.c_memory import Memory, mixes_types
-from ngjit.export.header import prototype
+from ngjit.export.header import apart_from_libc, prototype
 from ngjit.export.interface import Embedded, Export, Interface, c_item_type
 from ngjit.export.simplify import simplify
 from ngjit.export.to_emitc import BLOCK_TYPE, RESERVE_FUNCTION
@@ -92,6 +92,7 @@ def c_source(export: Export, options: Options, target: Target) -> str:
     done = run_passes(export.module, dataclasses.replace(options, parallel=False), scalar, passes)
     parts = [
         _PREAMBLE,
+        *(f"\n{lines}\n" for lines in apart_from_libc(export.interface)),
         f"\n{prototype(export.interface)}\n",
         _RESERVE if done.needs.reserve_sites else "",
         *map(_definition, export.interface.embedded),

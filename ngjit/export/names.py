@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from ngjit.export.libc import MATH_FUNCTIONS, is_macro
+
 INTERNAL_PREFIX = "ngjit_"  # of every name that an export defines for its own use
 
 # Keywords of C and C++, and the types and object-like macros of their common headers.
@@ -17,16 +19,6 @@ _KEYWORDS = """
     static_cast stderr stdin stdout struct switch template this thread_local throw true try
     typedef typeid typename typeof typeof_unqual union unix unsigned using virtual void volatile
     while xor xor_eq BUFSIZ EOF FILE I INFINITY MAXFLOAT NAN NULL
-"""
-# Each of these also has a float and a long double form, such as `expf` and `expl`.
-_MATH_FUNCTIONS = """
-    acos acosh asin asinh atan atan2 atanh cabs cacos cacosh carg casin casinh catan catanh cbrt
-    ccos ccosh ceil cexp cimag clog conj copysign cos cosh cospi cpow cproj creal csin csinh csqrt
-    ctan ctanh drem erf erfc exp exp10 exp2 expm1 fabs fdim finite floor fma fmax fmin fmod frexp
-    gamma hypot ilogb isinf isnan j0 j1 jn ldexp lgamma llrint llround log log10 log1p log2 logb
-    lrint lround modf nan nearbyint nextafter nextdown nexttoward nextup pow pow10 remainder remquo
-    rint round roundeven rsqrt scalb scalbln scalbn signbit significand sin sincos sinh sinpi sqrt
-    tan tanh tgamma trunc y0 y1 yn
 """
 # C's other functions, and those of POSIX and start-up code that could name a Python function.
 _LIBRARY_NAMES = """
@@ -48,7 +40,7 @@ _LIBRARY_NAMES = """
 """
 _RESERVED = frozenset(_KEYWORDS.split())
 _RESERVED_GLOBALS = frozenset(_LIBRARY_NAMES.split()).union(
-    name + suffix for name in _MATH_FUNCTIONS.split() for suffix in ("", "f", "l")
+    name + suffix for name in MATH_FUNCTIONS.split() for suffix in ("", "f", "l")
 )
 _TYPE_OR_MACRO = re.compile(
     r"(u?int\w*|size|ssize|ptrdiff|wchar|float|double|time|clock|l*div|mode|key|id|off|dev)_t"
@@ -68,10 +60,12 @@ class Scope:
     """Hands out distinct identifiers, each as near to its Python name as C allows."""
 
     def __init__(self, is_global: bool = False) -> None:
+        self._is_global = is_global
         self._taken = set(_RESERVED | _RESERVED_GLOBALS if is_global else _RESERVED)
 
     def add(self, text: str) -> str:
         name = _spelled(text)
+        name += "_" * (not self._is_global and is_macro(name))
         while name in self._taken or _TYPE_OR_MACRO.fullmatch(name):
             name += "_"
         self._taken.add(name)

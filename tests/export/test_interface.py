@@ -4,6 +4,7 @@ import concurrent.futures
 import ctypes
 import functools
 import importlib.metadata
+import re
 import subprocess
 
 import ml_dtypes
@@ -12,6 +13,8 @@ import pytest
 from export.building import KINDS, STRICT, Built, cc, check_exports, compare, export
 
 from ngjit import UnsupportedError, ngjit
+from ngjit.export.header import header
+from ngjit.export.interface import Interface
 from ngjit.export.names import Scope
 
 X = np.arange(4.0)
@@ -43,6 +46,40 @@ def test_names_are_distinct():
     assert list(map(Scope().add, ["int", "int_", "a.b", "a_b", "exp"])) == (
         ["int_", "int__", "a_b", "a_b_", "exp"]
     )
+
+
+GNU = ["-std=gnu2x", "-D_GNU_SOURCE", "-Wall", "-Werror"]
+
+
+@pytest.mark.parametrize("name", ["fadd", "iszero", "strsep", "stpcpy"])
+def test_a_name_from_libc_is_kept_and_builds_in_gnu_modes(tmp_path, name):
+    def function(x, BYTE_ORDER):
+        return x + BYTE_ORDER
+
+    function.__name__ = name
+    built = Built(ngjit(function).lower(X, X), "c", tmp_path, GNU)
+    compare(built, function, (X, X))
+    assert built.name == name
+    main = tmp_path / "main.c"
+    main.write_text(
+        f'#include "{built.path.stem}.h"\n#include <math.h>\n#include <string.h>\n'
+        f"int main(void) {{ double x[4] = {{3}}, y[4]; return {name}(x, x, y) + (y[0] != 6); }}\n"
+    )
+    for flags in (GNU, STRICT):
+        cc(*flags, main, built.path, "-o", tmp_path / "main", "-lm")
+        subprocess.run([tmp_path / "main"], check=True)
+
+
+def test_every_name_in_this_systems_headers_can_be_declared(tmp_path):
+    source = tmp_path / "names.c"
+    includes = "".join(f"#include <{each}.h>\n" for each in ("math", "stdint", "stdlib", "string"))
+    source.write_text(includes)
+    cc(*GNU, "-E", "-P", "-dD", source, "-o", tmp_path / "names.i")
+    names = set(re.findall(r"\b[A-Za-z]\w*", (tmp_path / "names.i").read_text()))
+    assert "strsep" in names
+    in_c = map(Scope(is_global=True).add, sorted(names))
+    source.write_text(includes + "".join(header(Interface(name)) for name in in_c))
+    cc(*GNU, "-fsyntax-only", source)
 
 
 @pytest.mark.parametrize("name", ["exp", "body_0", "größe */"])

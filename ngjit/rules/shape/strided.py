@@ -9,9 +9,11 @@ import numpy as np
 from numpy.lib import stride_tricks
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from ngjit.contract.signature import Satisfies
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.outside.inputs import current_inputs
 from ngjit.frontend.recording.constants import constant_index
+from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.registry import rule
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import as_array
@@ -117,9 +119,15 @@ def as_strided(
 def _has_known_base(array: TracedArray) -> bool:
     """Is its buffer all that it is a view of? An argument may be a part of a larger array."""
     buffer = array.buffer
-    is_outside = any(each.traced.buffer is buffer for each in current_inputs().arrays)
-    is_fixed = isinstance(array.offset, int) and buffer_size(buffer.value) != DYNAMIC
-    return is_fixed and not is_outside and not buffer.may_be
+    if not isinstance(array.offset, int) or buffer_size(buffer.value) == DYNAMIC or buffer.may_be:
+        return False
+    outside = current_inputs().arrays.members.get(buffer, [])
+    current_graph().guards += [Satisfies(each.source, _is_no_view) for each in outside]
+    return all(_is_no_view(each.real) for each in outside)
+
+
+def _is_no_view(array: np.ndarray[Any, Any]) -> bool:
+    return not isinstance(array.base, np.ndarray)
 
 
 def _byte_range(array: TracedArray) -> tuple[Index, Index]:
