@@ -8,6 +8,7 @@ setup: .venv/installed
 .venv/installed: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/python -m compileall -q ngjit
 	touch $@
 
 demo: setup
@@ -41,6 +42,13 @@ bench: $(BENCH_ENV)/installed
 
 bench-jobs: setup
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m bench.jobs $(ARGS)
+
+.PHONY: bench-dynamic bench-first-calls
+bench-dynamic: setup
+	$(BIN)/python -m bench.dynamic $(ARGS)
+
+bench-first-calls: setup
+	$(BIN)/python -m bench.first_calls $(ARGS)
 
 bench-sizes: $(BENCH_ENV)/installed
 	$(BENCH) bench.sizes $(ARGS)

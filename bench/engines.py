@@ -56,10 +56,10 @@ def numpy_call(workload):
     return _bind(workload.function, workload)
 
 
-def ngjit_call(workload):
+def ngjit_call(workload, **options):
     from ngjit import ngjit
 
-    compiled = ngjit(workload.function)
+    compiled = ngjit(workload.function, **options)
 
     def facts():
         disk_hits = compiled.cache_info().disk_hits
@@ -130,3 +130,7 @@ ENGINES = {
     "jax": jax_call,
     "torch": torch_call,
 }
+
+
+# These are compared with ngjit alone, and take no part in the race.
+VARIANTS = {"ngjit-dynamic": functools.partial(ngjit_call, dynamic=True)}

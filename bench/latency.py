@@ -33,7 +33,7 @@ def small_call():
         "moving_average": Workload(programs.moving_average, (x, 0.1)),
         "adam_step": Workload(programs.adam_step, (x, y, x, y, 1e-3), writes=(0, 2, 3)),
     }
-    engines, lines = ["ngjit", "numba", "numpy"], []
+    engines, lines = ["ngjit", "ngjit-dynamic", "numba", "numpy"], []
     with cold_caches(), workers_for(engines) as workers:
         for name, workload in cases.items():
             results = measure(workload, workers, SMALL_CALL_TURNS)

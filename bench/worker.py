@@ -17,7 +17,7 @@ import numpy as np
 
 from bench import programs
 from bench.checking import difference, outputs_under
-from bench.engines import ENGINES
+from bench.engines import ENGINES, VARIANTS
 from bench.workloads import Workload
 
 TURNS = 4
@@ -54,7 +54,7 @@ class _Session:
     """What a worker's process can be asked."""
 
     def __init__(self, engine):
-        self.bind = ENGINES[engine]
+        self.bind = (ENGINES | VARIANTS)[engine]
 
     def start_up(self):
         """Import the engine and compile once, so that no workload pays for either."""
@@ -174,7 +174,7 @@ def measure(workload, workers, turns=TURNS):
         with _recording_errors(result):
             result.first_call, actual = worker.ask("first_call", workload)
             # A peer may widen: Numba takes float32 times a Python float to float64.
-            if reason := difference(actual, expected, same_dtype=worker.engine == "ngjit"):
+            if reason := difference(actual, expected, same_dtype="ngjit" in worker.engine):
                 result.failure, result.reason = "wrong", reason
             result.facts = worker.ask("facts")
     for _ in range(turns):

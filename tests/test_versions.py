@@ -157,6 +157,7 @@ def test_a_cast_that_must_keep_the_value(source, target):
         lambda x: as_strided(x, (5, 2), (8, 8), check_bounds=True) + 1,
         lambda x: as_strided((x + 1)[:2], (6,), (8,), check_bounds=True) + 1,
         lambda x: as_strided(x + 1, (7,), (8,), check_bounds=True),
+        lambda x: as_strided(x, (7,), (8,), check_bounds=True),
         lambda x: x.astype("u1").take([4, 1], out=np.zeros(2, "i8")),
         lambda x: np.take(x, [4, 1], out=np.zeros(2, "c16")),
         lambda x: np.take(x, [4, 1], out=np.zeros(2, "f4")),

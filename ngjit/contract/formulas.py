@@ -37,10 +37,6 @@ def difference(left: Formula, right: Formula) -> Formula:
     return combined("addi", left, combined("muli", right, -1))
 
 
-def equality(left: Formula, right: Formula) -> Formula:
-    return combined("minsi", combined("at_most", left, right), combined("at_most", right, left))
-
-
 def evaluate(formula: Formula, known: dict[Any, int]) -> int:
     """`known` has each measure's value, and gains those of the formula's parts."""
     if isinstance(formula, Computed) and formula not in known:

@@ -146,10 +146,12 @@ class IsArray:
 
 @dataclass(frozen=True, eq=False)
 class Holds:
-    """The formula is not 0. `source` is one of those that it measures."""
+    """`low <= value <= high`, of sizes. The source is one that they come from."""
 
     source: Source
-    condition: Formula
+    low: Formula
+    value: Formula
+    high: Formula
 
 
 @dataclass(frozen=True)

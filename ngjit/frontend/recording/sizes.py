@@ -19,7 +19,15 @@ from ngjit.contract import formulas
 from ngjit.contract.signature import Formula, Holds, Measure, SizeValue, Source, path_of
 from ngjit.frontend.recording.history import EXACT_LAYOUTS, Layout, Retrace
 from ngjit.ir.bounds import is_choice
-from ngjit.ir.index import fits_int64, greatest, index_of, lower_bound, upper_bound
+from ngjit.ir.index import (
+    INT64_MAX,
+    INT64_MIN,
+    fits_int64,
+    greatest,
+    index_of,
+    lower_bound,
+    upper_bound,
+)
 from ngjit.ir.linear import (
     Apply,
     Index,
@@ -105,7 +113,7 @@ class Sizes:
         for parameter, known in self._symbols.items() if self.has_guards else ():
             if known.formula is known.measures[0] and self._are_twins(measure, known.measures[0]):
                 known.measures.append(measure)
-                self.require(measure.source, formulas.equality(measure, known.formula))
+                self.require_equal(measure.source, measure, atom(parameter))
                 return atom(parameter)
         seen = max(each.get(measure, 0) for each in (self.layout, *self._history.layouts))
         return self._new_symbol(measure, measure, MIN_SIZE * self.has_guards, seen, reach)
@@ -125,8 +133,7 @@ class Sizes:
         usual = min(1 << (seen - 1).bit_length(), MAX_SIZE)  # rounded, for the disk cache
         reach = min(reach, REACHES[self._lessons.bounded.get(measure, 0)])
         size = Size(least, min(usual * reach, MAX_SIZE), usual)
-        for low, high in ((size.least, formula), (formula, size.most)):
-            self.require(measure.source, formulas.combined("at_most", low, high))
+        self._graph.guards.append(Holds(measure.source, size.least, formula, size.most))
         parameter = self._graph.add_parameter(SizeValue(measure.source, formula), integer_type(64))
         declare_size(parameter, size)
         self._symbols[parameter] = _Symbol(formula, [measure])
@@ -200,14 +207,11 @@ class Sizes:
         """Is it a run-time value that the entry can compute?"""
         return not isinstance(index, int) and self.formula(index) is not None
 
-    def require(self, source: Source, condition: Formula) -> None:
-        self._graph.guards.append(Holds(source, condition))
-
     def require_equal(self, source: Source, measured: Formula, size: Index) -> None:
         expected = self.formula(size)
         assert expected is not None or not self.has_guards
         if expected is not None:
-            self.require(source, formulas.equality(measured, expected))
+            self._graph.guards.append(Holds(source, expected, measured, expected))
 
     def at_most(self, left: Index, right: Index) -> bool | None:
         """`left <= right` in this call and all that share its program, if sizes alone decide it."""
@@ -222,9 +226,8 @@ class Sizes:
                 self.give_up()
             holds = self._decided[excess] = formulas.evaluate(formula, self._values) <= 0
             source = self._symbols[next(values_in(excess))].measures[0].source
-            self.require(
-                source, formulas.combined("at_most", *((formula, 0) if holds else (1, formula)))
-            )
+            low, high = (INT64_MIN, 0) if holds else (1, INT64_MAX)
+            self._graph.guards.append(Holds(source, low, formula, high))
             self._narrow(excess if holds else 1 - excess)
         return self._decided[excess]
 

@@ -173,8 +173,8 @@ def disjoint(
 
 
 @step
-def holds(slots: Word, source: Word) -> Condition:
-    return slots[source] != 0
+def is_between(slots: Word, low: Word, source: Word, high: Word) -> Condition:
+    return (slots[low] <= slots[source]) & (slots[source] <= slots[high])
 
 
 # Formulas.

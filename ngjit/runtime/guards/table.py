@@ -264,7 +264,8 @@ class _TableWriter:
             case sig.IsArray():
                 self._is_array(slot, guard)
             case sig.Holds():
-                self._emit(steps.holds, self._formula(guard.condition))
+                operands = map(self._formula, (guard.low, guard.value, guard.high))
+                self._emit(steps.is_between, *operands)
             case sig.SameObject():
                 self._emit(steps.same_object, slot, self._follow(guard.other), guard.expected)
             case sig.Disjoint():
