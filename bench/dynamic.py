@@ -38,7 +38,8 @@ def main(argv=None):
     names = parser.parse_args(argv).workloads
     shapes = many_shapes()  # first, since the workloads would set the peak
     with cold_caches(), workers_for(ENGINES) as workers:
-        rows = [Row(name, measure(WORKLOADS[name](), workers)) for name in tqdm(names, disable=None)]
+        pending = tqdm(names, leave=False, disable=None)
+        rows = [Row(name, measure(WORKLOADS[name](), workers)) for name in pending]
     kept = [row.seconds("ngjit") / row.seconds("ngjit-dynamic") for row in rows]
     lines = [
         [row.name, *map(cell, row.results.values()), times(share)]
