@@ -60,7 +60,9 @@ def numbers(value: Any, kinds: str = "biuf") -> Value:
     return found if found.ndim else TracedScalar(item_of(found))
 
 
-def require(holds: Val, refused: Callable[..., object], *values: Val) -> None:
+def require(
+    holds: Val, refused: Callable[..., object], *values: Val, kind: type[Exception] = ValueError
+) -> None:
     """Unless `holds`, raise what `refused(*values)` does, so that the words are the library's."""
 
     def error(*real: Any) -> Exception:
@@ -69,7 +71,7 @@ def require(holds: Val, refused: Callable[..., object], *values: Val) -> None:
                 refused(*(each.item() for each in real))
         except Exception as raised:
             return raised.with_traceback(None)
-        return ValueError()  # for the made-up values by which a handler learns the type
+        return kind()  # for the made-up values by which a handler learns the type
 
     with user_location():
         check(holds, error, *values)

@@ -7,6 +7,7 @@ import random
 from typing import Any
 
 from ngjit.frontend.outside.effects import owner_of
+from ngjit.rules.common.algorithms import has_room
 from ngjit.rules.random.arguments import DRAWS, UnusualError
 from ngjit.rules.random.streams import Stream, Twister
 
@@ -18,7 +19,7 @@ def compiled_draw(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
         generator, args = args[0], args[1:]
     kind = generator.__class__  # a subclass may draw in a way of its own
     implementation = DRAWS.get((kind, name))
-    if implementation is None:
+    if implementation is None or not has_room():
         return NotImplemented
     try:
         inspect.signature(implementation).bind(generator, *args, **kwargs)

@@ -14,7 +14,7 @@ from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.primitives import Value, elementwise, positions
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.ir.casts import convert_to_real
-from ngjit.ir.scalar import Val, is_nan
+from ngjit.ir.scalar import Val, constant, is_nan
 from ngjit.ir.types import FLOAT32, FLOAT64, INT64, DType
 from ngjit.library.random import legacy
 from ngjit.rules.common.algorithms import call_algorithm
@@ -43,6 +43,7 @@ class Parameter(NamedTuple):
     value: Value
     is_valid: Callable[[Val], Val] | None = None
     dtype: DType = FLOAT64
+    error: type[Exception] = ValueError
 
 
 def _any(value: Any) -> Parameter:
@@ -80,12 +81,21 @@ def _validate(stream: Stream, name: str, parameters: tuple[Parameter, ...]) -> N
         def refused(item: float) -> None:
             method(*harmless[:at], [item] if has_arrays else item, *harmless[at + 1 :])
 
-        value, _, dtype = parameters[at]
-        _check_each(value, lambda item: require(is_valid(item), refused, item), dtype)
+        value, _, dtype, error = parameters[at]
+        _check_each(value, lambda item: require(is_valid(item), refused, item, kind=error), dtype)
 
     for at, parameter in enumerate(parameters):
         if parameter.is_valid:
             validate(at, parameter.is_valid)
+
+
+def _converted(number: Val, dtype: DType) -> Val:
+    return convert_to_real(number, dtype) if number.known is None else constant(number.known, dtype)
+
+
+def _operand(number: Val) -> Any:
+    """A constant leaves out the paths of an algorithm that it never takes."""
+    return TracedScalar(number) if number.known is None else number.dtype.type(number.known)
 
 
 def _sample(
@@ -99,9 +109,10 @@ def _sample(
     is_followed = stream.is_legacy and name not in _SHARED_ROUTINES
 
     def one(*items: Val) -> Val:
-        converted = [convert_to_real(x, p.dtype) for x, p in zip(items, parameters, strict=True)]
+        converted = [_converted(x, p.dtype) for x, p in zip(items, parameters, strict=True)]
         if is_followed:
-            drawn = call_algorithm(getattr(legacy, name), stream, *map(TracedScalar, converted))
+            with np.errstate(all="ignore"):
+                drawn = call_algorithm(getattr(legacy, name), stream, *map(_operand, converted))
             return real_number(drawn, dtype)
         result: Val = draw(*converted) if draw else stream.routine(name, *converted, returns=dtype)
         return result
@@ -191,13 +202,13 @@ def uniform(stream: Stream, low: Any = 0.0, high: Any = 1.0, size: Any = None) -
     def difference(start: Val, stop: Val) -> Val:
         return convert_to_real(stop, FLOAT64) - convert_to_real(start, FLOAT64)
 
-    def is_valid(width: Val) -> Val:
-        is_finite = abs(width) < math.inf
-        return is_finite if stream.is_legacy else is_finite & _has_no_sign(width)
-
     start = _any(low)
     width = elementwise(difference, start.value, numbers(high), dtype=FLOAT64)
-    return _sample(stream, "uniform", size, start, Parameter(width, is_valid))
+    finite = Parameter(width, lambda x: abs(x) < math.inf, error=OverflowError)
+    _validate(stream, "uniform", (start, finite))
+    return _sample(
+        stream, "uniform", size, start, (_any if stream.is_legacy else _not_negative)(width)
+    )
 
 
 @draws("normal")
