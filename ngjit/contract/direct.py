@@ -48,6 +48,7 @@ class Viewed:
     dtype: np.dtype[Any]
     ndim: int
     is_written: bool = True
+    is_copied: bool = False  # as an argument, which the callee may then keep
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,23 @@ class InCell:
     extents_slot: int = 0
 
 
-Given: TypeAlias = Held | InWord | Boxed | Viewed | InCell
-Taken: TypeAlias = Held | Boxed | Viewed | InCell
+@dataclass(frozen=True)
+class Gathered:
+    """A new tuple or list."""
+
+    type: type
+    items: tuple[Given, ...]
+
+
+@dataclass(frozen=True)
+class Returned:
+    """As a result, one of the arguments itself."""
+
+    position: int
+
+
+Given: TypeAlias = Held | InWord | Boxed | Viewed | InCell | Gathered
+Taken: TypeAlias = Held | Boxed | Viewed | InCell | Returned
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +92,7 @@ class Direct:
     keywords: tuple[str, ...] = ()  # the names of the last arguments
     results: tuple[Taken, ...] | None = (Held(None),)  # None if only `take` can tell
     tuple_type: type | None = None  # None if there is one result
-    take: Callable[[int, Any], None] | None = None
-    """Gets the address of the words and a result that is not plainly like `results`."""
+    take: Callable[..., None] | None = None
+    """Gets the words' address, a result that is not plainly like `results`, and the arguments."""
     on_error: Callable[[BaseException], int] = lambda error: 0
     """Sees an exception of the function's, and gives 0."""

@@ -6,7 +6,7 @@ import ctypes
 import functools
 import sys
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +14,11 @@ import numpy as np
 from ngjit.contract import abi
 from ngjit.contract import direct as described
 from ngjit.contract import signature as sig
+from ngjit.runtime.direct_calls import packed_plan
 from ngjit.runtime.guards.table import Check, Keeper, build_table
 from ngjit.runtime.library import Runtime, release_kept_blocks
 from ngjit.runtime.linker import Library
-from ngjit.runtime.native import blocks, direct, entry, foreign, services
+from ngjit.runtime.native import blocks, direct, entry, services
 from ngjit.runtime.native.builder import WORD_BYTES
 from ngjit.runtime.native.layout import Code, Frame, HostEntry
 from ngjit.runtime.threads import refresh_count
@@ -74,52 +75,12 @@ def _host_entry(call: sig.AnyHostCall, runtime: Runtime, keeper: Keeper, **more:
             return _host_entry(call.call, runtime, keeper, clause=clause, clause_slot=call.slot)
         case sig.HostCall(run=described.Direct() as plan):
             run = runtime.address(direct.call_directly)
-            return pack(run=run, function=keeper.data(_plan(plan, keeper)))
+            return pack(run=run, function=keeper.data(packed_plan(plan, keeper)))
         case sig.HostCall():
             run = runtime.address(services.call_with_address)
             return pack(run=run, function=keeper.address(call.run))
         case sig.NativeCall():
             return pack(run=call.address, function=keeper.address(call.owner))
-
-
-_SCALAR_KINDS = {bool: direct.BOOL, int: direct.INT, float: direct.FLOAT, complex: direct.COMPLEX}
-
-
-def _part(part: described.Given, keeper: Keeper) -> bytes:
-    if isinstance(part, described.Held):
-        return direct.Part.pack(kind=direct.HELD, object=keeper.address(part.value))
-    fields = {"kind": direct.IN_WORD, "slot": part.slot}
-    if not isinstance(part, described.InWord) and part.dtype is not None:
-        fields |= {"dtype": keeper.address(part.dtype), "item_bytes": part.dtype.itemsize}
-    match part:
-        case described.Boxed():
-            kind = _SCALAR_KINDS.get(part.type, direct.NUMPY_SCALAR)
-            fields |= {"kind": kind, "object": keeper.address(part.type)}
-        case described.Viewed():
-            flags = foreign.ARRAY_WRITEABLE * part.is_written
-            fields |= {"kind": direct.VIEWED, "ndim": part.ndim, "flags": flags}
-        case described.InCell():
-            fields |= {"kind": direct.IN_CELL, "ndim": part.ndim, "found": part.found}
-            fields["extents_slot"] = part.extents_slot
-    return direct.Part.pack(**fields)
-
-
-def _plan(call: described.Direct, keeper: Keeper) -> bytes:
-    def table(parts: Sequence[described.Given]) -> int:
-        return keeper.data(b"".join(_part(each, keeper) for each in parts))
-
-    return direct.Plan.pack(
-        function=keeper.address(call.function),
-        arguments=table(call.arguments),
-        argument_count=len(call.arguments),
-        positional=len(call.arguments) - len(call.keywords),
-        keywords=keeper.address(call.keywords) if call.keywords else 0,
-        results=table(call.results or ()),
-        result_count=-1 if call.results is None else len(call.results),
-        tuple_type=keeper.address(call.tuple_type) if call.tuple_type else 0,
-        take=keeper.address(call.take),
-        on_error=keeper.address(call.on_error),
-    )
 
 
 def _exception(failures: tuple[sig.Failure, ...], status: int, frame: int) -> BaseException:

@@ -11,7 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from ngjit.contract.direct import Boxed, Direct, Given, Held, InWord, Viewed, can_box
+from ngjit.contract.direct import (
+    Boxed,
+    Direct,
+    Gathered,
+    Given,
+    Held,
+    InWord,
+    Returned,
+    Viewed,
+    can_box,
+)
 from ngjit.contract.signature import HostCall
 from ngjit.errors import UnsupportedError, user_line
 from ngjit.frontend.calls.dispatch import source_of
@@ -57,20 +67,35 @@ def _varies(leaf: Any) -> bool:
 def _given(value: Any, request: Request, words: Words) -> Given:
     if _is_constant(value):
         return Held(value)
+    if type(value) in (tuple, list):
+        return Gathered(type(value), tuple(_given(each, request, words) for each in value))
     if isinstance(value, TracedArray):
-        return Viewed(words.layout(value), value.dtype, value.ndim, request.may_write(value))
+        access = request.may_write(value), request.is_given_copies
+        return Viewed(words.layout(value), value.dtype, value.ndim, *access)
     if isinstance(value, TracedScalar):
         first, *_ = [words.add(to_word(part)) for part in parts(value.number)]
         return Boxed(first, value.real_type, value.dtype)
     return InWord(words.add(_address(value)))
 
 
-def _direct_arguments(request: Request, words: Words) -> tuple[Given, ...] | None:
-    """The positional ones and then the named. None if a container would have to be built."""
+def _can_give(value: Any) -> bool:
+    if type(value) in (tuple, list):
+        return all(map(_can_give, value))
+    if isinstance(value, TracedScalar):
+        return can_box(value.dtype)
+    return _is_constant(value) or _varies(value)
+
+
+def _direct_arguments(
+    request: Request, makes_object: bool, words: Words
+) -> tuple[Given, ...] | None:
+    """The positional ones and then the named. None if the runtime cannot make them itself."""
     values = (*request.args, *request.kwargs.values())
-    if not all(_is_constant(each) or _varies(each) for each in values):
-        return None
-    if not all(can_box(each.dtype) for each in values if isinstance(each, TracedScalar)):
+    if request.arrays and (request.is_given_copies or makes_object):
+        are_plain = sum(isinstance(each, TracedArray) for each in values) == len(request.arrays)
+        if makes_object or not are_plain or any(map(request.may_write, request.arrays)):
+            return None
+    if not all(map(_can_give, values)):
         return None
     return tuple(_given(each, request, words) for each in values)
 
@@ -128,10 +153,7 @@ def emit_host_call(
     originals = _originals(request, trees, words)
     readers = [originals.get(at, read) for at, read in enumerate(readers)]
     makes_object = any(isinstance(x, Made) for x in leaves(trees))
-    needs_copies = request.arrays and (request.is_given_copies or makes_object)
-    # Only the arrays that Python reads can be told from the result by their identity.
-    is_direct = not (needs_copies or any(isinstance(x, Passed) for x in leaves(trees)))
-    arguments = _direct_arguments(request, words) if is_direct else None
+    arguments = _direct_arguments(request, makes_object, words)
     for receiver in receivers:
         receiver.add_operands(words)
     stores = [[receiver.add_results(words) for receiver in group] for group in groups]
@@ -146,8 +168,8 @@ def emit_host_call(
             _function_of(request),
             arguments,
             tuple(request.kwargs),
-            *_taken(trees, receivers),
-            lambda at, result: taker(at, result, [read(at) for read in readers]),
+            *_taken(request, trees, receivers),
+            _direct_taker(request, readers, taker),
             _on_error,
         )
     results = words.emit(HostCall(description, runner, request.may_raise, request.is_repeatable))
@@ -162,14 +184,46 @@ def emit_host_call(
 
 
 def _taken(
-    trees: Sequence[Any], receivers: list[Receiver]
+    request: Request, trees: Sequence[Any], receivers: list[Receiver]
 ) -> tuple[tuple[Any, ...] | None, type | None]:
     """The parts of a result that is one part or a flat tuple of them, and that tuple's type."""
-    tree, parts = trees[0], tuple(receiver.taken() for receiver in receivers)
+    values = (*request.args, *request.kwargs.values())
+
+    def taken(part: Any, receiver: Receiver) -> Any:
+        if not isinstance(part, Passed):
+            return receiver.taken()
+        array = request.arrays[part.argument]
+        return next((Returned(at) for at, each in enumerate(values) if each is array), None)
+
+    tree, parts = trees[0], tuple(map(taken, leaves(trees), receivers))
     is_tuple = isinstance(tree, tuple)
     items = list(tree) if is_tuple else [tree]
     is_flat = not trees[1:] and is_same_list(items, leaves(tree))
     return parts if is_flat and None not in parts else None, type(tree) if is_tuple else None
+
+
+def _direct_taker(
+    request: Request, readers: list[Reader], take: Callable[[int, Any, list[Any]], None]
+) -> Callable[..., None]:
+    """Its arrays must be those that the function had, or else the originals of those copies."""
+    outline = map_leaves(lambda _: None, (*request.args, *request.kwargs.values()))
+    copied = _array_positions(request) if request.is_given_copies else []
+
+    def take_directly(at: int, result: Any, *arguments: Any) -> None:
+        values = leaves_like(outline, arguments) or []
+        if copied:
+            arrays = {id(values[place]): readers[place](at) for place in copied}
+            values = [arrays.get(id(each), each) for each in values]
+            result = _with_originals(result, arrays)
+        take(at, result, values)
+
+    return take_directly
+
+
+def _with_originals(result: Any, arrays: dict[int, Any]) -> Any:
+    """`arrays` has the original for the identity of each copy."""
+    is_passed = any(id(part) in arrays for part in leaves(result))
+    return map_leaves(lambda part: arrays.get(id(part), part), result) if is_passed else result
 
 
 def _function_of(request: Request) -> Any:
@@ -222,9 +276,7 @@ def _caller(
         for at in copied:
             if values[at].flags.writeable:
                 values[at][...] = given[at]
-        arrays = {id(given[at]): values[at] for at in copied}
-        is_passed = any(id(part) in arrays for part in leaves(result))
-        return map_leaves(lambda part: arrays.get(id(part), part), result) if is_passed else result
+        return _with_originals(result, {id(given[at]): values[at] for at in copied})
 
     return call_on_copies if copied and (request.is_given_copies or makes_object) else call
 

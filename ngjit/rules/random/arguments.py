@@ -52,7 +52,12 @@ def require_usual(is_usual: Any) -> None:
 
 def numbers(value: Any, kinds: str = "biuf") -> Value:
     """A scalar or an array of one of these kinds. A 0-d array counts as a scalar."""
-    kinds_of_leaves = (int, float, range, np.number, np.bool, np.ndarray)
+    if isinstance(value, range):
+        require_usual(
+            not any(type(n) is int and n.bit_length() > 62 for n in (value.start, value.stop))
+        )
+        value = apply_rule(np.arange, value.start, value.stop, value.step)
+    kinds_of_leaves = (int, float, np.number, np.bool, np.ndarray)
     require_usual(all(isinstance(each, kinds_of_leaves) for each in leaves(value)))
     require_usual(not any(type(each) is int and each.bit_length() > 63 for each in leaves(value)))
     found = as_value(value)

@@ -14,7 +14,7 @@ from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.primitives import Value, elementwise, positions
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.ir.casts import convert_to_real
-from ngjit.ir.scalar import Val, constant, is_nan
+from ngjit.ir.scalar import Val, is_nan
 from ngjit.ir.types import FLOAT32, FLOAT64, INT64, DType
 from ngjit.library.random import legacy
 from ngjit.rules.common.algorithms import call_algorithm
@@ -32,7 +32,7 @@ from ngjit.rules.random.arguments import (
     require,
     require_usual,
 )
-from ngjit.rules.random.streams import Stream, real_number
+from ngjit.rules.random.streams import Stream, converted_number, real_number
 
 _MAX_POISSON_MEAN = 2.0**63 - 10 * math.sqrt(2.0**63)
 _SHARED_ROUTINES = ("uniform", "poisson")  # which `RandomState` uses too
@@ -89,10 +89,6 @@ def _validate(stream: Stream, name: str, parameters: tuple[Parameter, ...]) -> N
             validate(at, parameter.is_valid)
 
 
-def _converted(number: Val, dtype: DType) -> Val:
-    return convert_to_real(number, dtype) if number.known is None else constant(number.known, dtype)
-
-
 def _operand(number: Val) -> Any:
     """A constant leaves out the paths of an algorithm that it never takes."""
     return TracedScalar(number) if number.known is None else number.dtype.type(number.known)
@@ -109,7 +105,7 @@ def _sample(
     is_followed = stream.is_legacy and name not in _SHARED_ROUTINES
 
     def one(*items: Val) -> Val:
-        converted = [_converted(x, p.dtype) for x, p in zip(items, parameters, strict=True)]
+        converted = [converted_number(x, p.dtype) for x, p in zip(items, parameters, strict=True)]
         if is_followed:
             with np.errstate(all="ignore"):
                 drawn = call_algorithm(getattr(legacy, name), stream, *map(_operand, converted))
@@ -228,7 +224,10 @@ def lognormal(stream: Stream, mean: Any = 0.0, sigma: Any = 1.0, size: Any = Non
 
 @draws("exponential")
 def exponential(stream: Stream, scale: Any = 1.0, size: Any = None) -> Value:
-    return _sample(stream, "exponential", size, _not_negative(scale))
+    def draw(mean: Val) -> Any:
+        return mean * stream.routine("standard_exponential", returns=FLOAT64)
+
+    return _sample(stream, "exponential", size, _not_negative(scale), draw=draw)
 
 
 @draws("gamma")

@@ -195,7 +195,7 @@ def permutation(stream: Stream, x: Any, axis: Any = 0) -> Any:
     items = numbers(x, "biufc")
     if not items.ndim:
         require_usual(items.dtype.kind == "i" and not isinstance(x, np.ndarray))
-        items = apply_rule(np.arange, as_python_int(as_index(items)))
+        items = apply_rule(np.arange, as_python_int(index_of(real_number(items, INT64).value)))
     elif items.ndim == 1:
         items = copy_of(items)
     if items.ndim == 1:

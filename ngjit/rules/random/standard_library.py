@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from ngjit.frontend.calls.tables import is_table, item_of
+from ngjit.frontend.control.sequences import TracedRange
 from ngjit.frontend.recording.graph import user_location
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import as_index, as_python_int
-from ngjit.ir.index import greatest, index_val, least
+from ngjit.ir.index import greatest, index_of, index_val, least
 from ngjit.ir.linear import Index
 from ngjit.ir.types import INT64
 from ngjit.library.random import sampling, standard
@@ -54,7 +55,7 @@ def _below(twister: Twister, limit: Index) -> Index:
 def _integer(value: Any) -> Any:
     require_usual(isinstance(value, int | np.integer))
     require_usual(type(value) is not int or abs(value) < _MAX_WIDTH)
-    return as_python_int(as_index(numbers(value, "iu")))
+    return as_python_int(index_of(real_number(numbers(value, "iu"), INT64).value))
 
 
 def _from_range(twister: Twister, start: Any, width: Any, step: int) -> Any:
@@ -87,11 +88,23 @@ def randint(twister: Twister, a: Any, b: Any) -> Any:
         return _from_range(twister, low, high - low + 1, 1)
 
 
+@draws("getrandbits", of=Random)
+def getrandbits(twister: Twister, k: Any, /) -> Any:
+    require_usual(type(k) is int and 0 < k < 64)
+    return twister.getrandbits(k)
+
+
 @draws("choice", of=Random)
 def choice(twister: Twister, seq: Any) -> Any:
-    require_usual(isinstance(seq, list | tuple) or (isinstance(seq, TracedArray) and seq.ndim))
-    length = seq.extents[0] if isinstance(seq, TracedArray) else len(seq)
-    require_usual(isinstance(seq, TracedArray) or is_table(seq))
+    if isinstance(seq, range):
+        bounds = seq.start, seq.stop, seq.step
+        seq = TracedRange(*(as_index(_integer(each)) for each in bounds))
+        length = as_index(seq.size_())
+    elif isinstance(seq, TracedArray) and seq.ndim:
+        length = seq.extents[0]
+    else:
+        require_usual(type(seq) in (list, tuple) and is_table(seq))
+        length = len(seq)
     with user_location():
         require(index_val(length) > 0, lambda: Random(0).choice(()))
     return item_of(seq, as_python_int(_below(twister, length)))

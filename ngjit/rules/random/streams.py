@@ -20,7 +20,7 @@ from ngjit.frontend.recording.registry import rule
 from ngjit.frontend.values.operands import as_value
 from ngjit.frontend.values.primitives import item_of
 from ngjit.frontend.values.scalar import TracedScalar
-from ngjit.ir.casts import convert_to_real
+from ngjit.ir.casts import Number, convert_to_real, parts
 from ngjit.ir.control import branch
 from ngjit.ir.linear import atom
 from ngjit.ir.scalar import Val, constant
@@ -39,8 +39,14 @@ _WORD_COUNT = 624
 _SPARE = "gauss_next"
 
 
+def converted_number(number: Number, dtype: DType) -> Val:
+    """A constant stays one."""
+    known = parts(number)[0].known
+    return convert_to_real(number, dtype) if known is None else constant(known, dtype)
+
+
 def real_number(value: Any, dtype: DType = FLOAT64) -> Val:
-    return convert_to_real(item_of(as_value(value)), dtype)
+    return converted_number(item_of(as_value(value)), dtype)
 
 
 def _libm_rule(name: str, *operands: Any) -> TracedScalar:

@@ -21,6 +21,8 @@ from ngjit.runtime.native.layout import HostEntry
 from ngjit.runtime.native.services import clause_for_exception
 
 HELD, IN_WORD, BOOL, INT, FLOAT, COMPLEX, NUMPY_SCALAR, VIEWED, IN_CELL = range(9)
+COPIED, TUPLE, LIST, RETURNED = range(9, 13)
+_KEEP_ORDER = 2  # NPY_KEEPORDER
 
 
 class Part(Struct):
@@ -28,11 +30,12 @@ class Part(Struct):
 
     kind = Field()
     slot = Field()
-    object = Field()  # itself, or the type of a scalar
+    object = Field()  # itself, the type of a scalar, or the parts in a tuple or a list
     dtype = Field()
     item_bytes = Field()
-    ndim = Field()
+    ndim = Field()  # or the number of those parts
     flags = Field()
+    is_exclusive = Field()  # a result must have no other reference
     found = Field()
     extents_slot = Field()
 
@@ -56,6 +59,39 @@ def _view(part: Part, own: Word) -> Word:
     return c.new_array(c.NDARRAY, part.dtype, *layout, part.flags, 0)
 
 
+def _part_at(parts: Word, position: Word) -> Word:
+    return parts + position * (Part.words * WORD_BYTES)
+
+
+@native
+def copy_of_view(view: Word) -> Word:
+    """Read-only, in place of the view, which may be 0."""
+    leave_if(view == 0)
+    copy = c.copy_array(view, _KEEP_ORDER)
+    c.decref(view)
+    with when(copy != 0):
+        flags = c.Array(copy).flags
+        flags.store_int(flags.load_int() & ~c.ARRAY_WRITEABLE)
+    return copy
+
+
+@native
+def gather(address: Word, words: Word) -> Word:
+    part = Part(address)
+    gathered = c.new_tuple(part.ndim)
+    leave_if(gathered == 0)
+    for at in count_up(part.ndim):
+        item = box_argument(_part_at(part.object, at), words)
+        with when(item == 0):
+            c.decref(gathered)
+            leave(0)
+        c.Tuple(gathered).items[at] = item
+    leave_if(part.kind == TUPLE, gathered)
+    listed = c.list_of(gathered)
+    c.decref(gathered)
+    return listed
+
+
 @native
 def box_argument(address: Word, words: Word) -> Word:
     """A new reference, or 0."""
@@ -63,6 +99,10 @@ def box_argument(address: Word, words: Word) -> Word:
     kind, own = part.kind, words.at(part.slot)
     with when(kind == VIEWED):
         leave(_view(part, own))
+    with when(kind == COPIED):
+        leave(copy_of_view(_view(part, own)))
+    with when(kind >= TUPLE):
+        leave(gather(part, words))
     with when(kind <= BOOL):
         flag = (own[0] != 0).choose(c.TRUE, c.FALSE)
         found = (kind == HELD).choose(part.object, (kind == BOOL).choose(flag, own[0]))
@@ -128,12 +168,16 @@ def keep_result(address: Word, words: Word, result: Word) -> int:
 
 
 @native
-def unbox_result(address: Word, words: Word, result: Word) -> int:
+def unbox_result(address: Word, words: Word, result: Word, boxed: Word) -> int:
     """0 if it is not plainly what the part describes."""
     part = Part(address)
     kind, own = part.kind, words.at(part.slot)
     leave_if(kind == HELD, (result == part.object).choose(1, 0))
+    with when(kind == RETURNED):
+        leave((result == boxed[part.slot]).choose(1, 0))
     with when(kind >= VIEWED):
+        # It may be the copy of an argument, which only `take` can tell.
+        leave_if((part.is_exclusive != 0) & (c.Object(result).reference_count.load_int() != 1))
         leave_if(is_new_array(part, result) == 0)
         with when(kind == VIEWED):
             leave(copy_result(part, own, result))
@@ -151,25 +195,27 @@ def unbox_result(address: Word, words: Word, result: Word) -> int:
 
 
 @native
-def unbox_results(address: Word, words: Word, result: Word) -> int:
+def unbox_results(address: Word, words: Word, result: Word, boxed: Word) -> int:
     plan = Plan(address)
     leave_if(plan.result_count < 0)
     with when(plan.tuple_type == 0):
-        leave(unbox_result(plan.results, words, result))
+        leave(unbox_result(plan.results, words, result, boxed))
     leave_if(c.Object(result).type != plan.tuple_type)
     leave_if(c.Sized(result).size != plan.result_count)
     for at in count_up(plan.result_count):
-        part = plan.results + at * (Part.words * WORD_BYTES)
-        leave_if(unbox_result(part, words, c.Tuple(result).items[at]) == 0)
+        item = c.Tuple(result).items[at]
+        leave_if(unbox_result(_part_at(plan.results, at), words, item, boxed) == 0)
     return 1
 
 
 @native
-def take_in_python(address: Word, words: Word, result: Word) -> None:
-    arguments = stack(2)
+def take_in_python(address: Word, words: Word, result: Word, boxed: Word) -> None:
+    count = Plan(address).argument_count
+    arguments = stack(count + 2)
+    c.memcpy(arguments.at(2), boxed, count * WORD_BYTES)
     arguments[0], arguments[1] = c.box_int(words), result
     leave_if(arguments[0] == 0)
-    c.decref(c.vectorcall(Plan(address).take, arguments, 2, 0))
+    c.decref(c.vectorcall(Plan(address).take, arguments, count + 2, 0))
     c.decref(arguments[0])
 
 
@@ -179,12 +225,12 @@ def call_directly(call: Word, entry: Word, words: Word) -> int:
     count, result = plan.argument_count, Variable(0)
     boxed, is_whole = stack(count), Variable(1)
     for at in count_up(count):
-        boxed[at] = box_argument(plan.arguments + at * (Part.words * WORD_BYTES), words)
+        boxed[at] = box_argument(_part_at(plan.arguments, at), words)
         is_whole.value = (boxed[at] == 0).choose(0, is_whole.value)
     with when(is_whole.value != 0):
         result.value = c.vectorcall(plan.function, boxed, plan.positional, plan.keywords)
-    with when(result.value != 0), when(unbox_results(plan, words, result.value) == 0):
-        take_in_python(plan, words, result.value)
+    with when(result.value != 0), when(unbox_results(plan, words, result.value, boxed) == 0):
+        take_in_python(plan, words, result.value, boxed)
     c.decref(result.value)
     for at in count_up(count):
         c.decref(boxed[at])

@@ -71,6 +71,7 @@ type_flags = CFunction("PyType_GetFlags")
 dict_item = CFunction("PyDict_GetItemWithError")
 context_value = CFunction("PyContextVar_Get", INT)
 new_tuple = CFunction("PyTuple_New")
+list_of = CFunction("PySequence_List")
 box_int = CFunction("PyLong_FromLongLong")
 unbox_int = CFunction("PyLong_AsLongLong")
 box_float = CFunction("PyFloat_FromDouble", takes=DOUBLE)
@@ -93,9 +94,10 @@ acquire_lock = CFunction("PyThread_acquire_lock", INT)
 release_lock = CFunction("PyThread_release_lock")
 
 new_array = CFunction("PyArray_NewFromDescr")
+copy_array = CFunction("PyArray_NewCopy")
 box_numpy_scalar = CFunction("PyArray_Scalar")
 dtypes_equal = CFunction("PyArray_EquivTypes", BYTE)
-NUMPY_API_INDEX = {new_array: 94, box_numpy_scalar: 60, dtypes_equal: 182}
+NUMPY_API_INDEX = {new_array: 94, copy_array: 85, box_numpy_scalar: 60, dtypes_equal: 182}
 
 EXCEPTION = Imported("ngjit_Exception")
 NDARRAY = Imported("ngjit_ndarray")

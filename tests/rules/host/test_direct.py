@@ -4,6 +4,9 @@ import sys
 
 import numpy as np
 from oracle import check
+from scipy.interpolate import CubicSpline
+
+SPLINE = CubicSpline([0, 1, 2, 5], [1, 0, 3, 2])
 
 
 def test_a_loop_of_small_host_calls_runs_none_of_our_python():
@@ -13,6 +16,8 @@ def test_a_loop_of_small_host_calls_runs_none_of_our_python():
             total += np.fft.rfft(row[::-1], n=8, norm="ortho")[1] + np.polyval(row, z)
             sign, rest = np.divmod(np.i0(row), np.float32(2))
             total += np.setxor1d(row, row[:2]).sum() + np.array_equiv(row, n) + sign[0] + rest[0]
+            total += np.lexsort((row, -row))[0] + SPLINE(row)[0]
+            total += np.fft.fft(row, out=np.empty(6, complex))[1]
         return total
 
     x = np.arange(24.0).reshape(4, 6) % 5

@@ -149,6 +149,7 @@ def test_pythons_integers_and_choices():
         items = items.copy()
         rng.shuffle(items)
         chosen = rng.choice(items), rng.choice([(0, 1), (1, 0), (0, -1)]), rng.choice((1, 2.5))
+        chosen += rng.choice(range(9, 0, -2)), rng.getrandbits(40)
         return items, chosen, rng.randint(low, high), rng.randrange(high, low, -3)
 
     ends = (1, 6), (-5, 2**40), (0, 2**32 - 1), (3, 3), (3, 2)
