@@ -1,5 +1,6 @@
 """Tests never touch the user's disk cache, nor depend on the user's settings."""
 
+import functools
 import os
 import shutil
 import tempfile
@@ -7,6 +8,7 @@ import tempfile
 import pytest
 
 from ngjit import set_num_threads
+from ngjit.frontend.recording.history import Lessons
 from ngjit.runtime import threads as thread_settings
 from ngjit.runtime.library import load_runtime
 
@@ -40,3 +42,10 @@ def cache_folder(tmp_path, monkeypatch):
     load_runtime(True)
     monkeypatch.setenv("NGJIT_CACHE_DIR", str(tmp_path / "cache"))
     return tmp_path / "cache"
+
+
+@pytest.fixture
+def python_lists(monkeypatch):
+    """Trace as after run-time containers have failed, so that a loop unrolls for a list."""
+    lessons = functools.partial(Lessons, avoids_containers=True)
+    monkeypatch.setattr("ngjit.frontend.tracer.Lessons", lessons)

@@ -34,6 +34,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 MAIN_FUNCTION = "main"  # in MLIR, with one argument per parameter
+CLOSE_HEAP_FUNCTION = "heap_close"  # of the scratch; if there is one, the entry calls it last
 SCHEDULED = "ngjit-scheduled"  # an LLVM attribute of each function that is already vectorised
 PROGRAM_SYMBOL = "ngjit_program"
 PARALLEL_SYMBOL = "ngjit_parallel"

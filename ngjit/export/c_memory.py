@@ -16,7 +16,9 @@ from ngjit.ir.types import integer_type
 def mixes_types(module: ir.Module) -> bool:
     """Is some memory used as two types, neither of which is the byte?"""
     shared = {op.result.type.element_type for op in walk(module.operation, "memref.view")}
-    return len(shared - {integer_type(8)}) > 1 or bool(walk(module.operation, "ng.retype"))
+    return len(shared - {integer_type(8)}) > 1 or bool(
+        walk(module.operation, "ng.retype", "ng.block")
+    )
 
 
 class Memory:

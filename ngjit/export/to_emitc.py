@@ -44,8 +44,8 @@ def c_function_name(op: ir.Operation) -> str:
     return INTERNAL_PREFIX + function_name(op)
 
 
-def translate(main: ir.Operation, memory: Memory) -> None:
-    """Define the main function at the insertion point, after all that it calls."""
+def translate(main: ir.Operation, memory: Memory, others: Sequence[ir.Operation] = ()) -> None:
+    """Define the functions at the insertion point, each after all that it calls."""
     done: set[str] = set()
 
     def define(function: ir.Operation) -> None:
@@ -55,7 +55,8 @@ def translate(main: ir.Operation, memory: Memory) -> None:
                 define(find_symbol(op, op.attributes["callee"].value))
         _Function(function, function == main, memory)
 
-    define(main)
+    for function in (*others, main):
+        define(function)
 
 
 def acknowledge_unused(root: ir.Operation) -> None:
@@ -199,6 +200,17 @@ class _Function:
     def _address(self, op: ir.Operation, buffer: ir.Value) -> Values:
         return [emitc.cast(emitc.cast(buffer, emitc.named_type("uintptr_t")), integer_type(64))]
 
+    def _heap_block(self, op: ir.Operation, pool: ir.Value, address: ir.Value) -> Values:
+        return [_pointer_at(address, c_type(op.result.type))]
+
+    def _realloc(self, op: ir.Operation, address: ir.Value, size: ir.Value) -> Values:
+        pointer = emitc.pointer(integer_type(8))
+        (moved,) = emitc.call("realloc", [_pointer_at(address, pointer), size], pointer)
+        return self._address(op, moved)
+
+    def _free(self, op: ir.Operation, address: ir.Value) -> Values:
+        return emitc.call("free", [_pointer_at(address, emitc.pointer(integer_type(8)))])
+
     def _reserve(self, op: ir.Operation, site: ir.Value, items: ir.Value) -> Values:
         arguments = [*self._extra, site, items, emitc.word(item_bytes(op.result))]
         (buffer,) = emitc.call(RESERVE_FUNCTION, arguments, c_type(op.result.type))
@@ -222,7 +234,14 @@ class _Function:
         "ng.retype": _retype,
         "ng.check": _check,
         "ng.reserve": _reserve,
+        "ng.block": _heap_block,
+        "ng.realloc": _realloc,
+        "ng.free": _free,
     }
+
+
+def _pointer_at(address: ir.Value, type_: ir.Type) -> ir.Value:
+    return emitc.cast(emitc.cast(address, emitc.named_type("uintptr_t")), type_)
 
 
 def _may_fail(function: ir.Operation) -> bool:

@@ -47,6 +47,20 @@ def trace_call(
     error_state.require_harmless()
     refuse_suspending(function)
     lessons = Lessons()
+    try:
+        return _trace(function, args, kwargs, history, lessons)
+    except UnsupportedError as refusal:
+        if not (lessons.promoted or lessons.containers):
+            raise
+        try:  # unrolled code can do more with a list, such as take it for a shape
+            return _trace(function, args, kwargs, history, Lessons(avoids_containers=True))
+        except UnsupportedError:
+            raise refusal from None
+
+
+def _trace(
+    function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], history: History, lessons: Lessons
+) -> TracedProgram:
     while True:
         attempt = _Attempt(Graph(history, lessons))
         try:

@@ -302,7 +302,54 @@ irdl.dialect @ng {
     irdl.attributes {"region" = %region, "exit" = %exit}
   }
 
+  // Growable memory, which ir/heap describes. A pool stands for blocks that may be aliases.
+  irdl.operation @pool {
+    %pool = irdl.base "!builtin.memref"
+    irdl.results(pool: %pool)
+  }
+
+  // Move the block at `address` to one of `bytes`, or make one if that is 0. It counts as a write
+  // to the whole pool, and ends the program if there is no memory.
+  irdl.operation @resize {
+    %pool = irdl.base "!builtin.memref"
+    %word = irdl.is i64
+    %flags = irdl.base "#builtin.integer"
+    irdl.operands(pool: %pool, address: %word, bytes: %word)
+    irdl.results(moved: %word)
+    irdl.attributes {"flags" = %flags}
+  }
+
+  // The block that starts at `address`, as a flat buffer.
+  irdl.operation @block {
+    %pool = irdl.base "!builtin.memref"
+    %word = irdl.is i64
+    %buffer = irdl.base "!builtin.memref"
+    irdl.operands(pool: %pool, address: %word)
+    irdl.results(buffer: %buffer)
+  }
+
+  // Make a flat buffer one of the pool's blocks, and give its address.
+  irdl.operation @keep {
+    %pool = irdl.base "!builtin.memref"
+    %buffer = irdl.base "!builtin.memref"
+    %word = irdl.is i64
+    irdl.operands(pool: %pool, buffer: %buffer)
+    irdl.results(address: %word)
+  }
+
   // The rest are made by passes.
+
+  // C's functions of these names, on addresses.
+  irdl.operation @realloc {
+    %word = irdl.is i64
+    irdl.operands(address: %word, bytes: %word)
+    irdl.results(moved: %word)
+  }
+
+  irdl.operation @free {
+    %word = irdl.is i64
+    irdl.operands(address: %word)
+  }
 
   // Cover [0, count) with calls `task(captures..., begin, end)` on the pool's threads.
   irdl.operation @parallel {

@@ -15,7 +15,7 @@ from ngjit.passes.analysis.aliasing import SAME_MEMORY
 def is_pure(op: ir.Operation) -> bool:
     """Can it be dropped if its results are unused? A fill is part of the generic that uses it."""
     name = op.name
-    return only_computes(name) or name in (*SAME_MEMORY, "memref.alloc", "ub.poison")
+    return only_computes(name) or name in (*SAME_MEMORY, "memref.alloc", "ng.block", "ub.poison")
 
 
 def erase(ops: Iterable[ir.Operation]) -> None:

@@ -23,6 +23,8 @@ from ngjit.passes.lower import (
     bound_trips,
     count_trips,
     generic,
+    heap,
+    keep,
     linalg,
     llvm,
     math,
@@ -54,7 +56,7 @@ from ngjit.passes.vector import choose_lanes, vectorise
 from ngjit.target import Target
 
 PIPELINE = (
-    Group("to generics", [canonicalize, linalg, generic]),
+    Group("to generics", [keep, canonicalize, linalg, generic]),
     # The user's loops. Simplifying them lets the prover see more.
     Group(
         "simplify loops",
@@ -89,7 +91,7 @@ PIPELINE = (
     ),
     KernelGroup("emit kernels", [affine]),
     # The arena is planned after the tasks, whose temporaries belong to a thread.
-    Group("to LLVM", [arithmetic, scf, math, tasks, polls, arena, shifts, abi, llvm]),
+    Group("to LLVM", [arithmetic, scf, math, tasks, polls, arena, heap, shifts, abi, llvm]),
 )
 PASSES = passes_of(PIPELINE)
 

@@ -154,7 +154,7 @@ def test_errors_name_the_users_line():
     assert caught.value.where == (__file__, inner.__code__.co_firstlineno + 1)
 
 
-def test_limits(monkeypatch):
+def test_limits(monkeypatch, python_lists):
     def deep(x, n):
         return deep(x + 1, n - 1) if n else x
 

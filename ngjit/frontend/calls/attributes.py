@@ -19,6 +19,7 @@ from ngjit.frontend.outside.places import MISSING, Place, global_place
 from ngjit.frontend.outside.provenance import is_record, is_user_class, is_user_function, package_of
 from ngjit.frontend.outside.proxies import Instance, real_of, unexposed
 from ngjit.frontend.recording.registry import FUNCTIONS, NO_RULE, SET_SHAPE
+from ngjit.frontend.values.container import Container
 from ngjit.frontend.values.traced import Traced
 from ngjit.frontend.values.variant import Variant, on_each_outer_arm
 
@@ -68,7 +69,7 @@ def get_attribute(owner: Any, name: str, reader: Reader | None = None) -> Any:
     owner = unexposed(owner)
     if type(owner) is Variant:
         return on_each_outer_arm(get_attribute, owner, name)
-    if isinstance(owner, Traced):
+    if isinstance(owner, Traced | Container):
         return _traced_attribute(owner, name)
     if isinstance(owner, super):
         value = _inherited_attribute(owner, name)
@@ -120,7 +121,7 @@ def _module_attribute(module: types.ModuleType, name: str, reader: Reader | None
     return (place if name in vars(module) else Place(module, held(module), name)).read(reader)
 
 
-def _traced_attribute(value: Traced, name: str) -> Any:
+def _traced_attribute(value: Traced | Container, name: str) -> Any:
     if not hasattr(value.real_type, name):  # a Python float has no dtype, though its stand-in does
         raise AttributeError(f"{value.real_type.__name__!r} object has no attribute {name!r}")
     if name == "flags":

@@ -15,6 +15,7 @@ from ngjit.frontend.outside.inputs import current_inputs, is_same_object
 from ngjit.frontend.recording.graph import current_graph, is_tracing
 from ngjit.frontend.recording.registry import apply_rule
 from ngjit.frontend.values.array import TracedArray
+from ngjit.frontend.values.container import Container
 from ngjit.frontend.values.operands import contains_traced
 from ngjit.frontend.values.scalar import TracedScalar, is_number
 from ngjit.frontend.values.traced import HostObject, Traced
@@ -45,6 +46,8 @@ def _truth(value: Any) -> Any:
 def _is(left: Any, right: Any) -> Any:
     if left is None or right is None or not is_tracing():
         return left is right
+    if isinstance(left, Container) and isinstance(right, Container):
+        return left.is_(right)
     for scalar, other in ((left, right), (right, left)):
         if isinstance(scalar, TracedScalar) and scalar.real_type is type(other):
             return _truth(scalar == other) if scalar.dtype.kind == "b" else _is_input(scalar, other)
@@ -100,6 +103,8 @@ def _is_plain(value: Any) -> bool:
 
 
 def _is_in(item: Any, container: Any) -> Any:
+    if isinstance(container, Container):
+        return container.holds_(item)
     if isinstance(container, TracedArray):
         return _truth((container == item).any())
     if isinstance(container, HostObject):

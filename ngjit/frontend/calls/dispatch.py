@@ -21,6 +21,7 @@ from ngjit.frontend.calls import (
     protocols,
     rereads,
 )
+from ngjit.frontend.calls.containers import Watched, call_with_containers
 from ngjit.frontend.calls.functions import call_user_function
 from ngjit.frontend.calls.generators import can_push
 from ngjit.frontend.calls.variants import call_on_arms
@@ -45,7 +46,15 @@ from ngjit.frontend.outside.proxies import (
 )
 from ngjit.frontend.outside.purity import NUMERIC_PACKAGES
 from ngjit.frontend.recording.graph import is_tracing
-from ngjit.frontend.recording.registry import ANY_UFUNC, FUNCTIONS, MAKES_ARRAYS, NO_RULE, NUMBA
+from ngjit.frontend.recording.registry import (
+    ANY_UFUNC,
+    CONTAINERS,
+    FUNCTIONS,
+    MAKES_ARRAYS,
+    NO_RULE,
+    NUMBA,
+)
+from ngjit.frontend.values.container import Container
 from ngjit.frontend.values.traced import RunTimeObject, Traced, is_flat_iterator
 from ngjit.frontend.values.variant import Variant, on_each_outer_arm, types_in
 from ngjit.frontend.values.variant_sequences import (
@@ -103,6 +112,10 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         return call(method, function, *args, **kwargs)
     if issubclass(type(function), RunTimeObject):
         return function(*args, **kwargs)
+    return call_with_containers(_call_on_arms, function, args, kwargs)
+
+
+def _call_on_arms(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     return call_on_arms(_call_library, function, args, kwargs)
 
 
@@ -157,7 +170,7 @@ def _construct(class_: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> An
 
 def _holds_traced(arguments: Any) -> bool:
     return any(
-        issubclass(kind, Traced | Variant | RunTimeObject)
+        issubclass(kind, Traced | Variant | RunTimeObject | Container)
         for kind in types_in(arguments, MAX_NESTING + 1)
     )
 
@@ -232,6 +245,12 @@ class _Subscript:
         if type(key) is not tuple or (has_many_variants(key) and holds_only_wide_numbers(key)):
             return on_each_dtype(rule, key)
         return on_each_dtype(lambda *parts: rule(parts), *key)
+
+
+def subscript_owner(value: Any) -> Any:
+    """`subscriptable`, for the rewritten code."""
+    value = subscriptable(value)
+    return Watched(value) if type(value) in CONTAINERS and is_tracing() else value
 
 
 def subscriptable(value: Any) -> Any:

@@ -10,7 +10,8 @@ from typing import Any
 
 from ngjit.frontend.calls.attributes import get_attribute, set_attribute
 from ngjit.frontend.calls.comparisons import compare
-from ngjit.frontend.calls.dispatch import call, subscriptable
+from ngjit.frontend.calls.containers import made, repeated
+from ngjit.frontend.calls.dispatch import call, subscript_owner
 from ngjit.frontend.calls.tables import item_of
 from ngjit.frontend.outside.inputs import Reader, current_inputs
 from ngjit.frontend.outside.places import (
@@ -111,7 +112,9 @@ _SHARED_HOOKS = {
     "call": call,
     "dot": _dot,
     "dot_unread": functools.partial(_dot, reader=lift_lazily),
-    "at": subscriptable,
+    "at": subscript_owner,
+    "made": made,
+    "repeated": repeated,
     "item": item_of,
     "compare": compare,
     "decorator": functools.partial(functools.partial, call),

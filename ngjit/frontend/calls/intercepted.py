@@ -21,6 +21,7 @@ from ngjit.frontend.outside.inputs import current_inputs, held
 from ngjit.frontend.outside.places import MISSING
 from ngjit.frontend.outside.proxies import real_of
 from ngjit.frontend.source.nodes import OWN_PREFIX
+from ngjit.frontend.values.container import Container
 from ngjit.frontend.values.traced import HostObject, Traced
 
 _TYPE_TESTS = ("issparse", "isspmatrix", "isMaskedArray")  # they only call `isinstance`
@@ -40,7 +41,7 @@ def _type(*args: Any) -> Any:
         return type(*args)
     if isinstance(args[0], HostObject):
         return type(args[0].model_)
-    return args[0].real_type if isinstance(args[0], Traced) else type(real_of(args[0]))
+    return args[0].real_type if isinstance(args[0], Traced | Container) else type(real_of(args[0]))
 
 
 def _model(value: Any) -> Any:
@@ -61,7 +62,7 @@ def _getattr(owner: Any, name: str, default: Any = MISSING) -> Any:
 
 
 def _hasattr(owner: Any, name: str) -> bool:
-    if isinstance(owner, Traced):
+    if isinstance(owner, Traced | Container):
         return hasattr(owner.real_type, name)
     absent = object()
     return _getattr(owner, name, absent) is not absent

@@ -11,8 +11,15 @@ from ngjit.errors import UnsupportedError
 from ngjit.frontend.calls.dispatch import subscriptable
 from ngjit.frontend.outside.places import Unread
 from ngjit.frontend.recording.constants import NeedsConstant, is_out_of_reach
-from ngjit.frontend.recording.graph import checked_position, current_graph, user_location
+from ngjit.frontend.recording.creations import MAX_UNROLLED_ITEMS, creations_of, promote, promoting
+from ngjit.frontend.recording.graph import (
+    checked_position,
+    current_graph,
+    is_tracing,
+    user_location,
+)
 from ngjit.frontend.values.array import TracedArray
+from ngjit.frontend.values.container import Container
 from ngjit.frontend.values.operands import as_array, contains_traced
 from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar, as_index
 from ngjit.frontend.values.variant import either, on_each_arm, on_each_outer_arm, possible_values
@@ -24,8 +31,12 @@ MAX_CHOICES = 32  # each costs a comparison at every look-up
 
 def item_of(container: Any, key: Any) -> Any:
     """`container[key]`."""
-    is_array = type(container) is TracedArray  # which merges the arms of an integer first
-    return container[key] if is_array else on_each_outer_arm(_item_of, container, key)
+    if isinstance(container, TracedArray | Container):  # which merge the arms of an integer first
+        return container[key]
+    if not (is_tracing() and creations_of(container)):
+        return on_each_outer_arm(_item_of, container, key)
+    with promoting(container):
+        return on_each_outer_arm(_item_of, container, key)
 
 
 def _item_of(container: Any, key: Any) -> Any:
@@ -41,11 +52,13 @@ def _item_of(container: Any, key: Any) -> Any:
     index, name = as_index(key), type(container).__name__
     if not _should_stay_unknown(index):
         return container[key]
+    if len(container) > MAX_UNROLLED_ITEMS and contains_traced(container):
+        promote(container)  # or each look-up would store all the items first
     current_graph().has_tables = True
     with user_location():
         error = f"{name} index out of range".removeprefix("bytes ")
         position = checked_position(index, len(container), lambda *_: IndexError(error))
-        return _look_up(list(container), position)
+        return look_up(list(container), position)
 
 
 def _chosen_item(items: Any, key: TracedScalar) -> Any:
@@ -87,10 +100,10 @@ def is_table(items: Any) -> bool:
     )
 
 
-def _look_up(items: list[Any], position: Index) -> Any:
+def look_up(items: list[Any], position: Index) -> Any:
     """Numbers of several types have a table for each type, and one that says which is meant."""
     if type(items[0]) is tuple:
-        return tuple(_look_up(list(column), position) for column in zip(*items, strict=True))
+        return tuple(look_up(list(column), position) for column in zip(*items, strict=True))
     kinds = dict.fromkeys(each.__class__ for item in items for each in possible_values(item))
     if len(kinds) == 1:
         (kind,) = kinds
@@ -98,9 +111,9 @@ def _look_up(items: list[Any], position: Index) -> Any:
         return TracedScalar(table.read([position]), not issubclass(kind, np.generic))
     found = None
     for kind in kinds:
-        number = _look_up([_only(kind, each) for each in items], position)
+        number = look_up([_only(kind, each) for each in items], position)
         flags = [on_each_arm(lambda arm, kind=kind: arm.__class__ is kind, each) for each in items]
-        found = number if found is None else either(_look_up(flags, position).number, number, found)
+        found = number if found is None else either(look_up(flags, position).number, number, found)
     return found
 
 

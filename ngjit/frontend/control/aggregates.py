@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,13 +13,23 @@ from ngjit.frontend.calls.dispatch import call
 from ngjit.frontend.calls.generators import can_push
 from ngjit.frontend.control.sequences import counted_of, length_of
 from ngjit.frontend.control.sites import Position, Site
-from ngjit.frontend.recording.constants import constant_index
+from ngjit.frontend.recording.constants import NeedsConstant, constant_index
+from ngjit.frontend.recording.creations import (
+    MAX_UNROLLED_ITEMS,
+    Creation,
+    is_promoted,
+    may_promote,
+    note_creation,
+    promote_at,
+)
 from ngjit.frontend.recording.graph import current_graph, is_tracing
+from ngjit.frontend.recording.registry import CONTAINER_RULES
 from ngjit.frontend.values.array import SERIALS, Buffer, TracedArray
-from ngjit.frontend.values.operands import as_value, contains_traced
+from ngjit.frontend.values.operands import as_value, contains_traced, is_data
 from ngjit.frontend.values.storage import new_array
 from ngjit.frontend.values.variant import on_each_arm, possible_values
 from ngjit.frontend.values.variant_sequences import dtype_of_item
+from ngjit.ir.index import upper_bound
 from ngjit.ir.linear import product
 from ngjit.trees import leaves
 
@@ -48,12 +58,53 @@ def fold(
         return as_call(items)
     count = product(map(length_of, counted.axes))
     if name == "array":
+        if not isinstance(count, int) and may_promote():
+            return as_call(items)
         site, count = Site.of(position, as_loop), constant_index(count, "The length of this list")
         is_loop = count > MAX_UNROLLED_ROWS and site.obstacle is None
         return as_loop(_Rows(site, count).put, items).array() if is_loop else as_call(items)
     is_short = isinstance(count, int) and count <= MAX_UNROLLED_FOLD
     # `any` and `all` must not compute the items after the one that decides them.
     return as_loop(function, items) if name in ("any", "all") or not is_short else as_call(items)
+
+
+def listed(
+    position: Position,
+    is_plain: bool,
+    items: Any,
+    as_loop: Callable[..., Any],
+    as_call: Callable[..., Any],
+) -> Any:
+    """`[... for ... in items]`. One that `is_plain` has an item for each of `items`."""
+    if not is_tracing():
+        return as_call(items)
+    creation, counted = Creation.here(position), counted_of(items)
+    count = product(map(length_of, counted.axes)) if counted else None
+    if may_promote() and (is_promoted(creation) or not isinstance(count, int | None)):
+        fill = CONTAINER_RULES[listed]
+        return fill(creation, count if is_plain else None, lambda add: as_loop(add, items))
+    if upper_bound(count or 0) > MAX_UNROLLED_ITEMS or (
+        type(items) is list and len(items) > MAX_UNROLLED_ITEMS and is_data(items)
+    ):
+        items = _while_constant(items, creation)
+    try:
+        result = as_call(items)
+    except NeedsConstant as need:
+        if need.is_out_of_reach:
+            promote_at([creation])
+        raise
+    note_creation(result, [creation])
+    return result
+
+
+def _while_constant(items: Any, creation: Creation) -> Iterator[Any]:
+    """A long list is left to Python only if making it traces nothing."""
+    graph = current_graph()
+    before = graph.operation_count
+    for item in items:
+        yield item
+        if graph.operation_count > before or contains_traced(item):
+            promote_at([creation])
 
 
 class _Filled(NamedTuple):

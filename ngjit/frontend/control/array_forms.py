@@ -28,7 +28,7 @@ class _ChosenBuffer(Buffer):
             self.write_conflict.resolve()
 
 
-class _IndexForm(NamedTuple):
+class IndexForm(NamedTuple):
     """An extent, a step or an offset."""
 
     fixed: Index | None
@@ -44,21 +44,21 @@ class _IndexForm(NamedTuple):
         index = atom(next(values)) * self.unit
         return index if self.limit is None else least(greatest(index, 0), self.limit)
 
-    def join(self, other: _IndexForm, meeting: Meeting) -> _IndexForm:
+    def join(self, other: IndexForm, meeting: Meeting) -> IndexForm:
         limit = self.limit
         if limit is not None and other.limit is not None and other.limit > limit:
             keeps_growing = meeting.is_loop and self.fixed is None
             limit = INT64_MAX if keeps_growing else other.limit
         fixed = self.fixed if self.fixed == other.fixed else None
-        return _IndexForm(fixed, min(self.unit, other.unit), limit)
+        return IndexForm(fixed, min(self.unit, other.unit), limit)
 
 
 @dataclass(frozen=True)
 class ArrayForm(Form):
     dtype: DType
-    extents: tuple[_IndexForm, ...]
-    steps: tuple[_IndexForm, ...]
-    offset: _IndexForm
+    extents: tuple[IndexForm, ...]
+    steps: tuple[IndexForm, ...]
+    offset: IndexForm
     buffer: Buffer | None  # if it is the same on every path
     origins: frozenset[Buffer]  # the buffers from outside the operation that it may be
     is_aligned: bool
@@ -69,12 +69,12 @@ class ArrayForm(Form):
     meeting: Meeting = field(compare=False)
 
     @property
-    def _indices(self) -> tuple[_IndexForm, ...]:
+    def _indices(self) -> tuple[IndexForm, ...]:
         return (*self.extents, *self.steps, self.offset)
 
     def flatten(self, value: Any) -> list[ir.Value]:
         is_absent = value is IRRELEVANT
-        indices = [0] * len(self._indices) if is_absent else _indices_of(value)
+        indices = [0] * len(self._indices) if is_absent else indices_of(value)
         pairs = zip(self._indices, indices, strict=True)
         flat = [each for form, index in pairs for each in form.flatten(index)]
         if self.buffer is None:
@@ -147,7 +147,7 @@ class ArrayForm(Form):
         return f"a {len(self.extents)}-d array of {self.dtype}"
 
 
-def _indices_of(array: TracedArray) -> list[Index]:
+def indices_of(array: TracedArray) -> list[Index]:
     steps = [0 if n == 1 else step for n, step in zip(array.extents, array.steps, strict=True)]
     return [*array.extents, *steps, array.offset]
 
@@ -156,13 +156,13 @@ def array_form(array: TracedArray, region: Region, meeting: Meeting) -> ArrayFor
     size, buffer = real_dtype(array.dtype).itemsize, array.buffer
     current_graph().passed_on[id(array)] = array
 
-    def index_form(index: Index, is_extent: bool) -> _IndexForm:
+    def index_form(index: Index, is_extent: bool) -> IndexForm:
         fixed = index if all(map(region.outlasts, values_in(index))) else None
         if is_extent:
-            return _IndexForm(fixed, 1, min(upper_bound(index), INT64_MAX))
-        return _IndexForm(fixed, size if is_multiple(index, size) else 1, None)
+            return IndexForm(fixed, 1, min(upper_bound(index), INT64_MAX))
+        return IndexForm(fixed, size if is_multiple(index, size) else 1, None)
 
-    forms = [index_form(index, at < array.ndim) for at, index in enumerate(_indices_of(array))]
+    forms = [index_form(index, at < array.ndim) for at, index in enumerate(indices_of(array))]
     candidates = buffer.may_be or [buffer]
     origins = frozenset(each for each in candidates if region.outlasts(each.value))
     is_whole = region.outlasts(buffer.value) and all(each.fixed is not None for each in forms)

@@ -19,6 +19,7 @@ from ngjit.frontend.recording.constants import is_out_of_reach
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.results.checkpoints import current_checkpoints
 from ngjit.frontend.values.array import TracedArray
+from ngjit.frontend.values.container import Container
 from ngjit.frontend.values.scalar import TracedScalar, as_python_int
 from ngjit.frontend.values.traced import HostObject
 from ngjit.frontend.values.variant import Variant, narrowed, on_each_outer_arm
@@ -39,6 +40,8 @@ def truth(value: Any) -> bool | Val:
         return value
     if type(value) is TracedRange:
         value = as_python_int(value.counted.axes[0].count) > 0
+    if isinstance(value, Container):
+        value = value.size_() > 0
     if type(value) is Variant:
         value = on_each_outer_arm(as_bool, value)
     if isinstance(value, HostObject):
@@ -152,6 +155,8 @@ def trace_sides(
         with current_checkpoints().inside(new_block(draft, region=index)):
             error = raised_by(side)
             if effect := state.effect():
+                if is_out_of_reach([condition.value]):
+                    state.promote_changed()
                 site.give_up(f"The code under the condition on line {site.line} {effect}.")
             if error is not None:
                 raise_at_run_time(error)

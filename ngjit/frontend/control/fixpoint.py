@@ -31,6 +31,7 @@ from ngjit.frontend.control.sites import Site
 from ngjit.frontend.control.state import Body, State, Values
 from ngjit.frontend.control.variables import IRRELEVANT, CellVariable, Variable
 from ngjit.frontend.control.variants.forms import VariantForm, are_numbers
+from ngjit.frontend.recording.creations import MAX_UNROLLED_ITEMS
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.results.checkpoints import current_checkpoints
 from ngjit.ir.editing import erase_op
@@ -118,6 +119,12 @@ def _forms_from_last_time(loop: Loop, start: Values) -> Forms:
     }
 
 
+def _is_short(axis: Axis | None, growth: int) -> bool:
+    """Would unrolling add only a few items to lists, if each iteration adds `growth`?"""
+    count = axis and axis.count
+    return isinstance(count, int) and count * max(growth, 1) <= MAX_UNROLLED_ITEMS
+
+
 def _is_reusable(form: Form) -> bool:
     """Is it of run-time numbers, and free of IR from an attempt that may be erased?"""
     if isinstance(form, VariantForm):
@@ -188,6 +195,8 @@ class _Attempt:
             rebuild(self._forms, self._carried)
             self.error = error = raised_by(lambda: loop.iterate(self._counter))
             if effect := state.effect():
+                if not _is_short(loop.axis, state.growth()):
+                    state.promote_changed()
                 loop.site.give_up(f"The loop on line {loop.site.line} {effect}.")
             if isinstance(error, TypeError) and loop.axis and isinstance(loop.axis.count, int):
                 # Python code may refuse a traced number where it would take the real one.

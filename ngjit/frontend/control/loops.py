@@ -17,10 +17,15 @@ from ngjit.frontend.control.sequences import Axis, Counted, counted_of, take_ove
 from ngjit.frontend.control.sites import Position, Site
 from ngjit.frontend.control.state import Body
 from ngjit.frontend.control.variables import CellVariable, Variable, new_variable, variables_of
+from ngjit.frontend.recording.creations import MAX_UNROLLED_ITEMS, promote
 from ngjit.frontend.recording.graph import current_graph, is_tracing
 from ngjit.frontend.recording.history import Retrace
+from ngjit.frontend.recording.registry import CONTAINERS
+from ngjit.frontend.values.container import Iteration
+from ngjit.frontend.values.operands import is_data
+from ngjit.frontend.values.scalar import as_python_int
 from ngjit.frontend.values.variant import Variant, on_each_outer_arm
-from ngjit.ir.index import at_most, index_val
+from ngjit.ir.index import INT64_MAX, at_most, index_val
 from ngjit.ir.linear import Index
 from ngjit.ir.scalar import Val
 
@@ -84,15 +89,56 @@ def for_loop(
         generators.push(items, body, lambda: stop and stop.value, unfinished if stop else _skip)
         return
     counted = counted_of(items) if is_tracing() and not is_shared else None
+    if counted is None and is_tracing() and site.obstacle is None and _is_long_list(items):
+        promote(items)
     if counted is None or site.obstacle is not None:
         _unroll(site, items, body, code, stop, is_shared)
         return
     take_over(items)
     loop = Loop(site, code, body, None, stop, False, facts[1])
+    if site in current_graph().lessons.growing:
+        _run_to_the_end(loop, items, counted)
+        return
+    counted = counted._replace(item=partial(_watched_item, counted))
+    loop = replace(loop, iterate=partial(_iterate_watched, loop, items))
     _run_nest(loop if len(counted.axes) == 1 else replace(loop, overwritten=()), counted, ())
     if isinstance(items, itertools.count):  # only a jump ends it
         for flag in flags:
             flag.value = True
+
+
+def _is_long_list(items: Any) -> bool:
+    return type(items) in CONTAINERS and len(items) > MAX_UNROLLED_ITEMS and is_data(list(items))
+
+
+def _watched_item(counted: Counted, *counters: Index) -> tuple[Any, list[Iteration]]:
+    """An item, and the run-time containers that it came from."""
+    iterations = current_graph().iterations = []
+    return counted.item(*counters), list(iterations)
+
+
+def _iterate_watched(loop: Loop, items: Any, taken: tuple[Any, list[Iteration]]) -> None:
+    """The count was taken beforehand, so the body must leave the containers' lengths alone."""
+    loop.iterate(taken[0])
+    for iteration in taken[1]:
+        if iteration.may_be_outdated():
+            if isinstance(items, list):
+                current_graph().lessons.growing.add(loop.site)
+                raise Retrace
+            iteration.require_current(loop.flag.value if loop.flag else False)
+
+
+def _run_to_the_end(loop: Loop, items: Any, counted: Counted) -> None:
+    """A list that changes in its own loop is measured again before each item, as Python does."""
+    goes_on = new_variable("_ngjit_goes_on", as_bool(items))
+
+    def iterate(counter: Index) -> None:
+        loop.iterate(counted.item(counter))
+        has_more = as_python_int(counter + 1) < items.size_()
+        goes_on.value = has_more & negate(loop.flag.value) if loop.flag else has_more
+
+    code = loop.code._replace(extra=[goes_on])
+    _run(Loop(loop.site, code, iterate, Axis(INT64_MAX - 1), goes_on, True, loop.overwritten))
 
 
 def _run_nest(loop: Loop, counted: Counted, counters: Sequence[Index]) -> None:

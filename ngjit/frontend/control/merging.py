@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 from mlir import ir
 
@@ -33,9 +33,11 @@ from ngjit.frontend.control.variants.forms import (
     joined_arms,
 )
 from ngjit.frontend.outside.inputs import is_named_tuple
+from ngjit.frontend.recording.creations import creations_of, note_creation, promote, promote_at
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.results.describe import is_lasting
 from ngjit.frontend.values.array import TracedArray
+from ngjit.frontend.values.container import Container
 from ngjit.frontend.values.operands import contains_traced
 from ngjit.frontend.values.scalar import as_index
 from ngjit.frontend.values.traced import HostObject
@@ -71,7 +73,7 @@ class _MaybeForm(Form):
 
 
 @dataclass(frozen=True)
-class _TreeForm(Form):
+class TreeForm(Form):
     """A tuple, list, dict or dataclass, merged leaf by leaf."""
 
     type_: type
@@ -80,6 +82,7 @@ class _TreeForm(Form):
     originals: tuple[Any, ...] = field(compare=False)  # the older objects that it may be
     meeting: Meeting = field(compare=False)
     is_fixed: bool  # it is one of those on every path
+    creations: frozenset[Hashable] = field(default=frozenset(), compare=False)  # of all it may be
 
     def flatten(self, value: Any) -> list[ir.Value]:
         if self.is_fixed:
@@ -98,6 +101,8 @@ class _TreeForm(Form):
         if self.type_ not in (list, dict):
             attributes, tree = tree, object.__new__(self.type_)
             vars(tree).update(attributes)
+        if self.creations:
+            note_creation(tree, self.creations)
         if self.originals:
             self.meeting.stand_for_several(tree)
             self._forbid_changes([tree, *self.originals])
@@ -109,6 +114,7 @@ class _TreeForm(Form):
 
         def verify() -> None:
             if not all(map(_holds_same, map(_contents, trees), before)):
+                promote_at(self.creations)
                 problem = f"may be one of several {self.type_.__name__} objects"
                 conflict = self.meeting.conflict(problem)
                 conflict.site.give_up(f"{conflict.reason} One of them is changed later.")
@@ -122,16 +128,19 @@ class _TreeForm(Form):
     def admits(self, value: Any) -> bool:
         return type(value) is self.type_ and tuple(_contents(value) or ()) == self.keys
 
-    def join(self, other: _TreeForm, meeting: Meeting) -> Form:
+    def join(self, other: TreeForm, meeting: Meeting) -> Form:
         if self.is_fixed and other.is_fixed and self.originals[0] is other.originals[0]:
             return self
         leaves = [join(*pair, meeting) for pair in zip(self.leaves, other.leaves, strict=True)]
         originals = self.originals + other.originals
-        joined = _TreeForm(self.type_, self.keys, tuple(leaves), originals, meeting, is_fixed=False)
+        creations = self.creations | other.creations
+        joined = TreeForm(
+            self.type_, self.keys, tuple(leaves), originals, meeting, False, creations
+        )
         return next(filter(is_conflict, leaves), joined)
 
     def wants_peeling(self, start: Form, last: Form, has_branches: bool) -> bool:
-        if not (isinstance(start, _TreeForm) and isinstance(last, _TreeForm)):
+        if not (isinstance(start, TreeForm) and isinstance(last, TreeForm)):
             return False
         columns = zip(self.leaves, start.leaves, last.leaves, strict=True)
         return any(leaf.wants_peeling(a, b, has_branches) for leaf, a, b in columns)
@@ -176,10 +185,13 @@ def _tree_form(tree: Any, items: dict[Any, Any], region: Region, meeting: Meetin
         return Fixed(tree)  # its items are carried apart, so it has no copy
     if not existed and not isinstance(tree, tuple):
         if id(tree) in region.containers:
+            promote(tree)
             return Fixed(meeting.conflict(f"shares a {type(tree).__name__} with another variable"))
         region.containers.add(id(tree))
     leaves = tuple(form_of(item, region, meeting) for item in items.values())
-    form = _TreeForm(type(tree), tuple(items), leaves, (tree,) * existed, meeting, existed)
+    form = TreeForm(
+        type(tree), tuple(items), leaves, (tree,) * existed, meeting, existed, creations_of(tree)
+    )
     return next(filter(is_conflict, leaves), form)
 
 
@@ -212,6 +224,8 @@ def form_of(value: Any, region: Region, meeting: Meeting) -> Form:
         arms = tuple(form_of(arm.value, region, meeting) for arm in arms_of(value))
         outlasts = region.has_older(value)
         return next(filter(is_conflict, arms), VariantForm(arms, value if outlasts else None))
+    if isinstance(value, Container):
+        return cast(Form, value.form_(region.has_older(value)))
     if isinstance(value, TracedArray):
         return array_form(value, region, meeting)
     if isinstance(value, HostObject) and value.can_merge_:
@@ -220,7 +234,7 @@ def form_of(value: Any, region: Region, meeting: Meeting) -> Form:
         return form
     if isinstance(value, range) and all(scalar_form(each, None) for each in _bounds(value)):
         bounds = tuple(form_of(each, region, meeting) for each in _bounds(value))
-        return _RangeForm(_TreeForm(tuple, (0, 1, 2), bounds, (), meeting, is_fixed=False))
+        return _RangeForm(TreeForm(tuple, (0, 1, 2), bounds, (), meeting, is_fixed=False))
     if (items := _contents(value)) is not None:
         return _tree_form(value, items, region, meeting)
     if region.has_older(value) or is_atom(value) or is_lasting(value):
@@ -249,7 +263,24 @@ def join(left: Form, right: Form, meeting: Meeting) -> Form:
         and not isinstance(right, VariantForm)
     ):
         return left.join(right, meeting)
+    _promote_unlike([form for group in groups for form in group], meeting)
     return _join_as_variant(left, right, groups, meeting)
+
+
+def _promote_unlike(forms: list[Form], meeting: Meeting) -> None:
+    """A container must be a run-time one if it meets one, or if a loop changes its length."""
+    for form in forms:
+        if isinstance(form, TreeForm) and any(
+            each.kind is form.type_
+            or (
+                meeting.is_loop
+                and isinstance(each, TreeForm)
+                and each.type_ is form.type_
+                and each.keys != form.keys
+            )
+            for each in forms
+        ):
+            promote_at(form.creations, is_resized=True)
 
 
 def _join_as_variant(left: Form, right: Form, groups: list[list[Form]], meeting: Meeting) -> Form:

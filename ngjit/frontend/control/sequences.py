@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.recording.constants import constant_index
 from ngjit.frontend.recording.graph import check, checked_position
 from ngjit.frontend.values.array import TracedArray
+from ngjit.frontend.values.container import Container
 from ngjit.frontend.values.scalar import as_index, as_python_int
 from ngjit.ir.index import (
     INT64_MAX,
@@ -243,6 +244,8 @@ def counted_of(items: Any) -> Counted | None:
     if kind is TracedRange or (issubclass(kind, CountedIterator) and items.position == 0):
         counted: Counted = items.counted
         return counted
+    if issubclass(kind, Container):
+        return cast(Counted, items.counted_())
     if issubclass(kind, TracedArray) and items.ndim:
         return Counted([Axis(items.extents[0])], lambda row: item_at(items, row))
     return None

@@ -25,6 +25,7 @@ from ngjit.frontend.outside.places import MISSING, differs
 from ngjit.frontend.outside.provenance import is_numba_function
 from ngjit.frontend.outside.proxies import Proxy, real_of
 from ngjit.frontend.outside.reach import is_library_object
+from ngjit.frontend.recording.creations import creations_of, promote
 from ngjit.frontend.recording.history import Retrace
 from ngjit.frontend.values.variant import Variant, possible_values
 
@@ -116,6 +117,20 @@ class State:
         if self._count_appends() != self._appends:
             return "changes a Python list object, as list.append does"
         return self._outside_effect() or self._object_effect()
+
+    def _changed_containers(self) -> Iterator[tuple[Any, int]]:
+        """Those that could be run-time ones, each with the change in its size."""
+        for value, parts, _ in self._objects.values():
+            if creations_of(value) and not is_same_list(now := _parts(value), parts):
+                yield value, len(now) - len(parts)
+
+    def growth(self) -> int:
+        return sum(abs(change) for _, change in self._changed_containers())
+
+    def promote_changed(self) -> None:
+        changed = self._changed_containers()
+        resized = [value for value, change in changed if change or type(value) is not list]
+        promote(*resized, is_resized=True)
 
     def _add_slot(self, key: tuple[int, Any], slot: Variable, first: Any) -> None:
         self._slots[key], self.entry[slot] = slot, first

@@ -18,7 +18,7 @@ from ngjit.ir.operations import body, captured_values, definer, producer, termin
 
 # A loop this short is better unrolled, which leaves constants where it would have a choice.
 MAX_UNROLLED_TRIPS = 16
-_READS_DATA = ("memref.load", "ng.host_call", *NATIVE)
+_READS_DATA = ("memref.load", "ng.resize", "ng.host_call", *NATIVE)
 
 
 class NeedsConstant(BaseException):
@@ -40,7 +40,13 @@ class NeedsConstant(BaseException):
             f"{purpose} must be known when the function is compiled, but depends on its data.",
             "Compute it outside the compiled function and pass it as an argument.",
         )
-        self._find_origins(list(values))
+        self._values = list(values)
+        self._find_origins(list(self._values))
+
+    @property
+    def is_out_of_reach(self) -> bool:
+        """Ask this only before the attempt's IR changes."""
+        return self.reads_data or is_out_of_reach(self._values)
 
     def _find_origins(self, pending: list[ir.Value]) -> None:
         graph, seen = current_graph(), set(pending)

@@ -79,6 +79,8 @@ class Graph:
         self.carried_scalars: dict[Any, dict[str, Any]] = {}  # by loop, as they last settled
         self.merged: dict[int, tuple[Any, Any]] = {}  # by identity, each with a `Conflict` on it
         self.passed_on: dict[int, Any] = {}  # the arrays that were merged into those, by identity
+        self.creations: dict[int, tuple[Any, frozenset[Any]]] = {}  # see `recording.creations`
+        self.iterations: list[Any] = []  # of the run-time containers whose items loops have taken
         # Told of each buffer that is about to be written, by rules that rely on its contents.
         self.write_watchers: list[Callable[[Any], None]] = []
         # Told just before each operation that may raise is emitted.
@@ -105,6 +107,7 @@ class Graph:
     def release(self) -> None:
         """Let go of the parts, which hold the caller's arrays."""
         self._parts.clear()
+        self.creations.clear()
         self.failure_watchers.clear()
         self.earlier_results.clear()
 

@@ -107,9 +107,19 @@ class Lessons:
     catching: set[Hashable] = field(default_factory=set)
     """The `try` and `with` statements that a run-time exception must go through."""
 
+    promoted: dict[Hashable, bool] = field(default_factory=dict)
+    """The places whose containers must be run-time ones; True if one was seen to change in size."""
+    containers: dict[Any, Any] = field(default_factory=dict)
+    """For each place that makes run-time containers, what they have been seen to hold."""
+    growing: set[Hashable] = field(default_factory=set)
+    """Loops that may change the length of the run-time list that they go through."""
+    avoids_containers: bool = False
+    """Run-time containers have failed, so all are Python's own, and loops unroll for them."""
+
     def become_exact(self) -> None:
         """What was learnt while sizes varied may not be needed now."""
-        vars(self).update(vars(Lessons(is_exact=True, shared_spans=self.shared_spans)))
+        kept = {name: vars(self)[name] for name in ("shared_spans", "avoids_containers")}
+        vars(self).update(vars(Lessons(is_exact=True, **kept)))
 
     def copy(self) -> Lessons:
         return Lessons(**{name: copy.copy(value) for name, value in vars(self).items()})

@@ -14,6 +14,12 @@ PROPERTIES: dict[str, Callable[[Any], Any]] = {}
 NAMED: dict[str, Callable[..., Any]] = {}
 # Functions whose rule applies even to constant arguments, as `np.zeros(3)` has.
 MAKES_ARRAYS: set[Any] = set()
+
+# By Python's type: rule(creation, value), giving the run-time container that takes its place.
+CONTAINERS: dict[type, Callable[[Any, Any], Any]] = {}
+# Functions that may make a run-time container of what is none, or else give NotImplemented.
+CONTAINER_RULES: dict[Any, Callable[..., Any]] = {}
+
 # Under these keys, FUNCTIONS holds the rules that serve a whole class of callables.
 ANY_UFUNC = "ufunc"  # rule(ufunc, method name, *inputs, **keywords)
 NO_RULE = "no rule"  # rule(function, *arguments, **keywords)

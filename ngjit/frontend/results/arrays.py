@@ -128,6 +128,8 @@ def _is_fresh(buffer: Buffer) -> bool:
     op, graph = producer(buffer.value), current_graph()
     if op is None or op.name != "memref.alloc" or buffer.may_be or op.parent != graph.main:
         return False
+    if buffer.is_kept:  # a returned list that holds it must find it in the heap
+        return False
     return (
         graph.sizes.formula((item_count(buffer.value) or 0) * buffer.value.type.element_type.width)
         is not None

@@ -23,6 +23,7 @@ from ngjit.frontend.outside.proxies import real_of
 from ngjit.frontend.recording.raising import attributes_of, raised_at, recreate
 from ngjit.frontend.results.arrays import ArrayResults, object_result, scalar_result
 from ngjit.frontend.values.array import TracedArray
+from ngjit.frontend.values.container import Container
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.traced import HostObject, RunTimeObject
 from ngjit.frontend.values.variant import Arm, Variant, arms_of
@@ -62,6 +63,7 @@ class Results:
         self.nodes: list[Result | TracedArray | _Step] = []
         self._described: dict[int, tuple[Any, int]] = {}
         self._depth = 0
+        self._containers: list[Container] = []
         self._shared: list[Any] = []  # buffers of which the objects among the nodes hold copies
         self._flags: dict[int, list[Val]] = {}  # of the arms, for each node that is a variant
 
@@ -111,6 +113,9 @@ class Results:
             return self._add(value)
         if type(value) is Variant:
             return self._describe_arms(arms_of(value))
+        if isinstance(value, Container):
+            self._containers.append(value)
+            return self._add(value.result_())
         if isinstance(value, RunTimeObject):
             self._shared += value.shared_ if isinstance(value, HostObject) else ()
             return self._add(value.result_())
@@ -158,6 +163,8 @@ class Results:
         arrays = self._arrays.describe(
             traced, self._conditions(root) if self._flags and traced else {}
         )
+        for array in traced if self._containers else ():
+            arrays[id(array)] = self._containers[0].shared_array_(array, arrays[id(array)])
         nodes = [arrays[id(n)] if isinstance(n, TracedArray) else n for n in self.nodes]
         steps = {at: node for at, node in enumerate(nodes) if isinstance(node, _Step)}
         uses = collections.Counter(part for step in steps.values() for part in step.parts)

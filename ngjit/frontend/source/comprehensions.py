@@ -41,6 +41,7 @@ _FOLDS = {
     "all": ("", "if not _value: return False", "return True"),
     "min": tuple(part.format("<") for part in _EXTREME),
     "max": tuple(part.format(">") for part in _EXTREME),
+    "list": ("", "_function(_value)", ""),
     "array": ("_rows = None", "_rows = _function(_rows, _number, _value)", "return _rows"),
 }
 FOLDED = (ast.GeneratorExp, ast.ListComp)
@@ -77,7 +78,7 @@ def _as_function(name: str, fold: str, generator: Any) -> ast.FunctionDef:
 
 def _fold_name(call: ast.Call) -> str | None:
     match call:
-        case ast.Call(ast.Name(name), [ast.GeneratorExp()], []) if name != "array":
+        case ast.Call(ast.Name(name), [ast.GeneratorExp()], []) if name not in ("array", "list"):
             return name if name in _FOLDS else None
         case ast.Call(ast.Name("sum" | "min" | "max" as name), [ast.ListComp()], []):
             return name
@@ -99,7 +100,8 @@ class FoldLowering(Transformer):
 
     def visit(self, node: ast.AST) -> ast.AST | list[ast.stmt]:
         is_scope = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
-        if is_scope or isinstance(node, (ast.Lambda, ast.arguments, *COMPREHENSIONS)):
+        is_scope |= isinstance(node, (ast.Lambda, ast.arguments, *COMPREHENSIONS))
+        if is_scope and type(node) is not ast.ListComp:
             return node
         if not isinstance(node, ast.stmt):
             return super().visit(node)  # type: ignore[no-any-return]
@@ -112,11 +114,32 @@ class FoldLowering(Transformer):
         fold = _fold_name(node)
         if fold and not any(isinstance(each, ast.NamedExpr) for each in all_nodes(node)):
             return placed(self._fold(node, fold, node.args[0]), node)
+        match node:
+            case ast.Call(
+                ast.Name("list" | "sorted" | "deque") | ast.Attribute(attr="extend" | "deque"),
+                [ast.GeneratorExp(item, clauses) as generator],
+            ):  # these take all the items at once
+                node.args = [ast.copy_location(ast.ListComp(item, clauses), generator)]
         return self.generic_visit(node)
 
+    def visit_ListComp(self, node: ast.ListComp) -> ast.expr:
+        if any(isinstance(each, ast.NamedExpr) for each in all_nodes(node)):
+            return node
+        is_plain = len(node.generators) == 1 and not node.generators[0].ifs
+        items, as_loop = self._as_loop(node, "list", node)
+        forms = as_loop, thunk(node, _ITEMS)
+        return placed(call_hook("listed", site_of(node), is_plain, items, *forms), node)
+
     def _fold(self, call: ast.Call, fold: str, generator: Any) -> ast.expr:
-        name, first = f"{OWN_PREFIX}fold_{next(self._numbers)}", generator.generators[0]
-        items, first.iter = first.iter, placed(load(_ITEMS), call)
-        self._definitions.append(placed(_as_function(name, fold, copy.deepcopy(generator)), call))
-        forms = load(name), thunk(call, _ITEMS)
+        items, as_loop = self._as_loop(call, fold, generator)
+        if fold == "array":
+            call.args = [self.visit_ListComp(generator)]
+        forms = as_loop, thunk(call, _ITEMS)
         return call_hook("fold", site_of(call), fold, copy.deepcopy(call.func), items, *forms)
+
+    def _as_loop(self, place: ast.expr, fold: str, generator: Any) -> tuple[Any, ast.expr]:
+        """Take the items out of the generator, and give them with the function that is its loop."""
+        name, first = f"{OWN_PREFIX}fold_{next(self._numbers)}", generator.generators[0]
+        items, first.iter = first.iter, placed(load(_ITEMS), place)
+        self._definitions.append(placed(_as_function(name, fold, copy.deepcopy(generator)), place))
+        return self.visit(items), load(name)

@@ -23,6 +23,7 @@ from typing import Any
 from ngjit.errors import SourceLine, UnsupportedError
 from ngjit.frontend.source.control_flow import lower_control_flow
 from ngjit.frontend.source.definitions import compile_function, find_definition
+from ngjit.frontend.source.expressions import site_of
 from ngjit.frontend.source.nodes import (
     HOOK_PREFIX,
     HOOKS_NAME,
@@ -32,6 +33,7 @@ from ngjit.frontend.source.nodes import (
     bound_name,
     children,
     define,
+    literal,
     placed,
     scope_of,
     type_parameter_names,
@@ -50,8 +52,9 @@ HOOK_NAMES = (
         "decorator",
         "handler",
     ),
-    *("imported", "control"),
+    *("imported", "control", "made", "repeated"),
 )
+_MAKE_CONTAINERS = ("list", "sorted", "tolist", "copy", "deque")
 MARK = "rewritten by ngjit"  # the last constant of each rewritten code object
 
 _SYNTAX_FRAMES = 10_000  # a few for each level that Python's parser accepts
@@ -134,6 +137,19 @@ def _at(node: Node, model: Any) -> Node:
     return node
 
 
+def _made(node: ast.expr) -> ast.expr:
+    return _call_hook(
+        "made", node, placed(literal((*site_of(node), type(node).__name__)), node), node
+    )
+
+
+def _is_list(node: ast.expr) -> bool:
+    """Is it spelled as a new list?"""
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Mult):
+        return _is_list(node.left) or _is_list(node.right)
+    return isinstance(node, ast.List | ast.ListComp)
+
+
 def _is_hook(node: ast.AST) -> bool:
     return isinstance(node, ast.Name) and node.id == HOOKS_NAME
 
@@ -203,16 +219,37 @@ class _Rewriter(Transformer):
         self.scopes.pop()
         return node  # type: ignore[no-any-return]
 
-    def visit_ListComp(self, node: Any) -> ast.AST:
+    def visit_GeneratorExp(self, node: Any) -> Any:
         outermost = node.generators[0]  # its iterable is evaluated outside the comprehension
         iterable, outermost.iter = self.visit(outermost.iter), ast.Constant(None)
         self.scopes.append(Scope.of([each.target for each in node.generators]))
         self.generic_visit(node)
         self.scopes.pop()
         outermost.iter = iterable
-        return node  # type: ignore[no-any-return]
+        return node
 
-    visit_SetComp = visit_DictComp = visit_GeneratorExp = visit_ListComp
+    visit_SetComp = visit_DictComp = visit_GeneratorExp
+
+    def visit_ListComp(self, node: Any) -> ast.expr:
+        return _made(self.visit_GeneratorExp(node))
+
+    def visit_List(self, node: ast.List) -> ast.expr:
+        self.generic_visit(node)
+        return _made(node) if isinstance(node.ctx, ast.Load) else node
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
+        is_list = _is_list(node)
+        self.generic_visit(node)
+        if is_list and isinstance(node.op, ast.Mult):
+            position = placed(literal((*site_of(node), "*")), node)
+            return _call_hook("repeated", node, position, node.left, node.right)
+        return _made(node) if is_list else node
+
+    def visit_Assign(self, node: ast.Assign) -> ast.stmt:
+        is_slice = isinstance(getattr(node.value, "slice", None), ast.Slice)
+        self.generic_visit(node)
+        node.value = _made(node.value) if is_slice else node.value
+        return node
 
     def visit_Name(self, node: ast.Name, hook: str = "names") -> ast.expr:
         if not self._is_outside(node.id):
@@ -244,10 +281,11 @@ class _Rewriter(Transformer):
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         is_control = isinstance(node.func, ast.Attribute) and _is_hook(node.func.value)
+        name = getattr(node.func, "id", None) or getattr(node.func, "attr", None)
         self.generic_visit(node)
         if not is_control:
             node.func, node.args = _hook("call", node), [node.func, *node.args]
-        return node
+        return _made(node) if name in _MAKE_CONTAINERS else node
 
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
         self.generic_visit(node)

@@ -18,19 +18,17 @@ from ngjit.frontend.recording.constants import constant_index
 from ngjit.frontend.values.scalar import TracedScalar, as_python_int
 from ngjit.frontend.values.traced import Traced
 from ngjit.ir.casts import Number, convert_to_real, from_memory, from_parts, parts, to_memory
+from ngjit.ir.heap.blocks import address_of
 from ngjit.ir.index import has_varying_size, is_multiple, lower_bound
 from ngjit.ir.linear import Index, dot, product
 from ngjit.ir.operations import emit
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import (
     DYNAMIC,
-    INT64,
     UINT8,
     DType,
     buffer_type,
     dtype_of,
-    index_type,
-    integer_type,
     memory_type,
     real_dtype,
 )
@@ -47,6 +45,7 @@ class Buffer:
     is_aligned: bool = True
     may_be: list[Buffer] = field(default_factory=list)
     is_written: bool = False
+    is_kept: bool = False  # a run-time container may hold it
     serial: int = field(default_factory=SERIALS.__next__)  # tells which of two was made first
 
     def typed(self, dtype: DType) -> ir.Value:
@@ -61,8 +60,7 @@ class Buffer:
 
     def address(self) -> Val:
         """By which the program can tell which buffer control flow chose."""
-        address = emit("memref.extract_aligned_pointer_as_index", [self.value], [index_type()])
-        return Val(emit("arith.index_cast", [address.result], [integer_type(64)]).result, INT64)
+        return address_of(self.value)
 
     def may_overlap(self, other: Buffer) -> bool:
         return self is other or bool(self.may_be or other.may_be)

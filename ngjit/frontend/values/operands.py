@@ -8,6 +8,7 @@ import numpy as np
 
 from ngjit.frontend.recording.registry import apply_rule
 from ngjit.frontend.values.array import TracedArray
+from ngjit.frontend.values.container import Container, with_arrays
 from ngjit.frontend.values.primitives import Value, copy_of, item_of
 from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar, is_number
 from ngjit.frontend.values.storage import constant_array, require_supported
@@ -22,12 +23,22 @@ from ngjit.frontend.values.variant import (
 from ngjit.frontend.values.variant_sequences import on_each_dtype
 from ngjit.ir.casts import convert, number_constant
 from ngjit.ir.types import DType
+from ngjit.trees import leaves
 
 
 def contains_traced(value: Any) -> bool:
+    if isinstance(value, Container):
+        return True
     if isinstance(value, list | tuple):
         return any(map(contains_traced, value))
     return isinstance(value, Traced | Variant)
+
+
+def is_data(value: Any) -> bool:
+    """Is it made of numbers, arrays, tuples and lists alone?"""
+    return all(
+        isinstance(leaf, Traced | Variant | Container) or is_number(leaf) for leaf in leaves(value)
+    )
 
 
 def as_value(value: Any) -> Value:
@@ -39,8 +50,11 @@ def as_value(value: Any) -> Value:
         return value
     if is_flat_iterator(value):
         return as_value(value.array_())
+    value = with_arrays(value)
     if any(True for _ in variants_in(value)):
         return as_value(of_one_type(on_each_dtype(as_value, value)))
+    if isinstance(value, TracedArray):
+        return value
     if contains_traced(value):
         stacked: TracedArray = apply_rule(np.array, value)
         return stacked

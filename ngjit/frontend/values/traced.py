@@ -19,6 +19,7 @@ from ngjit.frontend.recording.registry import (
     PROPERTIES,
     apply_rule,
 )
+from ngjit.frontend.values.container import holds_container, with_arrays
 from ngjit.frontend.values.variant import Variant, on_each_arm, possible_values, variants_in
 from ngjit.frontend.values.variant_sequences import (
     has_many_variants,
@@ -31,12 +32,22 @@ from ngjit.ir.types import DType
 from ngjit.trees import map_leaves
 
 
+def _operate(function: Any, *operands: Any) -> Any:
+    if holds_container(operands):
+        own = next(each for each in operands if isinstance(each, Traced))
+        if not isinstance(own, np.ndarray) and (
+            function is operator.mul or not isinstance(own, np.generic)
+        ):
+            return NotImplemented  # this is no operation on arrays, so the container has its turn
+    return on_each_dtype(apply_rule, function, *with_arrays(operands))
+
+
 def _forward(function: Any) -> Callable[..., Any]:
-    return lambda *operands: on_each_dtype(apply_rule, function, *operands)
+    return lambda *operands: _operate(function, *operands)
 
 
 def _reflect(function: Any) -> Callable[..., Any]:
-    return lambda right, left: on_each_dtype(apply_rule, function, left, right)
+    return lambda right, left: _operate(function, left, right)
 
 
 def _operators(name: str) -> tuple[Callable[..., Any], ...]:
@@ -53,6 +64,7 @@ def _with_plain_integers(key: Any) -> Any:
         is_integer = all(kind is int or issubclass(kind, np.signedinteger) for kind in kinds)
         return on_each_arm(_as_int, leaf) if type(leaf) is Variant and is_integer else leaf
 
+    key = with_arrays(key, is_index=True)
     return map_leaves(plain, key) if any(True for _ in variants_in(key)) else key
 
 
@@ -155,7 +167,7 @@ class Traced:
         raise UnsupportedError(f"{self.real_type.__name__}.{name} is not supported.")
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
-        return on_each_dtype(FUNCTIONS[ANY_UFUNC], ufunc, method, *inputs, **keywords)
+        return on_each_dtype(FUNCTIONS[ANY_UFUNC], ufunc, method, *with_arrays(inputs), **keywords)
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
         return on_each_arm(apply_rule, function, *arguments, **keywords)
@@ -171,6 +183,7 @@ class Traced:
         return on_each_arm(apply_rule, operator.getitem, self, _with_plain_integers(_data(key)))
 
     def __setitem__(self, key: Any, value: Any) -> None:
+        value = with_arrays(value)
         if has_many_variants(value) and holds_only_numbers(value):
             value = with_items_as(value, self.dtype)
         key = _with_plain_integers(_data(key))

@@ -20,7 +20,14 @@ from ngjit.passes.analysis.bounds.prover import prover
 from ngjit.passes.analysis.dependence import Span, Touch, may_coincide, may_overlap
 from ngjit.passes.kernels.model.steps import own_touches
 
-TOUCHING = ("memref.load", "memref.store", "linalg.generic", "ng.host_call", "ng.native_call")
+TOUCHING = (
+    "memref.load",
+    "memref.store",
+    "linalg.generic",
+    "ng.resize",
+    "ng.host_call",
+    "ng.native_call",
+)
 # Accesses are compared in pairs. A loop with more pairs than this is taken to be dependent.
 MAX_PAIRS = 400
 
@@ -49,6 +56,7 @@ def _callers_arrays(op: ir.Operation) -> list[Touch]:
     """Python code may read or write any of them, by a name of its own."""
     function = next(each for each in ancestors(op) if each.name == "func.func")
     buffers = [each for each in body(function).arguments if isinstance(each.type, ir.MemRefType)]
+    buffers += [each.result for each in walk(function, "ng.pool")]  # a list may hold one of them
     return [Touch(each, True) for each in buffers if is_visible(each)]
 
 

@@ -2,7 +2,7 @@
 
 Parameters and allocations are all distinct. A buffer that control flow yields may be any of
 several, and two such buffers are compared pair by pair, so that `old` and `new` are known to
-differ in a loop that swaps them.
+differ in a loop that swaps them. A block of the heap may be any other of its pool, if it is old.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ from mlir import ir
 from ngjit.ir.analyses import analysis
 from ngjit.ir.attributes import RESULTS
 from ngjit.ir.control import choices
+from ngjit.ir.heap.blocks import makes_block, pool_of
 from ngjit.ir.operations import ancestors, definer, is_inside, producer, users
 
 SAME_MEMORY = ("memref.cast", "memref.reinterpret_cast", "ng.retype", "ng.operand", "ng.fill")
@@ -33,7 +34,7 @@ def origins(buffer: ir.Value) -> frozenset[ir.Value]:
         if value not in seen:
             seen.add(value)
             pending += map(root, choices(value))
-    return frozenset(value for value in seen if not choices(value))
+    return frozenset(pool_of(value) or value for value in seen if not choices(value))
 
 
 def may_alias(left: ir.Value, right: ir.Value) -> bool:
@@ -48,10 +49,14 @@ def _may_be_one(pair: tuple[ir.Value, ir.Value]) -> bool:
         left, right = pending.pop()
         if left == right:
             return True
+        if _is_in_pool(left, right) or _is_in_pool(right, left):
+            return True
         if _is_defined_together(left, right):
             earlier = list(zip(choices(left), choices(right), strict=True))
         else:
             first, last = (left, right) if _is_defined_first(left, right) else (right, left)
+            if _is_old_block(last) and pool_of(last) in origins(first):
+                return True
             earlier = [(first, choice) for choice in choices(last)]  # none, if `last` is fresh
         for each in earlier:
             step = (root(each[0]), root(each[1]))
@@ -59,6 +64,19 @@ def _may_be_one(pair: tuple[ir.Value, ir.Value]) -> bool:
                 seen.add(step)
                 pending.append(step)
     return False
+
+
+def _is_in_pool(buffer: ir.Value, pool: ir.Value) -> bool:
+    own = pool_of(buffer)
+    return own is not None and bool(own == pool)
+
+
+def _is_old_block(buffer: ir.Value) -> bool:
+    """Is it a block that may have had another name before?"""
+    if pool_of(buffer) is None:
+        return False
+    address = definer(buffer).operands[1]
+    return not makes_block(producer(address)) or len(users(address)) > 1
 
 
 def _is_defined_together(left: ir.Value, right: ir.Value) -> bool:

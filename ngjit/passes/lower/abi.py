@@ -21,6 +21,7 @@ from ngjit.ir.attributes import CYCLES
 from ngjit.ir.control import LOOPS, branch, rarely, when
 from ngjit.ir.dialect import unwrap
 from ngjit.ir.editing import erase_op, move_into_place, replace_op, replace_value, set_type
+from ngjit.ir.heap.allocator import use_pointers
 from ngjit.ir.index import index_val
 from ngjit.ir.linear import atom
 from ngjit.ir.operations import (
@@ -71,7 +72,10 @@ MIN_CYCLES_PER_COLD_OPERATION = 64
 def run(module: ir.Module, settings: Settings) -> None:
     main, *tasks = drivers(module)
     unaliased = _unaliased_parameters(main)
-    main_is_cold = not settings.findings.has_scalar_loops and _is_cold(main)
+    close = next(
+        (op for op in functions(module) if function_name(op) == abi.CLOSE_HEAP_FUNCTION), None
+    )
+    main_is_cold = close is None and not settings.findings.has_scalar_loops and _is_cold(main)
     are_cold = list(map(_is_cold, tasks))
     for op in functions(module):
         for argument in body(op).arguments:
@@ -83,8 +87,17 @@ def run(module: ir.Module, settings: Settings) -> None:
     mark_unaliased(main, [*unaliased, True, False])  # then come the arena and the frame
     entry = _add_entry(module, main, abi.PROGRAM_SYMBOL, 0, main_is_cold)
     del entry.attributes["sym_visibility"]
+    if close is not None:
+        _close_heap(module, entry, close)
     for task, is_cold in zip(tasks, are_cold, strict=True):
         _add_entry(module, task, _entry_name(function_name(task)), 2, is_cold)
+
+
+def _close_heap(module: ir.Module, entry: ir.Operation, close: ir.Operation) -> None:
+    close.attributes["sym_visibility"] = attribute("private")
+    with ir.InsertionPoint(terminator(body(entry))):
+        call(close, [buffer_at(body(entry).arguments[1], body(close).arguments[0].type)])
+    use_pointers(module)
 
 
 def _is_cold(driver: ir.Operation) -> bool:

@@ -22,7 +22,7 @@ from ngjit.passes.scalar.loops import (
 )
 from ngjit.passes.settings import Settings
 
-_RENAMING = ("memref.cast", "ng.retype")
+_RENAMING = ("memref.cast", "ng.retype", "ng.block")
 
 
 def run(module: ir.Module, settings: Settings) -> None:

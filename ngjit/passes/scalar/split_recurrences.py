@@ -84,7 +84,7 @@ def separable_parts(loop: ir.Operation) -> Parts | None:
     """The work reads only what the loop never writes, and uses no value that it carries."""
     if loop.name != "scf.for" or not _is_countable(loop):
         return None
-    if walk(loop, "ng.host_call", *NATIVE, "linalg.generic", "memref.alloc"):
+    if walk(loop, "ng.host_call", *NATIVE, "linalg.generic", "memref.alloc", "ng.block"):
         return None
     written = {each.base for each in references(loop) if each.is_write}
     chained, work, chain = set(list(body(loop).arguments)[1:]), [], []

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ngjit.frontend.recording.graph import check
-from ngjit.frontend.recording.registry import apply_rule, rule
+from ngjit.frontend.recording.registry import CONTAINER_RULES, apply_rule, rule
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import as_value
 from ngjit.frontend.values.primitives import Value, copy_of, elementwise, item_of
@@ -174,4 +174,6 @@ def item(a: Value, *position: Any) -> TracedScalar:
 
 @rule(method="tolist")
 def tolist(a: Any) -> Any:
+    if a.ndim and (listed := CONTAINER_RULES[np.ndarray.tolist](a)) is not NotImplemented:
+        return listed
     return [tolist(row) for row in a] if a.ndim else item(a)

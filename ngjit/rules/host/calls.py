@@ -31,6 +31,7 @@ from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.history import Retrace, Unreached
 from ngjit.frontend.recording.registry import NAMED, NO_RULE, rule
 from ngjit.frontend.values.array import TracedArray
+from ngjit.frontend.values.container import Container
 from ngjit.frontend.values.operands import contains_traced
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.storage import constant_array
@@ -292,7 +293,7 @@ def _argument(function: Any, leaf: Any) -> Any:
         return leaf if is_singleton(leaf) else snapshot(leaf)
     if isinstance(leaf, np.ndarray):
         return constant_array(leaf)
-    if catalog.is_untried(function) or isinstance(leaf, RunTimeObject):
+    if catalog.is_untried(function) or isinstance(leaf, RunTimeObject | Container):
         return sendable(leaf, catalog.describe(function))
     if _has_state(leaf) and not isinstance(leaf, GENERATOR_TYPES):
         return located(leaf)

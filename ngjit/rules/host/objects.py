@@ -18,6 +18,7 @@ from ngjit.frontend.outside.inputs import held
 from ngjit.frontend.outside.proxies import real_of
 from ngjit.frontend.outside.reach import is_library_object
 from ngjit.frontend.recording.graph import not_tracing
+from ngjit.frontend.values.container import Container
 from ngjit.frontend.values.traced import RunTimeObject, Traced
 from ngjit.rules.host.made import MadeObject, address_of
 from ngjit.trees import leaves
@@ -59,6 +60,12 @@ def sendable(leaf: Any, callee: str) -> Any:
     """Any object but an array or a number, in a form that still means it once tracing is over."""
     if isinstance(leaf, Traced | np.ndarray | MadeObject):
         return leaf
+    if isinstance(leaf, Container):
+        raise UnsupportedError(
+            f"{callee} runs in Python, and cannot be given a {leaf.real_type.__name__} whose "
+            "contents are known only at run time.",
+            "Give it np.array of the items.",
+        )
     if isinstance(leaf, RunTimeObject):
         leaf.result_()  # which says why it has no value
     if source_of(leaf) or is_library_object(leaf):

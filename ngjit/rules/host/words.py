@@ -52,6 +52,13 @@ def write_word(words: int, slot: int, word: int) -> None:
     _WORD.pack_into(_MEMORY, words + slot * WORD_BYTES - _START, word)
 
 
+def array_at(address: int, shape: Any, dtype: DType, strides: Any = None) -> np.ndarray[Any, Any]:
+    """A view of memory that the caller knows to be there."""
+    if 0 in shape:
+        return np.empty(shape, dtype)
+    return np.ndarray(shape, dtype, _MEMORY, address - _START, strides)
+
+
 def _format(dtype: DType) -> struct.Struct:
     """How a real number lies in the low end of a word; a 16-bit float, as its bits."""
     return struct.Struct("H" if is_half(dtype) else dtype.char)

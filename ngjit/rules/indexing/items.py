@@ -8,6 +8,7 @@ from typing import Any
 from ngjit.frontend.recording.graph import user_location
 from ngjit.frontend.recording.registry import rule
 from ngjit.frontend.values.array import TracedArray
+from ngjit.frontend.values.container import Container
 from ngjit.frontend.values.operands import as_array
 from ngjit.frontend.values.primitives import copy_of
 from ngjit.frontend.values.scalar import TracedScalar, as_python_int
@@ -65,4 +66,4 @@ def setitem(array: Any, key: Any, value: Any) -> None:
 def length(sized: Any) -> Any:
     if isinstance(sized, TracedArray) and sized.ndim:
         return as_python_int(sized.extents[0])
-    return len(sized)
+    return sized.size_() if isinstance(sized, Container) else len(sized)

@@ -41,14 +41,14 @@ def _joined_shape(pieces: Sequence[TracedArray], axis: int) -> list[Index]:
                 "dimension(s)"
             )
         for at, extent in enumerate(piece.extents):
-            error = functools.partial(_mismatch, at, number)
+            error = functools.partial(mismatch, at, number)
             shape[at] = (
                 shape[at] + extent if at == axis else require_equal(shape[at], extent, error)
             )
     return shape
 
 
-def _mismatch(axis: int, number: int, first: int, other: int) -> ValueError:
+def mismatch(axis: int, number: int, first: int, other: int) -> ValueError:
     return ValueError(
         "all the input array dimensions except for the concatenation axis must match exactly, but "
         f"along dimension {axis}, the array at index 0 has size {first} and the array at index "
@@ -56,7 +56,7 @@ def _mismatch(axis: int, number: int, first: int, other: int) -> ValueError:
     )
 
 
-def _joined_order(pieces: Sequence[TracedArray]) -> Axes:
+def joined_order(pieces: Sequence[TracedArray]) -> Axes:
     """NumPy moves an axis outward past those that every piece with both lays further in."""
     orders = [[axis for axis in step_order(each) if each.extents[axis] != 1] for each in pieces]
     order: list[int] = []
@@ -133,7 +133,7 @@ def concatenate(
     axis = normalize_axis_index(axis, pieces[0].ndim)
     shape = _joined_shape(pieces, axis)
     if out is None:
-        return join(pieces, axis, shape, np.dtype(dtype), _joined_order(pieces))
+        return join(pieces, axis, shape, np.dtype(dtype), joined_order(pieces))
     return _store_in_turn(pieces, axis, output_of_shape(out, shape))
 
 

@@ -160,7 +160,7 @@ def test_a_merged_value_can_become_a_shape():
     check(zeros, 0)
 
 
-def test_append_under_a_condition_on_data_is_refused():
+def test_append_under_a_condition_on_data():
     def positives(x):
         found = []
         for item in x:
@@ -168,8 +168,7 @@ def test_append_under_a_condition_on_data_is_refused():
                 found.append(item)
         return found
 
-    with pytest.raises(UnsupportedError, match=r"list\.append"):
-        ngjit(positives)(X)
+    check(positives, X)
 
 
 def factorial(n):
@@ -224,8 +223,7 @@ def test_a_change_through_a_chosen_container_is_never_lost():
         first["a"] = 5
         return chosen["a"]
 
-    with pytest.raises(UnsupportedError, match="one of several list objects"):
-        ngjit(choose)(X, 0)
+    check(choose, X, 0)
     check(on_argument, 1)
 
 

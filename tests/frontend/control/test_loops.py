@@ -291,7 +291,7 @@ def test_an_iterator_advanced_in_a_loop_unrolls_it():
     check(draw, X)
 
 
-def test_unrolling_has_a_limit(monkeypatch):
+def test_unrolling_has_a_limit(monkeypatch, python_lists):
     def collect(x):
         items = []
         for i in range(100_000):
@@ -426,7 +426,7 @@ def test_deep_nests_trace_in_polynomial_time(monkeypatch):
     assert ngjit(namespace["nest"])(X) == 2**depth // 2
 
 
-def test_an_unrolled_loop_that_traces_nothing_has_a_limit(monkeypatch):
+def test_an_unrolled_loop_that_traces_nothing_has_a_limit(monkeypatch, python_lists):
     def collect():
         items = []
         for i in range(10**12):
@@ -444,7 +444,9 @@ def test_an_unrolled_loop_that_traces_nothing_has_a_limit(monkeypatch):
             ngjit(function)()
 
 
-def test_a_range_that_is_too_long_to_unroll_is_refused_early_unless_it_may_break(monkeypatch):
+def test_a_range_that_is_too_long_to_unroll_is_refused_early_unless_it_may_break(
+    monkeypatch, python_lists
+):
     def collect(x):
         items = []
         for i in range(10**30):
@@ -504,7 +506,7 @@ def test_nothing_follows_an_endless_count():
 
 
 @pytest.fixture
-def small_limits(monkeypatch):
+def small_limits(monkeypatch, python_lists):
     monkeypatch.setattr(loops, "MAX_UNROLLED_OPERATIONS", 300)
     monkeypatch.setattr(graph, "MAX_TRACED_OPERATIONS", 400)
     monkeypatch.setattr(dry_run, "MIN_OPERATIONS", 10)

@@ -43,7 +43,7 @@ class VariantForm(Form):
         return is_alike and self.original is getattr(other, "original", None)
 
     @property
-    def _dtypes(self) -> list[DType]:
+    def dtypes(self) -> list[DType]:
         numbers = (arm for arm in self.arms if isinstance(arm, ScalarForm))
         return list(dict.fromkeys(arm.dtype for arm in numbers if arm.constant is None))
 
@@ -60,7 +60,7 @@ class VariantForm(Form):
         homes = [next(form for form in self.arms if form.admits(arm.value)) for arm in given]
         housed = [[a for a, home in zip(given, homes, strict=True) if home is f] for f in self.arms]
         flat = [any_flag(arm.flag for arm in arms).value for arms in housed[:-1]]
-        for dtype in self._dtypes:
+        for dtype in self.dtypes:
             flat += _shared_number(given, dtype)
         for form, arms in zip(self.arms, housed, strict=True):
             if not isinstance(form, ScalarForm):
@@ -72,7 +72,7 @@ class VariantForm(Form):
             return self.original
         flags = [Val(next(values), BOOL) for _ in self.arms[:-1]]
         flags.append(negation(any_flag(flags)))
-        numbers = {dtype: ScalarForm(dtype, False).rebuild(values).number for dtype in self._dtypes}
+        numbers = {dtype: ScalarForm(dtype, False).rebuild(values).number for dtype in self.dtypes}
 
         def arm(flag: Val, form: Form) -> Arm:
             if not isinstance(form, ScalarForm):

@@ -52,6 +52,8 @@ def own_touches(op: ir.Operation) -> Iterator[Touch]:
         inputs = op.attributes["operandSegmentSizes"][0]
         for at, view in enumerate(map(read_view, op.operands)):
             yield Touch(view.base, at >= inputs, view.offset, spans_of(view.strides, view.shape))
+    elif op.name == "ng.resize":
+        yield Touch(op.operands[0], True)
     elif op.name == "ng.host_call":
         for at, wrapped in enumerate(op.operands):
             operand = producer(wrapped).operands[0]  # type: ignore[union-attr]

@@ -1,0 +1,91 @@
+"""Making lists and their like, and noticing when one has to be a run-time container."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from ngjit.frontend.outside.effects import owner_of
+from ngjit.frontend.outside.inputs import current_inputs
+from ngjit.frontend.recording.creations import (
+    MAX_UNROLLED_ITEMS,
+    Creation,
+    creations_of,
+    is_promoted,
+    may_promote,
+    note_creation,
+    promote,
+    promoting,
+)
+from ngjit.frontend.recording.graph import is_tracing
+from ngjit.frontend.recording.registry import CONTAINER_RULES, CONTAINERS
+from ngjit.frontend.values.container import Container, holds_container
+from ngjit.frontend.values.operands import is_data
+from ngjit.frontend.values.scalar import TracedScalar, as_index
+from ngjit.frontend.values.variant import Variant
+from ngjit.trees import leaves
+
+
+def made(position: Hashable, value: Any) -> Any:
+    """What an expression gives that may have made a container."""
+    is_container = type(value) in CONTAINERS and is_tracing()
+    if not is_container or creations_of(value) or current_inputs().origin(value):
+        return value
+    creation = Creation.here(position)
+    if is_promoted(creation):
+        return CONTAINERS[type(value)](creation, value)
+    note_creation(value, [creation])
+    return value
+
+
+def repeated(position: Hashable, left: Any, right: Any) -> Any:
+    """`left * right`, where one is spelled as a list."""
+    items, count = (left, right) if isinstance(left, list) else (right, left)
+    is_count = isinstance(count, int | TracedScalar | Variant) and type(items) is list
+    if is_count and is_tracing() and may_promote():
+        creation = Creation.here(position)
+        if is_promoted(creation) or not isinstance(as_index(count), int):
+            return CONTAINER_RULES[operator.mul](creation, items, count)
+    return made(position, left * right)
+
+
+class Watched:
+    """A Python container under a subscript, which may turn out to need a run-time one."""
+
+    def __init__(self, container: Any) -> None:
+        self.container = container
+
+    def _apply(self, function: Callable[..., Any], *operands: Any) -> Any:
+        with promoting(self.container):
+            return function(self.container, *operands)
+
+    __getitem__ = functools.partialmethod(_apply, operator.getitem)
+    __setitem__ = functools.partialmethod(_apply, operator.setitem)
+    __delitem__ = functools.partialmethod(_apply, operator.delitem)
+
+
+def call_with_containers(
+    otherwise: Callable[..., Any], function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    """Call a library's function, which may be a container's method or be given a container."""
+    owner = owner_of(function)
+    if isinstance(owner, Container):
+        return function(*args, **kwargs)
+    is_method = type(owner) in CONTAINERS
+    if not is_method and holds_container((args, kwargs)):
+        first = next(each for each in leaves((args, kwargs)) if isinstance(each, Container))
+        if rule := first.rule_for_(function):
+            return rule(*args, **kwargs)
+    if isinstance(function, Hashable) and function in CONTAINER_RULES:
+        result = CONTAINER_RULES[function](*args, **kwargs)
+        if result is not NotImplemented:
+            return result
+    subject: Any = owner if is_method else next(iter(args), None)
+    if not creations_of(subject):
+        return otherwise(function, args, kwargs)
+    if "key" in kwargs and len(subject) > MAX_UNROLLED_ITEMS and is_data(list(subject)):
+        promote(subject)  # or the key would be traced for each item
+    with promoting(subject):
+        return otherwise(function, args, kwargs)

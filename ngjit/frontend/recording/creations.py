@@ -1,0 +1,80 @@
+"""Where each Python container of a trace was made, so that the next attempt can make it otherwise.
+
+A list is Python's own for as long as tracing can do all that is asked of it. When it cannot, the
+list is *promoted*: the trace starts again, and makes a run-time container in the same place.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from types import FrameType
+from typing import Any, NamedTuple
+
+from ngjit.errors import is_algorithm_file, is_library_file
+from ngjit.frontend.recording.constants import NeedsConstant
+from ngjit.frontend.recording.graph import current_graph
+from ngjit.frontend.recording.history import Retrace
+
+# So few items are better kept as variables: their shapes stay constants, and their kernels fuse.
+MAX_UNROLLED_ITEMS = 16
+
+
+class Creation(NamedTuple):
+    """An expression that makes a container, and the lines of the calls that lead to it."""
+
+    what: Hashable
+    callers: tuple[tuple[str, int | None], ...]
+
+    @classmethod
+    def here(cls, what: Hashable) -> Creation:
+        frame: FrameType | None = sys._getframe(1)
+        callers = []
+        while frame is not None:
+            file = frame.f_code.co_filename
+            if not is_library_file(file) or is_algorithm_file(file):
+                callers.append((file, frame.f_lineno))
+            frame = frame.f_back
+        return cls(what, tuple(callers))
+
+
+def note_creation(container: Any, creations: Iterable[Hashable]) -> None:
+    """There are several for a container that control flow chose."""
+    current_graph().creations[id(container)] = container, frozenset(creations)
+
+
+def creations_of(container: Any) -> frozenset[Hashable]:
+    return current_graph().creations.get(id(container), (None, frozenset()))[1]
+
+
+def is_promoted(creation: Hashable) -> bool:
+    return creation in current_graph().lessons.promoted
+
+
+def may_promote() -> bool:
+    return not current_graph().lessons.avoids_containers
+
+
+def promote_at(creations: Iterable[Hashable], is_resized: bool = False) -> None:
+    """Trace again with run-time containers in these places. It returns only if it cannot."""
+    lessons = current_graph().lessons
+    if new := [each for each in creations if may_promote() and not is_promoted(each)]:
+        lessons.promoted |= dict.fromkeys(new, is_resized)
+        lessons.unrolled.clear()  # some may have been for the sake of these
+        raise Retrace
+
+
+def promote(*containers: Any, is_resized: bool = False) -> None:
+    promote_at((each for one in containers for each in creations_of(one)), is_resized)
+
+
+@contextmanager
+def promoting(*containers: Any) -> Iterator[None]:
+    """Promote them if Python, to work on them, needs a value that only the running program has."""
+    try:
+        yield
+    except NeedsConstant as need:
+        if need.is_out_of_reach:
+            promote(*containers)
+        raise

@@ -1,0 +1,85 @@
+"""`Container`: what the front end knows of a list or the like whose contents exist at run time.
+
+The containers themselves are in `ngjit.rules.containers`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ngjit.frontend.recording.graph import current_graph, is_tracing
+from ngjit.frontend.values.variant import types_in
+from ngjit.trees import map_leaves
+
+_MAX_DEPTH = 4  # of the tuples and lists among a call's arguments in which one is looked for
+
+
+class Container:
+    """Test for this with `isinstance`; against Python's classes, it answers as the real thing."""
+
+    real_type: type
+
+    if not TYPE_CHECKING:
+        __class__ = property(lambda self: self.real_type)
+
+    def __getitem__(self, key: Any) -> Any:
+        raise NotImplementedError
+
+    def size_(self) -> Any:
+        """Its length, as a Python int that may be traced."""
+        raise NotImplementedError
+
+    def holds_(self, item: Any) -> Any:
+        """`item in self`, which may be traced."""
+        raise NotImplementedError
+
+    def is_(self, other: Container) -> Any:
+        """`self is other`, which may be traced."""
+        raise NotImplementedError
+
+    def counted_(self) -> Any:
+        """The `Counted` by which a loop goes through it."""
+        raise NotImplementedError
+
+    def form_(self, is_fixed: bool) -> Any:
+        """Its `Form`. With `is_fixed`, it is older than the operation that it passes through."""
+        raise NotImplementedError
+
+    def array_(self, is_index: bool = False) -> Any:
+        """What NumPy converts it to as an operand, or as a subscript."""
+        raise NotImplementedError
+
+    def result_(self) -> Any:
+        """The `Result` by which it leaves the call."""
+        raise NotImplementedError
+
+    def shared_array_(self, array: Any, result: Any) -> Any:
+        """The `Result` of an array that leaves the call too, and that containers may hold."""
+        raise NotImplementedError
+
+    def rule_for_(self, function: Any) -> Callable[..., Any] | None:
+        """What to call for a library's function that is given it, if not that function."""
+        raise NotImplementedError
+
+
+class Iteration(NamedTuple):
+    """A container adds this to `Graph.iterations` when it gives an item by a count that it took."""
+
+    may_be_outdated: Callable[[], bool]
+    """Has anything been traced since that may change its length?"""
+    require_current: Callable[[Any], None]
+    """Given whether the loop has ended anyway, fail at run time if the length has changed."""
+
+
+def holds_container(tree: Any) -> bool:
+    if not (is_tracing() and current_graph().lessons.containers):
+        return False
+    return any(issubclass(kind, Container) for kind in types_in((tree,), _MAX_DEPTH))
+
+
+def with_arrays(tree: Any, is_index: bool = False) -> Any:
+    """`tree`, with an array in place of each container."""
+    if not holds_container(tree):
+        return tree
+    return map_leaves(lambda x: x.array_(is_index) if isinstance(x, Container) else x, tree)

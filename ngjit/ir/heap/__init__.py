@@ -1,0 +1,1 @@
+"""Growable memory: its operations, and the functions that they become."""
