@@ -25,6 +25,14 @@ def solve(a: Matrix, b: Matrix, n: int, width: int) -> Any:
     return first_zero_on_diagonal(a, n) == n
 
 
+def solve_triangular(
+    a: Matrix, b: Matrix, n: int, width: int, is_lower: bool, is_unit: bool
+) -> Any:
+    """Likewise with one triangle of `a`. Gives the place of the first zero divisor, or `n`."""
+    (substitute_forward if is_lower else substitute_backward)(a, b, n, width, is_unit)
+    return n if is_unit else first_zero_on_diagonal(a, n)
+
+
 def log_determinant(a: Matrix, n: int) -> tuple[Any, Any]:
     """The sign of the determinant, and the logarithm of its magnitude."""
     sign, logarithm = factorise(a, a, n, 0), np.float64(0)

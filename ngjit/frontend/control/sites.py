@@ -42,10 +42,7 @@ class Site(NamedTuple):
     @property
     def obstacle(self) -> str | None:
         """Why this loop or branch must run at trace time, if it must."""
-        graph = current_graph()
-        if self.algorithm and graph.unrolls_algorithms:
-            return "Its algorithm is unrolled."
-        return graph.lessons.unrolled.get(self)
+        return current_graph().lessons.unrolled.get(self)
 
     def give_up(self, reason: str, is_of_types: bool = False) -> NoReturn:
         """Trace again, running this loop or branch at trace time. `reason` is a sentence."""

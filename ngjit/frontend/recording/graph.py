@@ -68,7 +68,6 @@ class Graph:
         self.has_python = True  # at run time, which an export has not
         # What operators on numbers mean, where that is not what they mean in Python and NumPy.
         self.scalar_operator: Callable[..., Any] | None = None
-        self.unrolls_algorithms = False  # see `ngjit.rules.common.algorithms.call_unrolled`
         self.followed_packages: set[str] = set()  # see `ngjit.frontend.calls.libraries`
         self.managers: list[int] = []  # the parameters that hold entered context managers
         self.open_contexts: dict[int, list[Any]] = {}  # by the identity of their managers

@@ -34,10 +34,10 @@ def mark_members(items: Any, pool: Any, found: Any) -> None:
 
 def even_bin(item: Any, edges: Row, first: Any, last: Any, count: Any) -> Any:
     """The bin among `count` of equal width from `first` to `last`, or `count` if there is none."""
-    is_inside, x = (item >= first) & (item <= last), edges.dtype.type(item)
+    is_inside, x = (item >= first) & (item <= last), item.astype(edges.dtype)
     start = edges[0]
     guess = select(is_inside, (x - start) / (edges[count] - start) * count, 0)
-    at = np.maximum(np.minimum(np.int64(guess), count - 1), 0)
+    at = np.maximum(np.minimum(guess.astype(np.int64), count - 1), 0)
     # Rounding may have put the guess on the wrong side of an edge.
     at = at - ((x < edges[at]) & (at > 0)) + ((x >= edges[at + 1]) & (at < count - 1))
     return select(is_inside, at, count)

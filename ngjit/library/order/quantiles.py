@@ -32,24 +32,25 @@ def median(neighbours: Neighbours, count: Any) -> Any:
 
 
 def quantile(neighbours: Neighbours, count: Any, q: Any, method: str, is_weak: bool) -> Any:
-    """`q` is a NumPy float. With `is_weak`, its dtype has no say in the result's."""
-    size, last = q.dtype.type(count), q.dtype.type(count - 1)
+    """`count` and `q` are NumPy scalars. With `is_weak`, `q` has no say in the result's dtype."""
+    size, last = count.astype(q.dtype), (count - 1).astype(q.dtype)
     if method in DISCRETE_METHODS:
         return neighbours(_clamped(_chosen_place(size, last, q, method), count), False)[0]
     place = _place(size, last, q, method)
     below = np.floor(place)
     low, high = neighbours(_clamped(below, count), (place >= 0) & (place < last))
+    real = q.dtype.type
     weight = place - select(place < 0, 0, select(place >= last, -1, below))
     if method == "averaged_inverted_cdf":
-        weight = q.dtype.type(select(weight == 0, 0.5, 1.0))
+        weight = select(weight == 0, real(0.5), real(1))
     elif method == "midpoint":
-        weight = q.dtype.type(select(place == below, 0.0, 0.5))
-    weight, rise = float(weight) if is_weak else weight, high - low
+        weight = select(place == below, real(0), real(0.5))
+    weight, rise = weight.item() if is_weak else weight, high - low
     return select(weight >= 0.5, high - rise * (1 - weight), low + rise * weight)
 
 
 def _clamped(place: Any, count: Any) -> Any:
-    return np.maximum(np.minimum(np.int64(place), count - 1), 0)
+    return np.maximum(np.minimum(place.astype(np.int64), count - 1), 0)
 
 
 def _place(size: Any, last: Any, q: Any, method: str) -> Any:
@@ -74,4 +75,4 @@ def _chosen_place(size: Any, last: Any, q: Any, method: str) -> Any:
         return np.ceil(size * q - 1)
     place = size * q - 1 - 0.5
     below = np.floor(place)
-    return select((place == below) & (np.int64(below) & 1 == 1), below, below + 1)
+    return select((place == below) & (below.astype(np.int64) & 1 == 1), below, below + 1)

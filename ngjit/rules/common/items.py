@@ -28,7 +28,8 @@ from ngjit.rules.common.promotion import cast, promoted, weak_type
 
 
 def number_of(value: Any, dtype: DType) -> Number:
-    return item_of(cast(value, dtype))
+    is_ready = type(value) is TracedScalar and value.dtype == dtype
+    return value.number if is_ready else item_of(cast(value, dtype))
 
 
 def _position(key: Any) -> list[Index]:
@@ -69,8 +70,8 @@ class InRegisters:
         row, *rest = _position(key)
         first, *others = self._candidates(row, rest)
         number = self.numbers[first]
-        with user_location():
-            for at in others:
+        for at in others:
+            with user_location():
                 number = select_number(index_val(row).equals(at[0]), self.numbers[at], number)
         return TracedScalar(number)
 
@@ -103,11 +104,17 @@ def _constants(value: ir.Value) -> set[int] | None:
     return first and second and first | second
 
 
+def _common_dtype(first: Any, *others: Any) -> DType:
+    is_alike = all(type(x) is TracedScalar and x.dtype == first.dtype for x in (first, *others))
+    dtype: DType = first.dtype if is_alike else promoted(first, *others)
+    return dtype
+
+
 @rule(intrinsics.select)
 def select(condition: Any, if_true: Any, if_false: Any) -> Any:
     if not isinstance(condition, TracedScalar):
         return if_true if condition else if_false
-    dtype, is_python = promoted(if_true, if_false), all(map(weak_type, (if_true, if_false)))
+    dtype, is_python = _common_dtype(if_true, if_false), all(map(weak_type, (if_true, if_false)))
     with user_location():
         flag = convert_to_real(condition.number, BOOL)
         chosen = select_number(flag, number_of(if_true, dtype), number_of(if_false, dtype))
@@ -116,7 +123,7 @@ def select(condition: Any, if_true: Any, if_false: Any) -> Any:
 
 @rule(intrinsics.multiply_add)
 def multiply_add(left: Any, right: Any, addend: Any) -> Any:
-    dtype = promoted(left, right, addend)
+    dtype = _common_dtype(left, right, addend)
     if dtype.kind != "f":
         return left * right + addend
     with user_location():

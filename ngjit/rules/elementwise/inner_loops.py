@@ -57,7 +57,7 @@ def has_inner_loop(ufunc: np.ufunc, dtypes: Sequence[DType]) -> bool:
     return may_have_inner_loop(ufunc) and _code_of(ufunc, dtypes) in ufunc.types
 
 
-def _addresses(ufunc: np.ufunc, dtypes: Sequence[DType]) -> tuple[Val, Val | int]:
+def loop_addresses(ufunc: np.ufunc, dtypes: Sequence[DType]) -> tuple[Val, Val | int]:
     """Of the loop and of its data."""
     number, fields = ufunc.types.index(_code_of(ufunc, dtypes)), _Ufunc.from_address(id(ufunc))
     name, data = f"{ufunc.__name__}_{number}", fields.data[number] if fields.data else None
@@ -115,7 +115,7 @@ def _call(
     def release_gil() -> list[Any]:
         return [call_native(c_function("PyEval_SaveThread"), returns=INT64).value]
 
-    function, data = _addresses(ufunc, dtypes)
+    function, data = loop_addresses(ufunc, dtypes)
     is_long, nothing = index_val(count) > _MAX_ITEMS_WITH_GIL, index_val(0).value
     (thread,) = branch(is_long, [nothing.type], release_gil, lambda: [nothing])
     cost = cost_of(count, _ITEM_COST)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -10,115 +10,69 @@ import numpy as np
 from numpy.linalg import LinAlgError, _linalg
 
 from ngjit.frontend.recording.decisions import decide
-from ngjit.frontend.recording.graph import user_location
 from ngjit.frontend.recording.registry import apply_rule, rule
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import as_array
-from ngjit.frontend.values.primitives import assign, copy_of, fill_points, positions
 from ngjit.frontend.values.scalar import as_index, as_python_int
-from ngjit.frontend.values.shapes import broadcast_shape, kept_order, require_equal, stretched
-from ngjit.frontend.values.storage import new_array
-from ngjit.ir.casts import Number
-from ngjit.ir.index import lower_bound
-from ngjit.ir.linear import Index
-from ngjit.ir.types import BOOL, FLOAT64, DType, real_dtype
+from ngjit.frontend.values.shapes import require_equal
+from ngjit.ir.index import lower_bound, usual_bound
+from ngjit.ir.linear import product
+from ngjit.ir.types import BOOL, DType, real_dtype
 from ngjit.library import matrices
-from ngjit.rules.common.algorithms import by_size, call_algorithm, call_unrolled, has_room
-from ngjit.rules.common.items import InMemory, InRegisters, number_of
+from ngjit.rules.common.algorithms import (
+    by_size,
+    call_algorithm,
+    call_unrolled,
+    has_room,
+    usual_repeats,
+)
 from ngjit.rules.common.reducing import give, require
-from ngjit.rules.common.subscripts import subarray, with_axis, without_axis
+from ngjit.rules.common.subscripts import with_axis, without_axis
 from ngjit.rules.host.calls import call_on_host
+from ngjit.rules.linalg import lapack
+from ngjit.rules.linalg.stacks import (
+    Step,
+    for_each_matrix,
+    is_numeric,
+    is_square,
+    may_be_equal,
+    new_stack,
+    result_dtype,
+    squared,
+)
 
 # Beyond this many rows, LAPACK's vector kernels make up for the call.
 MAX_ROWS = 16
-# Straight-line code has about rows * rows * columns operations, with the right-hand sides among
-# the columns. This many compile as fast as the loops do.
-MAX_UNROLLED_WORK = 216
-_LAPACK_TYPES = "?bBhHiIlLqQfdFD"
-
-Step = Callable[..., Sequence[Any]]
-"""From a way to call algorithms and one matrix of each operand, to a number for each result."""
+# Loops take a third of a second to compile and save about a microsecond on LAPACK, so they are
+# only for a matrix of many. Tiny ones are straight-line code, which costs much less.
+MIN_MATRICES, MAX_TINY_ROWS = 1000, 4
+_SINGULAR, _INDEFINITE = "Singular matrix", "Matrix is not positive definite"
 
 
-def is_square(a: TracedArray) -> bool:
-    """Might it be a stack of square matrices that LAPACK takes? If not, NumPy has the error."""
-    is_fit = a.ndim >= 2 and a.dtype.char in _LAPACK_TYPES and 0 not in a.extents
-    return is_fit and may_be_equal(*a.extents[-2:])
-
-
-def may_be_equal(left: Index, right: Index) -> bool:
-    return left == right or not isinstance(left - right, int)
-
-
-def squared(a: TracedArray) -> TracedArray:
-    message = "Last 2 dimensions of the array must be square"
-    n = require_equal(a.extents[-2], a.extents[-1], lambda *_: LinAlgError(message))
-    return a if a.extents[-2:] == (n, n) else a.restrided(extents=[*a.extents[:-2], n, n])
-
-
-def result_dtype(*arrays: TracedArray) -> DType:
-    return np.result_type(*(a.item_dtype if a.dtype.kind in "fc" else FLOAT64 for a in arrays))
-
-
-def _stack_of(a: TracedArray) -> TracedArray:
-    return a.transposed(range(a.ndim - 2))
-
-
-def _new_stack(operands: Sequence[TracedArray], core: Sequence[Index], dtype: DType) -> TracedArray:
-    """As a generalised ufunc lays its result out: the stack's axes keep their order."""
-    stacks = [_stack_of(each) for each in operands]
-    shape = broadcast_shape(*(each.extents for each in stacks))
-    order = [*kept_order(stacks, len(shape)), *range(len(shape), len(shape) + len(core))]
-    return new_array([*shape, *core], dtype, order)
-
-
-def for_each_matrix(
-    step: Step,
-    operands: Sequence[TracedArray],
-    numbers: Sequence[TracedArray],
-    last_to: TracedArray | None = None,
-) -> None:
-    """Run `step` on copies of the operands' matrices, in double precision as NumPy does.
-
-    What it gives goes to `numbers`, and the last operand as it leaves it goes to `last_to`.
-    """
-    shape, dtype = numbers[0].extents, np.result_type(result_dtype(*operands), FLOAT64)
-    stacks = [stretched(each, [*shape, *each.extents[-2:]]) for each in operands]
-    work = stacks[0].extents[-1] * sum(each.extents[-1] * each.extents[-2] for each in stacks)
-
-    def unrolled(at: Sequence[Index]) -> list[Number]:
-        registers = [InRegisters.read_from(subarray(each, at), dtype) for each in stacks]
-        results = zip(step(call_unrolled, *registers), numbers, strict=True)
-        items = [] if last_to is None else registers[-1].numbers.values()
-        return [*(number_of(result, array.dtype) for result, array in results), *items]
-
-    if isinstance(work, int) and work * (4 if dtype.kind == "c" else 1) <= MAX_UNROLLED_WORK:
-        fill_points([*numbers, *([] if last_to is None else _entries(last_to))], unrolled)
-        return
-    with user_location(), positions(shape) as at:
-        copies = [copy_of(subarray(each, at), dtype, (0, 1)) for each in stacks]
-        for result, array in zip(
-            step(call_algorithm, *map(InMemory, copies)), numbers, strict=True
-        ):
-            array.write(at, number_of(result, array.dtype))
-        if last_to is not None:
-            assign(subarray(last_to, at), copies[-1])
-
-
-def _entries(stack: TracedArray) -> list[TracedArray]:
-    """For each place in a matrix, in C order, the items that the stack has there."""
-    by_place = stack.transposed([stack.ndim - 2, stack.ndim - 1, *range(stack.ndim - 2)])
-    shape: Any = by_place.extents[:2]
-    return [subarray(by_place, at) for at in np.ndindex(shape)]
+def _most_rows(a: TracedArray, *others: TracedArray) -> int:
+    """Up to which size the program gets code of its own."""
+    n, stack = a.extents[-1], max(usual_bound(product(each.extents[:-2])) for each in (a, *others))
+    is_tiny = isinstance(n, int) and n <= MAX_TINY_ROWS
+    pays = usual_bound(n) <= MAX_ROWS and stack * usual_repeats() >= MIN_MATRICES
+    return MAX_ROWS if is_tiny or pays else 0
 
 
 def _solve_into(result: TracedArray, a: TracedArray, b: TracedArray) -> None:
     n, width = map(as_python_int, b.extents[-2:])
-    is_regular = _new_stack([result], (), BOOL)
+    is_regular = new_stack([result], (), BOOL)
     for_each_matrix(
         lambda call, a, b: [call(matrices.solve, a, b, n, width)], [a, b], [is_regular], result
     )
-    require(give(is_regular), lambda: LinAlgError("Singular matrix"))
+    require(give(is_regular), partial(LinAlgError, _SINGULAR))
+
+
+def _by_lapack(
+    routine: str, a: TracedArray, failure: str | None, function: Any, **options: Any
+) -> tuple[Any, ...]:
+    if lapack.pays(routine, a):
+        return tuple(lapack.call(routine, [a], failure))
+    found = call_on_host(function, a, **options)
+    return tuple(found) if isinstance(found, tuple) else (found,)
 
 
 def _mismatch(is_vector: bool, rows: int, n: int) -> ValueError:
@@ -132,8 +86,7 @@ def _mismatch(is_vector: bool, rows: int, n: int) -> ValueError:
 @rule(np.linalg.solve)
 def solve(a: Any, b: Any) -> Any:
     a, b = as_array(a), as_array(b)
-    is_fit = is_square(a) and b.ndim and b.dtype.char in _LAPACK_TYPES and 0 not in b.extents
-    if not (is_fit and has_room()):
+    if not (is_square(a) and is_numeric(b, 1) and has_room()):
         return call_on_host(np.linalg.solve, a, b)
     a, is_vector = squared(a), b.ndim == 1
     sides = with_axis(b, 1) if is_vector else b
@@ -144,12 +97,17 @@ def solve(a: Any, b: Any) -> Any:
     def like_b(array: TracedArray) -> TracedArray:
         return without_axis(array, array.ndim - 1) if is_vector else array
 
+    def by_lapack() -> Any:
+        if not lapack.pays("solve", a):
+            return call_on_host(np.linalg.solve, a, like_b(sides))
+        return like_b(*lapack.call("solve", [a, sides], _SINGULAR))
+
     return by_size(
         n,
-        MAX_ROWS,
-        lambda: like_b(_new_stack([a, sides], sides.extents[-2:], result_dtype(a, b))),
+        _most_rows(a, sides),
+        lambda: like_b(new_stack([a, sides], sides.extents[-2:], result_dtype(a, b))),
         lambda x: _solve_into(with_axis(x, x.ndim) if is_vector else x, a, sides),
-        lambda: call_on_host(np.linalg.solve, a, like_b(sides)),
+        by_lapack,
     )
 
 
@@ -162,10 +120,10 @@ def inv(a: Any) -> Any:
     n = a.extents[-1]
     return by_size(
         n,
-        MAX_ROWS,
-        lambda: _new_stack([a], (n, n), result_dtype(a)),
+        _most_rows(a),
+        lambda: new_stack([a], (n, n), result_dtype(a)),
         lambda result: _solve_into(result, a, apply_rule(np.eye, as_python_int(n))),
-        lambda: call_on_host(np.linalg.inv, a),
+        lambda: _by_lapack("inv", a, _SINGULAR, np.linalg.inv)[0],
     )
 
 
@@ -175,24 +133,24 @@ def cholesky(a: Any, /, *, upper: Any = False) -> Any:
     if not (is_square(a) and has_room()):
         return call_on_host(np.linalg.cholesky, a, upper=upper)
     a = squared(a)
-    n = a.extents[-1]
+    n, routine = a.extents[-1], "cholesky_up" if upper else "cholesky_lo"
 
     def factorise(result: Any) -> None:
-        is_definite = _new_stack([a], (), BOOL)
+        is_definite = new_stack([a], (), BOOL)
         for_each_matrix(
             lambda call, a: [call(matrices.cholesky, a, as_python_int(n))],
             [a.mT if upper else a],
             [is_definite],
             result.mT if upper else result,
         )
-        require(give(is_definite), lambda: LinAlgError("Matrix is not positive definite"))
+        require(give(is_definite), partial(LinAlgError, _INDEFINITE))
 
     return by_size(
         n,
-        MAX_ROWS,
-        lambda: _new_stack([a], (n, n), result_dtype(a)),
+        _most_rows(a),
+        lambda: new_stack([a], (n, n), result_dtype(a)),
         factorise,
-        lambda: call_on_host(np.linalg.cholesky, a, upper=upper),
+        lambda: _by_lapack(routine, a, _INDEFINITE, np.linalg.cholesky, upper=upper)[0],
     )
 
 
@@ -203,16 +161,12 @@ def _from_log_determinant(function: Any, a: TracedArray, finish: Step, *dtypes: 
     def step(call: Any, matrix: Any) -> Sequence[Any]:
         return finish(*call(matrices.log_determinant, matrix, as_python_int(n)))
 
-    def on_host() -> tuple[Any, ...]:
-        found = call_on_host(function, a)
-        return tuple(found) if dtypes[1:] else (found,)
-
     results = by_size(
         n,
-        MAX_ROWS,
-        lambda: tuple(_new_stack([a], (), dtype) for dtype in dtypes),
+        _most_rows(a),
+        lambda: tuple(new_stack([a], (), dtype) for dtype in dtypes),
         lambda results: for_each_matrix(step, [a], results),
-        on_host,
+        lambda: _by_lapack(function.__name__, a, None, function),
     )
     return [give(each) for each in results]
 

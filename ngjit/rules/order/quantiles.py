@@ -232,7 +232,7 @@ def _quantile(
     axes, skips_nan = _axes(axis, array.ndim), function in (np.nanquantile, np.nanpercentile)
     statistic = functools.partial(quantiles.quantile, method=method, is_weak=is_weak)
     one = array.dtype.type(1)
-    dtype = statistic(lambda *_: (one, one), 1, qs.dtype.type(1)).dtype
+    dtype = statistic(lambda *_: (one, one), np.int64(1), qs.dtype.type(1)).dtype
     model_q = np.zeros([2] * qs.ndim)
     result = _new_result(
         array,

@@ -8,7 +8,7 @@ from oracle import assert_same, check
 
 from ngjit import ngjit
 from ngjit.rules.host.trials.probing import Prober
-from ngjit.rules.linalg import solvers
+from ngjit.rules.linalg import lapack, solvers
 from ngjit.rules.order import sorting
 
 la, fft = np.linalg, np.fft
@@ -21,6 +21,7 @@ DTYPES = ("f8", "f4", "c8", "i2")
 def no_trials(monkeypatch):
     monkeypatch.delattr(Prober, "trials")
     monkeypatch.setattr(solvers, "MAX_ROWS", 0)  # so that small arrays go to the host too
+    monkeypatch.setattr(lapack, "MAX_ITEMS", 0)
     monkeypatch.setattr(sorting, "MAX_PARTITIONED_ROW", 0)
     monkeypatch.setattr(sorting, "MAX_PARTITIONED_ROWS", 0)
 

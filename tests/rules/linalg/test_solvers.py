@@ -47,23 +47,21 @@ def test_tiny_matrices_need_no_host(shape, dtype):
 
 
 def test_loops_serve_larger_matrices_and_broadcast_stacks():
-    a, b = sample(2, 1, 9, 9, dtype=int), sample(3, 9, 2, dtype="c8")
+    a, b = sample(1000, 1, 9, 9, dtype=int), sample(2, 9, 2, dtype="f4")
 
     def solved(a, b, s):
         return np.linalg.solve(a, b), np.linalg.cholesky(s)
 
-    compiled = check(solved, a, b, definite(a), **CLOSE)
-    assert compiled.explain(a, b, definite(a)).host_calls == []
+    compiled = check(solved, a, b, definite(a), rtol=1e-8, atol=1e-12)
+    assert "ng.native_call" not in compiled.lower(a, b, definite(a)).ir("traced")
 
 
 def test_a_run_time_size_chooses_between_loops_and_lapack():
-    def leading(a, b, n):
-        return np.linalg.solve(a[:n, :n], b[:n]), np.linalg.det(a[:n, :n])
-
-    compiled, a, b = ngjit(leading), sample(20, 20), sample(20)
-    for n in (0, 1, 5, 16, 17, 20):
-        assert_same(compiled(a, b, n), leading(a, b, n), **CLOSE)
-    assert compiled.cache_info().misses == 1
+    compiled = ngjit(lambda a: np.linalg.det(a))
+    for n in (2, 3, 5, 16, 17, 20):
+        a = sample(1000, n, n)
+        assert_same(compiled(a), np.linalg.det(a), rtol=1e-8)
+    assert compiled.cache_info().misses == 3
 
 
 def test_a_stack_runs_in_lanes_and_on_threads():

@@ -28,6 +28,8 @@ from ngjit.passes.kernels.model.steps import Step, kernel_touches, touch
 STORE_COST, UNCACHED_STORE_COST = 10, 32
 # What one more kernel costs to compile and to call, in operations on single items.
 KERNEL_COST = 2000
+# What one more operation costs to compile. A value that is read at several places is copied.
+NODE_COST = 100
 # Cutting a reader at the seams of a pad or a concatenation pays only on a large array, and makes
 # several kernels of one: nine for a stencil that wraps around in two axes.
 MIN_CUT_BYTES, MAX_PIECES = 1 << 16, 9
@@ -182,7 +184,8 @@ class _Attempt:
         new = kernel.rewritten(lambda old: values.get(old, old))
         if cost(new.nodes) > max(MAX_BODY_COST, cost(kernel.nodes)):
             return None
-        self.added_cost += added
+        before = len(kernel.nodes) + sum(len(source.kernel.nodes) for source in self.sources)
+        self.added_cost += added + max(len(new.nodes) - before, 0) * NODE_COST
         return replace(new, lines=tuple(dict.fromkeys(lines)))
 
     def _last_source(self, kernel: Kernel, load: Expr, place: int) -> Source | None:
