@@ -15,16 +15,18 @@ import numpy as np
 from tqdm import tqdm
 
 from bench import chart, machine
+from bench.algorithms import LIBRARY
 from bench.checking import outputs_under
 from bench.engines import ENGINES
 from bench.report import Row, suite_report
 from bench.tables import duration
 from bench.worker import TURNS, cold_caches, measure, workers_for
-from bench.workloads import ARRAY, LOOPS, WORKLOADS
+from bench.workloads import ARRAY, LOOPS
 from ngjit import get_num_threads
 from ngjit.target import named_target
 
-SUITES = {"ARRAY": ARRAY, "LOOPS": LOOPS}
+SUITES = {"ARRAY": ARRAY, "LOOPS": LOOPS, "LIBRARY": LIBRARY}
+WORKLOADS = {name: build for suite in SUITES.values() for name, build in suite.items()}
 
 
 def competes(engine, name, workload):

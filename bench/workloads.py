@@ -1,6 +1,8 @@
 """Each program with its inputs. `ARRAY` is whole-array code, `LOOPS` has Python control flow."""
 
+import copy
 import math
+import random
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -18,9 +20,19 @@ class Workload:
     writes: tuple[int, ...] = ()  # the positions of the arguments that are updated in place
     flops: int = 0  # in contractions, which the FMA units bound
     has_independent_loop: bool = False  # a Numba user would write prange for its outermost range
+    has_global_draws: bool = False  # for which Numba has generators of its own
 
     def fresh_arguments(self):
-        return [each.copy() if isinstance(each, np.ndarray) else each for each in self.arguments]
+        if self.has_global_draws:
+            np.random.seed(0)
+            random.seed(0)
+        return [_fresh(each) for each in self.arguments]
+
+
+def _fresh(argument):
+    if isinstance(argument, np.random.Generator):
+        return copy.deepcopy(argument)
+    return argument.copy() if isinstance(argument, np.ndarray) else argument
 
 
 def uniform(shape, dtype="f8", low=0.0, high=1.0, seed=0):

@@ -5,6 +5,7 @@ import os
 import numpy as np
 import pytest
 
+from bench.algorithms import LIBRARY
 from bench.checking import difference, outputs_under
 from bench.report import Row, suite_report
 from bench.worker import Measurement, cold_caches, measure, workers_for
@@ -19,6 +20,13 @@ def test_each_workload_compiles_to_numpys_result(name):
     workload = WORKLOADS[name](TINY)
     expected = outputs_under(workload.function, workload)
     assert expected
+    assert difference(outputs_under(ngjit(workload.function), workload), expected) is None
+
+
+@pytest.mark.parametrize("name", ["ising_sweeps", "generator_walk", "stdlib_pi"])
+def test_each_run_of_a_workload_draws_the_same_numbers(name):
+    workload = LIBRARY[name](TINY)
+    expected = outputs_under(workload.function, workload)
     assert difference(outputs_under(ngjit(workload.function), workload), expected) is None
 
 

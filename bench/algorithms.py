@@ -1,0 +1,105 @@
+"""Loops that call a library at every turn, with their inputs. They are raced against Numba."""
+
+import math
+import random
+
+import numpy as np
+
+from bench.workloads import Workload, integers, scaled, uniform
+
+
+def ising_sweeps(spin, beta, sweeps):
+    n = len(spin)
+    for _ in range(sweeps * n * n):
+        r, c = np.random.randint(0, n), np.random.randint(0, n)
+        around = spin[(r + 1) % n, c] + spin[r - 1, c] + spin[r, (c + 1) % n] + spin[r, c - 1]
+        gain = 2 * spin[r, c] * around
+        if gain < 0 or np.random.rand() < np.exp(-beta * gain):
+            spin[r, c] = -spin[r, c]
+    return spin
+
+
+def generator_walk(rng, steps):
+    x = 0.0
+    for _ in range(steps):
+        x += -0.01 * x + rng.normal(0.0, 0.1)
+    return x
+
+
+def stdlib_pi(n):
+    hits = 0
+    for _ in range(n):
+        hits += random.random() ** 2 + random.random() ** 2 < 1
+    return hits
+
+
+def rolling_median(x, width):
+    out = np.empty(len(x) - width + 1)
+    for i in range(len(out)):
+        out[i] = np.median(x[i : i + width])
+    return out
+
+
+def sort_short_columns(t):
+    out = np.empty_like(t)
+    for j in range(t.shape[1]):
+        out[:, j] = np.sort(t[:, j])
+    return out
+
+
+def distinct_per_row(a):
+    out = np.empty(len(a), np.int64)
+    for i in range(len(a)):
+        out[i] = len(np.unique(a[i]))
+    return out
+
+
+def gamma_terms(k, lam):
+    total = 0.0
+    for i in range(len(k)):
+        total += k[i] * math.log(lam) - lam - math.lgamma(k[i] + 1)
+    return total
+
+
+def kalman(z, f, h, q, r):
+    x, p = np.zeros(4), np.eye(4)
+    track = np.empty((len(z), 4))
+    for t in range(len(z)):
+        x = f @ x
+        p = f @ p @ f.T + q
+        gain = p @ h.T @ np.linalg.inv(h @ p @ h.T + r)
+        x = x + gain @ (z[t] - h @ x)
+        p = p - gain @ h @ p
+        track[t] = x
+    return track
+
+
+def solve_each(a, b):
+    out = np.empty_like(b)
+    for i in range(len(a)):
+        out[i] = np.linalg.solve(a[i], b[i])
+    return out
+
+
+def _case(function, size, arguments, **details):
+    """`arguments(n)` are those for `n` turns, which are `size` at a scale of 1."""
+    return {
+        function.__name__: lambda scale=1: Workload(
+            function, arguments(scaled(size, scale)), **details
+        )
+    }
+
+
+_SPINS = 2 * integers((64, 64), 2).astype("i1") - 1
+_MODEL = np.eye(4) + 0.1 * np.eye(4, k=2), np.eye(2, 4), 0.01 * np.eye(4), np.eye(2)
+LIBRARY = {
+    **_case(ising_sweeps, 5, lambda n: (_SPINS, 0.4, n), has_global_draws=True),
+    **_case(generator_walk, 30_000, lambda n: (np.random.default_rng(0), n)),
+    **_case(stdlib_pi, 50_000, lambda n: (n,), has_global_draws=True),
+    **_case(rolling_median, 4980, lambda n: (uniform(n + 20), 21)),
+    **_case(sort_short_columns, 20_000, lambda n: (uniform((5, n)),)),
+    **_case(distinct_per_row, 5000, lambda n: (integers((n, 20), 10),)),
+    **_case(gamma_terms, 50_000, lambda n: (integers(n, 30), 4.0)),
+    **_case(kalman, 3000, lambda n: (uniform((n, 2)), *_MODEL)),
+    **_case(solve_each, 5000, lambda n: (uniform((n, 3, 3)) + np.eye(3), uniform((n, 3), seed=1))),
+}
