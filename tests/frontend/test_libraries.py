@@ -193,6 +193,10 @@ def package(tmp_path, monkeypatch):
         "    return lapack.dgtsv(x[1:], 4 * x, x[1:], x + 1)[3] * 2\n"
         "def checked(x):\n"
         "    return eval('x + 1')\n"
+        "log = []\n"
+        "def logged(x):\n"
+        "    log.append(ticket())\n"
+        "    return eval('x + count')\n"
         "def halved(x):\n"
         "    return x / 2\n"
         "def clear_if_writeable(x):\n"
@@ -487,6 +491,11 @@ def test_one_function_of_a_package_is_given_up_and_the_rest_followed(package):
     calls = check(f, X, rtol=1e-14).explain(X).host_calls
     assert [name.rpartition(".")[2] for name in calls] == ["function dgtsv", "checked"]
     check(package.checked, X)
+
+
+def test_trials_leave_a_packages_counter_and_log_as_they_were(package):
+    f = ngjit(lambda x: package.logged(x * 2))
+    assert_same([f(X), f(X), package.log], [2 * X + 1, 2 * X + 2, [1, 2]])
 
 
 def test_a_package_that_works_in_place_only_if_it_can_still_does(package):

@@ -139,8 +139,8 @@ def follow(function: Any, trace: Callable[[], Any], is_patient: bool = False) ->
         _require_budget(visits[-1])
         return result
     except NeedsConstant as need:
-        is_exact_enough = not need.sources or package not in NUMERIC_PACKAGES
-        if is_exact_enough and (graph.sizes or not need.reads_data):
+        # SciPy's code is not worth a compilation for each value, or an unrolled loop.
+        if package not in NUMERIC_PACKAGES and (graph.sizes or not need.reads_data):
             raise
     except _TooCostlyError:
         lessons.costly.add(code)

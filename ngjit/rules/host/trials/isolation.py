@@ -109,8 +109,31 @@ def _open_to_read(*args: Any, **kwargs: Any) -> Any:
 
 
 @contextlib.contextmanager
-def without_writing_files() -> Iterator[None]:
-    """For a trial of code that nobody has listed, such as `DataFrame.to_csv`."""
+def contained(function: Any, effects: Effects) -> Iterator[None]:
+    """What a trial of another package's function needs besides `isolated`."""
+    module = sys.modules.get(getattr(function, "__module__", ""))
+    with _without_writing_files(), _public_state_kept(vars(module) if module else {}, effects):
+        yield
+
+
+@contextlib.contextmanager
+def _public_state_kept(namespace: dict[str, Any], effects: Effects) -> Iterator[None]:
+    """A module's counters and logs. Its private names are caches, which must stay consistent."""
+    public = {name: value for name, value in namespace.items() if not name.startswith("_")}
+    numbers = {name: value for name, value in public.items() if type(value) in (int, float)}
+    lists = [(value, len(value)) for value in public.values() if type(value) is list]
+    try:
+        yield
+    finally:
+        effects.occurred |= any(namespace.get(name) is not x for name, x in numbers.items())
+        namespace.update(numbers)
+        for items, length in lists:
+            effects.occurred |= len(items) != length
+            del items[length:]
+
+
+@contextlib.contextmanager
+def _without_writing_files() -> Iterator[None]:
     before = builtins.open, io.open
     builtins.open = io.open = _open_to_read
     try:

@@ -29,7 +29,7 @@ from ngjit.rules.host import catalog
 from ngjit.rules.host.made import MadeObject
 from ngjit.rules.host.objects import Located, spare_of
 from ngjit.rules.host.recipes import call_with_recipes
-from ngjit.rules.host.trials.isolation import Effects, isolated, without_writing_files
+from ngjit.rules.host.trials.isolation import Effects, contained, isolated
 from ngjit.trees import leaves, leaves_like, with_leaves
 
 Sizes: TypeAlias = dict[Index, int]
@@ -226,9 +226,11 @@ class Prober:
             values = list(self._stand_ins(sizes, filling, true_strides, sample or {}, copies))
         pairs = list(zip(values, request.leaves, strict=True))
         watched = [(value, leaf) for value, leaf in pairs if self._may_change(leaf)]
-        files = without_writing_files() if request.is_unlisted else contextlib.nullcontext()
+        limits: Any = contextlib.nullcontext()
+        if request.is_unlisted:
+            limits = contained(request.function, request.effects)
         try:
-            with isolated(request.effects), not_tracing(), files:
+            with isolated(request.effects), not_tracing(), limits:
                 before = [_state(value) for value, _ in watched]
                 args, kwargs = with_leaves((request.args, request.kwargs), values)
                 result = call_with_recipes(request.function, *args, **kwargs)
