@@ -72,6 +72,8 @@ class Lessons:
     """A sparse matrix's transpose is used for more than products, so a host call makes it."""
     expects_sizes: bool = False
     """The arguments go with an input whose size is expected to vary, so theirs are too."""
+    distrusts_sizes: bool = False
+    """A host call comes after an effect, so its result's shape is not guessed from other sizes."""
     changes_tables: bool = False
     """An array-like object is changed, so a loop reads from such objects in each iteration."""
     calls_numba: bool = False

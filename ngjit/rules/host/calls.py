@@ -25,7 +25,7 @@ from ngjit.frontend.outside.inputs import MAX_NESTING, current_inputs
 from ngjit.frontend.outside.provenance import is_record, is_user_function
 from ngjit.frontend.outside.proxies import Instance, unexposed
 from ngjit.frontend.outside.purity import is_pure, is_singleton
-from ngjit.frontend.outside.reach import has_layout, is_array_like, is_library_object, layout_of
+from ngjit.frontend.outside.reach import has_layout, is_library_object, layout_of
 from ngjit.frontend.recording.constants import NeedsConstant
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.history import Retrace, Unreached
@@ -53,11 +53,11 @@ from ngjit.rules.host.delivery import emit_host_call, emit_sampling
 from ngjit.rules.host.loans import before_loops, release_views, renew_loans
 from ngjit.rules.host.made import MadeObject, is_labelled
 from ngjit.rules.host.objects import Located, located, sendable, snapshot
-from ngjit.rules.host.parts import Fixed, Fresh, Made, Scalar, UnholdableError
+from ngjit.rules.host.parts import Fixed, Fresh, Made, OneOf, Scalar, UnholdableError
 from ngjit.rules.host.recipes import Recipe, call_with_recipes
 from ngjit.rules.host.trials.forecast import USE_HOST_CALL, NoTrialError, forecast
 from ngjit.rules.host.trials.probing import Request, model_of
-from ngjit.rules.host.trials.surprises import Site
+from ngjit.rules.host.trials.surprises import Site, of_any_shape
 from ngjit.rules.linalg import sparse
 from ngjit.rules.random.dispatch import compiled_draw
 from ngjit.trees import leaves, map_leaves
@@ -128,9 +128,9 @@ def _forecast_at(site: Site, request: Request) -> Any:
     except NoTrialError as failure:
         error = failure.error
     sizes.make_exact(*filter(sizes.is_formula, request.extents))
-    is_computed = not is_whole or any(
-        type(x) is MadeObject and not x.source_ for x in request.leaves
-    )
+    if request.takes_made:  # its model may have another size than it has
+        sizes.give_up()
+    is_computed = not is_whole or request.takes_made
     if not (is_computed and site.can_restart) or site.has_shown(request) or is_impure(function):
         raise error
 
@@ -143,7 +143,7 @@ def _forecast_at(site: Site, request: Request) -> Any:
 
 
 def _emit(site: Site, request: Request, expected: Any, function: Any) -> Any:
-    name, sizes = catalog.describe(function), current_graph().sizes
+    name, lessons = catalog.describe(function), current_graph().lessons
     changed = [each for each in request.changed if not isinstance(each, Located)]
     request.is_repeatable = not (
         is_impure(function)
@@ -155,21 +155,38 @@ def _emit(site: Site, request: Request, expected: Any, function: Any) -> Any:
     request.is_given_copies = bool(request.changed) or catalog.may_keep_arguments(function)
     if Recipe in types_in((request.args, request.kwargs), MAX_NESTING):
         request.function = functools.partial(call_with_recipes, request.function)
-    # Trials may misjudge other sizes, which matters unless the call can start again.
-    guessed = [] if request.is_known else list(filter(sizes.is_formula, request.extents))
-    if any(isinstance(x, Made) and not is_array_like(type(x.model)) for x in leaves(expected)):
-        sizes.make_exact(*guessed)
+    is_guessed = not request.is_known and _meets_other_sizes(request)
+    if is_guessed and lessons.distrusts_sizes:
+        expected = _of_any_size(expected)
+
+    def distrust_sizes() -> None:
+        if is_guessed and not lessons.distrusts_sizes:
+            lessons.distrusts_sizes = True
+            raise Retrace
+
     if any(map(is_labelled, changed)):
         release_views()
     with before_loops() if _is_invariant(request, expected) else contextlib.nullcontext():
         result = emit_host_call(request, expected, name, site)
     if not request.is_known:
-        site.settle(otherwise=lambda: sizes.make_exact(*guessed))
+        site.settle(otherwise=distrust_sizes)
     for each in changed:
         each.change_(request.copies)
     if any(map(is_labelled, changed)):
         renew_loans(name)
     return result
+
+
+def _meets_other_sizes(request: Request) -> bool:
+    """Trials may misjudge those, which matters unless the call can start again."""
+    sizes = current_graph().sizes
+    return bool(sizes) and (any(map(sizes.is_formula, request.extents)) or request.takes_made)
+
+
+def _of_any_size(expected: Any) -> Any:
+    if isinstance(expected, OneOf):
+        return OneOf(tuple(map(_of_any_size, expected.alternatives)))
+    return map_leaves(of_any_shape, expected)
 
 
 def _is_invariant(request: Request, expected: Any) -> bool:

@@ -63,13 +63,20 @@ def test_a_function_that_rejects_stand_ins_is_tried_on_the_programs_own_data():
 def test_a_call_without_a_shape_rule_serves_many_sizes():
     spline = interpolate.CubicSpline(X, X**2)
 
-    def f(x):
+    def pure(x):
+        made = interpolate.CubicSpline(x, x * x)
         for _ in range(2):
             x = x - 0.01 * spline(x)
-        return x
+        return made(x), made.c
 
-    compiled = ngjit(f)
-    for size in range(5, 15):
-        x = np.linspace(1, 2, size)
-        assert_same(compiled(x), f(x))
-    assert compiled.cache_info().misses == 3
+    def in_place(x):
+        for _ in range(2):
+            x -= 0.01 * spline(x)
+        return signal.welch(x, nperseg=None)[1]  # whose length stops growing at 256 items
+
+    for f in (pure, in_place):
+        compiled = ngjit(f)
+        for size in (5, 6, 7, 8, 20, 300):
+            ours, theirs = np.linspace(1, 2, size), np.linspace(1, 2, size)
+            assert_same((compiled(ours), ours), (f(theirs), theirs), atol=1e-12)
+        assert compiled.cache_info().misses == 3

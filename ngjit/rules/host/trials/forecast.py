@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ngjit.errors import UnsupportedError
+from ngjit.frontend.outside.effects import is_impure
 from ngjit.frontend.outside.reach import is_shared, share_memory
 from ngjit.frontend.recording.constants import NeedsConstant
 from ngjit.frontend.values.scalar import TracedScalar
@@ -261,7 +262,9 @@ class _Reading:
         if not any(lengths) and 0 not in self.request.extents and self.request.arrays:
             return Found()  # a search that found nothing in the stand-ins
         if len(set(lengths)) == 1:
-            return lengths[0]
+            # A made object's model has the sizes of one trial.
+            may_differ = self.request.takes_made and not is_impure(self.request.function)
+            return Found() if may_differ and current_graph().sizes else lengths[0]
         for index in self.trials[0].sizes:
             if lengths == tuple(trial.sizes[index] for trial in self.trials):
                 return index if index in self.request.extents else greatest(index, 0)

@@ -113,6 +113,12 @@ class Request:
     def objects(self) -> list[Any]:
         return [leaf for leaf in self.leaves if isinstance(leaf, Located | MadeObject)]
 
+    @property
+    def takes_made(self) -> bool:
+        """Is it given an object that an earlier host call has made from the program's values?"""
+        made = (each for each in self.leaves if type(each) is MadeObject)
+        return any(not (each.source_ or each.is_of_constants_) for each in made)
+
     def is_size(self, leaf: Any) -> bool:
         is_integer = isinstance(leaf, TracedScalar) and leaf.dtype.kind in "iu"
         return is_integer and not catalog.is_elementwise(self.function)

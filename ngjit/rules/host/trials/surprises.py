@@ -28,8 +28,9 @@ from ngjit.rules.host.parts import Fixed, Found, Fresh, Made, OneOf, Passed, Sam
 from ngjit.rules.host.trials.probing import Request, model_of
 from ngjit.trees import leaves, leaves_like, map_leaves, with_leaves
 
-MAX_SURPRISES = 8  # for one call; each costs a compilation
+MAX_SURPRISES = 16  # for one call; every other one costs a compilation
 MAX_ALTERNATIVES = 4  # the code after the call is traced once for each
+_ANY: Any = object()  # an extent that the forecast is left to tell
 
 
 @dataclasses.dataclass
@@ -58,10 +59,14 @@ class Site:
         self._key = (user_line(), self._name, *request.kwargs, *map(_kind_of, request.leaves))
         self._surprises = list(self._history.surprises.get(self._key, ()))
         self._news = current_graph().own(_News).items
+        self._usual: list[_Surprise] = []  # the next trials, on other data, may not show it again
         self.can_restart = not _has_had_effects()
 
     def widened(self, forecast: Any) -> Any:
         """The forecast, with room for what the call has been seen to give."""
+        usual = forecast.alternatives[0] if isinstance(forecast, OneOf) else forecast
+        if all(isinstance(part, Fresh | Scalar | Fixed) for part in leaves(usual)):
+            self._usual = [_Surprise(map_leaves(_without_indices, usual), None)]
         for each in self._surprises:
             forecast = joined(forecast, each.parts, each.whole)
         return forecast
@@ -104,6 +109,7 @@ class Site:
             if len(known) < MAX_SURPRISES:
                 is_open = any(type(x) in (list, dict) for x in (result, *_items(result)))
                 known.append(_Surprise(parts, Made(copy.deepcopy(result)) if is_open else None))
+                known += self._usual
         if len(known) > len(self._surprises):
             self._start_again()
 
@@ -161,7 +167,7 @@ def joined(forecast: Any, other: Any, whole: Made | None = None) -> Any:
             alternatives[at] = with_leaves(each, parts)
             break
     else:
-        alternatives.append(map_leaves(_of_any_shape, other))
+        alternatives.append(map_leaves(of_any_shape, other))
     if len(alternatives) > MAX_ALTERNATIVES:
         return forecast
     return OneOf(tuple(alternatives)) if alternatives[1:] else alternatives[0]
@@ -174,7 +180,9 @@ def _joined_part(first: Any, second: Any) -> Any:
             if (first.dtype, len(first.extents)) != (second.dtype, len(second.extents)):
                 return None
             pairs = zip(first.extents, second.extents, strict=True)
-            extents = tuple(n if isinstance(n, int) and n == m else Found() for n, m in pairs)
+            extents = tuple(
+                n if m is _ANY or (type(n) is int and n == m) else Found() for n, m in pairs
+            )
             return dataclasses.replace(first, extents=extents)
         case Fixed(), Fixed() if type(first.value) is type(second.value):
             return first if first.matches(second.value) else Made(second.value)
@@ -187,6 +195,14 @@ def _joined_part(first: Any, second: Any) -> Any:
     return first if isinstance(first, Scalar | Passed | Same) and first == second else None
 
 
-def _of_any_shape(part: Any) -> Any:
+def _without_indices(part: Any) -> Any:
+    """They belong to one trace, and the next will find its own."""
+    if not isinstance(part, Fresh):
+        return part
+    extents = tuple(n if isinstance(n, int | Found) else _ANY for n in part.extents)
+    return dataclasses.replace(part, extents=extents)
+
+
+def of_any_shape(part: Any) -> Any:
     is_array = isinstance(part, Fresh)
     return dataclasses.replace(part, extents=(Found(),) * len(part.extents)) if is_array else part
