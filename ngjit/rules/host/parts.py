@@ -102,10 +102,10 @@ def part_for(value: Any, arguments: Sequence[Any] = ()) -> Part:
     """What one result of a call with these arguments tells of them all, if they are the same."""
     if type(value) in PYTHON_DTYPES:  # before the singletons, of which True is one
         return Scalar(type(value), PYTHON_DTYPES[type(value)])
-    if value is None or isinstance(value, np.dtype | type | str | bytes) or is_singleton(value):
-        return Fixed(value)
     if isinstance(value, np.generic) and is_supported(value.dtype):
         return Scalar(type(value), value.dtype)
+    if value is None or isinstance(value, np.dtype | type | str | bytes) or is_singleton(value):
+        return Fixed(value)
     if type(value) is np.ndarray and is_supported(value.dtype):
         order = sorted(range(value.ndim), key=lambda axis: -abs(value.strides[axis]))
         is_borrowed = is_shared(value, [x for x in arguments if type(x) is not np.ndarray])

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from oracle import assert_same, check
-from scipy import interpolate, signal, stats
+from scipy import interpolate, linalg, signal, stats
 
 from ngjit import UnsupportedError, ngjit
 
@@ -48,6 +48,16 @@ def test_another_length_starts_the_call_again_but_never_repeats_an_effect(capsys
     assert compiled(missing, count) and count[0] == 3
 
 
+def test_a_truth_value_is_no_surprise():
+    def f(x):
+        x += 1
+        return linalg.issymmetric(x), np.ma.array(x - 2).all()
+
+    compiled = check(f, np.ones((2, 2)))
+    assert_same(compiled(np.eye(2, k=1)), f(np.eye(2, k=1)))
+    assert_same(compiled(np.eye(2) + 3), f(np.eye(2) + 3))
+
+
 def test_a_function_that_rejects_stand_ins_is_tried_on_the_programs_own_data():
     def f(observed, expected):
         result = stats.chisquare(observed * 2, expected[::-1] * 2 + [0, 1, -1])
@@ -60,6 +70,7 @@ def test_a_function_that_rejects_stand_ins_is_tried_on_the_programs_own_data():
         compiled(observed, observed + 1)
 
 
+@pytest.mark.filterwarnings("ignore:nperseg")
 def test_a_call_without_a_shape_rule_serves_many_sizes():
     spline = interpolate.CubicSpline(X, X**2)
 

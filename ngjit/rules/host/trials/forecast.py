@@ -16,6 +16,7 @@ from ngjit.errors import UnsupportedError
 from ngjit.frontend.outside.effects import is_impure
 from ngjit.frontend.outside.reach import is_shared, share_memory
 from ngjit.frontend.recording.constants import NeedsConstant
+from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.traced import Traced
 from ngjit.ir.casts import parts
