@@ -49,7 +49,9 @@ def test_arrays_come_out_of_a_frame_of_any_length():
         for value in price:
             level = 0.5 * level + value
         worth = np.nansum(frame.price.values * frame["size"].to_numpy())
-        means = [np.mean(frame[name]) for name in frame.columns if name in frame]
+        means = [np.mean(frame[name]) for name in frame.columns]
+        if "cost" in frame:
+            worth = frame["cost"].sum()
         return level * len(frame), worth, means, isinstance(frame, pd.DataFrame), frame.ndim
 
     compiled = agree(f, lambda: (table(),), lambda: (table(30, 1),), lambda: (table(7, 2),))

@@ -45,6 +45,7 @@ from ngjit.rules.host.trials.probing import Prober, Request, Trial
 from ngjit.trees import leaves, map_leaves, with_leaves
 
 MAX_RESULT_PARTS = 256  # each is a word or a buffer, and code to use it
+_OF_LABELS = ("len", "shape", "size", "__contains__")  # constants, if the code needs them to be
 USE_HOST_CALL = "Wrap it in ngjit.ops.host_call, whose like= gives the result's shape and dtype."
 
 
@@ -244,9 +245,9 @@ class _Reading:
         part = _plain_part(self.request, first, given)
         if isinstance(part, Fixed) and not all(map(part.matches, column)):
             return Made(first)
-        if type(first) is int and self._is_labelled:
+        if type(first) in (int, bool) and self._is_labelled:
             name = catalog.name_of(self.request.function)
-            is_size = name in ("len", "shape", "size") and not catalog.takes_caution()
+            is_size = name in _OF_LABELS and not catalog.takes_caution()
             return Fixed(first) if is_size or name == "ndim" else part
         return part
 
