@@ -61,6 +61,7 @@ class Needs:
     reserve_sites: int = 0
     is_parallel: bool = False
     is_brief: bool = False  # over sooner than releasing the GIL would pay for
+    zeroed_results: int = 0  # a bit for each parameter that is a new array and must hold zeros
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from ngjit.ir.translate import llvm_ir_of
 from ngjit.ir.types import FLOAT32, FLOAT64
 from ngjit.options import Options
 from ngjit.passes.manager import run_passes
-from ngjit.passes.pipeline import PASSES
+from ngjit.passes.pipeline import PASSES, RUNTIME_STAGES
 from ngjit.runtime import codegen
 from ngjit.target import Target
 
@@ -26,7 +26,7 @@ _BLOCK_WORDS = 2  # for each reserve site, after the frame's failure words: an a
 def object_file(export: Export, options: Options, target: Target) -> bytes:
     word_count = len(body(find_function(export.module, abi.MAIN_FUNCTION)).arguments)
     options = dataclasses.replace(options, parallel=False)
-    passes = {stage: run for stage, run in PASSES.items() if stage != "polls"}
+    passes = {stage: run for stage, run in PASSES.items() if stage not in RUNTIME_STAGES}
     done = run_passes(export.module, options, target, passes)
     entry = _Entry(export, done.needs, word_count)
     linked = _linked(llvm_ir_of(export.module), str(entry.module))

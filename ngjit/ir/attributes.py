@@ -61,7 +61,7 @@ MERGE = _declare("ng.merge", "func.func")
 """On a reduction's combiner: the function that joins two partial results, in either order."""
 
 ROLE = _declare("ng.role", "linalg.generic")
-"""The compiler added the kernel to serve another: to "pack", "narrow" or "combine"."""
+"""The compiler added the kernel to serve another: to "pack" or to "combine", for instance."""
 REPORT = _declare("ng.kernel", "linalg.generic")
 """The kernel's position among those that `explain` lists."""
 TEMPORARY = _declare("ng.temporary", "memref.alloc")
@@ -73,8 +73,10 @@ PARALLEL = _declare("ng.parallel", "scf.for")
 """The iterations are independent, and are to run on threads."""
 LANES = _declare("ng.lanes", "scf.for")
 """The iterations are independent, and this many are to run side by side in vectors."""
-TILES = _declare("ng.tiles", "scf.for")
+TILES = _declare("ng.tiles", "scf.for", "scf.while")
 """Tiling made the loop, and not the user."""
+INDIVISIBLE = _declare("ng.indivisible", "scf.for", "ng.parallel", "func.func")
+"""Memory holds no state that the user's code would reach until it ends, so Ctrl-C waits."""
 TRIPS = _declare("ng.trips", "scf.for", "scf.while")
 """A bound on the trip count, noted while it could still be proved."""
 FALLBACK = _declare("ng.fallback", "scf.for", "scf.while")

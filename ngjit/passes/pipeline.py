@@ -11,10 +11,17 @@ from ngjit.options import Options
 from ngjit.passes import canonicalize
 from ngjit.passes.conditions import has_control_flow, has_vectors, option
 from ngjit.passes.facts import report_loops
-from ngjit.passes.kernels import drop_empty, in_place, shape_reductions
+from ngjit.passes.kernels import (
+    drop_empty,
+    exit_early,
+    halve_symmetric,
+    in_place,
+    shape_reductions,
+    zero_pages,
+)
 from ngjit.passes.kernels.fusion import fuse
 from ngjit.passes.kernels.packing import orient_operands, pack, pack_strided
-from ngjit.passes.kernels.tiling import tile
+from ngjit.passes.kernels.tiling import skew_steps, tile
 from ngjit.passes.lower import (
     abi,
     affine,
@@ -35,6 +42,7 @@ from ngjit.passes.lower import (
 )
 from ngjit.passes.manager import Compilation, Group, KernelGroup, passes_of, run_passes
 from ngjit.passes.scalar import (
+    batch_kernels,
     carry_best,
     carry_stored_values,
     close_induction_variables,
@@ -50,8 +58,9 @@ from ngjit.passes.scalar import (
     unroll,
     unroll_and_jam,
     version_loops,
+    version_short,
 )
-from ngjit.passes.threads import parallelise
+from ngjit.passes.threads import parallelise, privatise
 from ngjit.passes.vector import choose_lanes, vectorise
 from ngjit.target import Target
 
@@ -76,13 +85,16 @@ PIPELINE = (
     KernelGroup("shape kernels", [drop_empty, shape_reductions]),
     KernelGroup("fuse", [fuse], [option("fuse")]),
     KernelGroup("reuse memory", [in_place], [option("inplace")]),
+    Group("batch loops", [batch_kernels], [has_control_flow, has_vectors]),
     # Vectors come before threads, since they leave less work. Both come before tiling, which gives
     # no threads to a kernel inside a loop that has them.
     Group("plan vector loops", [choose_lanes, pack_strided], [has_control_flow, has_vectors]),
-    Group("plan threads", [parallelise], [has_control_flow, option("parallel")]),
-    Group("shorten chains", [carry_stored_values], [has_control_flow]),
+    Group("plan threads", [parallelise, privatise], [has_control_flow, option("parallel")]),
+    Group("shorten chains", [carry_stored_values, version_short], [has_control_flow]),
+    Group("tile time", [skew_steps], [has_control_flow, option("tile")]),
+    KernelGroup("skip work", [zero_pages, exit_early]),
     # Kernels need tiles for threads too, so `tile` always runs. A packed copy is a tile's size.
-    KernelGroup("orient", [orient_operands], [option("tile")]),
+    KernelGroup("orient", [halve_symmetric, orient_operands], [option("tile")]),
     KernelGroup("tile", [tile]),
     KernelGroup("pack", [pack], [option("tile")]),
     # No analysis reads vector loads and stores, so they are emitted last.
@@ -94,6 +106,7 @@ PIPELINE = (
     Group("to LLVM", [arithmetic, scf, math, tasks, polls, arena, heap, shifts, abi, llvm]),
 )
 PASSES = passes_of(PIPELINE)
+RUNTIME_STAGES = ("zero_pages", "polls")  # these count on the native entry, which an export lacks
 
 
 def run_pipeline(

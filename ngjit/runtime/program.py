@@ -59,7 +59,7 @@ def load_program(executable: abi.Executable, signature: sig.Signature, runtime: 
         host_calls=keeper.data(host_calls) if host_calls else 0,
         make_exception=keeper.address(functools.partial(_exception, signature.failures)),
     )
-    table, checks = build_table(signature, keeper.data(code), runtime, keeper)
+    table, checks = build_table(signature, needs.zeroed_results, keeper.data(code), runtime, keeper)
     return Program(table, signature, checks, keeper)
 
 

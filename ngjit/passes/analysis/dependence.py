@@ -22,6 +22,10 @@ Upper = Callable[[Index], int]
 """Gives an upper bound."""
 
 
+Steps = tuple[Index, Index]
+"""The first and the last position along an axis."""
+
+
 class Span(NamedTuple):
     """`stride * i` for `i` from `first` to `last`."""
 
@@ -92,8 +96,22 @@ def _is_zero_at_usual_sizes(offset: Index, spans: Sequence[Span], lengths: Seque
 
 
 def may_meet_at(left: Touch, right: Touch, distances: Span) -> bool:
-    """If both move by a stride at each step, may they overlap when these many steps apart?"""
-    return may_overlap(left._replace(spans=(*left.spans, distances)), right)
+    """If both move by a stride at each step, may they coincide when these many steps apart?"""
+    return may_coincide(left._replace(spans=(*left.spans, distances)), right, upper_bound)
+
+
+def greatest_distance(
+    left: Touch, right: Touch, stride: Index, ours: Steps, theirs: Steps, limit: int
+) -> int | None:
+    """How many steps apart the two can meet, each being what is touched at step 0.
+
+    None if that may be over the limit. They must be in the same memory.
+    """
+    ways = ((stride, ours[1] - theirs[0]), (-stride, theirs[1] - ours[0]))
+    for distance in range(limit + 1):
+        if not any(may_meet_at(left, right, Span(way, distance + 1, most)) for way, most in ways):
+            return distance
+    return None
 
 
 def _is_never_zero(

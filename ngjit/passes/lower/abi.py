@@ -17,7 +17,7 @@ from typing import ClassVar
 from mlir import ir
 
 from ngjit.contract import abi
-from ngjit.ir.attributes import CYCLES
+from ngjit.ir.attributes import CYCLES, INDIVISIBLE
 from ngjit.ir.control import LOOPS, branch, rarely, when
 from ngjit.ir.dialect import unwrap
 from ngjit.ir.editing import erase_op, move_into_place, replace_op, replace_value, set_type
@@ -260,7 +260,12 @@ class _Driver:
         count, *captures = op.operands
         entry = symbol(_entry_name(op.attributes["task"].value))
         task = emit("func.constant", [], [_entry_type(2)], value=entry).result
-        self._pass_on(abi.PARALLEL_SYMBOL, task, self._packed(captures), count)
+        arguments = [task, self._packed(captures), count]
+        if INDIVISIBLE.is_on(op):  # the next poll sees an interrupt too
+            status = Val(self._runtime(abi.PARALLEL_SYMBOL, arguments, integer_type(32)))
+            self._fail_if(status.differs(0) & status.differs(abi.INTERRUPTED), status)
+        else:
+            self._pass_on(abi.PARALLEL_SYMBOL, *arguments)
         return []
 
     def _poll(self, op: ir.Operation) -> list[ir.Value]:

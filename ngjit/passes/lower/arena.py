@@ -56,11 +56,10 @@ class _Temporary:
 
 def run(module: ir.Module, settings: Settings) -> None:
     main, *tasks = drivers(module)
-    needs = Needs(
-        is_parallel=bool(tasks), is_brief=most_cycles(main, evident_trips) <= MAX_CYCLES_WITH_GIL
-    )
+    is_brief = most_cycles(main, evident_trips) <= MAX_CYCLES_WITH_GIL
+    needs = replace(settings.findings.needs, is_parallel=bool(tasks), is_brief=is_brief)
     for function in (main, *tasks):
-        size, sites = _plan(function, needs.reserve_sites, settings.options.inplace)
+        size, sites = _plan(function, needs, settings.options.inplace)
         needs = replace(needs, reserve_sites=sites)
         if function is main:
             needs = replace(needs, shared_bytes=size)
@@ -69,16 +68,16 @@ def run(module: ir.Module, settings: Settings) -> None:
     settings.findings.needs = needs
 
 
-def _plan(function: ir.Operation, sites: int, shares: bool) -> tuple[int, int]:
+def _plan(function: ir.Operation, needs: Needs, shares: bool) -> tuple[int, int]:
     """Adds the arena as the last parameter. Returns its size, and the next free reserve site."""
-    allocations = walk(function, "memref.alloc")
+    allocations, sites = walk(function, "memref.alloc"), needs.reserve_sites
     liveness = Liveness(function) if allocations else None
     temporaries = [
         _Temporary(op, liveness.lifetime(op.result) or Lifetime(0, 0), earlier_instances(op))
         for op in allocations
         if liveness
     ]
-    if liveness and shares:
+    if liveness and shares and not needs.zeroed_results:
         _borrow_results(function, list(filter(_is_in_arena, temporaries)), liveness)
     size = _place(
         [each for each in temporaries if _is_in_arena(each) and each.host is None], shares

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from mlir import ir
 
+from ngjit.ir.attributes import INDIVISIBLE
 from ngjit.ir.control import LOOPS, Values, fold, rarely, when
 from ngjit.ir.editing import move_into_place, redirect, set_operands, uses_of_results
 from ngjit.ir.index import index_of, index_val
@@ -64,6 +65,8 @@ def _unpolled_cycles(op: ir.Operation, long_loops: list[tuple[ir.Operation, int,
 
     To be safe, each simple operation counts as a whole cycle.
     """
+    if INDIVISIBLE.is_on(op):
+        return MAX_UNPOLLED_CYCLES
     inner = [each for block in blocks(op) for each in children(block)]
     known = len(long_loops)
     cycles = max(sum(_unpolled_cycles(each, long_loops) for each in inner), len(inner) and 1)

@@ -10,7 +10,7 @@ from __future__ import annotations
 from mlir import ir
 
 from ngjit.contract.abi import MAIN_FUNCTION
-from ngjit.ir.attributes import CYCLES, PARALLEL, TASK
+from ngjit.ir.attributes import CYCLES, INDIVISIBLE, PARALLEL, TASK
 from ngjit.ir.control import loop
 from ngjit.ir.dialect import wrap
 from ngjit.ir.editing import (
@@ -24,6 +24,7 @@ from ngjit.ir.editing import (
 from ngjit.ir.index import index_of, index_val
 from ngjit.ir.linear import atom, is_size, product
 from ngjit.ir.operations import (
+    ancestors,
     attribute,
     body,
     captured_values,
@@ -80,6 +81,8 @@ def _outline(op: ir.Operation, module: ir.Module) -> tuple[ir.Operation, ir.Oper
     CYCLES.set(launch, cycles)
     task = function(module, "task", [*(each.type for each in captures), word, word])
     TASK.set(task)
+    for each in (launch, task) if any(map(INDIVISIBLE.is_on, ancestors(launch))) else ():
+        INDIVISIBLE.set(each)
     *parameters, begin, end = body(task).arguments
     with ir.InsertionPoint(body(task)):
         set_operands(new, [begin, end, index_val(1).value])

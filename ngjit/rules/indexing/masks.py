@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from mlir import ir
@@ -13,39 +14,111 @@ from ngjit.frontend.recording.graph import check, current_graph, user_location
 from ngjit.frontend.recording.registry import rule
 from ngjit.frontend.values.array import Buffer, TracedArray
 from ngjit.frontend.values.operands import as_array
-from ngjit.frontend.values.primitives import Value, assign, copy_of, elementwise, reduce
-from ngjit.frontend.values.scalar import as_index
+from ngjit.frontend.values.primitives import Value, assign, copy_of, elementwise, generate, reduce
+from ngjit.frontend.values.scalar import TracedScalar, as_index
 from ngjit.frontend.values.shapes import broadcast_into
 from ngjit.frontend.values.storage import new_array
 from ngjit.ir.analyses import current_analyses
-from ngjit.ir.casts import Number, convert, convert_to_real, select_number
-from ngjit.ir.control import fold, when
-from ngjit.ir.index import greatest, index_val, least
-from ngjit.ir.linear import Index, atom, product
-from ngjit.ir.scalar import Val, constant
-from ngjit.ir.types import BOOL, INT64, DType
-from ngjit.rules.common.subscripts import narrowed, without_axis
+from ngjit.ir.casts import Number, convert, convert_to_real, parts, select_number
+from ngjit.ir.control import Values, fold, loop, repeat_while, when
+from ngjit.ir.index import ceil_div, greatest, index_val, least, usual_bound
+from ngjit.ir.linear import Index, atom, is_size, product
+from ngjit.ir.scalar import Val, constant, operation
+from ngjit.ir.types import BOOL, INT64, UINT8, UINT64, DType
+from ngjit.rules.common.layout import dense_steps
+from ngjit.rules.common.subscripts import narrowed, with_axis, without_axis
+from ngjit.rules.shape.reshaping import flat_view
 
 Position = Sequence[Index]
+Found = TypeVar("Found")
+
+# A shorter mask is walked item by item, which compiles sooner.
+MIN_PACKED_ITEMS = 4096
 
 
+def _once_for_a_mask(compute: Callable[[TracedArray], Found]) -> Callable[[TracedArray], Found]:
+    """Uses of an unchanged mask in one block get the same result."""
+
+    @functools.wraps(compute)
+    def look_up(mask: TracedArray) -> Found:
+        # In an inner block it could be stale, as a loop may write the mask further down.
+        block, buffer = ir.InsertionPoint.current.block, mask.buffer
+        key = (block, buffer, mask.dtype, mask.extents, mask.steps, mask.offset)
+        results: dict[Hashable, Found] = current_analyses().results[compute]
+
+        def forget(written: Buffer) -> None:
+            if written.may_overlap(buffer):
+                results.pop(key, None)
+
+        if key not in results:
+            results[key] = compute(mask)
+            current_graph().write_watchers.append(forget)
+        return results[key]
+
+    return look_up
+
+
+@_once_for_a_mask
 def true_count(mask: TracedArray) -> Index:
-    """How many items are true. Uses of an unchanged mask in one block get the same index."""
-    # In an inner block the count could be stale, as a loop may write the mask further down.
-    block, buffer = ir.InsertionPoint.current.block, mask.buffer
-    key = (block, buffer, mask.dtype, mask.extents, mask.steps, mask.offset)
-    counts: dict[Hashable, Index] = current_analyses().results[true_count]
+    if _is_long(mask):
+        ones = elementwise(_count_ones, _packed(mask), dtype=UINT64)
+    else:
+        ones = mask if mask.dtype == BOOL else copy_of(mask, BOOL)
+    wide = copy_of(ones, INT64)
+    total = as_index(reduce(operator.add, wide, range(wide.ndim), constant(0, INT64)))
+    return least(greatest(total, 0), product(mask.extents))
 
-    def forget(written: Buffer) -> None:
-        if written.may_overlap(buffer):
-            counts.pop(key, None)
 
-    if key not in counts:
-        ones = copy_of(mask if mask.dtype == BOOL else copy_of(mask, BOOL), INT64)
-        total = as_index(reduce(operator.add, ones, range(mask.ndim), constant(0, INT64)))
-        counts[key] = least(greatest(total, 0), product(mask.extents))
-        current_graph().write_watchers.append(forget)
-    return counts[key]
+def _is_long(mask: TracedArray) -> bool:
+    size = product(mask.extents)
+    return is_size(size) and usual_bound(size) >= MIN_PACKED_ITEMS and mask.has_views
+
+
+def _count_ones(word: Val) -> Val:
+    return operation("math.ctpop", word)
+
+
+@_once_for_a_mask
+def _packed(mask: TracedArray) -> TracedArray:
+    """A bit for each item, in C order, 64 to a word."""
+    size = product(mask.extents)
+    words = ceil_div(size, 64)
+    flags = new_array([words * 64], BOOL)
+    assign(narrowed(flags, 0, words * 64 - 64, 64), TracedScalar(constant(False, BOOL)))
+    assign(flags.restrided(extents=mask.extents, steps=dense_steps(mask.extents, 1)), mask)
+
+    def gathered(eight: Val) -> Val:
+        """The product moves the low bit of each byte into the highest byte."""
+        return eight * 0x0102040810204080 >> 56
+
+    eights = flags.restrided(dtype=UINT64, extents=[words * 8], steps=[8])
+    bits = as_array(elementwise(gathered, eights, dtype=UINT8))
+    return bits.restrided(dtype=UINT64, extents=[words], steps=[8])
+
+
+@_once_for_a_mask
+def _flat_positions(mask: TracedArray) -> TracedArray:
+    """Those of a long mask's true items. The time goes by their number, not by its length."""
+    words, found = _packed(mask), new_array([true_count(mask)], INT64)
+
+    def word(at: Index, carried: Values) -> Values:
+        def lowest(state: Values) -> Values:
+            bits, count = Val(state[0], UINT64), Val(state[1], INT64)
+            below = _count_ones(~bits & (bits - 1)).bitcast(INT64)
+            found.write([atom(count.value)], index_val(at * 64) + below)
+            return [(bits & (bits - 1)).value, (count + 1).value]
+
+        start = [parts(words.read([at]))[0].value, *carried]
+        return repeat_while(lambda state: Val(state[0]).differs(0), start, lowest)[1:]
+
+    with user_location():
+        fold(words.extents[0], [constant(0, INT64).value], word)
+    return found
+
+
+def _flat(array: TracedArray, mask: TracedArray) -> TracedArray | None:
+    """The array with one axis, if it is to be reached through `_flat_positions`."""
+    return flat_view(array) if _is_long(mask) else None
 
 
 def _walk(mask: TracedArray, visit: Callable[[Position, Val, Index], None]) -> None:
@@ -80,7 +153,14 @@ def _compact(
 
 def masked_items(array: TracedArray, mask: TracedArray) -> TracedArray:
     """`array[mask]`, for a mask of the array's shape."""
-    return without_axis(_compact(mask, lambda at: [array.read(at)], 1, array.dtype), 1)
+    if (flat := _flat(array, mask)) is None:
+        return without_axis(_compact(mask, lambda at: [array.read(at)], 1, array.dtype), 1)
+    found = _flat_positions(mask)
+    return generate(lambda at: flat.read(_position_in(found, at)), found.extents, array.dtype)
+
+
+def _position_in(found: TracedArray, at: Position) -> Position:
+    return [atom(parts(found.read(at))[0].value)]
 
 
 def expand_into(array: TracedArray, mask: TracedArray, values: TracedArray) -> None:
@@ -102,11 +182,19 @@ def expand_into(array: TracedArray, mask: TracedArray, values: TracedArray) -> N
         new = convert(values.read([least(before, length - 1)]), array.item_dtype)
         array.write(position, select_number(is_true, new, array.read(position)))
 
-    with when(index_val(length) > 0):
-        _walk(mask, place)
+    if (flat := _flat(array, mask)) is None:
+        with when(index_val(length) > 0):
+            _walk(mask, place)
+        return
+    found = _flat_positions(mask)
+    with user_location(), loop(count) as at:
+        item = convert(values.read([least(at, length - 1)]), array.item_dtype)
+        flat.write(_position_in(found, [at]), item)
 
 
 def _true_positions(mask: TracedArray) -> TracedArray:
+    if mask.ndim == 1 and _is_long(mask):
+        return with_axis(copy_of(_flat_positions(mask)), 1)
     return _compact(mask, lambda at: [index_val(each) for each in at], mask.ndim, INT64)
 
 

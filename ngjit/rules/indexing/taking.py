@@ -26,13 +26,16 @@ from ngjit.rules.common.coercion import source_for
 from ngjit.rules.common.layout import non_negative, settled_extent
 from ngjit.rules.common.promotion import accepts
 from ngjit.rules.common.reducing import give, require
-from ngjit.rules.common.subscripts import IndexArray, out_of_bounds, with_axis
+from ngjit.rules.common.subscripts import IndexArray, narrowed, out_of_bounds, with_axis
 from ngjit.rules.creation.ranges import counting
 from ngjit.rules.elementwise.ufuncs import require_cast
 from ngjit.rules.indexing.gather import Lookup, checked_indices, gather, subscript_order
 from ngjit.rules.indexing.scatter import write_through
 from ngjit.rules.shape.reshaping import flat_items, reshaped_copy
 from ngjit.rules.shape.views import along
+
+# So many copies are written whatever the count, to be overwritten, so that no branch is missed.
+_WRITTEN_AHEAD = 8
 
 
 def _array_and_axis(a: Any, axis: Any) -> tuple[TracedArray, int]:
@@ -149,14 +152,17 @@ def _origins(counts: Any) -> TracedArray:
     limit = MAX_ARRAY_BYTES // INT64.itemsize
     fits = counts.sum(dtype=FLOAT64).number < limit
     check(fits, lambda: MemoryError("Unable to allocate the result of repeat"))
-    origins = new_array([least(greatest(as_index(counts.sum()), 0), limit)], INT64)
+    total = least(greatest(as_index(counts.sum()), 0), limit)
+    origins = new_array([total + _WRITTEN_AHEAD], INT64)
 
     def step(position: Index, carried: Any) -> Any:
         start, count = atom(carried[0]), atom(counts.read([position]).value)
-        with loop(start + count, start) as at:
+        for ahead in range(_WRITTEN_AHEAD):
+            origins.write([start + ahead], index_val(position))
+        with loop(start + count, start + _WRITTEN_AHEAD) as at:
             origins.write([at], index_val(position))
         return [index_val(start + count).value]
 
     with user_location():
         fold(counts.extents[0], [constant(0, INT64).value], step)
-    return origins
+    return narrowed(origins, 0, 0, total)

@@ -101,6 +101,8 @@ def _position_of_extreme(
         ufunc = np.maximum if name == "argmax" else np.minimum
         extreme = reduce(ufunc, array, axes, keepdims=True)
         name, array = "argmax", as_array((array == extreme) | np.isnan(array))
+    if array.dtype == BOOL and name == "argmin":  # so that one search serves both
+        name, array = "argmax", as_array(~array)
     if array.dtype == BOOL or is_half(array.dtype):
         array = copy_of(array, UINT8 if array.dtype == BOOL else FLOAT32)
     rows = with_axes_last(viewable(array), axes)

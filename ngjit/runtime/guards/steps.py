@@ -246,13 +246,20 @@ def slot_address(slots: Word, target: Word, source: Word) -> None:
 
 
 @step
-def new_array(slots: Word, target: Word, dtype: Word, ndim: Word, layout: Word) -> Word:
+def new_array(
+    slots: Word, target: Word, dtype: Word, ndim: Word, layout: Word, is_zeroed: Word
+) -> Word:
     """An array that owns a block, as if NumPy had allocated it through our memory handler.
 
     The slots from `layout` on hold its bytes, its shape and its strides.
     """
     size, shape, strides = slots[layout], slots.at(layout + 1), slots.at(layout + 1 + ndim)
-    block = blocks.allocate(0, size)
+    room = Variable(0)
+    with when(is_zeroed != 0):
+        room.value = blocks.allocate_zeroed(0, size, 1)
+    with when(is_zeroed == 0):
+        room.value = blocks.allocate(0, size)
+    block = room.value
     c.incref(dtype)  # the array takes this reference
     # Given no block, NumPy allocates, or raises its own MemoryError.
     array = c.Array(
@@ -260,6 +267,8 @@ def new_array(slots: Word, target: Word, dtype: Word, ndim: Word, layout: Word) 
     )
     with when(array.address == 0):
         blocks.discard(block)
+    with when((array.address != 0) & (block == 0) & (is_zeroed != 0)):
+        c.memset(array.data, 0, size)
     with when((array.address != 0) & (block != 0)):
         array.flags.store_int(array.flags.load_int() | c.ARRAY_OWNS_DATA)
         array.memory_handler = MEMORY_HANDLER.address[0]

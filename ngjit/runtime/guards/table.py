@@ -76,17 +76,20 @@ _Operand = _Slot | list[_Slot]
 
 
 def build_table(
-    signature: sig.Signature, code: int, runtime: Runtime, keeper: Keeper
+    signature: sig.Signature, zeroed: int, code: int, runtime: Runtime, keeper: Keeper
 ) -> tuple[bytes, dict[int, Check]]:
-    """The packed `Table`, and the check behind the step at each address."""
-    writer = _TableWriter(signature, keeper)
+    """The packed `Table`, and the check behind the step at each address.
+
+    `zeroed` has a bit for each new array that must hold zeros.
+    """
+    writer = _TableWriter(signature, zeroed, keeper)
     writer.write(code)
     return writer.pack(runtime)
 
 
 class _TableWriter:
-    def __init__(self, signature: sig.Signature, keeper: Keeper) -> None:
-        self._signature, self._keeper = signature, keeper
+    def __init__(self, signature: sig.Signature, zeroed: int, keeper: Keeper) -> None:
+        self._signature, self._zeroed, self._keeper = signature, zeroed, keeper
         self._first_word = signature.positional + len(signature.keywords)
         self._initial = [0] * (self._first_word + len(signature.parameters))
         self._raised_slot = self._room(0)
@@ -364,7 +367,8 @@ class _TableWriter:
                 size = steps.ALLOCATED_BY_NUMPY
             layout = self._adjacent([size, *parameter.shape, *parameter.strides])
             dtype, ndim = self._keeper.address(parameter.dtype), len(parameter.shape)
-            self._objects[position] = self._make(steps.new_array, dtype, ndim, layout)
+            is_zeroed = self._zeroed >> position & 1
+            self._objects[position] = self._make(steps.new_array, dtype, ndim, layout, is_zeroed)
             self._emit(steps.array_data, word, self._objects[position], 0)
 
     def _parameter_object(self, position: int) -> _Slot:

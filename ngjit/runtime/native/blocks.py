@@ -97,8 +97,12 @@ def allocate(context: Word, size: Word) -> Word:
     if hasattr(mmap, "MADV_HUGEPAGE"):
         with when(size >= 2 * HUGE_PAGE_BYTES):
             c.madvise(room.value & -mmap.PAGESIZE, size, mmap.MADV_HUGEPAGE)
-    block = (room.value + _OVERHEAD_BYTES) & -SCRATCH_ALIGNMENT
-    block[-2], block[-1] = room.value, size
+    return _block_in(room.value, size)
+
+
+def _block_in(room: Word, size: Word) -> Word:
+    block = (room + _OVERHEAD_BYTES) & -SCRATCH_ALIGNMENT
+    block[-2], block[-1] = room, size
     return block
 
 
@@ -142,9 +146,12 @@ def keep_workspace(block: Word) -> None:
 
 @native
 def allocate_zeroed(context: Word, count: Word, itemsize: Word) -> Word:
-    block = allocate(0, count * itemsize)
-    leave_if(block == 0)
-    return c.memset(block, 0, count * itemsize)
+    """Never a kept block, which would have to be filled."""
+    size = count * itemsize
+    leave_if((size < 0) | (size + _OVERHEAD_BYTES < 0))
+    room = c.calloc(size + _OVERHEAD_BYTES, 1)
+    leave_if(room == 0)
+    return _block_in(room, size)
 
 
 @native

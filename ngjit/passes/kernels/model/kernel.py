@@ -34,6 +34,7 @@ MIN_CONTRACTION_REUSE = 4
 
 
 COMBINE = "combine"  # the role of a kernel that folds the totals of blocks
+SHORT = "short"  # that of a kernel's version for a few items
 
 
 class Store(NamedTuple):
@@ -55,6 +56,7 @@ class Kernel:
     lines: tuple[SourceLine, ...] = ()
     role: str = ""  # of a kernel that the compiler added to serve another, such as "pack"
     report: int = -1  # its place in `Findings.kernels`, once tiling has given it one
+    triangle: tuple[int, int] | None = None  # only points with `i <= j` on these axes are needed
 
     @property
     def rank(self) -> int:
@@ -159,7 +161,7 @@ class Kernel:
         rank = len(extents)
         moved = self.rewritten(in_new_axes(axes, rank), lambda access: access.compose(axes, rank))
         reduced = frozenset().union(*(axes[axis].axes for axis in self.reduced))
-        return replace(moved, extents=tuple(extents), reduced=reduced)
+        return replace(moved, extents=tuple(extents), reduced=reduced, triangle=None)
 
     def with_axes(self, kept: Sequence[int]) -> Kernel:
         """Only these axes, in this order; the others stay at position 0."""

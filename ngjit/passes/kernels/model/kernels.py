@@ -6,7 +6,7 @@ IR, but leaves the generics as they are. Those are rewritten when some other pas
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from mlir import ir
 
@@ -84,15 +84,17 @@ class Kernels:
         at = steps.index(later)
         self.set_steps(later.op.block, [*steps[:at], later.replaced(kernel), *steps[at:]])
 
-    def replace_each(self, change: Callable[[Kernel], list[Kernel]]) -> None:
-        """Put `change(kernel)` in the place of each kernel. It may emit allocations."""
+    def replace_each(self, change: Callable[[Kernel], Sequence[Kernel | ir.Operation]]) -> None:
+        """Put `change(kernel)` in the place of each kernel. It may emit allocations and loops."""
 
         def changed(step: Step) -> list[Step]:
             if not step.kernel:
                 return [step]
             with ir.InsertionPoint(step.op):
-                kernels = change(step.kernel)
-            return [step if each is step.kernel else step.replaced(each) for each in kernels]
+                parts = change(step.kernel)
+            if len(parts) == 1 and parts[0] is step.kernel:
+                return [step]
+            return [step.replaced(x) if isinstance(x, Kernel) else self.step_of(x) for x in parts]
 
         for block in self.blocks():
             self.set_steps(block, [new for step in self.steps(block) for new in changed(step)])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ngjit.ir.linear import Index
-from ngjit.passes.analysis.dependence import Span, Touch, may_meet_at, spans_of
+from ngjit.passes.analysis.dependence import Touch, greatest_distance, spans_of
 from ngjit.passes.kernels.model.grouping import Group, Use, uses_of
 from ngjit.passes.kernels.model.kernel import Kernel
 from ngjit.passes.kernels.model.steps import Step
@@ -77,7 +77,7 @@ def stay_in_their_tiles(first: Use, second: Use, axis: SharedAxis, steps: Index)
     if not stride or stride != _stride(second, axis):
         return False
     touches = _one_step(first, axis), _one_step(second, axis)
-    return not any(may_meet_at(*touches, Span(way, 1, steps - 1)) for way in (stride, -stride))
+    return greatest_distance(*touches, stride, (0, steps - 1), (0, steps - 1), 0) == 0
 
 
 def _one_step(use: Use, axis: SharedAxis) -> Touch:

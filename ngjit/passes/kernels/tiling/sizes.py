@@ -37,7 +37,7 @@ class Sizer:
         self.whole = [layout.size(axis) for axis in layout.axes]
         self.products = [kernel for kernel in layout.kernels if kernel.is_contraction]
 
-    def _block(self, kernel: Kernel) -> Block:
+    def block(self, kernel: Kernel) -> Block:
         blocks: dict[Kernel, Block] = current_analyses().results[Sizer]
         if kernel not in blocks:
             may_pack = self.settings.options.tile
@@ -69,7 +69,7 @@ class Sizer:
 
     def granule(self, axis: SharedAxis) -> int:
         """A tile holds whole register blocks."""
-        return math.lcm(*(self._block(kernel).step(axis[kernel]) for kernel in self.layout.kernels))
+        return math.lcm(*(self.block(kernel).step(axis[kernel]) for kernel in self.layout.kernels))
 
     def smallest(self) -> list[int]:
         sizes = []
@@ -79,7 +79,7 @@ class Sizer:
         return sizes
 
     def _least(self, kernel: Kernel, axis: int) -> int:
-        block = self._block(kernel)
+        block = self.block(kernel)
         if kernel.is_contraction:
             if axis != block.row_axis:
                 return 1
@@ -151,7 +151,7 @@ class Sizer:
         return inner // CACHE_SHARE_OF_TILE if len(kernels) > 1 and not is_cached else 0
 
     def _transposes(self, kernel: Kernel) -> bool:
-        axis = self._block(kernel).vector_axis
+        axis = self.block(kernel).vector_axis
         return axis is not None and any(
             len(load.axes) == kernel.rank and transposed_axis(kernel, load, axis) is not None
             for load in kernel.loads
@@ -159,7 +159,7 @@ class Sizer:
 
     def _cut_panels(self, product: Kernel, sizes: list[int], least: list[int]) -> None:
         """Unless the operand in the vectors is small, each tile packs and uses one panel of it."""
-        block = self._block(product)
+        block = self.block(product)
         places = {axis[product]: at for at, axis in enumerate(self.layout.axes)}
         if block.vector_axis not in places or block.row_axis is None:
             return

@@ -21,7 +21,7 @@ from mlir import ir
 
 from ngjit.ir.attributes import PARALLEL, TILES
 from ngjit.ir.control import loop
-from ngjit.ir.index import ceil_div, index_val, least
+from ngjit.ir.index import ceil_div, greatest, index_val, least
 from ngjit.ir.linear import Index, Linear
 from ngjit.ir.operations import blocks, body, definer, terminator
 from ngjit.ir.scalar import Operand
@@ -42,6 +42,9 @@ from ngjit.passes.settings import KernelReport, Settings
 from ngjit.passes.threads.decision import is_in_parallel_loop, is_worth_threads
 from ngjit.passes.threads.pieces import cut_into_pieces
 
+Ranges = dict[int, tuple[Index, Index]]
+"""A start and an extent on some of a kernel's axes."""
+
 
 def run(kernels: Kernels, settings: Settings) -> None:
     _tile_block(kernels, body(kernels.main), settings)
@@ -51,7 +54,9 @@ def _tile_block(kernels: Kernels, block: ir.Block, settings: Settings) -> None:
     """Tile the bands of this block and those inside it, in order."""
 
     def absorb(earlier: Band, later: Band) -> bool:
-        layout = earlier.joined(later) if settings.options.fuse and settings.options.tile else None
+        may_join = settings.options.fuse and settings.options.tile
+        is_halved = any(each.triangle for each in (*earlier.layout.kernels, *later.layout.kernels))
+        layout = earlier.joined(later) if may_join and not is_halved else None
         if not layout or not is_worth_joining(earlier.layout, later.layout, layout, settings):
             return False
         earlier.adopt(later, layout)
@@ -118,11 +123,26 @@ def _tile_band(
         shrunk = {base: Shrunk.allocate(base, each) for base, each in cuts.items() if each}
     members = []
     for kernel in layout.kernels:
-        part = kernel.restricted({a[kernel]: s for (a, _), s in zip(tiled, spans, strict=True)})
+        ranges = {a[kernel]: s for (a, _), s in zip(tiled, spans, strict=True)}
+        part = kernel.restricted(
+            _above_diagonal(kernel, ranges, sizer) if kernel.triangle else ranges
+        )
         members.append(replace(relocated(kernel, part, shrunk), report=number))
     if is_parallel and len(tiled) == 1:
         nest.share_only_if_large(layout, tiled[0][0], settings)
     return nest.around(members)
+
+
+def _above_diagonal(kernel: Kernel, ranges: Ranges, sizer: Sizer) -> Ranges:
+    """The tile without its last rows, in whole register blocks, or else its first columns."""
+    assert kernel.triangle
+    row, column = kernel.triangle
+    top, height = ranges.get(row, (0, kernel.extents[row]))
+    if column not in ranges:
+        return ranges | {column: (top, kernel.extents[column] - top)}
+    step = sizer.block(kernel).step(row)
+    bottom = ceil_div(sum(ranges[column]), step) * step
+    return ranges | {row: (top, greatest(least(height, bottom - top), 0))}
 
 
 def _blocks(kernel: Kernel, sizer: Sizer, sizes: list[int]) -> Blocks | None:

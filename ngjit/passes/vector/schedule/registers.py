@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ngjit.passes.kernels.model.cost import point_cost, widest_item
-from ngjit.passes.kernels.model.kernel import COMBINE, Kernel
+from ngjit.passes.kernels.model.kernel import COMBINE, SHORT, Kernel
 from ngjit.passes.vector.schedule.vector_axis import (
     MAX_SHUFFLED_STRIDE,
     MAX_UNROLLED_EXTENT,
@@ -42,8 +42,9 @@ class Block(NamedTuple):
 
 
 def register_block(kernel: Kernel, target: Target, packable: Packable | None = None) -> Block:
-    if kernel.role == COMBINE and not kernel.parallel and _has_lanes(kernel, target):
-        return Block(0, target.lanes(widest_item(kernel)))  # the same order for any count
+    # One register, so that there is little to set up, and blocks add in one order for any count.
+    if kernel.role in (SHORT, COMBINE) and kernel.rank == 1 and _has_lanes(kernel, target):
+        return Block(0, target.lanes(widest_item(kernel)))
     axis = vector_axis(kernel, target, packable or {})
     if axis is None:
         return Block()
