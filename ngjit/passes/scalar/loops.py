@@ -60,6 +60,13 @@ def has_moderate_bounds(loop: ir.Operation) -> bool:
     return isinstance(step, int) and prover().proves(goals, prover().facts_at(loop))
 
 
+def is_countable(loop: ir.Operation) -> bool:
+    """Does the number of the `scf.for`'s iterations fit an int64?"""
+    start, _, step = map(index_of, list(loop.operands)[:3])
+    counts_up = step == 1 and prover().proves([-start], prover().facts_at(loop))
+    return counts_up or has_moderate_bounds(loop)
+
+
 def may_fail(op: ir.Operation) -> bool:
     return bool(walk(op, *FAILING))
 

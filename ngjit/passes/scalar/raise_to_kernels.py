@@ -32,11 +32,9 @@ from ngjit.passes.analysis.accesses import (
 from ngjit.passes.analysis.bounds.atoms import is_known_at
 from ngjit.passes.analysis.bounds.prover import prover
 from ngjit.passes.analysis.cost.duration import is_brief
-from ngjit.passes.analysis.cost.prices import FUNCTION_COST
 from ngjit.passes.analysis.divergence import ACCESSES
 from ngjit.passes.dead_code import erase
 from ngjit.passes.kernels.model import expr
-from ngjit.passes.kernels.model.cost import point_cost
 from ngjit.passes.kernels.model.expr import Access, Affine
 from ngjit.passes.kernels.model.kernel import Kernel, Store
 from ngjit.passes.kernels.model.reader import BodyReader
@@ -44,7 +42,6 @@ from ngjit.passes.kernels.model.writer import write_kernel
 from ngjit.passes.scalar.loops import inner_loops, is_arithmetic, outermost_loops
 from ngjit.passes.scalar.reductions import Folds, is_item, read_folds, total
 from ngjit.passes.settings import Settings
-from ngjit.passes.vector.schedule.vector_axis import MAX_SHUFFLED_STRIDE
 
 # A smaller kernel does not repay its call, and would keep the loop around it from the vectors.
 MIN_POINTS = 32
@@ -183,16 +180,9 @@ def _read_body(loops: list[ir.Operation], ops: list[ir.Operation]) -> BodyReader
     return reader
 
 
-def _is_one_column(kernel: Kernel) -> bool:
-    """Gathers would read each item as often as it is named, where scalar code keeps it."""
-    far = [each for each in kernel.loads if each.payload.at.distance(0) > MAX_SHUFFLED_STRIDE]
-    is_cheap = point_cost(kernel) < FUNCTION_COST
-    return kernel.rank == 1 and is_cheap and len(far) > len({each.payload.base for each in far})
-
-
 def _is_worth_raising(nest: PerfectNest) -> bool:
     """A fold down a column is better vectorised across the loop around it."""
-    if nest.kernel.size() < MIN_POINTS or _is_one_column(nest.kernel):
+    if nest.kernel.size() < MIN_POINTS:
         return False
     if nest.folds is None or nest.loops[0].parent.name != "scf.for":
         return True

@@ -30,9 +30,9 @@ from ngjit.passes.analysis.cost.duration import most_cycles
 from ngjit.passes.analysis.cost.prices import FUNCTION_COST, OPERATIONS_PER_CYCLE
 from ngjit.passes.dead_code import erase
 from ngjit.passes.scalar.loops import (
-    has_moderate_bounds,
     inner_loops,
     is_arithmetic,
+    is_countable,
     may_fail,
     may_trap,
     outermost_loops,
@@ -82,7 +82,7 @@ def _has_threads_as_it_is(loop: ir.Operation) -> bool:
 
 def separable_parts(loop: ir.Operation) -> Parts | None:
     """The work reads only what the loop never writes, and uses no value that it carries."""
-    if loop.name != "scf.for" or not _is_countable(loop):
+    if loop.name != "scf.for" or not is_countable(loop):
         return None
     if walk(loop, "ng.host_call", *NATIVE, "linalg.generic", "memref.alloc", "ng.block"):
         return None
@@ -98,12 +98,6 @@ def separable_parts(loop: ir.Operation) -> Parts | None:
     if not (chain or len(loop.results)) or not _fails_alike(work, chain, written):
         return None
     return _with_handed_values(loop, work, chain)
-
-
-def _is_countable(loop: ir.Operation) -> bool:
-    start, _, step = map(index_of, list(loop.operands)[:3])
-    counts_up = step == 1 and prover().proves([-start], prover().facts_at(loop))
-    return counts_up or has_moderate_bounds(loop)
 
 
 def _fails_alike(

@@ -17,10 +17,10 @@ from ngjit.frontend.values.storage import new_array
 from ngjit.ir.casts import convert_to_real, parts
 from ngjit.ir.dialect import wrap
 from ngjit.ir.index import INT64_MAX, INT64_MIN, index_of, index_val, lower_bound
-from ngjit.ir.linear import Index
+from ngjit.ir.linear import Index, product
 from ngjit.ir.operations import emit
 from ngjit.ir.scalar import Val, constant, maximum, minimum, select
-from ngjit.ir.types import INT64
+from ngjit.ir.types import INT64, UINT64
 from ngjit.rules.common.layout import Axes, step_order
 from ngjit.rules.common.subscripts import IndexArray, Selection, out_of_bounds
 from ngjit.rules.indexing.masks import masked_items, nonzero
@@ -29,12 +29,14 @@ from ngjit.rules.indexing.masks import masked_items, nonzero
 class Lookup(NamedTuple):
     """`source[:, :, i, j]`: `place` whole axes, then one for each array of `indices`.
 
-    The indices are int64, in range, of one shape, and share no memory with the source.
+    The indices are in range, of one shape, and share no memory with the source. They are int64 and
+    never negative, unless `is_raw`: only `origin` can read those.
     """
 
     source: TracedArray
     indices: Sequence[TracedArray]
     place: int
+    is_raw: bool = False
 
     @property
     def index_shape(self) -> tuple[Index, ...]:
@@ -51,8 +53,10 @@ class Lookup(NamedTuple):
     def origin(self, position: Sequence[Index]) -> list[Index]:
         """Where in the source a position of the result is, which may lack trailing axes."""
         start, stop = self.place, self.place + len(self.index_shape)
-        picked = (parts(each.read(position[start:stop]))[0].value for each in self.indices)
-        return [*position[:start], *map(index_of, picked), *position[stop:]]
+        picked = [parts(each.read(position[start:stop]))[0] for each in self.indices]
+        if self.is_raw:
+            picked = list(map(_wrapped, picked, self.source.extents[start:]))
+        return [*position[:start], *(index_of(each.value) for each in picked), *position[stop:]]
 
 
 def extreme(indices: TracedArray, combine: Callable[[Val, Val], Val]) -> Val:
@@ -63,9 +67,9 @@ def extreme(indices: TracedArray, combine: Callable[[Val, Val], Val]) -> Val:
 
 
 def checked_indices(
-    indices: IndexArray, extent: Index, error: Callable[[int, int], Exception]
+    indices: IndexArray, extent: Index, error: Callable[[int, int], Exception], wraps: bool = True
 ) -> TracedArray:
-    """A new int64 array with negative indices wrapped; `error(index, extent)` if out of range."""
+    """`error(index, extent)` if one is out of range. With `wraps`, new int64s that count from 0."""
     if not isinstance(indices, TracedArray) and isinstance(extent, int):
         known = indices.astype(INT64)
         outside = known[(known < -extent) | (known >= extent)]
@@ -74,27 +78,34 @@ def checked_indices(
         return as_array(known + extent * (known < 0))
     indices, length = as_array(indices), index_val(extent)
     limits = np.iinfo(np.uint8 if indices.dtype.kind == "b" else indices.dtype)
-    can_be_negative = limits.min < 0 or limits.max > INT64_MAX
     if limits.max >= lower_bound(extent):
-        high = extreme(indices, maximum)
-        holds, culprit = high < length, high
-        if can_be_negative:
-            low = extreme(indices, minimum)
-            holds, culprit = holds & (low >= -length), select(holds, low, high)
-        check(holds, error, culprit, extent)
 
-    def wrapped(item: Val) -> Val:
-        index = convert_to_real(item, INT64)
-        return select(index < 0, index + length, index) if can_be_negative else index
+        def from_lowest(item: Val) -> Val:
+            """Counted from `-extent`. As unsigned, one that is lower still is greatest."""
+            return (convert_to_real(item, INT64) + length).bitcast(UINT64)
 
-    return as_array(elementwise(wrapped, indices, dtype=INT64))
+        places = as_array(elementwise(from_lowest, indices, dtype=UINT64))
+        greatest = reduce(maximum, places, range(places.ndim), constant(0, UINT64)).read(())
+        place = parts(greatest)[0]
+        is_empty = index_val(product(indices.extents)).equals(0)
+        holds = (place < (length * 2).bitcast(UINT64)) | is_empty
+        check(holds, error, place.bitcast(INT64) - length, extent)
+    if not wraps:
+        return indices
+    return as_array(elementwise(lambda item: _wrapped(item, extent), indices, dtype=INT64))
+
+
+def _wrapped(item: Val, extent: Index) -> Val:
+    index = convert_to_real(item, INT64)
+    is_never_negative = item.dtype.kind in "bu" and item.dtype != UINT64
+    return index if is_never_negative else select(index < 0, index + index_val(extent), index)
 
 
 def _extents(indices: IndexArray) -> Sequence[Index]:
     return indices.extents if isinstance(indices, TracedArray) else indices.shape
 
 
-def lookup_of(selection: Selection) -> Lookup:
+def lookup_of(selection: Selection, is_raw: bool = False) -> Lookup:
     """Turn masks into positions, check and broadcast the indices, and bring their axes together."""
     view, picks, place, _ = selection
     arrays: dict[int, IndexArray] = {}
@@ -114,10 +125,13 @@ def lookup_of(selection: Selection) -> Lookup:
             arrays.update(dict.fromkeys(pick.axes, new_array(shape, INT64)))
         elif not pick.is_mask:
             error = functools.partial(out_of_bounds, axis=pick.user_axis)
-            arrays[pick.axis] = checked_indices(pick.indices, view.extents[pick.axis], error)
+            checked = checked_indices(pick.indices, view.extents[pick.axis], error, not is_raw)
+            arrays[pick.axis] = apart_from(view, checked) if is_raw else checked
     others = [axis for axis in range(view.ndim) if axis not in arrays]
     source = view.transposed([*others[:place], *arrays, *others[place:]])
-    return Lookup(source, [stretched(as_array(each), shape) for each in arrays.values()], place)
+    return Lookup(
+        source, [stretched(as_array(each), shape) for each in arrays.values()], place, is_raw
+    )
 
 
 def gather(lookup: Lookup, order: Axes | None = None) -> TracedArray:
@@ -159,3 +173,8 @@ def gathered(selection: Selection) -> Any:
         return masked_items(selection.view, mask)
     lookup = lookup_of(selection)
     return gather(lookup, subscript_order(lookup))
+
+
+def apart_from(target: TracedArray, array: TracedArray) -> TracedArray:
+    """The array, or a copy if writing the target could change it."""
+    return copy_of(array) if array.buffer.may_overlap(target.buffer) else array

@@ -8,12 +8,12 @@ from typing import Any
 from ngjit.frontend.recording.graph import user_location
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import as_array, as_value
-from ngjit.frontend.values.primitives import Value, assign, copy_of, item_of, positions
+from ngjit.frontend.values.primitives import Value, assign, item_of, positions
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.shapes import broadcast_into
 from ngjit.ir.casts import convert
 from ngjit.rules.common.subscripts import Selection, select, subarray, with_axis
-from ngjit.rules.indexing.gather import Lookup, lookup_of, whole_mask
+from ngjit.rules.indexing.gather import Lookup, apart_from, lookup_of, whole_mask
 from ngjit.rules.indexing.masks import assign_where, expand_into
 
 Update = Callable[[TracedScalar, TracedScalar], TracedScalar]
@@ -22,7 +22,7 @@ Update = Callable[[TracedScalar, TracedScalar], TracedScalar]
 def scatter(array: TracedArray, key: Any, values: Any, update: Update) -> None:
     """Replace each item of `array[key]` with `update(item, value)`, as often as it is named."""
     array.prepare_write()
-    write_through(lookup_of(select(array, key)), as_value(values), update)
+    write_through(lookup_of(select(array, key), is_raw=True), as_value(values), update)
 
 
 def scatter_selection(selection: Selection, values: Value) -> None:
@@ -37,7 +37,7 @@ def scatter_selection(selection: Selection, values: Value) -> None:
     if mask is not None and values.ndim == 1:
         expand_into(view, apart_from(view, mask), apart_from(view, as_array(values)))
     else:
-        write_through(lookup_of(selection), values)
+        write_through(lookup_of(selection, is_raw=True), values)
 
 
 def _assign_rows_where(selection: Selection, values: Value) -> None:
@@ -51,11 +51,6 @@ def _assign_rows_where(selection: Selection, values: Value) -> None:
     for _ in after:
         mask = with_axis(mask, mask.ndim)
     assign_where(view, mask, values)
-
-
-def apart_from(target: TracedArray, array: TracedArray) -> TracedArray:
-    """The array, or a copy if writing the target could change it."""
-    return copy_of(array) if array.buffer.may_overlap(target.buffer) else array
 
 
 def write_through(lookup: Lookup, values: Value, update: Update | None = None) -> None:

@@ -13,7 +13,7 @@ from ngjit.frontend.recording.graph import check, user_location
 from ngjit.frontend.recording.registry import rule
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import as_array, contains_traced
-from ngjit.frontend.values.primitives import Value, copy_of
+from ngjit.frontend.values.primitives import Value, copy_of, generate
 from ngjit.frontend.values.scalar import as_index, as_python_int
 from ngjit.frontend.values.shapes import broadcast_shape, require_equal, stretched
 from ngjit.frontend.values.storage import MAX_ARRAY_BYTES, new_array
@@ -25,7 +25,7 @@ from ngjit.ir.types import FLOAT64, INT64
 from ngjit.rules.common.coercion import source_for
 from ngjit.rules.common.layout import non_negative, settled_extent
 from ngjit.rules.common.promotion import accepts
-from ngjit.rules.common.reducing import give, require
+from ngjit.rules.common.reducing import give
 from ngjit.rules.common.subscripts import IndexArray, narrowed, out_of_bounds, with_axis
 from ngjit.rules.creation.ranges import counting
 from ngjit.rules.elementwise.ufuncs import require_cast
@@ -130,7 +130,11 @@ def repeat(a: Any, repeats: Any, axis: Any = None) -> TracedArray:
         return _repeat_evenly(array, as_index(counts[(0,) * counts.ndim]), axis)
     require_equal(as_array(counts).extents[0], array.extents[axis], _wrong_number_of_counts)
     if isinstance(counts, TracedArray):
-        origins = _origins(copy_of(counts, INT64))
+        if array.ndim == 1:
+            return _repeated(array, copy_of(counts, INT64))
+        origins = _repeated(
+            generate(lambda at: index_val(at[0]), counts.extents, INT64), copy_of(counts, INT64)
+        )
     else:
         origins = as_array(np.repeat(np.arange(len(counts)), counts))
     return gather(Lookup(array, [origins], axis))
@@ -146,23 +150,24 @@ def _repeat_evenly(array: TracedArray, count: Index, axis: int) -> TracedArray:
     return reshaped_copy(with_axis(array, axis + 1, count), shape)
 
 
-def _origins(counts: Any) -> TracedArray:
-    """Each position, as many times as it is counted."""
-    require(counts >= 0, lambda: ValueError("repeats may not contain negative values."))
-    limit = MAX_ARRAY_BYTES // INT64.itemsize
-    fits = counts.sum(dtype=FLOAT64).number < limit
-    check(fits, lambda: MemoryError("Unable to allocate the result of repeat"))
-    total = least(greatest(as_index(counts.sum()), 0), limit)
-    origins = new_array([total + _WRITTEN_AHEAD], INT64)
+def _repeated(items: TracedArray, counts: Any) -> TracedArray:
+    """Each item, as many times as it is counted."""
+    totals = counts.min(initial=0), counts.sum(dtype=FLOAT64), counts.sum()  # in one pass
+    check(totals[0].number >= 0, lambda: ValueError("repeats may not contain negative values."))
+    limit = MAX_ARRAY_BYTES // max(items.itemsize, INT64.itemsize)
+    check(totals[1].number < limit, lambda: MemoryError("Unable to allocate the result of repeat"))
+    total = least(greatest(as_index(totals[2]), 0), limit)
+    result = new_array([total + _WRITTEN_AHEAD], items.dtype)
 
     def step(position: Index, carried: Any) -> Any:
         start, count = atom(carried[0]), atom(counts.read([position]).value)
+        item = items.read([position])
         for ahead in range(_WRITTEN_AHEAD):
-            origins.write([start + ahead], index_val(position))
+            result.write([start + ahead], item)
         with loop(start + count, start + _WRITTEN_AHEAD) as at:
-            origins.write([at], index_val(position))
+            result.write([at], item)
         return [index_val(start + count).value]
 
     with user_location():
         fold(counts.extents[0], [constant(0, INT64).value], step)
-    return narrowed(origins, 0, 0, total)
+    return narrowed(result, 0, 0, total)

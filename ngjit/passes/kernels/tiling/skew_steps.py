@@ -42,9 +42,9 @@ from ngjit.passes.kernels.model.kernel import Kernel
 from ngjit.passes.kernels.model.reader import read_kernel
 from ngjit.passes.kernels.model.writer import write_kernel
 from ngjit.passes.scalar.loops import (
-    has_moderate_bounds,
     innermost_first,
     is_arithmetic,
+    is_countable,
     outermost_loops,
 )
 from ngjit.passes.settings import Settings
@@ -92,7 +92,7 @@ def run(module: ir.Module, settings: Settings) -> None:
 
 def is_time_loop(loop: ir.Operation) -> bool:
     """Does it run the same kernels again and again, on arrays that it at most swaps?"""
-    if loop.name != "scf.for" or is_in_parallel_loop(loop) or not has_moderate_bounds(loop):
+    if loop.name != "scf.for" or is_in_parallel_loop(loop) or not is_countable(loop):
         return False
     *ops, end = children(body(loop))
     counter, *carried = body(loop).arguments
@@ -241,7 +241,7 @@ def _emit(loop: ir.Operation, plan: Plan, settings: Settings) -> Values:
             fold(steps, buffers, step)
         return fold(steps, buffers, lambda _, current: swapped(current)) if buffers else []
 
-    return fold(ceil_div(total, plan.steps), list(loop.operands)[3:], group)
+    return fold(total // plan.steps + 1, list(loop.operands)[3:], group)
 
 
 class _Chunk(NamedTuple):

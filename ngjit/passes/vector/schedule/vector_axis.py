@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from ngjit.ir.linear import Index
 from ngjit.ir.strides import usual_distance
+from ngjit.passes.analysis.cost.prices import FUNCTION_COST
 from ngjit.passes.kernels.model.cost import combiner_cost, cost, point_cost, widest_item
 from ngjit.passes.kernels.model.expr import Access, Expr
 from ngjit.passes.kernels.model.kernel import Kernel
@@ -28,7 +29,7 @@ Packable = Mapping[Expr, int]
 
 def vector_axis(kernel: Kernel, target: Target, packable: Packable) -> int | None:
     """None asks for scalar code."""
-    if not target.vector_bytes or kernel.size() <= MAX_SCALAR_POINTS:
+    if not target.vector_bytes or kernel.size() <= MAX_SCALAR_POINTS or _is_down_a_column(kernel):
         return None
     lanes = target.lanes(widest_item(kernel))
     may_reorder = all(fold.is_commutative for fold in kernel.folds)
@@ -38,6 +39,15 @@ def vector_axis(kernel: Kernel, target: Target, packable: Packable) -> int | Non
     }
     costs[None] = kernel.size() * point_cost(kernel)
     return min(costs, key=lambda axis: costs[axis])
+
+
+def _is_down_a_column(kernel: Kernel) -> bool:
+    """Gathers would read each item of such a stencil several times, where scalar code keeps it."""
+    if kernel.rank != 1 or point_cost(kernel) > 2 * FUNCTION_COST:
+        return False
+    ats = [each.payload for each in kernel.loads if not each.operands]
+    far = {(base, at.offset): at for base, at in ats if at.distance(0) > MAX_SHUFFLED_STRIDE}
+    return any((base, offset + at.strides[0]) in far for (base, offset), at in far.items())
 
 
 def reuse(kernel: Kernel, load: Expr) -> int:
