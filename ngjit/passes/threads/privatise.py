@@ -42,7 +42,6 @@ from ngjit.passes.threads.decision import MIN_PARALLEL_CYCLES
 MAX_PIECES = 32
 # Each item of a private table is cleared and read again, so a piece must make many more updates.
 MIN_UPDATES_PER_ITEM = 8
-_COMBINERS = [name for name in IDENTITIES if not name.endswith("f")]
 
 
 def run(module: ir.Module, settings: Settings) -> None:
@@ -92,9 +91,13 @@ def table_updates(loop: ir.Operation) -> list[Update]:
     return updates if is_plain else []
 
 
+def can_reorder(name: str) -> bool:
+    return name in IDENTITIES and not name.endswith("f")
+
+
 def _update(write: ir.Operation) -> Update | None:
     step = producer(write.operands[0]) if write.name == "memref.store" else None
-    if step is None or step.name not in _COMBINERS or users(step.result) != [write]:
+    if step is None or not can_reorder(step.name) or users(step.result) != [write]:
         return None
     for read in map(producer, step.operands):
         if (
