@@ -80,6 +80,26 @@ class UnsupportedError(Exception):
         return f"{self.reason}{place}\n{self.remedy}"
 
 
+class Reason(str):
+    """Why something cannot be compiled, with a way out and the line at fault."""
+
+    remedy: str
+    where: SourceLine | None
+
+    def __new__(cls, text: str, remedy: str = "", where: SourceLine | None = None) -> Reason:
+        new = super().__new__(cls, text)
+        new.remedy = remedy or getattr(text, "remedy", DEFAULT_REMEDY)
+        new.where = where or getattr(text, "where", None)
+        return new
+
+    def within(self, template: str) -> Reason:
+        """A longer text, which has this one in place of `{}`."""
+        return Reason(template.replace("{}", self), self.remedy, self.where)
+
+    def error(self, otherwise_at: SourceLine | None = None) -> UnsupportedError:
+        return UnsupportedError(str(self), self.remedy, self.where or otherwise_at)
+
+
 class CompilerError(Exception):
     """A bug in ngjit. `stage` names the step that failed and `ir` holds its IR."""
 

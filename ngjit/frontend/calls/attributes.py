@@ -106,7 +106,9 @@ class _Modules:
         return self.get(name)
 
     def __iter__(self) -> NoReturn:
-        raise UnsupportedError("A loop over sys.modules cannot be compiled.")
+        raise UnsupportedError(
+            "A loop over sys.modules cannot be compiled.", "Look the module up by its name."
+        )
 
 
 def _module_attribute(module: types.ModuleType, name: str, reader: Reader | None) -> Any:
@@ -264,7 +266,10 @@ def store_attribute(owner: Any, name: str, value: Any = MISSING) -> None:
         setters = (setattr, delattr) if plain is None else (object.__setattr__, object.__delattr__)
         setters[not operands](real, name, *operands)
     elif is_user_function(getattr(type(member), "__set__", None)):
-        raise UnsupportedError(f"Setting {name!r} goes through a descriptor of an outside object.")
+        raise UnsupportedError(
+            f"Setting {name!r} goes through a descriptor of an outside object.",
+            "Return the value, and set it outside the function.",
+        )
     else:
         place.write(value)
 

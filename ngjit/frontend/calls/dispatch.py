@@ -5,13 +5,20 @@ from __future__ import annotations
 import functools
 import math
 import types
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import (
+    Callable,
+    Hashable,
+    Iterator,
+    MutableMapping,
+    MutableSequence,
+    MutableSet,
+)
 from typing import Any
 
 import numpy as np
 
 from ngjit.contract.signature import Compiled, Source
-from ngjit.errors import decorated_packages
+from ngjit.errors import decorated_packages, user_line
 from ngjit.frontend.calls import (
     attributes,
     following,
@@ -45,7 +52,7 @@ from ngjit.frontend.outside.proxies import (
     unexposed,
 )
 from ngjit.frontend.outside.purity import NUMERIC_PACKAGES
-from ngjit.frontend.recording.graph import is_tracing
+from ngjit.frontend.recording.graph import current_graph, is_tracing
 from ngjit.frontend.recording.registry import (
     ANY_UFUNC,
     CONTAINERS,
@@ -65,6 +72,7 @@ from ngjit.frontend.values.variant_sequences import (
 from ngjit.library.folds import FOLDS
 
 _UFUNC_METHODS = ("reduce", "accumulate", "reduceat", "outer", "at")
+_MAY_CHANGE = (MutableSequence, MutableMapping, MutableSet, Iterator)
 _CONSUME_ITERATORS = (max, min, sum, math.fsum, math.prod)
 # Python's protocols call these on an instance without a call in the source, but none computes.
 _PASSIVE_METHODS = ("__repr__", "__eq__", "__hash__", "__replace__", "__getstate__", "__setstate__")
@@ -83,6 +91,7 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     function, args = unexposed(function), tuple(map(unexposed, args))
     kwargs = {name: unexposed(value) for name, value in kwargs.items()}
     if _ignores_items(function, args):  # a search of them makes a growing list quadratic
+        _note_call(function, args[:0])
         return function(*args, **kwargs)
     if type(function) is Variant:
         return on_each_outer_arm(
@@ -175,8 +184,18 @@ def _holds_traced(arguments: Any) -> bool:
     )
 
 
+def _note_call(function: Any, args: tuple[Any, ...]) -> None:
+    """If the object turns out to have changed, the refusal names this call."""
+    owner, name = owner_of(function), getattr(function, "__name__", "")
+    subject = next(iter(args), None) if owner is None or type(owner) is types.ModuleType else owner
+    if issubclass(type(subject), _MAY_CHANGE):
+        name = f"{type(owner).__name__}.{name}" if subject is owner else name
+        current_graph().last_calls[id(subject)] = name, user_line()
+
+
 def _call_library(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     owner, name = owner_of(function), getattr(function, "__name__", "")
+    _note_call(function, args)
     if isinstance(owner, list | dict) and name != "sort":
         return function(*args, **kwargs)
     function, args, kwargs = numba_names.in_numpys_terms(function, args, kwargs)

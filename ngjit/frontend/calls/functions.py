@@ -28,7 +28,8 @@ def call_user_function(
     if inputs.call_count >= MAX_CALLS:
         inputs.graph.is_past_limit = True
         raise UnsupportedError(
-            f"This function is too large to compile: it makes over {MAX_CALLS:,} Python calls."
+            f"This function is too large to compile: it makes over {MAX_CALLS:,} Python calls.",
+            "Make the calls in a loop over a range or an array, which is traced only once.",
         )
     following.note_call(function)
     inputs.call_count += 1

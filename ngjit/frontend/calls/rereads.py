@@ -62,7 +62,10 @@ def look_up(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         and is_listed(function, ("numpy", "scipy"))
         and only_looks_up(function)
     ):
-        raise UnsupportedError(f"{name} reads a setting that a `with` of this function may change.")
+        raise UnsupportedError(
+            f"{name} reads a setting that a `with` of this function may change.",
+            "Read the setting before the call, and pass it as an argument.",
+        )
     if type(getattr(function, "__func__", None)) is CACHED_FUNCTION:
         function, args = function.__func__, (function.__self__, *args)
     args, kwargs = map_leaves(real, (args, kwargs))

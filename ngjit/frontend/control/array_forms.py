@@ -116,7 +116,9 @@ class ArrayForm(Form):
     def join(self, other: ArrayForm, meeting: Meeting) -> Form:
         write_conflict = self.write_conflict or other.write_conflict
         if self.writeable != other.writeable:
-            write_conflict = meeting.conflict("is written to, but may be read-only")
+            write_conflict = meeting.conflict(
+                "is written to, but may be read-only", "Copy the read-only array."
+            )
         if [each.fixed for each in self.extents] != [each.fixed for each in other.extents]:
             note = meeting.conflict("has no single shape").reason
             current_graph().lessons.reshaped.setdefault(meeting.site, note)

@@ -157,7 +157,9 @@ def trace_sides(
             if effect := state.effect():
                 if is_out_of_reach([condition.value]):
                     state.promote_changed()
-                site.give_up(f"The code under the condition on line {site.line} {effect}.")
+                site.give_up(
+                    effect.within(f"The code under the condition on line {site.line} {{}}.")
+                )
             if error is not None:
                 raise_at_run_time(error)
         if error is None:

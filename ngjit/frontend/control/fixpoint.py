@@ -197,7 +197,7 @@ class _Attempt:
             if effect := state.effect():
                 if not _is_short(loop.axis, state.growth()):
                     state.promote_changed()
-                loop.site.give_up(f"The loop on line {loop.site.line} {effect}.")
+                loop.site.give_up(effect.within(f"The loop on line {loop.site.line} {{}}."))
             if isinstance(error, TypeError) and loop.axis and isinstance(loop.axis.count, int):
                 # Python code may refuse a traced number where it would take the real one.
                 loop.site.give_up(f"The loop on line {loop.site.line} raised {error!r}.")

@@ -13,11 +13,14 @@ from typing import Any, NamedTuple
 
 from mlir import ir
 
+from ngjit.errors import Reason
 from ngjit.frontend.control.sites import Site
 from ngjit.frontend.control.state import State
 from ngjit.frontend.control.variables import Conflict
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.ir.operations import is_inside
+
+ONE_TYPE = "Give it one type on every path, or use it inside the branches that make it."
 
 
 class Meeting(NamedTuple):
@@ -30,13 +33,19 @@ class Meeting(NamedTuple):
     """Should other values than numbers become a variant, rather than get a program for each?"""
     place: str = ""  # in words, if it is neither a loop nor a branch
 
-    def conflict(self, problem: str) -> Conflict:
+    def conflict(self, problem: str, remedy: str = ONE_TYPE) -> Conflict:
         place = self.place or ("in the loop" if self.is_loop else "after the condition")
-        return Conflict(self.site, f"{self.title} {problem} {place} on line {self.site.line}.")
+        text = f"{self.title} {problem} {place} on line {self.site.line}."
+        return Conflict(self.site, Reason(text, remedy))
 
     def stand_for_several(self, value: Any) -> None:
         """Note that `value` is a new object in place of one of several, which `is` cannot test."""
-        current_graph().merged[id(value)] = value, self.conflict("has no single identity")
+        current_graph().merged[id(value)] = (
+            value,
+            self.conflict(
+                "has no single identity", "Keep a flag that says which one it is, in place of `is`."
+            ),
+        )
 
 
 @dataclass(frozen=True)

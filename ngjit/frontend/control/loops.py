@@ -9,7 +9,7 @@ from functools import partial
 from types import GeneratorType
 from typing import Any, NoReturn
 
-from ngjit.errors import UnsupportedError
+from ngjit.errors import Reason
 from ngjit.frontend.calls import generators
 from ngjit.frontend.control.branches import as_bool, negate, run_branch, truth
 from ngjit.frontend.control.fixpoint import Loop, compile_loop
@@ -35,7 +35,7 @@ MAX_UNROLLED_OPERATIONS = 20_000  # several seconds of compiling
 MAX_UNROLLED_ITERATIONS = 100_000  # a second or two of tracing, even if they trace nothing
 TRIAL_ITERATIONS = 100  # of a loop that is known to be too long, in case an exception ends it
 MAX_PEELED_ITERATIONS = 2  # enough for `older, old = old, new` to start from None
-_UNFINISHED = "may leave an iterator unfinished"
+_LOOP_OVER_ARRAYS = "Loop over a range, an array, or a list that the function makes."
 
 
 def while_loop(
@@ -58,7 +58,7 @@ def while_loop(
 
 
 def _is_true_now(site: Site, variable: Variable) -> bool:
-    if isinstance(value := variable.value, bool):
+    if type(value := variable.value) is bool:  # a traced one passes `isinstance`
         return value
     with site.deciding("the loop's condition"):
         return bool(variable.value)
@@ -85,7 +85,7 @@ def for_loop(
     stop = next((each for each in flags if each.name == stop_names[0]), None)
     is_shared = is_named and isinstance(items, Iterator)
     if generators.can_push(items) and site.obstacle is None:
-        unfinished = partial(site.give_up, f"The loop on line {site.line} {_UNFINISHED}.")
+        unfinished = partial(site.give_up, _unfinished(site))
         generators.push(items, body, lambda: stop and stop.value, unfinished if stop else _skip)
         return
     counted = counted_of(items) if is_tracing() and not is_shared else None
@@ -183,6 +183,13 @@ def _both(left: bool | Val, right: bool | Val) -> bool | Val:
     return right if isinstance(left, bool) else left if isinstance(right, bool) else left & right
 
 
+def _unfinished(site: Site) -> Reason:
+    return Reason(
+        f"The loop on line {site.line} may leave an iterator unfinished.",
+        "Make a new iterator for each loop, or keep a position in an array or a list.",
+    )
+
+
 def _skip() -> None:
     pass
 
@@ -213,7 +220,7 @@ def _unroll(
         goes_on = truth(negate(stop.value)) if stop else True
         if isinstance(goes_on, Val) and (is_shared or isinstance(iterator, GeneratorType)):
             if site.obstacle is None:
-                site.give_up(f"The loop on line {site.line} {_UNFINISHED}.")
+                site.give_up(_unfinished(site))
             with site.deciding("the end of the loop"):
                 goes_on = not stop.value  # type: ignore[union-attr]
         item = _END if goes_on is False else next(iterator, _END)
@@ -244,9 +251,6 @@ class _Budget:
         current_graph().is_past_limit = True
         if current_graph().lessons.fall_back_on_variants():
             raise Retrace
-        reason = self._site.obstacle or self._default_reason
-        raise UnsupportedError(
-            f"The loop on line {self._site.line} had to be unrolled, and {excess}. {reason}",
-            "Keep the data in arrays, so that the loop can stay a loop.",
-            self._site.where,
-        )
+        reason = Reason(self._site.obstacle or Reason(self._default_reason, _LOOP_OVER_ARRAYS))
+        opening = f"The loop on line {self._site.line} had to be unrolled, and {excess}."
+        raise reason.within(opening + " {}").error(self._site.where)

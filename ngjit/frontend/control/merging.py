@@ -9,6 +9,7 @@ from typing import Any, cast
 
 from mlir import ir
 
+from ngjit.errors import Reason
 from ngjit.frontend.control.array_forms import array_form
 from ngjit.frontend.control.forms import Fixed, Form, Meeting, Region
 from ngjit.frontend.control.object_forms import ObjectForm
@@ -46,6 +47,8 @@ from ngjit.ir.scalar import Val, constant
 from ngjit.ir.types import BOOL
 
 Forms = Mapping[Variable, Form]
+_CARRY_ITS_PARTS = "Keep its numbers and arrays in variables, a tuple or a dataclass."
+_COPY_IT = "Give each variable a copy of its own."
 ABSENT = Fixed(IRRELEVANT)
 
 
@@ -116,8 +119,10 @@ class TreeForm(Form):
             if not all(map(_holds_same, map(_contents, trees), before)):
                 promote_at(self.creations)
                 problem = f"may be one of several {self.type_.__name__} objects"
-                conflict = self.meeting.conflict(problem)
-                conflict.site.give_up(f"{conflict.reason} One of them is changed later.")
+                conflict = self.meeting.conflict(problem, _COPY_IT)
+                conflict.site.give_up(
+                    Reason(conflict.reason).within("{} One of them is changed later.")
+                )
 
         current_graph().final_checks.append(verify)
 
@@ -186,7 +191,9 @@ def _tree_form(tree: Any, items: dict[Any, Any], region: Region, meeting: Meetin
     if not existed and not isinstance(tree, tuple):
         if id(tree) in region.containers:
             promote(tree)
-            return Fixed(meeting.conflict(f"shares a {type(tree).__name__} with another variable"))
+            return Fixed(
+                meeting.conflict(f"shares a {type(tree).__name__} with another variable", _COPY_IT)
+            )
         region.containers.add(id(tree))
     leaves = tuple(form_of(item, region, meeting) for item in items.values())
     form = TreeForm(
@@ -239,7 +246,7 @@ def form_of(value: Any, region: Region, meeting: Meeting) -> Form:
         return _tree_form(value, items, region, meeting)
     if region.has_older(value) or is_atom(value) or is_lasting(value):
         return Fixed(value)
-    return Fixed(meeting.conflict(f"is a new {type(value).__name__} object"))
+    return Fixed(meeting.conflict(f"is a new {type(value).__name__} object", _CARRY_ITS_PARTS))
 
 
 def join(left: Form, right: Form, meeting: Meeting) -> Form:
@@ -289,7 +296,12 @@ def _join_as_variant(left: Form, right: Form, groups: list[list[Form]], meeting:
         conflict = meeting.conflict(f"has no single type or shape: it may be {left} or {right}")
         return Fixed(dataclasses.replace(conflict, is_of_types=True))
     if len(groups) > MAX_ARMS:
-        return Fixed(meeting.conflict(f"may have more than {MAX_ARMS} different types or texts"))
+        return Fixed(
+            meeting.conflict(
+                f"may have more than {MAX_ARMS} different types or texts",
+                "Number the cases, and keep the number.",
+            )
+        )
     arms = joined_arms(groups, meeting)
     return next(filter(is_conflict, arms), arms[0] if len(arms) == 1 else VariantForm(tuple(arms)))
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from mlir import ir
 
-from ngjit.errors import SourceLine, UnsupportedError, is_algorithm_file, user_line
+from ngjit.errors import Reason, SourceLine, is_algorithm_file, user_line
 from ngjit.frontend.recording.constants import NeedsConstant
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.history import Lessons, Retrace
@@ -47,7 +47,7 @@ class Site(NamedTuple):
     def give_up(self, reason: str, is_of_types: bool = False) -> NoReturn:
         """Trace again, running this loop or branch at trace time. `reason` is a sentence."""
         if self.obstacle is not None:
-            raise UnsupportedError(reason, where=self.where)
+            raise Reason(reason).error(self.where)
         lessons = current_graph().lessons
         lessons.unrolled[self] = reason
         if is_of_types:
@@ -68,12 +68,13 @@ class Site(NamedTuple):
                 raise Retrace from None
             if self.obstacle is not None:
                 need.cause = self.obstacle
-                need.error = UnsupportedError(
-                    f"{self.obstacle} That works only if {subject} is known when the function is "
-                    "compiled, but it depends on the data.",
-                    "Keep one type and shape in each variable, collect results in an array, "
-                    "and write recursion as a loop.",
-                    self.where,
+                need.error = (
+                    Reason(self.obstacle)
+                    .within(
+                        f"{{}} That works only if {subject} on line {self.line} is known when the "
+                        "function is compiled, but it depends on the data."
+                    )
+                    .error(self.where)
                 )
             raise
 
@@ -91,6 +92,8 @@ def unroll_origin(need: NeedsConstant, lessons: Lessons) -> bool:
                 where = f" on line {need.error.where.line}" if need.error.where else ""
                 reason = f"{need.purpose}{where} must be a constant."
                 reason = f"{lessons.reshaped.get(site, '')} {reason}".lstrip()
-                lessons.unrolled[site] = need.cause or reason
+                lessons.unrolled[site] = need.cause or Reason(
+                    reason, need.error.remedy, need.error.where
+                )
                 return True
     return False

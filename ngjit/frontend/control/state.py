@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ngjit.errors import Reason
 from ngjit.frontend.control.sequences import CountedIterator
 from ngjit.frontend.control.slots import ItemSlot, PlaceSlot
 from ngjit.frontend.control.variables import CellVariable, Variable, variables_of
@@ -26,10 +27,12 @@ from ngjit.frontend.outside.provenance import is_numba_function
 from ngjit.frontend.outside.proxies import Proxy, real_of
 from ngjit.frontend.outside.reach import is_library_object
 from ngjit.frontend.recording.creations import creations_of, promote
+from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.history import Retrace
 from ngjit.frontend.values.variant import Variant, possible_values
 
 Values = Mapping[Variable, Any]
+_MAKE_IT_INSIDE = "Fill a new container in the function, and return that."
 _ATOMS = (int, float, complex, str, bytes, range, type(None), np.generic, np.dtype, np.ufunc)
 _CONTAINERS = (list, dict, set, deque, bytearray, array.array)
 _HASHES = (type(hashlib.sha256()), hashlib.blake2b, hashlib.blake2s)
@@ -112,10 +115,10 @@ class State:
         owners = {owner for owner, _ in self._slots}
         return any(id(each) in owners for each in (value, *_attributes(value)))
 
-    def effect(self) -> str | None:
+    def effect(self) -> Reason | None:
         """Find the slots that were rebound. Any other change is told, as the end of a sentence."""
         if self._count_appends() != self._appends:
-            return "changes a Python list object, as list.append does"
+            return Reason("appends to a list from outside the function", _MAKE_IT_INSIDE)
         return self._outside_effect() or self._object_effect()
 
     def _changed_containers(self) -> Iterator[tuple[Any, int]]:
@@ -135,20 +138,23 @@ class State:
     def _add_slot(self, key: tuple[int, Any], slot: Variable, first: Any) -> None:
         self._slots[key], self.entry[slot] = slot, first
 
-    def _outside_effect(self) -> str | None:
+    def _outside_effect(self) -> Reason | None:
         for key, (place, value) in list(self._inputs.writes.items()):
             is_first_write = key not in self._writes
             first = place.unwritten() if is_first_write else self._writes[key][1]
             if value is first and not is_first_write:
                 continue
             if value is MISSING or first is MISSING:
-                return f"adds {place.name!r} to an outside object, or deletes it"
+                return Reason(
+                    f"adds {place.name!r} to an outside object, or deletes it",
+                    "Set it before the loop or the branch, so that every path has it.",
+                )
             if place.key not in self._slots:
                 slot = PlaceSlot(place, first if is_first_write else MISSING)
                 self._add_slot(place.key, slot, first)
         return None
 
-    def _object_effect(self) -> str | None:
+    def _object_effect(self) -> Reason | None:
         for known in self._inputs.known.values():  # the body may have been the first to read one
             if known.contents is not None:
                 parts = [*known.contents, *_attributes(known.stand_in)]
@@ -160,10 +166,7 @@ class State:
             changed = [at for at, (new, old) in pairs if new is not old and differs(new, old)]
             if not is_same_size or (changed and not self._add_items(value, parts, changed)):
                 self._make_library_objects_late()
-                if isinstance(value, Iterator):
-                    return "advances an iterator"
-                example = ", as list.append does" if isinstance(value, list) else ""
-                return f"changes a Python {type(value).__name__} object{example}"
+                return _change_to(value)
         return None
 
     def _make_library_objects_late(self) -> None:
@@ -197,6 +200,20 @@ class State:
                 slot = ItemSlot(container, parts[at - 1] if is_dict else at)
                 self._add_slot((id(container), at), slot, parts[at])
         return True
+
+
+def _change_to(value: Any) -> Reason:
+    name, where = current_graph().last_calls.get(id(value), ("", None))
+    means = f" with {name}" if name else ""
+    if isinstance(value, Iterator):
+        remedy = "Loop over the items with `for`, or keep a position in an array or a list."
+        return Reason(f"advances an iterator{means}", remedy, where)
+    remedy = "Keep what changes in arrays, numbers, lists, dicts or sets."
+    if current_inputs().origin(value):
+        remedy = _MAKE_IT_INSIDE
+    elif isinstance(value, list | dict | set | deque):
+        remedy = "Make it with a display, a comprehension or its class, as in [] or list(items)."
+    return Reason(f"changes a Python {type(value).__name__} object{means}", remedy, where)
 
 
 def _is_ours(module: str | None) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from types import CellType
 from typing import Any, NoReturn
 
-from ngjit.errors import UnsupportedError
+from ngjit.errors import Reason, UnsupportedError, user_line
 from ngjit.frontend.control.sites import Site
 from ngjit.frontend.recording.graph import check
 from ngjit.frontend.source.nodes import HOOK_PREFIX, RESULT
@@ -29,7 +29,10 @@ class _Irrelevant(Mark):
     """Nothing reads the variable on this path, so it merges with anything."""
 
     def resolve(self) -> NoReturn:
-        raise UnsupportedError("This variable is read in a way that ngjit could not foresee.")
+        raise UnsupportedError(
+            "This variable is read in a way that ngjit could not foresee.",
+            "Give it a value before the loop or the branch that sets it.",
+        )
 
 
 IRRELEVANT = _Irrelevant()
@@ -68,7 +71,7 @@ class Conflict(Mark):
     is_of_types: bool = field(default=False, compare=False)  # so a variant could hold them
 
     def resolve(self) -> NoReturn:
-        self.site.give_up(self.reason, self.is_of_types)
+        self.site.give_up(Reason(self.reason, where=user_line()), self.is_of_types)
 
 
 def read(value: Any) -> Any:

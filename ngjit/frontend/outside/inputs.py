@@ -441,7 +441,10 @@ def is_same_object(left: Any, right: Any) -> bool:
         return first.real is second.real
     are_hosted = isinstance(left, HostObject) and isinstance(right, HostObject)
     if are_hosted and left is not right and type(left.model_) is type(right.model_):
-        raise UnsupportedError(f"Two {type(left.model_).__name__} objects are compared with `is`.")
+        raise UnsupportedError(
+            f"Two {type(left.model_).__name__} objects are compared with `is`.",
+            "Keep a flag that says which one it is.",
+        )
     return real_of(left) is real_of(right)
 
 

@@ -18,6 +18,10 @@ from ngjit.ir.operations import body, captured_values, definer, producer, termin
 
 # A loop this short is better unrolled, which leaves constants where it would have a choice.
 MAX_UNROLLED_TRIPS = 16
+_PASS_IT = "Compute it outside the compiled function and pass it as an argument."
+_FIX_THE_SIZE = (
+    "Keep the full size, with np.where or a mask, or pass the array to a second compiled function."
+)
 _READS_DATA = ("memref.load", "ng.resize", "ng.host_call", *NATIVE)
 
 
@@ -29,7 +33,7 @@ class NeedsConstant(BaseException):
     user's handlers let it pass.
     """
 
-    def __init__(self, values: Iterable[ir.Value], purpose: str) -> None:
+    def __init__(self, values: Iterable[ir.Value], purpose: str, remedy: str = _PASS_IT) -> None:
         self.purpose = purpose
         self.sources: set[Source] = set()
         self.sizes: set[Measure] = set()
@@ -38,7 +42,7 @@ class NeedsConstant(BaseException):
         self.cause: str | None = None  # what kept a loop or a branch from being compiled
         self.error = UnsupportedError(
             f"{purpose} must be known when the function is compiled, but depends on its data.",
-            "Compute it outside the compiled function and pass it as an argument.",
+            remedy,
         )
         self._values = list(values)
         self._find_origins(list(self._values))
@@ -140,4 +144,4 @@ def constant_index(index: Index, purpose: str) -> int:
     """`index` as an int. `purpose` starts a sentence, as in "The length of this array"."""
     if isinstance(index, int):
         return index
-    raise NeedsConstant(values_in(index), purpose)
+    raise NeedsConstant(values_in(index), purpose, _FIX_THE_SIZE)

@@ -21,7 +21,7 @@ from ngjit.contract.signature import (
     Parameter,
     Source,
 )
-from ngjit.errors import UnsupportedError, user_line
+from ngjit.errors import SourceLine, UnsupportedError, user_line
 from ngjit.frontend.recording.history import History, Lessons
 from ngjit.frontend.recording.raising import raised_at
 from ngjit.frontend.recording.sizes import Sizes
@@ -84,6 +84,8 @@ class Graph:
         self.write_watchers: list[Callable[[Any], None]] = []
         # Told just before each operation that may raise is emitted.
         self.failure_watchers: list[Callable[[], None]] = []
+        # By identity: the library's function that each Python object was last given to, and where.
+        self.last_calls: dict[int, tuple[str, SourceLine | None]] = {}
         self.catcher: Any = None  # the innermost `try` or `with`: see `control.handlers`
         self.without_source: set[str] = set()  # files with functions that could not be rewritten
         self._parts: dict[type, Any] = {}

@@ -96,7 +96,8 @@ class Results:
             self._depth += 1
             if self._depth > MAX_NESTING:
                 raise UnsupportedError(
-                    f"The result contains itself, or is nested more than {MAX_NESTING} deep."
+                    f"The result contains itself, or is nested more than {MAX_NESTING} deep.",
+                    "Return flat containers, with positions in place of links.",
                 )
             self._described[id(value)] = (value, self._describe_new(value))
             self._depth -= 1

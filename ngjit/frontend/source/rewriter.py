@@ -180,6 +180,7 @@ class _Rewriter(Transformer):
         if name and self.scopes and self._is_outside(name):
             raise UnsupportedError(
                 f"{name!r} belongs to an outer scope, and can only be bound by an assignment.",
+                "Bind a local name here, and then assign that.",
                 where=SourceLine(self.file, node.lineno),
             )
 

@@ -21,6 +21,15 @@ PYTHON_DTYPES: dict[type, DType] = {bool: BOOL, int: INT64, float: FLOAT64, comp
 _PYTHON_TYPES = {dtype: type_ for type_, dtype in PYTHON_DTYPES.items()}
 _NUMBERS = (int, float, complex, np.number, np.bool)
 
+# What Python's own code may ask of a number, and the way out if that depends on the data.
+_TRUTH = "This condition", "Test it with `if` in a plain function, which compiles to a branch."
+_NUMBER = "This number", "Use a function of NumPy or math, or make the call with ops.host_call."
+_KEY = "This key", "Use a dict or a set that the function makes, or an array indexed by the key."
+_TEXT = (
+    "A number that is turned into text",
+    "Give the text straight to print or to an exception, or return the number.",
+)
+
 
 class TracedScalar(Traced):
     """With `is_python`, a bool, int, float or complex: weakly typed, with Python's arithmetic."""
@@ -41,44 +50,44 @@ class TracedScalar(Traced):
     def real_type(self) -> type:
         return _PYTHON_TYPES[self.dtype] if self.is_python else self.dtype.type
 
-    def constant(self, purpose: str) -> Any:
+    def constant(self, purpose: str, *remedy: str) -> Any:
         """The real scalar. If it is not known yet, tracing starts again so that it will be."""
         known = [part.known for part in parts(self.number)]
         if None in known:
-            raise NeedsConstant([part.value for part in parts(self.number)], purpose)
+            raise NeedsConstant([part.value for part in parts(self.number)], purpose, *remedy)
         return self.real_type(complex(*known) if len(known) == 2 else known[0])  # type: ignore[arg-type]
 
     def __bool__(self) -> bool:
         is_unknown = any(part.known is None for part in parts(self.number))
         outcome = decide(convert_to_real(self.number, BOOL).value) if is_unknown else None
-        return bool(self.constant("This condition")) if outcome is None else outcome
+        return bool(self.constant(*_TRUTH)) if outcome is None else outcome
 
     def __index__(self) -> int:
         index: Index = as_index(self)
         return index if isinstance(index, int) else int(self.constant("This integer"))
 
     def __int__(self) -> int:
-        return int(self.constant("This number"))
+        return int(self.constant(*_NUMBER))
 
     def __float__(self) -> float:
-        return float(self.constant("This number"))
+        return float(self.constant(*_NUMBER))
 
     def __complex__(self) -> complex:
-        return complex(self.constant("This number"))
+        return complex(self.constant(*_NUMBER))
 
     def __hash__(self) -> int:
-        return hash(self.constant("This key"))
+        return hash(self.constant(*_KEY))
 
     def __format__(self, specification: str) -> str:
-        return format(self.constant("A number that is turned into text"), specification)
+        return format(self.constant(*_TEXT), specification)
 
     def __str__(self) -> str:
-        return str(self.constant("A number that is turned into text"))
+        return str(self.constant(*_TEXT))
 
     def __repr__(self) -> str:
         if not self.is_live:
             return f"<traced {self.real_type.__name__}>"
-        return repr(self.constant("A number that is turned into text"))
+        return repr(self.constant(*_TEXT))
 
 
 def as_index(value: Any) -> Index:

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 from mlir import ir
 
-from ngjit.errors import UnsupportedError
+from ngjit.errors import Reason, UnsupportedError
 from ngjit.frontend.recording.constants import NeedsConstant
 from ngjit.frontend.recording.graph import current_graph, escaped_error
 from ngjit.ir.logic.flags import outcomes_here, truth_given
@@ -162,7 +162,7 @@ def needs_one_type(arms: Sequence[Arm], reason: str = "") -> NeedsConstant:
         + (reason or "It is used in a way that needs to know which when the function is compiled."),
         "Give it one type on every path, or use it inside the branches that make it.",
     )
-    need.cause = need.error.reason
+    need.cause = Reason(need.error.reason, need.error.remedy, need.error.where)
     return need
 
 

@@ -28,7 +28,10 @@ def refuse(function: str, **keywords: Any) -> None:
     """Refuse, by name, each keyword that is not None."""
     for name, value in keywords.items():
         if value is not None:
-            raise UnsupportedError(f"{function} with {name}={value!r} is not supported.")
+            raise UnsupportedError(
+                f"{function} with {name}={value!r} is not supported.",
+                "Leave that argument out, or make the call outside the function.",
+            )
 
 
 def specialise_arguments(index: Index, purpose: str) -> None:

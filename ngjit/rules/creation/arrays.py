@@ -181,7 +181,10 @@ def array(
     else:
         known = np.array(object, dtype, order=order)
         if not copy and not _owns_its_items(object):
-            raise UnsupportedError(f"An array over a {type(object).__name__} is not supported.")
+            raise UnsupportedError(
+                f"An array over a {type(object).__name__} is not supported.",
+                "Make a copy with np.array, or pass the array as an argument.",
+            )
         result = copy_of(as_value(known), known.dtype)
     return with_rank(result, int(ndmin))
 

@@ -105,7 +105,10 @@ def _grid(grid: Any, key: Any) -> Any:
 def _row_or_column(joiner: Any, key: Any) -> TracedArray:
     def piece(entry: Any) -> Any:
         if isinstance(entry, str):
-            raise UnsupportedError(f"np.r_ and np.c_ with the string {entry!r} are not supported.")
+            raise UnsupportedError(
+                f"np.r_ and np.c_ with the string {entry!r} are not supported.",
+                "Use np.concatenate or np.stack, with an axis.",
+            )
         if not isinstance(entry, slice):
             return entry
         start, stop, step = _bounds(entry)

@@ -78,7 +78,10 @@ def arange(
     found = functools.reduce(np.promote_types, map(_dtype_of, (start, stop, step)), INT64)
     dtype = require_supported(found if dtype is None else np.dtype(dtype))
     if found.kind == "c" or dtype.kind == "b":
-        raise UnsupportedError("np.arange with complex bounds, or of bools, is not supported.")
+        raise UnsupportedError(
+            "np.arange with complex bounds, or of bools, is not supported.",
+            "Make a range of real numbers, and convert it with astype.",
+        )
     if dtype.kind == "c":
         return copy_of(arange(start, stop, step, np.finfo(dtype).dtype), dtype)
     length = range_length(start, stop, step)
@@ -166,6 +169,9 @@ def logspace(
     axis: Any = 0,
 ) -> Any:
     if np.ndim(base):
-        raise UnsupportedError("np.logspace with an array as base= is not supported.")
+        raise UnsupportedError(
+            "np.logspace with an array as base= is not supported.",
+            "Write base ** np.linspace(start, stop, num).",
+        )
     powers = np.power(base, linspace(start, stop, num, endpoint, axis=axis))
     return powers if dtype is None else copy_of(powers, np.dtype(dtype))

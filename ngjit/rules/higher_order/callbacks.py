@@ -124,7 +124,8 @@ def _number(result: Any) -> Number:
     if not (op_arguments.is_python_number(result) or getattr(result, "ndim", None) == 0):
         raise UnsupportedError(
             f"The function given to np.vectorize returns a {result.__class__.__name__}; only "
-            "numbers are supported."
+            "numbers are supported.",
+            "For an array, give np.vectorize a signature. Otherwise write a for loop.",
         )
     return number_returned(result)
 

@@ -33,7 +33,7 @@ def call_body(fn: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Trace one call that stands for many, so it must leave Python's objects as they are."""
     state = State(Body([lambda: (fn, args, kwargs)]))
     result = call(fn, *args, **kwargs)
-    effect = state.effect()
+    effect: str | None = state.effect()
     assigned = [f"assigns to {variable.title}" for variable in state.changed(state.values())]
     if effect := effect or next(iter(assigned), None):
         raise UnsupportedError(

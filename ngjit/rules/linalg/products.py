@@ -39,7 +39,10 @@ def _stacked_product(
 ) -> Value:
     """A gufunc that sums the last core axis on the left against the first on the right."""
     if others:
-        raise UnsupportedError(f"np.{ufunc.__name__} does not support {next(iter(others))}=.")
+        raise UnsupportedError(
+            f"np.{ufunc.__name__} does not support {next(iter(others))}=.",
+            "Leave it out, and transpose or convert the operands instead.",
+        )
     for position, (operand, rank) in enumerate(zip(operands, core_ranks, strict=True)):
         if operand.ndim < rank:
             raise ValueError(
@@ -100,7 +103,10 @@ def vecdot(x1: Any, x2: Any, /, out: Any = None, *, axis: Any = -1, **options: A
 
     keeps_axis = options.pop("keepdims", False)
     if keeps_axis and only_output(out) is not None:
-        raise UnsupportedError("np.vecdot does not support keepdims= together with out=.")
+        raise UnsupportedError(
+            "np.vecdot does not support keepdims= together with out=.",
+            "Leave out keepdims=, and pass out[..., 0].",
+        )
     operands = (conjugated(axis_last(as_array(x1))), axis_last(as_array(x2)))
     result = _stacked_product(np.vecdot, operands, (1, 1), out, **options)
     if keeps_axis:

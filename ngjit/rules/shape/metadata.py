@@ -83,7 +83,10 @@ class Flags:
         array, name = self._array, self._KEYS.get(key)
         if name is None:
             np.empty(0).flags[key]  # type: ignore[index]  # NumPy's error, if there is no such flag
-            raise UnsupportedError(f"The flag {key} of an array is not supported.")
+            raise UnsupportedError(
+                f"The flag {key} of an array is not supported.",
+                "Only the flags for contiguity and `writeable` can be read.",
+            )
         if name == "writeable":
             return array.writeable
         strides(array)  # with a constant layout, what cannot be proved is false

@@ -36,7 +36,10 @@ def view(a: Any, dtype: Any = _SAME, type: Any = np.ndarray) -> Any:
     if np.ndarray in getattr(dtype, "__mro__", ()):
         dtype, type = _SAME, dtype
     if type is not np.ndarray:
-        raise UnsupportedError(f"A view of an array as a {type.__name__} is not supported.")
+        raise UnsupportedError(
+            f"A view of an array as a {type.__name__} is not supported.",
+            "Return the plain array, and take that view outside the function.",
+        )
     dtype = array.dtype if dtype is _SAME else require_supported(np.dtype(dtype))
     if dtype.itemsize == array.itemsize:
         return scalar_like(a, array.restrided(dtype=dtype))

@@ -301,7 +301,7 @@ def test_unrolling_has_a_limit(monkeypatch, python_lists):
     monkeypatch.setattr("ngjit.frontend.control.loops.MAX_UNROLLED_OPERATIONS", 200)
     with pytest.raises(UnsupportedError, match=r"unrolled, and passed 200.*list\.append") as caught:
         ngjit(collect)(X)
-    assert "for i in range(100_000)" in str(caught.value)
+    assert caught.value.where.text == "items.append(x[0] * i)"
 
 
 def test_numba_s_prange_is_range():

@@ -9,7 +9,7 @@ from enum import IntEnum
 from typing import Any, NamedTuple, NoReturn
 
 from ngjit.contract.abi import FAILURE_WORDS
-from ngjit.errors import UnsupportedError
+from ngjit.errors import Reason
 from ngjit.frontend.control.exceptions import USERS_EXCEPTIONS
 from ngjit.frontend.control.sites import Site
 from ngjit.frontend.recording.constants import TRACERS_EXCEPTIONS
@@ -44,11 +44,8 @@ class HandlerSite(Site):
     """What reaches a handler is not known while tracing, so it cannot be run then instead."""
 
     def give_up(self, reason: str, is_of_types: bool = False) -> NoReturn:
-        raise UnsupportedError(
-            f"The statement on line {self.line} has to handle an exception at run time. {reason}",
-            "Test for the condition with `if`, or move the statement out of the function.",
-            self.where,
-        )
+        opening = f"The statement on line {self.line} has to handle an exception at run time."
+        raise Reason(reason).within(opening + " {}").error(self.where)
 
     @property
     def has_variants(self) -> bool:
