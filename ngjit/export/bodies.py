@@ -20,6 +20,7 @@ from ngjit.ir.operations import (
     body,
     call,
     emit,
+    find_function,
     function,
     function_name,
     functions,
@@ -28,6 +29,7 @@ from ngjit.ir.operations import (
 )
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import dtype_of, integer_type
+from ngjit.passes.calls.graph import callee_name
 from ngjit.passes.lower.array_operations.scalar_bodies import is_straight_line
 from ngjit.passes.settings import Settings
 
@@ -65,5 +67,9 @@ class HiddenBodies:
                 items = call(callee, list(map(unwrap, op.operands))).results
                 words = [to_word(Val(item)) for item in items]
             replace_op(op, words)
+        for op in walk(module.operation, "ng.call"):  # C calls a routine as it does a body
+            with ir.InsertionPoint(op), op.location:
+                routine = find_function(module, callee_name(op))
+                replace_op(op, list(call(routine, list(map(unwrap, op.operands))).results))
         for op in walk(module.operation, "ng.operand"):
             erase_op(op)

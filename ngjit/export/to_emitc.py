@@ -20,6 +20,7 @@ from ngjit.export.c_arithmetic import formula
 from ngjit.export.c_memory import Memory
 from ngjit.export.emitc import Place, c_type
 from ngjit.export.names import INTERNAL_PREFIX
+from ngjit.ir.attributes import ROUTINE
 from ngjit.ir.operations import (
     blocks,
     body,
@@ -29,6 +30,7 @@ from ngjit.ir.operations import (
     function_name,
     integer_attribute,
     new_block,
+    symbol,
     users,
     walk,
 )
@@ -95,6 +97,9 @@ class _Function:
             extra = [emitc.pointer(emitc.named_type(BLOCK_TYPE))]
         returned = [emitc.named_type("int")] if has_status else [] if has_pointers else results
         block = emitc.function(c_function_name(op), inputs + extra, returned, "static")
+        if ROUTINE.is_on(op):  # one that it calls may call it
+            with ir.InsertionPoint.at_block_begin(block.owner.operation.block):
+                emit("emitc.declare_func", sym_name=symbol(c_function_name(op)))
         self._extra = list(block.arguments)[len(inputs) :]
         with ir.InsertionPoint(block):
             values = self._block(body(op), list(block.arguments)[: len(inputs)])
@@ -245,7 +250,7 @@ def _pointer_at(address: ir.Value, type_: ir.Type) -> ir.Value:
 
 
 def _may_fail(function: ir.Operation) -> bool:
-    return bool(walk(function, "ng.check"))
+    return ROUTINE.is_on(function) or bool(walk(function, "ng.check"))
 
 
 def _variables_holding(values: Values) -> list[Place]:

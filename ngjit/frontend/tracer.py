@@ -19,6 +19,7 @@ from ngjit.frontend.calls.generators import refuse_suspending
 from ngjit.frontend.calls.protocols import FORWARDING
 from ngjit.frontend.control.exceptions import USERS_EXCEPTIONS, without_pending_values
 from ngjit.frontend.control.hooks import CONTROL_HOOKS
+from ngjit.frontend.control.recursion.decision import RECURSION, inline_instead
 from ngjit.frontend.control.sites import unroll_origin
 from ngjit.frontend.control.variants.splitting import SPLITTER
 from ngjit.frontend.outside.inputs import Inputs
@@ -70,13 +71,16 @@ def _trace(
             pass
         except NeedsConstant as request:
             attempt.learn_from(request)
-        except UnsupportedError:
+        except UnsupportedError as error:
+            if lessons.call_instead(attempt.graph.recursive):
+                continue
             if attempt.graph.sizes:
                 lessons.become_exact()
-            elif not attempt.treat_libraries_otherwise():
+            elif not (attempt.treat_libraries_otherwise() or inline_instead(lessons, error)):
                 raise
         except RecursionError:
-            raise nesting_error() from None
+            if not lessons.call_instead(attempt.graph.recursive):
+                raise nesting_error() from None
         finally:
             attempt.graph.release()
 
@@ -87,7 +91,7 @@ class _Attempt:
         self.inputs = Inputs(graph)
         self.arrays = ArrayResults(self.inputs)
         self.checkpoints = Checkpoints(self.inputs, self.arrays)
-        for part in (self.inputs, self.checkpoints, FORWARDING, CONTROL_HOOKS, SPLITTER):
+        for part in (self.inputs, self.checkpoints, FORWARDING, CONTROL_HOOKS, SPLITTER, RECURSION):
             graph.attach(part)
         graph.failure_watchers.append(self.checkpoints.take)
 
@@ -113,7 +117,9 @@ class _Attempt:
         if self.graph.has_repeatable_calls and not lessons.repeats_calls:
             lessons.repeats_calls = True
             return
-        if self.treat_libraries_otherwise():
+        if self.treat_libraries_otherwise() or lessons.call_instead(self.graph.recursive):
+            return
+        if inline_instead(lessons, error):
             return
         if error.where and error.where.file in self.graph.without_source:
             error = UnsupportedError(

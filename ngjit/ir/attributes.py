@@ -57,6 +57,8 @@ COUNTS = _declare("ng.counts", "func.func")
 """For each term of a buffer's item count: its position, a factor, and those of up to four sizes."""
 TASK = _declare("ng.task", "func.func")
 """The function runs a range of a parallel loop's iterations on one thread."""
+ROUTINE = _declare("ng.routine", "func.func", "scf.while")
+"""The name of a function of the user's that is called. As traced, it is a loop that runs once."""
 MERGE = _declare("ng.merge", "func.func")
 """On a reduction's combiner: the function that joins two partial results, in either order."""
 

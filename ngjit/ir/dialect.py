@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from mlir import ir
 
 from ngjit.ir.linear import Index
-from ngjit.ir.operations import emit, integer_attribute, integers_attribute, producer
+from ngjit.ir.operations import emit, integer_attribute, integers_attribute, producer, symbol
+from ngjit.ir.types import integer_type
 from ngjit.ir.view import View
 
 # Each with the `arith` operation that it is when it does not overflow.
@@ -17,7 +20,8 @@ DIVISIONS = (
     *FLOOR_DIVISIONS,
 )
 CHECKS = ("ng.check", "ng.index", *CHECKED_ARITHMETIC)
-ORDERED = ("ng.host_call", "ng.hold")
+CALLS = ("ng.host_call", "ng.call")
+ORDERED = (*CALLS, "ng.hold")
 """They have effects outside the program's buffers, so they run in order, on the caller's thread."""
 NATIVE = ("ng.symbol", "ng.native_call", "ng.hold", "ng.peek", "ng.poke")
 """They reach code and data of the process that runs the program."""
@@ -39,6 +43,19 @@ def wrap(operand: View | ir.Value) -> ir.Value:
 def unwrap(operand: ir.Value) -> ir.Value:
     op = producer(operand)
     return op.operands[0] if op is not None and op.name == "ng.operand" else operand
+
+
+def emit_call(routine: str, arguments: Sequence[ir.Value], words: int) -> ir.Operation:
+    """It may do anything to its buffers, until the pass `summarise` finds otherwise."""
+    operands, types = list(map(wrap, arguments)), [integer_type(64)] * words
+    writes = range(len(operands))
+    return emit("ng.call", operands, types, callee=symbol(routine), writes=writes, python=1)
+
+
+def reaches_python(op: ir.Operation) -> bool:
+    """Python code may touch any of the caller's arrays."""
+    is_call = op.name == "ng.call"
+    return bool(integer_attribute(op, "python")) if is_call else op.name == "ng.host_call"
 
 
 def window_count(extent: Index, window: int, stride: int, dilation: int) -> Index:

@@ -78,6 +78,11 @@ def set_type(value: ir.Value, type_: ir.Type) -> None:
     current_analyses().invalidate()
 
 
+def remove_argument(argument: ir.BlockArgument) -> None:
+    argument.owner.erase_argument(argument.arg_number)
+    current_analyses().invalidate(frees_addresses=True)
+
+
 def move_before(op: ir.Operation, place: ir.Operation) -> None:
     if op != place:
         op.move_before(place)

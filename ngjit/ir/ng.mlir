@@ -292,6 +292,19 @@ irdl.dialect @ng {
     irdl.operands(address: %word, offset: %word, value: %scalar)
   }
 
+  // Call the routine `callee`. It may write the buffers at the positions `writes`, and any of the
+  // caller's arrays if it reaches `python`. If it fails, so does the program.
+  irdl.operation @call {
+    %any = irdl.base @ng::@any
+    %word = irdl.is i64
+    %callee = irdl.base "#builtin.symbol_ref"
+    %writes = irdl.any
+    %python = irdl.base "#builtin.integer"
+    irdl.operands(operands: variadic %any)
+    irdl.results(words: variadic %word)
+    irdl.attributes {"callee" = %callee, "writes" = %writes, "python" = %python}
+  }
+
   // While tracing only: if the next check fails, it leaves a `try` by one of its exits, with the
   // values that the handler needs. See frontend/control/handlers/unwinding.py.
   irdl.operation @unwind {

@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 from mlir import ir
 
-from ngjit.contract.abi import MAIN_FUNCTION
 from ngjit.ir.attributes import TILES
 from ngjit.ir.control import CONTROL_FLOW
-from ngjit.ir.operations import body, children, find_function
+from ngjit.ir.operations import body, children
+from ngjit.passes.calls.graph import traced_functions
 from ngjit.passes.settings import Settings
 
 Condition = Callable[[ir.Module, Settings], bool]
@@ -19,7 +19,8 @@ def has_control_flow(module: ir.Module, settings: Settings) -> bool:
     """Is there a scalar loop or a branch? The loops that tiling makes do not count."""
     return any(
         op.name in CONTROL_FLOW and not TILES.is_on(op)
-        for op in children(body(find_function(module, MAIN_FUNCTION)))
+        for function in traced_functions(module)
+        for op in children(body(function))
     )
 
 

@@ -9,6 +9,7 @@ from ngjit.ir.editing import copy_of
 from ngjit.ir.translate import llvm_ir_of
 from ngjit.options import Options
 from ngjit.passes import canonicalize
+from ngjit.passes.calls import outline, summarise
 from ngjit.passes.conditions import has_control_flow, has_vectors, option
 from ngjit.passes.facts import report_loops
 from ngjit.passes.kernels import (
@@ -65,7 +66,7 @@ from ngjit.passes.vector import choose_lanes, vectorise
 from ngjit.target import Target
 
 PIPELINE = (
-    Group("to generics", [keep, canonicalize, linalg, generic]),
+    Group("to generics", [keep, outline, canonicalize, linalg, generic, summarise]),
     # The user's loops. Simplifying them lets the prover see more.
     Group(
         "simplify loops",

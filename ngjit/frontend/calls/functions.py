@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import types
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from mlir import ir
 
 from ngjit.contract.signature import Attribute, HasLength, Is, Item
 from ngjit.errors import UnsupportedError
@@ -15,6 +19,27 @@ from ngjit.frontend.recording.registry import FUNCTIONS
 
 MAX_CALL_DEPTH = 64  # each takes several Python frames, and Python allows a thousand
 MAX_CALLS = 50_000  # a second or two of tracing
+
+
+@dataclass(eq=False)
+class Activation:
+    """A call that is being traced."""
+
+    function: types.FunctionType
+    block: ir.Block
+    call_count: int
+    operation_count: int
+    routine: Any = None  # if it is compiled as a function
+
+
+class Recursion(NamedTuple):
+    """How a recursive call is traced. The tracer supplies this, from `control`."""
+
+    call: Callable[[Sequence[Activation], types.FunctionType, Any, Any], Any]
+
+
+class _Stack(dict[types.FunctionType, list[Activation]]):
+    pass
 
 
 def call_user_function(
@@ -43,7 +68,7 @@ def call_user_function(
 def nesting_error() -> UnsupportedError:
     return UnsupportedError(
         f"Calls are nested too deeply to compile: the limit is {MAX_CALL_DEPTH}.",
-        "Write the recursion as a loop.",
+        "Move the outer calls out of the compiled function.",
     )
 
 
@@ -54,7 +79,7 @@ def _run(function: types.FunctionType, args: tuple[Any, ...], kwargs: dict[str, 
     )
 
     if hooks.is_hooked(function):  # defined by the code being traced
-        return function(*args, **kwargs)
+        return _follow(function, function, args, kwargs)
     if sourceless.is_copy(function):
         return sourceless.call_exposed(function, args, kwargs)
     defaults = function.__defaults__ or (), function.__kwdefaults__ or {}
@@ -64,8 +89,21 @@ def _run(function: types.FunctionType, args: tuple[Any, ...], kwargs: dict[str, 
         defaults = _lifted_defaults(function, args, kwargs)
     if copy := hooks.hooked_copy(function):
         copy.__defaults__, copy.__kwdefaults__ = defaults
-        return copy(*args, **kwargs)
+        return _follow(function, copy, args, kwargs)
     return sourceless.call_copy(function, defaults, args, kwargs)
+
+
+def _follow(function: types.FunctionType, copy: types.FunctionType, args: Any, kwargs: Any) -> Any:
+    inputs = current_inputs()
+    active = inputs.graph.own(_Stack).setdefault(function, [])
+    counts = inputs.call_count, inputs.graph.operation_count
+    active.append(Activation(function, ir.InsertionPoint.current.block, *counts))
+    try:
+        if len(active) > 1 or function.__code__ in inputs.graph.lessons.called:
+            return inputs.graph.part(Recursion).call(active, copy, args, kwargs)
+        return copy(*args, **kwargs)
+    finally:
+        active.pop()
 
 
 def _lifted_defaults(

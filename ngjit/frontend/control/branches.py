@@ -149,7 +149,7 @@ def trace_sides(
         draft = emit("scf.if", [condition.value], regions=2)  # its result types are not known yet
     depth = sum(op.location == draft.location for op in ancestors(draft))
     if site.column >= 0 and depth > MAX_RECURSION_DEPTH:
-        site.give_up("Recursion on traced values cannot be compiled: each call is inlined.")
+        site.give_up(f"The condition on line {site.line} ends a recursion that is inlined.")
     outcomes: list[Values] = []
     for index, side in enumerate(sides):
         with current_checkpoints().inside(new_block(draft, region=index)):

@@ -23,6 +23,7 @@ from ngjit.frontend.control.messages import (
 )
 from ngjit.frontend.recording.constants import TRACERS_EXCEPTIONS
 from ngjit.frontend.recording.graph import check, current_graph
+from ngjit.frontend.recording.raising import UnreachableError
 from ngjit.frontend.recording.registry import FUNCTIONS
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.variant import on_each_arm
@@ -36,6 +37,17 @@ class RaisedByHost(Exception):
     """Stands for what a host call has raised, whose class is known only at run time."""
 
 
+class TooDeepError(RuntimeError):
+    """Stands for a run-time RecursionError, as a real one would stop the tracer."""
+
+    __class__ = property(lambda self: RecursionError)
+
+
+def _is_of_run_time(error: BaseException) -> bool:
+    """Is it an exception of the running program, which a handler raises again?"""
+    return isinstance(error, UnreachableError) or recipe_of(error) is not None
+
+
 def raised_by(code: Callable[[], Any]) -> BaseException | None:
     """Run `code`; give the exception that it would also raise without the decorator."""
     try:
@@ -45,7 +57,7 @@ def raised_by(code: Callable[[], Any]) -> BaseException | None:
     except USERS_EXCEPTIONS as error:
         *_, (frame, _) = traceback.walk_tb(error.__traceback__)
         file = frame.f_code.co_filename
-        if is_library_file(file) and not is_algorithm_file(file):
+        if is_library_file(file) and not is_algorithm_file(file) and not _is_of_run_time(error):
             current_graph().sizes.give_up()  # a rule may not raise it for exact sizes
         return error
     return None

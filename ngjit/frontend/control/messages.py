@@ -115,6 +115,19 @@ def with_values(value: Any, values: Iterator[Any]) -> Any:
     return kind(with_values(item, values) for item in (value.items() if kind is dict else value))
 
 
+def skeleton(value: Any) -> Any:
+    """Equal for values of one structure, which `with_values` could make of each other."""
+    if isinstance(value, Traced | Variant):
+        return None
+    if isinstance(value, BaseException):
+        return type(value), skeleton(deferred(value))
+    if isinstance(value, Deferred):
+        return skeleton((value.args, value.kwargs))
+    if type(value) in (tuple, list, dict):
+        return tuple(map(skeleton, value.items() if type(value) is dict else value))
+    return repr(value)
+
+
 def _later(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     if is_pending((args, kwargs)):
         return Deferred(function, args, kwargs)

@@ -10,8 +10,9 @@ from ngjit.contract.signature import Measure, ScalarValue, SizeValue, Source
 from ngjit.errors import CompilerError, UnsupportedError
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.history import Retrace
+from ngjit.ir.attributes import ROUTINE
 from ngjit.ir.control import CONTROL_FLOW, choices
-from ngjit.ir.dialect import NATIVE
+from ngjit.ir.dialect import CALLS, NATIVE
 from ngjit.ir.index import index_of, upper_bound
 from ngjit.ir.linear import Index, atom, values_in
 from ngjit.ir.operations import body, captured_values, definer, producer, terminator
@@ -22,7 +23,7 @@ _PASS_IT = "Compute it outside the compiled function and pass it as an argument.
 _FIX_THE_SIZE = (
     "Keep the full size, with np.where or a mask, or pass the array to a second compiled function."
 )
-_READS_DATA = ("memref.load", "ng.resize", "ng.host_call", *NATIVE)
+_READS_DATA = ("memref.load", "ng.resize", *CALLS, *NATIVE)
 
 
 class NeedsConstant(BaseException):
@@ -69,6 +70,7 @@ class NeedsConstant(BaseException):
                 self.reads_data = True
             elif len(op.regions):
                 self.control_flow.append(op)
+                self.reads_data |= ROUTINE.is_on(op)
                 is_finished = producer(value) is not None
                 used = captured_values(op) if is_finished else op.operands
                 inputs = [each for each in used if not isinstance(each.type, ir.MemRefType)]
@@ -93,6 +95,8 @@ def sizes_behind(values: Iterable[ir.Value]) -> list[Index] | None:
             found += graph.sizes.derived[value]
         elif op == graph.main and isinstance(graph.parameters[value.arg_number], SizeValue):
             found.append(atom(value))
+        elif ROUTINE.is_on(op):
+            return None
         elif op.name in CONTROL_FLOW and (producer(value) is not None or op in ended):
             ended.add(op)
             test = terminator(body(op)).operands[0] if op.name == "scf.while" else None

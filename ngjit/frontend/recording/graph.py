@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from types import CodeType
 from typing import Any, TypeVar
 
 import numpy as np
@@ -79,6 +80,7 @@ class Graph:
         self.merged: dict[int, tuple[Any, Any]] = {}  # by identity, each with a `Conflict` on it
         self.passed_on: dict[int, Any] = {}  # the arrays that were merged into those, by identity
         self.creations: dict[int, tuple[Any, frozenset[Any]]] = {}  # see `recording.creations`
+        self.resized: list[Any] = []  # a container's type, for each change to its length
         self.iterations: list[Any] = []  # of the run-time containers whose items loops have taken
         # Told of each buffer that is about to be written, by rules that rely on its contents.
         self.write_watchers: list[Callable[[Any], None]] = []
@@ -86,6 +88,7 @@ class Graph:
         self.failure_watchers: list[Callable[[], None]] = []
         # By identity: the library's function that each Python object was last given to, and where.
         self.last_calls: dict[int, tuple[str, SourceLine | None]] = {}
+        self.recursive: set[CodeType] = set()  # functions that were inlined into themselves
         self.catcher: Any = None  # the innermost `try` or `with`: see `control.handlers`
         self.without_source: set[str] = set()  # files with functions that could not be rewritten
         self._parts: dict[type, Any] = {}

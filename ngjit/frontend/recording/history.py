@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
+from types import CodeType
 from typing import Any
 
 from ngjit.contract.signature import Measure, Source
+from ngjit.errors import UnsupportedError
 
 Span = tuple[int, int]
 """A range of addresses."""
@@ -117,6 +119,19 @@ class Lessons:
     """Loops that may change the length of the run-time list that they go through."""
     avoids_containers: bool = False
     """Run-time containers have failed, so all are Python's own, and loops unroll for them."""
+
+    called: dict[CodeType, None] = field(default_factory=dict)
+    """The recursive functions that are called and not inlined, unless they are in `unrolled`."""
+    refusal: UnsupportedError | None = None
+    """What first kept one of those from being compiled."""
+
+    def call_instead(self, recursive: Iterable[CodeType]) -> bool:
+        """Inlining has gone too far. Is there a function left to call?"""
+        if not (new := [each for each in recursive if each not in self.called]):
+            return False
+        self.called |= dict.fromkeys(new)
+        self.unrolled, self.tagged, self.specialised = {}, {}, set()  # as they served inlining
+        return True
 
     def become_exact(self) -> None:
         """What was learnt while sizes varied may not be needed now."""

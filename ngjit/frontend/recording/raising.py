@@ -7,15 +7,22 @@ import traceback
 import types
 from typing import Any
 
+from ngjit.contract.signature import Restart
 from ngjit.errors import CompilerError, SourceLine, UnsupportedError, is_library_file
 
 INT_TOO_LARGE = "the result does not fit in 64 bits, which ints have in compiled code"
 
 
+class UnreachableError(Exception):
+    """Ends the tracing of a path that no call can take, as after a call that never returns."""
+
+
 def is_catchable(error: BaseException) -> bool:
     """Would Python raise it too? No handler may hide a limit of compiled code."""
     is_limit = any(each is INT_TOO_LARGE for each in error.args)
-    return not (is_limit or isinstance(error, UnsupportedError | CompilerError))
+    return not (
+        is_limit or isinstance(error, (UnsupportedError, CompilerError, UnreachableError, Restart))
+    )
 
 
 @functools.lru_cache(maxsize=256)

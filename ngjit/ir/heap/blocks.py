@@ -25,6 +25,7 @@ FLAG_BITS = 3
 # The words of the heap's state. If HEIR is an address, the end of the call frees nothing, and
 # leaves the first two words there.
 TABLE, COUNT, ROOM, BYTES, HEIR = range(5)
+SURVIVED = 5  # the bytes that were left by the last collection after a call
 STATE_WORDS = 8
 
 

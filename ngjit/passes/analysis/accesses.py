@@ -9,7 +9,7 @@ from mlir import ir
 
 from ngjit.ir.analyses import analysis
 from ngjit.ir.attributes import DEPENDENT
-from ngjit.ir.dialect import ORDERED
+from ngjit.ir.dialect import CALLS, ORDERED, reaches_python
 from ngjit.ir.index import index_of
 from ngjit.ir.linear import Index, atom
 from ngjit.ir.operations import ancestors, body, walk
@@ -25,7 +25,7 @@ TOUCHING = (
     "memref.store",
     "linalg.generic",
     "ng.resize",
-    "ng.host_call",
+    *CALLS,
     "ng.native_call",
 )
 # Accesses are compared in pairs. A loop with more pairs than this is taken to be dependent.
@@ -48,7 +48,7 @@ class Reference(NamedTuple):
 
 @analysis
 def own_references(op: ir.Operation) -> list[Reference]:
-    touches = [*own_touches(op), *(_callers_arrays(op) if op.name == "ng.host_call" else ())]
+    touches = [*own_touches(op), *(_callers_arrays(op) if reaches_python(op) else ())]
     return [Reference(op, *each) for each in touches]
 
 

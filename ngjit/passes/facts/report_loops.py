@@ -6,10 +6,9 @@ from collections.abc import Iterable
 
 from mlir import ir
 
-from ngjit.contract.abi import MAIN_FUNCTION
 from ngjit.ir.attributes import LANES, PACKED, PARALLEL, REPORT, ROLE, TILES
 from ngjit.ir.control import LOOPS
-from ngjit.ir.operations import find_function, source_lines, walk
+from ngjit.ir.operations import source_lines, walk
 from ngjit.passes.analysis.cost.trips import lanes_of_loop, trip_count
 from ngjit.passes.kernels.packing.copies import PACK
 from ngjit.passes.scalar.loops import inner_loops, innermost_first, outermost_loops
@@ -25,7 +24,7 @@ def run(module: ir.Module, settings: Settings) -> None:
         return
     places, numbers = [(number, False) for number in range(len(reports))], []
     latest = -1
-    for op in walk(find_function(module, MAIN_FUNCTION), "linalg.generic", *LOOPS):
+    for op in walk(module.operation, "linalg.generic", *LOOPS):
         if op in loops:
             places.append((latest, True))
             reports.append(loops[op])

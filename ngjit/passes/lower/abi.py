@@ -19,7 +19,7 @@ from mlir import ir
 from ngjit.contract import abi
 from ngjit.ir.attributes import CYCLES, INDIVISIBLE
 from ngjit.ir.control import LOOPS, branch, rarely, when
-from ngjit.ir.dialect import unwrap
+from ngjit.ir.dialect import CALLS, reaches_python, unwrap
 from ngjit.ir.editing import erase_op, move_into_place, replace_op, replace_value, set_type
 from ngjit.ir.heap.allocator import use_pointers
 from ngjit.ir.index import index_val
@@ -59,6 +59,7 @@ from ngjit.ir.scalar import Val, constant, maximum
 from ngjit.ir.types import INT32, INT64, UINT64, integer_type, is_half_type
 from ngjit.ir.view import buffer_size, item_bytes
 from ngjit.passes.analysis.aliasing import is_result
+from ngjit.passes.calls.graph import callee_name, routines
 from ngjit.passes.lower import native
 from ngjit.passes.lower.tasks import drivers
 from ngjit.passes.settings import Settings
@@ -81,7 +82,7 @@ def run(module: ir.Module, settings: Settings) -> None:
         for argument in body(op).arguments:
             set_type(argument, bare_type(argument.type))
         update_signature(op)
-    for op in (main, *tasks):
+    for op in (main, *routines(module), *tasks):
         _Driver(op, module).lower()
     main.attributes["sym_visibility"] = attribute("private")
     mark_unaliased(main, [*unaliased, True, False])  # then come the arena and the frame
@@ -126,7 +127,7 @@ def _is_cold_loop(loop: ir.Operation) -> bool:
 def _unaliased_parameters(main: ir.Operation) -> list[bool]:
     """A flag for each but the arena. A host call may reach the caller's arrays by other names."""
     *parameters, _ = body(main).arguments
-    calls_host = bool(walk(main, "ng.host_call"))
+    calls_host = any(map(reaches_python, walk(main, *CALLS)))
     return [
         isinstance(each.type, ir.MemRefType) and (is_result(each) or not calls_host)
         for each in parameters
@@ -197,9 +198,10 @@ class _Driver:
             replace_op(op, results)
         for op in walk(self.op, "ng.operand"):
             erase_op(op)
-        erase_op(terminator(body(self.op)))
-        with ir.InsertionPoint(body(self.op)):
-            emit("func.return", [constant(0, INT32).value])
+        end = terminator(body(self.op))
+        with ir.InsertionPoint(end):
+            emit("func.return", [constant(0, INT32).value, *end.operands])
+        erase_op(end)
         update_signature(self.op)
 
     def _runtime(self, name: str, arguments: Sequence[ir.Value], result: ir.Type) -> ir.Value:
@@ -247,6 +249,15 @@ class _Driver:
         words = self._packed(list(op.operands), len(op.results))
         self._pass_on(abi.HOST_SYMBOL, index_val(integer_attribute(op, "callee")).value, words)
         return [load_word(words, len(op.operands) + at, r.type) for at, r in enumerate(op.results)]
+
+    def _call(self, op: ir.Operation) -> list[ir.Value]:
+        arguments = [*map(unwrap, op.operands), self.frame]
+        types = [integer_type(32), *(each.type for each in op.results)]
+        status, *results = emit(
+            "func.call", arguments, types, callee=symbol(callee_name(op))
+        ).results
+        self._fail_if(Val(status).differs(0), Val(status))
+        return list(results)
 
     def _hold(self, op: ir.Operation) -> list[ir.Value]:
         (owner,), slot = op.operands, integer_attribute(op, "slot")
@@ -297,6 +308,7 @@ class _Driver:
         "ng.check": _check,
         "ng.index": _index,
         "ng.host_call": _host_call,
+        "ng.call": _call,
         "ng.hold": _hold,
         "ng.symbol": lambda self, op: native.address_of(op, self.module),
         "ng.native_call": lambda self, op: native.call(op, self._packed),

@@ -36,8 +36,10 @@ MAX_INLINED_CYCLES = 16
 
 def run(kernels: Kernels, settings: Settings) -> None:
     functions: dict[Hashable, ir.Operation] = {}
-    settings.findings.has_scalar_loops = not all(map(kernels.inside, walk(kernels.main, *LOOPS)))
-    for step, kernel in kernels.inside(kernels.main):
+    main, *routines = kernels.functions
+    are_kernel_loops = all(map(kernels.inside, walk(main, *LOOPS)))
+    settings.findings.has_scalar_loops = bool(routines) or not are_kernel_loops
+    for step, kernel in kernels.all():
         with ir.InsertionPoint(step.op), location(kernel.lines):
             _lower(kernel.coalesced(), kernels.module, functions, settings)
     kernels.replace_each(lambda kernel: [])

@@ -27,6 +27,8 @@ from ngjit.passes.analysis.aliasing import is_result
 from ngjit.passes.analysis.cost.duration import most_cycles
 from ngjit.passes.analysis.cost.trips import evident_trips
 from ngjit.passes.analysis.liveness import Lifetime, Liveness, earlier_instances
+from ngjit.passes.calls.frames import add_frames
+from ngjit.passes.calls.graph import routines
 from ngjit.passes.lower.tasks import drivers
 from ngjit.passes.settings import Settings
 
@@ -56,7 +58,8 @@ class _Temporary:
 
 def run(module: ir.Module, settings: Settings) -> None:
     main, *tasks = drivers(module)
-    is_brief = most_cycles(main, evident_trips) <= MAX_CYCLES_WITH_GIL
+    called = routines(module)
+    is_brief = not called and most_cycles(main, evident_trips) <= MAX_CYCLES_WITH_GIL
     needs = replace(settings.findings.needs, is_parallel=bool(tasks), is_brief=is_brief)
     for function in (main, *tasks):
         size, sites = _plan(function, needs, settings.options.inplace)
@@ -66,6 +69,8 @@ def run(module: ir.Module, settings: Settings) -> None:
         else:
             needs = replace(needs, thread_bytes=max(size, needs.thread_bytes))
     settings.findings.needs = needs
+    if called:
+        add_frames(module, max(_plan(each, Needs(), settings.options.inplace)[1] for each in called))
 
 
 def _plan(function: ir.Operation, needs: Needs, shares: bool) -> tuple[int, int]:

@@ -36,6 +36,7 @@ from ngjit.ir.operations import (
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import buffer_type, integer_type
 from ngjit.ir.view import buffer_size, load, on_stack, store
+from ngjit.passes.calls.graph import pass_down, routines, traced_functions, walk_traced
 from ngjit.passes.settings import Settings
 
 # Less garbage than this stays in the caches, and is not worth a collection.
@@ -44,18 +45,14 @@ MIN_COLLECTED_BYTES = 1 << 20
 
 def run(module: ir.Module, settings: Settings) -> None:
     main = find_function(module, abi.MAIN_FUNCTION)
-    pools = walk(main, "ng.pool")
-    if not pools:
+    if not walk_traced(module, "ng.pool"):
         return
-    state = _add_state(module, main, settings)
-    for op in pools:
-        replace_op(op, [state])
+    states = pass_down(module, _add_state(module, main, settings))
+    for function, state in zip(traced_functions(module), states, strict=True):
+        for op in walk(function, "ng.pool"):
+            replace_op(op, [state])
+    _collect_garbage(module, states)
     resizes = walk(module.operation, "ng.resize")
-    if loops := _loops_with_garbage(resizes):
-        collect = allocator.define_collect(module)
-        for loop, pool in loops:
-            with loop.location:
-                _collect_in(loop, pool, collect)
     resize = allocator.define_resize(module)
     for op in resizes:
         with ir.InsertionPoint(op), op.location:
@@ -77,19 +74,42 @@ def _add_state(module: ir.Module, main: ir.Operation, settings: Settings) -> ir.
     with ir.InsertionPoint.at_block_begin(body(main)):
         type_ = buffer_type(integer_type(64), heap.STATE_WORDS)
         state = emit("memref.view", [arena, emit_index(offset)], [type_]).result
-        for word in range(heap.HEIR + 1):
+        for word in range(heap.SURVIVED + 1):
             store(index_val(0).value, state, word)
         return emit("memref.cast", [state], [heap.words_type()]).result
 
 
-def _loops_with_garbage(resizes: list[ir.Operation]) -> list[tuple[ir.Operation, ir.Value]]:
-    found = {
-        loop: op.operands[0]
-        for op in filter(heap.makes_block, resizes)
-        for loop in ancestors(op)
-        if loop.name in LOOPS
-    }
-    return list(found.items())
+def _collect_garbage(module: ir.Module, states: list[ir.Value]) -> None:
+    def makers(function: ir.Operation) -> list[ir.Operation]:
+        return list(filter(heap.makes_block, walk(function, "ng.resize")))
+
+    calls_make_blocks, places = any(map(makers, routines(module))), []
+    for function, state in zip(traced_functions(module), states, strict=True):
+        calls = walk(function, "ng.call") if calls_make_blocks else []
+        around = (each for op in (*makers(function), *calls) for each in ancestors(op))
+        loops = dict.fromkeys(each for each in around if each.name in LOOPS)
+        places += [(op, state) for op in (*loops, *calls)]
+    collect = allocator.define_collect(module) if places else None
+    for op, state in places:
+        with op.location:
+            (_collect_in if op.name in LOOPS else _collect_after)(op, state, collect)
+
+
+def _collect_after(op: ir.Operation, state: ir.Value, collect: ir.Operation) -> None:
+    """The roots are the call's results. It must have made a good part of the heap."""
+    function = next(each for each in ancestors(op) if each.name == "func.func")
+    with ir.InsertionPoint.at_block_begin(body(function)):
+        roots = on_stack(integer_type(64), max(len(op.results), 1))
+    with ir.InsertionPoint(op):
+        older, before = load(state, heap.COUNT), Val(load(state, heap.BYTES))
+    with ir.InsertionPoint.after(op):
+        now, survived = Val(load(state, heap.BYTES)), Val(load(state, heap.SURVIVED))
+        with when((now > survived * 2 + MIN_COLLECTED_BYTES) & (now > before + (before >> 2))):
+            for at, each in enumerate(op.results):
+                store(each, roots, at)
+            count = index_val(len(op.results)).value
+            call(collect, [state, older, heap.address_of(roots).value, count])
+            store(load(state, heap.BYTES), state, heap.SURVIVED)
 
 
 def _collect_in(loop: ir.Operation, state: ir.Value, collect: ir.Operation) -> None:

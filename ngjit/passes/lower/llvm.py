@@ -6,6 +6,7 @@ from mlir import ir
 
 from ngjit.ir.editing import erase_op, run_stock_passes
 from ngjit.ir.operations import blocks, children, emit, functions
+from ngjit.ir.scalar import typed_constant
 from ngjit.passes.settings import Settings
 
 
@@ -34,6 +35,8 @@ def _return_failures(module: ir.Module) -> None:
             if len(operations) > 1 and operations[-2].operation.name == "ng.fail":
                 *_, fail, branch = children(block)
                 with ir.InsertionPoint(fail):
-                    emit("func.return", fail.operands)
+                    _, *others = function.attributes["function_type"].value.results
+                    unused = [typed_constant(0, each) for each in others]
+                    emit("func.return", [*fail.operands, *unused])
                 erase_op(branch)
                 erase_op(fail)

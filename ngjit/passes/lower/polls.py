@@ -11,17 +11,18 @@ from __future__ import annotations
 
 from mlir import ir
 
-from ngjit.ir.attributes import INDIVISIBLE
+from ngjit.ir.attributes import INDIVISIBLE, ROUTINE
 from ngjit.ir.control import LOOPS, Values, fold, rarely, when
 from ngjit.ir.editing import move_into_place, redirect, set_operands, uses_of_results
 from ngjit.ir.index import index_of, index_val
 from ngjit.ir.linear import Linear, atom, terms_of
-from ngjit.ir.operations import ancestors, blocks, body, children, emit
+from ngjit.ir.operations import ancestors, blocks, body, children, emit, terminator, users, walk
 from ngjit.ir.scalar import Val, constant, constant_of, maximum, minimum
 from ngjit.ir.types import INT64, UINT64, integer_type
 from ngjit.ir.view import load, on_stack, store
 from ngjit.passes.analysis.cost.prices import scalar_cost
 from ngjit.passes.analysis.cost.trips import evident_trips, trip_count
+from ngjit.passes.calls.graph import pass_down, routines, traced_functions
 from ngjit.passes.lower.tasks import drivers
 from ngjit.passes.settings import Settings
 
@@ -37,14 +38,42 @@ MAX_STREAM_CYCLES = 32
 
 
 def run(module: ir.Module, settings: Settings) -> None:
-    for function in drivers(module):
-        long_loops: list[tuple[ir.Operation, int, bool]] = []
-        _unpolled_cycles(function, long_loops)
-        if not long_loops:
-            continue
-        with ir.InsertionPoint.at_block_begin(body(function)):
-            budget = on_stack(integer_type(64), 1)
-            store(constant(CYCLES_BETWEEN_POLLS, INT64).value, budget, 0)
+    """The routines and the main function have one budget between them."""
+    main, *tasks = drivers(module)
+    shared: list[ir.Value | None] = [None]
+    if routines(module):
+        shared = [*pass_down(module, _new_budget(main))]
+    for function, budget in zip(traced_functions(module), shared, strict=True):
+        _add_polls(function, budget)
+    for task in tasks:
+        _add_polls(task, None)
+
+
+def _new_budget(function: ir.Operation) -> ir.Value:
+    with ir.InsertionPoint.at_block_begin(body(function)):
+        budget = on_stack(integer_type(64), 1)
+        store(constant(CYCLES_BETWEEN_POLLS, INT64).value, budget, 0)
+    return budget
+
+
+def _keep_in_step(function: ir.Operation, own: ir.Value, shared: ir.Value) -> None:
+    """Loops spend a copy, which can stay in a register."""
+    starts = users(own) if ROUTINE.is_on(function) else []
+    for op in (*walk(function, "ng.call"), terminator(body(function))):
+        with ir.InsertionPoint(op):
+            store(load(own, 0), shared, 0)
+    for op in (*starts, *walk(function, "ng.call")):
+        with ir.InsertionPoint.after(op):
+            store(load(shared, 0), own, 0)
+
+
+def _add_polls(function: ir.Operation, shared: ir.Value | None) -> None:
+    long_loops: list[tuple[ir.Operation, int, bool]] = []
+    unpolled = _unpolled_cycles(function, long_loops)
+    if long_loops:
+        budget = _new_budget(function)
+        if shared is not None:
+            _keep_in_step(function, budget, shared)
         for op, cycles, is_innermost in long_loops:
             is_cheap = cycles < CYCLES_BETWEEN_POLLS // 2
             is_short = evident_trips(op) * cycles <= MAX_UNPOLLED_CYCLES or (
@@ -58,6 +87,9 @@ def run(module: ir.Module, settings: Settings) -> None:
             else:  # after a `while`'s test, which LLVM can then merge with the iteration before
                 with ir.InsertionPoint.at_block_begin(blocks(op)[-1]):
                     _spend(budget, constant(cycles, INT64))
+    if shared is not None and ROUTINE.is_on(function):
+        with ir.InsertionPoint.at_block_begin(body(function)):
+            _spend(shared, constant(min(unpolled, MAX_UNPOLLED_CYCLES), INT64))
 
 
 def _unpolled_cycles(op: ir.Operation, long_loops: list[tuple[ir.Operation, int, bool]]) -> int:

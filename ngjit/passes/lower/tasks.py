@@ -36,11 +36,11 @@ from ngjit.ir.operations import (
     functions,
     producer,
     symbol,
-    walk,
 )
 from ngjit.ir.types import integer_type, is_half_type
 from ngjit.passes.analysis.cost.duration import most_cycles
 from ngjit.passes.analysis.cost.trips import evident_trips, trip_count
+from ngjit.passes.calls.graph import walk_traced
 from ngjit.passes.dead_code import is_pure
 from ngjit.passes.settings import Settings
 from ngjit.passes.threads.decision import is_in_parallel_loop
@@ -51,7 +51,7 @@ _RECOMPUTED = ("arith.constant", "memref.cast", "ng.retype")
 def run(module: ir.Module, settings: Settings) -> None:
     loops = [
         op
-        for op in walk(find_function(module, MAIN_FUNCTION), "scf.for")
+        for op in walk_traced(module, "scf.for")
         if PARALLEL.is_on(op) and not is_in_parallel_loop(op.parent)
     ]
     names: dict[str, str] = {}  # of the tasks, by their text, since equal layers make equal ones
@@ -150,6 +150,6 @@ def _recompute_inside(op: ir.Operation) -> None:
 
 
 def drivers(module: ir.Module) -> list[ir.Operation]:
-    """The functions that call kernels, allocate and may fail: the main one, then the tasks."""
+    """The functions that the runtime enters: the main one, then the tasks."""
     tasks = [op for op in functions(module) if TASK.is_on(op)]
     return [find_function(module, MAIN_FUNCTION), *tasks]

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 
 from mlir import ir
 
-from ngjit.contract.abi import MAIN_FUNCTION
 from ngjit.ir.attributes import FALLBACK
 from ngjit.ir.control import LOOPS
 from ngjit.ir.dialect import DIVISIONS, FAILING, only_computes
@@ -18,7 +17,6 @@ from ngjit.ir.operations import (
     body,
     children,
     emit,
-    find_function,
     new_block,
     terminator,
     walk,
@@ -27,6 +25,7 @@ from ngjit.ir.scalar import constant_of
 from ngjit.passes.analysis.bounds.atoms import is_known_at
 from ngjit.passes.analysis.bounds.conditions import ARITHMETIC, fitting
 from ngjit.passes.analysis.bounds.prover import prover
+from ngjit.passes.calls.graph import traced_functions
 
 # The pool multiplies a number of iterations by that of a ticket, which has 16 bits.
 MAX_BOUND = 1 << 44
@@ -43,7 +42,7 @@ def inner_loops(op: ir.Operation) -> Iterator[ir.Operation]:
 
 
 def outermost_loops(module: ir.Module) -> list[ir.Operation]:
-    return list(inner_loops(find_function(module, MAIN_FUNCTION)))
+    return [loop for function in traced_functions(module) for loop in inner_loops(function)]
 
 
 def innermost_first(loops: Sequence[ir.Operation]) -> list[ir.Operation]:

@@ -13,6 +13,7 @@ from __future__ import annotations
 from mlir import ir
 
 from ngjit.ir.attributes import FALLBACK
+from ngjit.ir.dialect import CALLS
 from ngjit.ir.editing import clone, redirect, replace_value, set_operands, uses_of_results
 from ngjit.ir.index import greatest, index_of, index_val, least
 from ngjit.ir.linear import Index, atom, terms_of, within
@@ -82,7 +83,7 @@ def edges_of(loop: ir.Operation) -> tuple[int, int]:
     limit = min(MAX_PEELED, prover().most_trips(loop) // MIN_TRIPS_PER_PEELED)
     ops = walk(loop) if limit else []
     names = {op.name for op in ops}
-    if len(ops) > MAX_OPERATIONS or names & {"linalg.generic", "ng.host_call", "memref.alloc"}:
+    if len(ops) > MAX_OPERATIONS or names & {"linalg.generic", *CALLS, "memref.alloc"}:
         return 0, 0
     if not prover().proves([-MAX_BOUND - index_of(loop.operands[1])], prover().facts_at(loop)):
         return 0, 0

@@ -15,7 +15,7 @@ from mlir import ir
 
 from ngjit.ir.control import Values, fold
 from ngjit.ir.control import loop as counted_loop
-from ngjit.ir.dialect import CHECKS, NATIVE
+from ngjit.ir.dialect import CALLS, CHECKS, NATIVE
 from ngjit.ir.editing import clone_into_place, replace_results
 from ngjit.ir.index import ceil_div, greatest, index_of, index_val, least
 from ngjit.ir.linear import Index, Linear
@@ -84,7 +84,7 @@ def separable_parts(loop: ir.Operation) -> Parts | None:
     """The work reads only what the loop never writes, and uses no value that it carries."""
     if loop.name != "scf.for" or not is_countable(loop):
         return None
-    if walk(loop, "ng.host_call", *NATIVE, "linalg.generic", "memref.alloc", "ng.block"):
+    if walk(loop, *CALLS, *NATIVE, "linalg.generic", "memref.alloc", "ng.block"):
         return None
     written = {each.base for each in references(loop) if each.is_write}
     chained, work, chain = set(list(body(loop).arguments)[1:]), [], []

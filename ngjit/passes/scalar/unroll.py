@@ -10,6 +10,7 @@ from __future__ import annotations
 from mlir import ir
 
 from ngjit.ir.control import LOOPS
+from ngjit.ir.dialect import CALLS
 from ngjit.ir.editing import clone_into_place, replace_op
 from ngjit.ir.operations import body, children, walk
 from ngjit.ir.scalar import constant_of, typed_constant
@@ -45,7 +46,7 @@ def is_short(loop: ir.Operation) -> bool:
         return False
     *inside, _ = walk(loop)
     names = {op.name for op in inside}
-    is_scalar = names.isdisjoint((*LOOPS, "linalg.generic", "memref.alloc", "ng.host_call"))
+    is_scalar = names.isdisjoint((*LOOPS, "linalg.generic", "memref.alloc", *CALLS))
     return is_scalar and len(values) * len(inside) <= MAX_OPERATIONS
 
 

@@ -17,7 +17,7 @@ from mlir import ir
 
 from ngjit.ir.attributes import FALLBACK
 from ngjit.ir.control import Values, branch
-from ngjit.ir.dialect import CHECKED_ARITHMETIC, CHECKS, only_computes
+from ngjit.ir.dialect import CALLS, CHECKED_ARITHMETIC, CHECKS, only_computes
 from ngjit.ir.editing import clone, move_into_place, redirect, uses_of_results
 from ngjit.ir.index import index_of, index_val
 from ngjit.ir.linear import Index, atom, constant_part, terms_of, values_in, within
@@ -61,7 +61,7 @@ def is_worth_copying(loop: ir.Operation) -> bool:
     """Beside a kernel a check costs nothing, unless it keeps the loop from the threads."""
     names = [op.name for op in walk(loop)]
     kernels = names.count("linalg.generic")
-    if "ng.host_call" in names or len(names) > MAX_OPERATIONS or kernels > MAX_KERNELS:
+    if any(each in names for each in CALLS) or len(names) > MAX_OPERATIONS or kernels > MAX_KERNELS:
         return False
     if not kernels:
         return True

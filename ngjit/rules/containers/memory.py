@@ -9,7 +9,9 @@ from mlir import ir
 
 from ngjit.frontend.recording.graph import current_graph, user_location
 from ngjit.frontend.values.array import Buffer
+from ngjit.frontend.values.kept import array_pool
 from ngjit.frontend.values.scalar import TracedScalar, as_index
+from ngjit.ir.attributes import ROUTINE
 from ngjit.ir.control import when
 from ngjit.ir.heap.blocks import HOLDS_ADDRESSES, OWNED, WORD_BYTES, block_at, new_pool, resize
 from ngjit.ir.index import index_val
@@ -28,7 +30,8 @@ def at_start() -> ir.InsertionPoint:
 
 
 def is_in_main() -> bool:
-    return current_graph().main in ancestors(ir.InsertionPoint.current.block.owner.operation)
+    around = list(ancestors(ir.InsertionPoint.current.block.owner.operation))
+    return current_graph().main in around and not any(map(ROUTINE.is_on, around))
 
 
 class Heap:
@@ -36,7 +39,7 @@ class Heap:
 
     def __init__(self) -> None:
         with at_start():
-            self.headers, self.rows, self.arrays = new_pool(), new_pool(), new_pool()
+            self.headers, self.rows, self.arrays = new_pool(), new_pool(), array_pool()
         # It stands for every array that containers hold, and lists those that are inputs.
         self.kept = Buffer(self.arrays, may_be=[Buffer(self.arrays)])
         self.holds_arrays = False

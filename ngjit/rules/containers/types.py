@@ -30,7 +30,6 @@ class _Attempt:
     def __init__(self) -> None:
         self.relied: set[tuple[ContainerType, str]] = set()
         self.layouts: dict[ContainerType, Layout] = {}
-        self.resized: list[ContainerType] = []
 
 
 def _attempt() -> _Attempt:
@@ -100,12 +99,12 @@ class ContainerType:
                 self.note(item=form)
 
     def note_resize(self, may_shrink: bool) -> None:
-        _attempt().resized.append(self)
+        current_graph().resized.append(self)
         self.note(lengths=frozenset([None]), may_be_empty=may_shrink)
 
     def count_resizes(self) -> int:
         """How many operations have been traced that change the length of such a container."""
-        return sum(each.root is self.root for each in _attempt().resized)
+        return sum(each.root is self.root for each in current_graph().resized)
 
 
 def _widened(name: str, old: Any, new: Any) -> Any:

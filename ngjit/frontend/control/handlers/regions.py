@@ -99,6 +99,7 @@ class _Attempt(Catcher):
 
     def _live_values(self) -> dict[Variable, Any]:
         if effect := self._state.effect():
+            self._state.promote_changed()
             self.site.give_up(effect.within("Its body {}."))
         values = self._state.values()
         changed = dict.fromkeys([*self._saved.forms, *self._state.changed(values)])

@@ -11,7 +11,7 @@ from ngjit.contract.abi import FAILURE_WORDS
 from ngjit.contract.signature import Failure
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.calls.dispatch import call
-from ngjit.frontend.control.exceptions import RaisedByHost
+from ngjit.frontend.control.exceptions import RaisedByHost, TooDeepError
 from ngjit.frontend.control.handlers.catchers import Use
 from ngjit.frontend.control.messages import Deferred, recipe_of, stand_in_for, with_values
 from ngjit.frontend.control.sites import Site
@@ -31,6 +31,8 @@ def unknown() -> BaseException:
 
 def of_failure(example: BaseException, words: Sequence[Val]) -> BaseException:
     """`words` start with the failure's number. Without any, the example is the exception."""
+    if type(example) is RecursionError:
+        return stand_in_for(TooDeepError, example.args, Deferred(RecursionError, example.args, {}))
     if not words:
         return example
     numbers = tuple(TracedScalar(each, is_python=True) for each in words)

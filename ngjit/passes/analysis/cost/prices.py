@@ -32,6 +32,7 @@ _PRICES = {
     **dict.fromkeys((*DIVISIONS, "arith.remf"), FUNCTION_COST),
     **dict.fromkeys(SPECIAL_FUNCTIONS, 5 * FUNCTION_COST),
     "ng.host_call": HOST_CALL_COST,
+    "ng.call": FUNCTION_COST,  # the routine accounts for its own time
 }
 
 

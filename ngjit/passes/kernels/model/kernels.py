@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterable, Sequence
 
 from mlir import ir
 
-from ngjit.contract.abi import MAIN_FUNCTION
 from ngjit.ir.analyses import Analyses
 from ngjit.ir.control import CONTROL_FLOW
 from ngjit.ir.dialect import FAILING
 from ngjit.ir.editing import erase_op
-from ngjit.ir.operations import all_blocks, blocks, children, find_function, terminator, walk
+from ngjit.ir.operations import all_blocks, blocks, children, terminator, walk
 from ngjit.passes.analysis.dependence import Touch
+from ngjit.passes.calls.graph import traced_functions, walk_traced
 from ngjit.passes.dead_code import erase
 from ngjit.passes.kernels.model.kernel import Kernel
 from ngjit.passes.kernels.model.reader import read_kernel, simplified
@@ -28,11 +28,11 @@ _SCALAR_EFFECTS = (*FAILING, "memref.load", "memref.store", "ng.native_call")
 
 class Kernels:
     def __init__(self, module: ir.Module) -> None:
-        self.module, self.main = module, find_function(module, MAIN_FUNCTION)
+        self.module, self.functions = module, traced_functions(module)
         self._steps: dict[ir.Block, list[Step]] = {}
         self._touches: dict[ir.Operation, list[Touch]] = {}
         self._read: list[Step] = []
-        for op in walk(self.main, "linalg.generic"):
+        for op in walk_traced(module, "linalg.generic"):
             self.steps(op.block)
 
     def steps(self, block: ir.Block) -> list[Step]:
@@ -53,9 +53,13 @@ class Kernels:
         """Those that hold a kernel, innermost first."""
         return [
             block
-            for block in all_blocks(self.main)
+            for function in self.functions
+            for block in all_blocks(function)
             if any(step.kernel for step in self._steps.get(block, ()))
         ]
+
+    def all(self) -> list[tuple[Step, Kernel]]:
+        return [found for function in self.functions for found in self.inside(function)]
 
     def inside(self, op: ir.Operation) -> list[tuple[Step, Kernel]]:
         """Every kernel in a function, a loop or a branch, in the order of the program."""
@@ -113,12 +117,12 @@ class Kernels:
     def preview(self) -> ir.Operation:
         """A copy of the module as `write` would leave it."""
         with Analyses(restores_ir=True):
-            old = set(walk(self.main))
+            old = set(walk_traced(self.module))
             outdated = set(self._write_changed())
             written, copy = walk(self.module.operation), self.module.operation.clone(ip=False)
             twins = zip(written, walk(copy.operation), strict=True)
             doomed = [twin for op, twin in twins if op in outdated]
-            added = [op for op in walk(self.main) if op not in old and op.parent in old]
+            added = [op for op in walk_traced(self.module) if op not in old and op.parent in old]
             del written, twins
             for op in reversed(added):
                 erase_op(op)
@@ -127,7 +131,7 @@ class Kernels:
 
     def _write_changed(self) -> list[ir.Operation]:
         """Gives the generics that the new ones replace."""
-        read, current = set(self._read), self.inside(self.main)
+        read, current = set(self._read), self.all()
         for step, kernel in current:
             if step not in read:
                 with ir.InsertionPoint(step.op):

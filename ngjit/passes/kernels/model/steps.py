@@ -8,7 +8,7 @@ from functools import cached_property
 
 from mlir import ir
 
-from ngjit.ir.dialect import FAILING, unwrap
+from ngjit.ir.dialect import CALLS, FAILING, reaches_python, unwrap
 from ngjit.ir.index import index_of
 from ngjit.ir.operations import (
     children,
@@ -59,8 +59,8 @@ def own_touches(op: ir.Operation) -> Iterator[Touch]:
             operand = producer(wrapped).operands[0]  # type: ignore[union-attr]
             if isinstance(operand.type, ir.MemRefType):
                 yield Touch(read_view(operand).base, at < integer_attribute(op, "writes"))
-    elif op.name == "ng.native_call":
-        for at, operand in enumerate(map(unwrap, list(op.operands)[1:])):
+    elif op.name in ("ng.native_call", "ng.call"):
+        for at, operand in enumerate(map(unwrap, list(op.operands)[op.name != "ng.call" :])):
             if isinstance(operand.type, ir.MemRefType):
                 yield Touch(read_view(operand).base, at in integers_attribute(op, "writes"))
 
@@ -81,7 +81,7 @@ class Step:
     @cached_property
     def calls_host(self) -> bool:
         """Python code may touch any of the caller's arrays."""
-        return not self.kernel and bool(walk(self.op, "ng.host_call"))
+        return not self.kernel and any(map(reaches_python, walk(self.op, *CALLS)))
 
     def replaced(self, kernel: Kernel) -> Step:
         return Step(self.op, kernel)

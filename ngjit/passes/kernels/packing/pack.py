@@ -41,7 +41,7 @@ MAX_PACKED_ITEMS = 1 << 25  # a larger copy would be a surprising amount of scra
 def run(kernels: Kernels, settings: Settings) -> None:
     packed = {
         kernel: _packed(kernels, step, kernel, settings)
-        for step, kernel in kernels.inside(kernels.main)
+        for step, kernel in kernels.all()
         if kernel.rank > 1 and not kernel.role
     }
     kernels.replace_each(lambda kernel: [packed.get(kernel, kernel)])

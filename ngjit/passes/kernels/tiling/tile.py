@@ -47,7 +47,8 @@ Ranges = dict[int, tuple[Index, Index]]
 
 
 def run(kernels: Kernels, settings: Settings) -> None:
-    _tile_block(kernels, body(kernels.main), settings)
+    for function in kernels.functions:
+        _tile_block(kernels, body(function), settings)
 
 
 def _tile_block(kernels: Kernels, block: ir.Block, settings: Settings) -> None:

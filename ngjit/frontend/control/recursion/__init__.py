@@ -1,0 +1,1 @@
+"""Recursion: inlined while constants end it soon, and otherwise compiled as a function."""
