@@ -66,7 +66,7 @@ ROLE = _declare("ng.role", "linalg.generic")
 """The compiler added the kernel to serve another: to "pack" or to "combine", for instance."""
 REPORT = _declare("ng.kernel", "linalg.generic")
 """The kernel's position among those that `explain` lists."""
-TEMPORARY = _declare("ng.temporary", "memref.alloc")
+TEMPORARY = _declare("ng.temporary", "memref.alloc", "ng.pool")
 """The buffer's number in `explain`."""
 CYCLES = _declare("ng.cycles", "func.call", "ng.parallel")
 """How long an operation takes whose body is elsewhere."""

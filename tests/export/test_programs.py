@@ -312,3 +312,20 @@ def test_settings_for_warnings_leave_no_trace(tmp_path):
         headers.append((tmp_path / "ratio.h").read_text())
     assert headers[0] == headers[1]
     assert warnings.filters == filters
+
+
+def test_recursion_and_handlers(tmp_path):
+    def left(x, depth):
+        sums = np.cumsum(x[x > depth / 10])
+        return sums[:0] if len(sums) < 3 else right(x[1:] / 1.0, depth + 1) + sums[-1]
+
+    def right(x, depth):
+        return x[:4] if x[0] > 0.9 else (left if x[1] > 0.5 else right)(x[1:], depth)
+
+    def f(x):
+        try:
+            return left(x, 0).sum()
+        except IndexError:
+            return x[0]
+
+    check_exports(tmp_path, f, (np.abs(np.sin(np.arange(40.0))),), (np.full(40, 0.1),), rtol=1e-13)

@@ -155,11 +155,11 @@ def test_errors_name_the_users_line():
 
 
 def test_limits(monkeypatch, python_lists):
-    def deep(x, n):
-        return deep(x + 1, n - 1) if n else x
+    def deep(x, n, then=abs):
+        return deep(x + 1, n - 1, lambda y: then(y)) if n else x
 
-    def wide(x, n):
-        return wide(wide(x, n - 1), n - 1) if n else x
+    def wide(x):
+        return [identity(x) for identity in (lambda y: y,) * 2000]
 
     def long(x):
         return [x + k for k in [1.0] * 200]
@@ -167,8 +167,8 @@ def test_limits(monkeypatch, python_lists):
     monkeypatch.setattr(functions, "MAX_CALLS", 1000)
     monkeypatch.setattr(graph, "MAX_TRACED_OPERATIONS", 100)
     for function, reason in [
-        (lambda x: deep(x, 500), "nested too deeply"),
-        (lambda x: wide(x, 40), "1,000 Python calls"),
+        (lambda x: deep(x, 500), "too deep to inline"),
+        (wide, "1,000 Python calls"),
         (long, "100 operations"),
     ]:
         with pytest.raises(UnsupportedError, match=reason):

@@ -19,9 +19,9 @@ def fills_bytes(x):
 
 
 def pushes_objects(x):
-    heap = []
+    heap = x.dtype.name.split()
     while x.sum() > len(heap):
-        heapq.heappush(heap, 1)  # here
+        heapq.heappush(heap, "a")  # here
 
 
 def steps_an_iterator(x):

@@ -66,12 +66,15 @@ def unrolled_for_long(x):
     return history
 
 
-def recursing(x, depth=0):
-    return recursing(x + 1, depth + 1)
+def recursing(x, then=abs):
+    return recursing(x + 1, lambda y: then(y))
 
 
-def branching(x, depth=40):
-    return branching(x, depth - 1) + branching(x, depth - 1) if depth else 1
+def branching(x, depth=25, then=abs):
+    def again():
+        return branching(x, depth - 1, lambda y: then(y))
+
+    return again() + again() if depth else 1
 
 
 def nested(depth):
@@ -87,7 +90,7 @@ def first(items):
     ("function", "argument", "words"),
     [
         (unrolled_for_long, X, "20,000"),
-        (recursing, X, "nested too deeply"),
+        (recursing, X, "too deep to inline"),
         (branching, X, "too large to compile"),
         (first, nested(200), "nested more than 32 deep"),
         (first, [X] * 100_000, "more than 10,000 objects"),
@@ -148,6 +151,17 @@ def count_in_each_item(x, steps):
             x[i] += 1
 
 
+def count_by_recursion(x, steps):
+    def split(n):
+        if n + x[1] > 1:
+            split(n // 2)
+            split(n - n // 2)
+        else:
+            x[0] += n
+
+    split(steps)
+
+
 def count_with_host_calls(x, steps):
     for _ in range(steps):
         x[0] += time.time() > 0
@@ -155,7 +169,10 @@ def count_with_host_calls(x, steps):
 
 @pytest.mark.parametrize(
     "function",
-    [count_scalars, count_while, count_arrays, count_in_each_item, count_with_host_calls],
+    [
+        *(count_scalars, count_while, count_arrays, count_in_each_item),
+        *(count_by_recursion, count_with_host_calls),
+    ],
 )
 def test_ctrl_c_stops_a_loop_and_leaves_its_writes(function, threads):
     threads(3)

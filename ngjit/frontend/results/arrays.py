@@ -203,9 +203,6 @@ class ArrayResults:
                 results = [_input_view(view, self.members[buffer]) for view in views]
             elif _is_fresh(buffer):
                 results = self._hand_over(buffer, views)
-            elif len(views) == 1 and not self._twins(buffer) and _is_sized_by_data(views[0]):
-                with _only_if(exists):
-                    results = [FUNCTIONS[COPY_OUT](views[0])]
             else:
                 results = self._copy_out(buffer, views, exists)
             for view, result in zip(views, results, strict=True):
@@ -250,7 +247,11 @@ class ArrayResults:
         for position, twin in enumerate(twins, 1):
             choice = select(buffer.address().equals(twin.address()), choice.like(position), choice)
         results: list[Result] = [Constant(None)] * len(views)
-        if not twins or any(not each.may_be and each not in twins for each in possible):
+        may_be_new = not twins or any(not each.may_be and each not in twins for each in possible)
+        if may_be_new and len(views) == 1 and _is_sized_by_data(views[0]):
+            with _only_if(exists), _only_if(choice.equals(0) if twins else None):
+                results = [FUNCTIONS[COPY_OUT](views[0])]
+        elif may_be_new:
             copies = _fresh_like(views)
             with _only_if(exists), _only_if(choice.equals(0) if twins else None):
                 for view, copy in zip(views, copies, strict=True):

@@ -14,7 +14,7 @@ from __future__ import annotations
 from mlir import ir
 
 from ngjit.contract.abi import MAIN_FUNCTION
-from ngjit.ir.control import loop, rarely, when
+from ngjit.ir.control import loop, when
 from ngjit.ir.editing import remove_argument, replace_op, replace_value
 from ngjit.ir.heap import blocks as heap
 from ngjit.ir.index import index_of, index_val
@@ -60,7 +60,7 @@ def add_frames(module: ir.Module, sites: int) -> None:
 
 def _frame_at(pool: ir.Value, link: ir.Value, header: int, size: int) -> Val:
     address = Val(load(link, 0))
-    with when(rarely(address.equals(0))):
+    with when(address.equals(0)):
         made = heap.resize(pool, address, index_val(size), heap.OWNED)
         with loop(header) as word:
             store(index_val(0).value, heap.block_at(pool, made), word)
@@ -71,7 +71,7 @@ def _frame_at(pool: ir.Value, link: ir.Value, header: int, size: int) -> Val:
 def _reserved(pool: ir.Value, frame: ir.Value, op: ir.Operation) -> ir.Value:
     at = 1 + 2 * index_of(op.operands[0])
     size = minimum(maximum(Val(op.operands[1]), 1), _MAX_ITEMS) * item_bytes(op.result)
-    with when(rarely(size > Val(load(frame, at + 1)))):
+    with when(size > Val(load(frame, at + 1))):
         store(heap.resize(pool, Val(load(frame, at)), size, heap.OWNED).value, frame, at)
         store(size.value, frame, at + 1)
     return heap.block_at(pool, Val(load(frame, at)), op.result.type)

@@ -8,9 +8,19 @@ from mlir import ir
 
 from ngjit.contract.abi import MAIN_FUNCTION
 from ngjit.ir.attributes import ROUTINE
-from ngjit.ir.dialect import wrap
+from ngjit.ir.dialect import unwrap, wrap
 from ngjit.ir.editing import replace_op
-from ngjit.ir.operations import body, emit, find_function, functions, update_signature, walk
+from ngjit.ir.operations import (
+    body,
+    definer,
+    emit,
+    find_function,
+    function_name,
+    functions,
+    update_signature,
+    walk,
+)
+from ngjit.passes.analysis.aliasing import origins
 
 
 def routines(module: ir.Module) -> list[ir.Operation]:
@@ -28,6 +38,20 @@ def walk_traced(module: ir.Module, *names: str) -> list[ir.Operation]:
 
 def callee_name(call: ir.Operation) -> str:
     return str(call.attributes["callee"].value)
+
+
+def outer_origins(buffer: ir.Value) -> set[ir.Value]:
+    """`origins`, with what the outermost call passes in place of a routine's parameter."""
+    found: set[ir.Value] = set()
+    for origin in origins(buffer):
+        owner = definer(origin)
+        if not ROUTINE.is_on(owner):
+            found.add(origin)
+            continue
+        calls = walk(owner.parent, "ng.call")  # a routine follows the function that it came from
+        first = next(each for each in calls if callee_name(each) == function_name(owner))
+        found |= outer_origins(unwrap(first.operands[origin.arg_number]))
+    return found
 
 
 def add_operands(call: ir.Operation, values: list[ir.Value]) -> None:

@@ -8,7 +8,7 @@ from ngjit.ir.attributes import TEMPORARY
 from ngjit.ir.operations import producer
 from ngjit.ir.types import DYNAMIC
 from ngjit.ir.view import buffer_size, item_bytes
-from ngjit.passes.analysis.aliasing import origins
+from ngjit.passes.calls.graph import outer_origins
 from ngjit.passes.kernels.model.kernel import Kernel
 from ngjit.passes.settings import BufferReport, Findings, KernelReport
 
@@ -20,7 +20,7 @@ def note_traffic(
     written = [access.base for access in kernel.written]
     read = [load.payload.base for load in kernel.loads]
     for reports, bases in ((report.reads, read), (report.writes, written)):
-        shown = (each for base in bases if base not in private for each in origins(base))
+        shown = (each for base in bases if base not in private for each in outer_origins(base))
         reports.update(_describe(each, findings) for each in shown)
 
 

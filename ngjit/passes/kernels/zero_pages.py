@@ -33,7 +33,7 @@ _MAX_POSITION = 62  # for the bits of `Needs.zeroed_results`
 
 
 def run(kernels: Kernels, settings: Settings) -> None:
-    steps, kept = kernels.steps(body(kernels.main)), []
+    steps, kept = kernels.steps(body(kernels.functions[0])), []
     for at, step in enumerate(steps):
         base = step.touches[0].base if step.kernel and _stores_zeros(step.kernel) else None
         if base is not None and is_hardly_touched(base, steps[:at], steps[at + 1 :], kernels):
@@ -43,7 +43,7 @@ def run(kernels: Kernels, settings: Settings) -> None:
         else:
             kept.append(step)
     if len(kept) < len(steps):
-        kernels.set_steps(body(kernels.main), kept)
+        kernels.set_steps(body(kernels.functions[0]), kept)
 
 
 def _stores_zeros(kernel: Kernel) -> bool:

@@ -70,7 +70,9 @@ def run(module: ir.Module, settings: Settings) -> None:
             needs = replace(needs, thread_bytes=max(size, needs.thread_bytes))
     settings.findings.needs = needs
     if called:
-        add_frames(module, max(_plan(each, Needs(), settings.options.inplace)[1] for each in called))
+        add_frames(
+            module, max(_plan(each, Needs(), settings.options.inplace)[1] for each in called)
+        )
 
 
 def _plan(function: ir.Operation, needs: Needs, shares: bool) -> tuple[int, int]:

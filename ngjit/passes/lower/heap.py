@@ -33,7 +33,7 @@ from ngjit.ir.operations import (
     update_signature,
     walk,
 )
-from ngjit.ir.scalar import Val
+from ngjit.ir.scalar import Val, maximum
 from ngjit.ir.types import buffer_type, integer_type
 from ngjit.ir.view import buffer_size, load, on_stack, store
 from ngjit.passes.calls.graph import pass_down, routines, traced_functions, walk_traced
@@ -41,6 +41,8 @@ from ngjit.passes.settings import Settings
 
 # Less garbage than this stays in the caches, and is not worth a collection.
 MIN_COLLECTED_BYTES = 1 << 20
+# A call must have made one part in this many. Each depth of a recursion may leave so much behind.
+CALLS_SHARE = 16
 
 
 def run(module: ir.Module, settings: Settings) -> None:
@@ -96,7 +98,7 @@ def _collect_garbage(module: ir.Module, states: list[ir.Value]) -> None:
 
 
 def _collect_after(op: ir.Operation, state: ir.Value, collect: ir.Operation) -> None:
-    """The roots are the call's results. It must have made a good part of the heap."""
+    """The roots are the call's results. Only what it made since the last collection counts."""
     function = next(each for each in ancestors(op) if each.name == "func.func")
     with ir.InsertionPoint.at_block_begin(body(function)):
         roots = on_stack(integer_type(64), max(len(op.results), 1))
@@ -104,7 +106,7 @@ def _collect_after(op: ir.Operation, state: ir.Value, collect: ir.Operation) -> 
         older, before = load(state, heap.COUNT), Val(load(state, heap.BYTES))
     with ir.InsertionPoint.after(op):
         now, survived = Val(load(state, heap.BYTES)), Val(load(state, heap.SURVIVED))
-        with when((now > survived * 2 + MIN_COLLECTED_BYTES) & (now > before + (before >> 2))):
+        with when(now - maximum(before, survived) > now / CALLS_SHARE + MIN_COLLECTED_BYTES):
             for at, each in enumerate(op.results):
                 store(each, roots, at)
             count = index_val(len(op.results)).value

@@ -20,7 +20,7 @@ from ngjit.contract.abi import SCRATCH_ALIGNMENT
 from ngjit.ir.attributes import PARALLEL
 from ngjit.ir.control import LOOPS, when
 from ngjit.ir.control import loop as counted_loop
-from ngjit.ir.dialect import NATIVE
+from ngjit.ir.dialect import CALLS, NATIVE
 from ngjit.ir.editing import move_into_place, set_attribute, set_operands
 from ngjit.ir.index import ceil_div, emit_index, greatest, index_of, index_val, least, usual_bound
 from ngjit.ir.linear import atom, is_size
@@ -74,7 +74,7 @@ class Update(NamedTuple):
 
 def table_updates(loop: ir.Operation) -> list[Update]:
     """All that the loop writes, if that is one table of which it reads nothing else."""
-    if len(loop.results) or walk(loop, "ng.host_call", *NATIVE) or not has_moderate_bounds(loop):
+    if len(loop.results) or walk(loop, *CALLS, *NATIVE) or not has_moderate_bounds(loop):
         return []
     shared = [each for each in references(loop) if not is_private(each.base, loop)]
     writes = [each for each in shared if each.is_write]

@@ -171,16 +171,6 @@ def test_append_under_a_condition_on_data():
     check(positives, X)
 
 
-def factorial(n):
-    return 1 if n <= 1 else n * factorial(n - 1)
-
-
-def test_recursion_on_data_is_refused_and_on_arguments_specialised():
-    check(factorial, 6)
-    with pytest.raises(UnsupportedError, match="Recursion on traced values"):
-        ngjit(lambda x: factorial(x[0]))(np.array([5]))
-
-
 def test_a_partly_read_only_array_cannot_be_written():
     def write(x, y):
         target = y

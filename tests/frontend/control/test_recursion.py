@@ -125,6 +125,10 @@ def test_sizes_may_vary():
     check(quicksort, X, dynamic=True)
 
 
+def test_explain_shows_the_kernels_of_a_routine():
+    assert ngjit(temporaries).explain(X).kernels
+
+
 def fibonacci(n):
     return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
 
