@@ -51,12 +51,20 @@ class Attribute:
     name: str
 
 
-Source: TypeAlias = Argument | Held | Item | Attribute
+@dataclass(frozen=True)
+class Converted:
+    """`convert(parent)`, such as an array over a string. It costs a Python call."""
+
+    parent: Source
+    convert: Callable[[Any], Any]
+
+
+Source: TypeAlias = Argument | Held | Item | Attribute | Converted
 
 
 def path_of(source: Source) -> list[Source]:
     """From the argument or held object down to the source."""
-    return [*path_of(source.parent), source] if isinstance(source, Item | Attribute) else [source]
+    return [source] if isinstance(source, Argument | Held) else [*path_of(source.parent), source]
 
 
 def is_passed(source: Source) -> bool:

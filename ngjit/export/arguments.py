@@ -15,6 +15,7 @@ from mlir import ir
 
 from ngjit.contract import formulas
 from ngjit.contract import signature as sig
+from ngjit.errors import UnsupportedError
 from ngjit.export.interface import Embedded, Parameter, Role
 from ngjit.export.names import INTERNAL_PREFIX, Scope
 from ngjit.frontend.outside.input_arrays import InputArray, InputArrays, possible_buffers
@@ -29,7 +30,7 @@ from ngjit.ir.linear import values_in
 from ngjit.ir.operations import body, users
 from ngjit.ir.scalar import Val
 from ngjit.ir.sizes import varying_size
-from ngjit.ir.types import INT64, UINT64, DType, dtype_of, is_supported, memory_type, real_dtype
+from ngjit.ir.types import INT64, UINT64, DType, dtype_of, is_numeric, memory_type, real_dtype
 from ngjit.ir.view import buffer_size, item_bytes
 from ngjit.runtime.guards.reasons import source_name
 
@@ -38,9 +39,17 @@ class OtherValueError(ValueError):
     """Stands for the status of a call with another value of an argument that was specialised."""
 
 
+def require_numeric(dtype: DType) -> None:
+    if not is_numeric(dtype):
+        raise UnsupportedError(
+            f"An exported function cannot take or return {dtype}: only numbers and bool.",
+            "Pass each field as an array of its own, and dates as int64.",
+        )
+
+
 def _number_dtype(type_: type) -> DType | None:
     dtype = np.dtype(type_) if issubclass(type_, np.generic) else PYTHON_DTYPES.get(type_)
-    return dtype if dtype is not None and is_supported(dtype) else None
+    return dtype if dtype is not None and is_numeric(dtype) else None
 
 
 def _part_name(name: str, dtype: DType, part: int) -> str:
@@ -51,6 +60,7 @@ class PointerArrays(InputArrays):
     """Traces each array argument as C will pass it: gapless, in C order, and overlapping none."""
 
     def add(self, array: np.ndarray[Any, Any], source: sig.Source) -> TracedArray:
+        require_numeric(array.dtype)
         if sig.is_passed(source):
             is_writeable = array.flags.writeable
             array = np.zeros(array.shape, array.dtype.newbyteorder("="))

@@ -10,6 +10,7 @@ from mlir import ir
 
 from ngjit.contract.signature import NewArray, ScalarValue
 from ngjit.errors import UnsupportedError
+from ngjit.export.arguments import require_numeric
 from ngjit.export.interface import Parameter, Role
 from ngjit.frontend.outside.inputs import MAX_NESTING, Inputs, held, is_named_tuple
 from ngjit.frontend.outside.provenance import is_record
@@ -28,7 +29,7 @@ from ngjit.ir.index import INT64_MAX, INT64_MIN, has_varying_size, index_val, up
 from ngjit.ir.linear import Index, is_size, product, values_in
 from ngjit.ir.operations import producer
 from ngjit.ir.scalar import Val
-from ngjit.ir.types import DYNAMIC, INT64, DType, buffer_type, is_supported, memory_type, real_dtype
+from ngjit.ir.types import DYNAMIC, INT64, DType, buffer_type, is_numeric, memory_type, real_dtype
 from ngjit.ir.view import MAX_RESERVED_ITEMS, item_count, note_item_count
 
 _NOT_DATA = (type(None), str, bytes, type, np.dtype)
@@ -47,6 +48,7 @@ class Results:
     def deliver(self, returned: Any) -> None:
         """The last step of tracing, as it leaves traced arrays dangling."""
         for name, value in list(self._leaves("result", returned, 0)):
+            require_numeric(value.dtype)
             if all(map(is_size, value.extents)):
                 self._write(name, value)
             else:
@@ -62,7 +64,7 @@ class Results:
             yield name, value
         elif isinstance(value, np.ndarray):
             yield name, constant_array(value)
-        elif isinstance(value, np.generic) and is_supported(value.dtype):
+        elif isinstance(value, np.generic) and is_numeric(value.dtype):
             yield name, TracedScalar(number_constant(value, value.dtype))
         elif (dtype := _python_dtype(value)) is not None:
             yield name, TracedScalar(number_constant(value, dtype))

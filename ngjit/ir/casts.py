@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import functools
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Sequence
+from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 from mlir import ir
 
+from ngjit.errors import UnsupportedError
+from ngjit.ir import dates
 from ngjit.ir.operations import emit
-from ngjit.ir.scalar import Val, constant, select
+from ngjit.ir.scalar import Val, constant, is_nan, select
 from ngjit.ir.types import (
     BOOL,
     FLOAT16,
@@ -21,8 +24,11 @@ from ngjit.ir.types import (
     UINT32,
     UINT64,
     DType,
+    is_compound,
+    is_date,
     is_half,
     real_dtype,
+    refusal_of,
     scalar_type,
 )
 
@@ -41,6 +47,18 @@ class Complex(NamedTuple):
 Number: TypeAlias = Val | Complex
 
 
+class Words(Val):
+    """A record or a string on its way between arrays. It can be chosen and stored, and no more."""
+
+    __slots__ = ("words",)
+
+    def __init__(self, words: Sequence[Val], dtype: DType) -> None:
+        self.words, self.dtype = words, dtype
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise refusal_of(self.dtype)
+
+
 def parts(number: Number) -> tuple[Val, ...]:
     return number if isinstance(number, Complex) else (number,)
 
@@ -50,6 +68,8 @@ def from_parts(values: list[Val]) -> Number:
 
 
 def number_constant(number: Any, dtype: DType) -> Number:
+    if is_compound(dtype):
+        raise refusal_of(dtype)
     if dtype.kind != "c":
         return constant(number, dtype)
     part = real_dtype(dtype)
@@ -57,6 +77,9 @@ def number_constant(number: Any, dtype: DType) -> Number:
 
 
 def select_number(condition: Val, if_true: Number, if_false: Number) -> Number:
+    if isinstance(if_true, Words) and isinstance(if_false, Words):
+        words = zip(if_true.words, if_false.words, strict=True)
+        return Words([select(condition, *pair) for pair in words], if_true.dtype)
     pairs = zip(parts(if_true), parts(if_false), strict=True)
     return from_parts([select(condition, *pair) for pair in pairs])
 
@@ -98,8 +121,14 @@ def convert_to_real(number: Number, dtype: DType) -> Val:
 
 def _convert_real(number: Val, dtype: DType) -> Val:
     source = number.dtype
+    if isinstance(number, Words) and source == dtype:
+        return number
+    if is_compound(source) or is_compound(dtype):
+        raise refusal_of(source if is_compound(source) else dtype)
     if source == dtype:
         return Val(number.value, dtype)
+    if is_date(source) or is_date(dtype):
+        return _convert_date(number, dtype)
     if is_half(source):
         half = emit("arith.bitcast", [number.value], [_half_type(source)]).result
         return _convert_real(Val(emit("arith.extf", [half], [scalar_type(FLOAT32)]).result), dtype)
@@ -123,6 +152,20 @@ def _convert_real(number: Val, dtype: DType) -> Val:
     return (
         number.cast("trunci", dtype) if dtype.itemsize < source.itemsize else number.bitcast(dtype)
     )
+
+
+def _convert_date(number: Val, dtype: DType) -> Val:
+    """To or from a number, a date is its count of units. NaN becomes NaT."""
+    if not is_date(dtype):
+        return _convert_real(dates.ticks(number), dtype)
+    if is_date(number.dtype):
+        if number.dtype.kind == dtype.kind and not dates.has_unit(dtype):
+            raise UnsupportedError(f"{dtype} has no unit here.", "Name one, as in 'M8[s]'.")
+        return dates.in_unit(number, dtype)
+    number = _convert_real(number, FLOAT32) if is_half(number.dtype) else number
+    count = _convert_real(number, INT64)
+    count = select(is_nan(number), dates.NAT, count) if number.dtype.kind == "f" else count
+    return Val(count.value, dtype)
 
 
 def _half_type(dtype: DType) -> ir.Type:

@@ -19,8 +19,10 @@ from ngjit.ir.types import (
     DType,
     dtype_of,
     element_type,
+    is_date,
     is_half,
     lanes_of,
+    refusal_of,
     scalar_type,
     with_lanes,
 )
@@ -86,6 +88,8 @@ class Val:
     def by_kind(self, signed: Any, unsigned: Any, real: Any) -> Any:
         if is_half(self.dtype):
             raise TypeError("a 16-bit float is only bits: convert it to float32 first")
+        if self.dtype.kind not in "iubf":
+            raise refusal_of(self.dtype)
         return {"i": signed, "u": unsigned, "b": unsigned, "f": real}[self.dtype.kind]
 
     def like(self, number: Operand) -> Val:
@@ -143,6 +147,8 @@ class Val:
 def _representation(number: Any, dtype: DType) -> int | float:
     if is_half(dtype):
         return int(np.array(number).astype(dtype).view(np.int16))
+    if is_date(dtype):
+        return int(np.array(number).astype(dtype).view(np.int64))
     return float(number) if dtype.kind == "f" else int(number)
 
 

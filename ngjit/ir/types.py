@@ -1,15 +1,19 @@
 """NumPy dtypes as MLIR types.
 
 MLIR integers have no sign: the operations carry it. In memory a bool is a byte, a 16-bit float
-is its bits, and a complex number is two floats, so passes meet only i8 to i64, f32 and f64.
+is its bits, a complex number is two floats, a date is an int64, and a record or a string is a run
+of words. So passes meet only i8 to i64, f32 and f64.
 """
 
 from __future__ import annotations
 
+import functools
 from typing import Any, TypeAlias
 
 import numpy as np
 from mlir import ir
+
+from ngjit.errors import UnsupportedError
 
 DType: TypeAlias = np.dtype[Any]
 
@@ -29,13 +33,62 @@ def kind(dtype: DType) -> str:
     return "f" if is_half(dtype) else dtype.kind
 
 
-def is_supported(dtype: DType) -> bool:
+def is_numeric(dtype: DType) -> bool:
     is_numpys = dtype.type.__module__ == "numpy"
     return is_half(dtype) or (is_numpys and dtype.kind in "biufc" and dtype.char not in "gG")
 
 
+def is_date(dtype: DType) -> bool:
+    """datetime64 or timedelta64."""
+    return dtype.kind in "mM"
+
+
+def is_compound(dtype: DType) -> bool:
+    """Is an item a record of fields, or a string of code units?"""
+    return dtype.names is not None or dtype.kind in "SU"
+
+
+def is_supported(dtype: DType) -> bool:
+    """Numbers, dates, and records of those and of strings."""
+    if not dtype.names:
+        return is_numeric(dtype) or is_date(dtype)
+    fields = (dtype[name] for name in dtype.names)
+    return all(x.itemsize and (is_supported(x.base) or x.base.kind in "SU") for x in fields)
+
+
+def refusal_of(dtype: DType) -> UnsupportedError:
+    """For a date, a record or a string that has reached code which knows only numbers."""
+    remedy = "Apply it to each field." if dtype.names else "Do it outside the compiled function."
+    return UnsupportedError(
+        f"This operation or conversion is not supported for items of {dtype}.",
+        "Apply it to the counts that .view(np.int64) gives." if is_date(dtype) else remedy,
+    )
+
+
+def code_unit(dtype: DType) -> DType:
+    return UINT8 if dtype.kind == "S" else UINT32.newbyteorder(dtype.byteorder)
+
+
+def leaf_dtypes(dtype: DType) -> list[DType]:
+    """Those of all the fields that have no fields of their own."""
+    if dtype.base.names is None:
+        return [dtype.base]
+    return [leaf for name in dtype.base.names for leaf in leaf_dtypes(dtype.base[name])]
+
+
+@functools.cache
+def _word_dtype(dtype: DType) -> DType:
+    """The widest type among the fields that the item is a multiple of."""
+    leaves = (code_unit(x) if is_compound(x) else real_dtype(x) for x in leaf_dtypes(dtype))
+    words = [x if x.kind == "f" and x.itemsize > 2 else np.dtype(f"u{x.itemsize}") for x in leaves]
+    fitting = (each.newbyteorder("=") for each in words if dtype.itemsize % each.itemsize == 0)
+    return max(fitting, key=lambda each: each.itemsize, default=UINT8)
+
+
 def real_dtype(dtype: DType) -> DType:
-    """The dtype of each part of a complex number; any other dtype itself."""
+    """That of each part of a complex number, or of the words of a compound item; else itself."""
+    if is_compound(dtype):
+        return _word_dtype(dtype)
     return np.dtype(f"f{dtype.itemsize // 2}") if dtype.kind == "c" else dtype
 
 

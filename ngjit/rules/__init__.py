@@ -10,9 +10,11 @@ import pkgutil
 from ngjit.frontend.tracer import trace_call
 from ngjit.rules.common.dry_run import skip_repeats_in_all_rules
 from ngjit.rules.common.small_constants import remember_in_all_rules
+from ngjit.rules.dtypes.gate import gate_all_rules
 
 for _module in pkgutil.walk_packages(__path__, f"{__name__}."):
     importlib.import_module(_module.name)
+gate_all_rules()
 remember_in_all_rules()
 skip_repeats_in_all_rules()
 

@@ -177,7 +177,7 @@ def nested(depth):
     ("argument", "reason"),
     [
         (np.array([1, None]), "object"),
-        (np.array(["a"]), "<U1"),
+        (np.array([None]), "dtype object"),
         (iter([1.0]), "list_iterator"),
         (collections.deque([X]), "deque"),
         (nested(100), "nested"),

@@ -35,7 +35,7 @@ from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.traced import HostObject, RunTimeObject, Traced
 from ngjit.frontend.values.variant import Variant, types_in
-from ngjit.ir.types import is_supported
+from ngjit.ir.types import is_compound, is_supported
 from ngjit.trees import leaves, map_leaves
 
 _CONVERTERS = (len, bool, int, float, complex, abs, round, min, max, sum, copy.copy, copy.deepcopy)
@@ -201,7 +201,7 @@ def _with_traced_arrays(result: Any, traced: Callable[[Any], Any]) -> Any:
         items = [_with_traced_arrays(item, traced) for item in result]
         return items if type(result) is list else tuple.__new__(type(result), items)
     is_array = issubclass(type(result), np.ndarray) and is_supported(result.dtype)
-    return traced(result) if is_array else result
+    return traced(result) if is_array and not is_compound(result.dtype) else result
 
 
 def _traced_copy(array: np.ndarray[Any, Any], function: Any, givers: Any) -> Any:

@@ -95,6 +95,8 @@ def is_table(items: Any) -> bool:
     if any(type(each) is int and each.bit_length() > 63 for each in items):
         return False
     kinds = {each.__class__ for item in items for each in possible_values(item)}
+    if np.timedelta64 in kinds:  # a table has one unit
+        return False
     return bool(kinds) and all(
         k in PYTHON_DTYPES or issubclass(k, np.number | np.bool) for k in kinds
     )

@@ -55,6 +55,7 @@ class IndexForm(NamedTuple):
 
 @dataclass(frozen=True)
 class ArrayForm(Form):
+    class_: type[TracedArray]  # or that of a record
     dtype: DType
     extents: tuple[IndexForm, ...]
     steps: tuple[IndexForm, ...]
@@ -92,7 +93,7 @@ class ArrayForm(Form):
         )
         offset = self.offset.rebuild(values)
         buffer = self.buffer or self._chosen_buffer(next(values))
-        array = TracedArray(buffer, self.dtype, extents, steps, offset, self.writeable)
+        array = self.class_(buffer, self.dtype, extents, steps, offset, self.writeable)
         original = self.original
         if original is not None and original.is_same_view(array):
             return original
@@ -108,10 +109,10 @@ class ArrayForm(Form):
 
     @property
     def kind(self) -> Any:
-        return ArrayForm, self.dtype, len(self.extents)
+        return self.class_, self.dtype, len(self.extents)
 
     def admits(self, value: Any) -> bool:
-        return type(value) is TracedArray and (ArrayForm, value.dtype, value.ndim) == self.kind
+        return type(value) is self.class_ and (self.class_, value.dtype, value.ndim) == self.kind
 
     def join(self, other: ArrayForm, meeting: Meeting) -> Form:
         write_conflict = self.write_conflict or other.write_conflict
@@ -169,6 +170,7 @@ def array_form(array: TracedArray, region: Region, meeting: Meeting) -> ArrayFor
     origins = frozenset(each for each in candidates if region.outlasts(each.value))
     is_whole = region.outlasts(buffer.value) and all(each.fixed is not None for each in forms)
     return ArrayForm(
+        type(array),
         array.dtype,
         tuple(forms[: array.ndim]),
         tuple(forms[array.ndim : -1]),

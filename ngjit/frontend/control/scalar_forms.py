@@ -15,7 +15,7 @@ from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar
 from ngjit.ir.casts import from_parts, number_constant, parts
 from ngjit.ir.index import INT64_MAX, INT64_MIN
 from ngjit.ir.scalar import Val
-from ngjit.ir.types import DType, is_supported, real_dtype
+from ngjit.ir.types import DType, is_compound, is_supported, real_dtype
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +77,6 @@ def scalar_form(value: Any, region: Region | None) -> ScalarForm | None:
         return None
     if type(value) in PYTHON_DTYPES:
         return ScalarForm(PYTHON_DTYPES[type(value)], True, value)
-    if isinstance(value, np.generic) and is_supported(value.dtype):
+    if isinstance(value, np.generic) and is_supported(value.dtype) and not is_compound(value.dtype):
         return ScalarForm(value.dtype, False, value)
     return None

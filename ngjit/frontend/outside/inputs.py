@@ -28,6 +28,7 @@ import numpy as np
 from ngjit.contract.signature import (
     Argument,
     Attribute,
+    Converted,
     Equals,
     Guard,
     HasKeys,
@@ -80,7 +81,14 @@ from ngjit.frontend.values.traced import HostObject, Traced
 from ngjit.ir.casts import from_parts
 from ngjit.ir.index import INT64_MAX, INT64_MIN
 from ngjit.ir.scalar import Val
-from ngjit.ir.types import is_supported, real_dtype, scalar_type
+from ngjit.ir.types import (
+    is_compound,
+    is_numeric,
+    is_supported,
+    leaf_dtypes,
+    real_dtype,
+    scalar_type,
+)
 
 MAX_INPUTS = 10_000  # each costs a guard at every call
 MAX_NESTING = 32  # of containers and attributes; far more than data has unless it is a chain
@@ -127,10 +135,14 @@ def is_named_tuple(value: Any) -> bool:
 
 def _is_number(value: Any) -> bool:
     if is_numpy_scalar(value):
-        return is_supported(value.dtype) and value.dtype.kind != "b"
+        return is_numeric(value.dtype) and value.dtype.kind != "b"
     return type(value) in (float, complex) or (
         type(value) is int and INT64_MIN <= value <= INT64_MAX
     )
+
+
+def _holds_no_strings(dtype: Any) -> bool:
+    return is_supported(dtype) and not any(map(is_compound, leaf_dtypes(dtype)))
 
 
 def _fingerprint(numbers: Any) -> tuple[list[type], bytes]:
@@ -231,6 +243,13 @@ class Inputs:
             return self._array_like(value, source)
         if isinstance(value, np.ndarray):
             return self._stand(Known(value, source), self.arrays.add(value, source))
+        if type(value) is np.void and _holds_no_strings(value.dtype):
+            self.guard(HasType(source, np.void))
+            array = self.arrays.add(np.asarray(value), Converted(source, np.asarray))
+            return self._stand(Known(value, source), array.only_item())
+        if type(value) in (np.datetime64, np.timedelta64) and self.graph.has_python:
+            self.guard(Equals(Attribute(source, "dtype"), value.dtype))
+            return self._number(value, source)
         if _is_number(value):
             return self._number(value, source)
         if isinstance(value, types.MethodType | types.BuiltinMethodType | functools.partial):
@@ -286,7 +305,7 @@ class Inputs:
         history, path = self.graph.history, path_of(source)
         if source in self.graph.lessons.specialised:
             return False
-        is_size = isinstance(value, int | np.integer) and Attribute in map(type, path)
+        is_size = np.asarray(value).dtype.kind in "iu" and Attribute in map(type, path)
         if isinstance(path[0], Argument) and not is_size:
             return True
         if history.seen.setdefault(source, repr(value)) != repr(value):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import math
+import operator
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -36,20 +37,21 @@ from ngjit.frontend.results.views import (
     view_of,
     view_within,
 )
-from ngjit.frontend.values.array import Buffer, TracedArray
+from ngjit.frontend.values.array import Buffer, TracedArray, TracedRecord
 from ngjit.frontend.values.primitives import assign
 from ngjit.frontend.values.scalar import TracedScalar, as_python_int
 from ngjit.frontend.values.shapes import kept_order, require_exact_layout, typical
 from ngjit.frontend.values.storage import new_array
 from ngjit.ir.casts import parts, to_memory
 from ngjit.ir.control import when
+from ngjit.ir.dates import ticks
 from ngjit.ir.editing import erase_op, replace_value
 from ngjit.ir.index import ceil_div, greatest, index_val, lower_bound, upper_bound
 from ngjit.ir.linear import Index, dot, product, values_in
 from ngjit.ir.logic.flags import any_flag
 from ngjit.ir.operations import producer
 from ngjit.ir.scalar import Val, constant, select
-from ngjit.ir.types import DYNAMIC, INT64, buffer_type, dtype_of, integer_type, memory_type
+from ngjit.ir.types import DYNAMIC, INT64, buffer_type, dtype_of, integer_type, is_date, memory_type
 from ngjit.ir.view import (
     MAX_RESERVED_ITEMS,
     buffer_size,
@@ -78,6 +80,9 @@ def scalar_result(scalar: Any) -> Result:
     if not isinstance(scalar, TracedScalar):
         return Constant(scalar)
     values = parts(scalar.number)
+    if is_date(scalar.dtype):
+        count = scalar_result(TracedScalar(ticks(values[0])))
+        return Rebuilt(operator.methodcaller("view", scalar.dtype), (count,))
     type_ = buffer_type(memory_type(scalar.dtype), len(values))
     box, result = _add_parameter(NewScalar(scalar.real_type), type_)
     for position, part in enumerate(values):
@@ -206,6 +211,8 @@ class ArrayResults:
             else:
                 results = self._copy_out(buffer, views, exists)
             for view, result in zip(views, results, strict=True):
+                if isinstance(view, TracedRecord):
+                    result = Rebuilt(operator.itemgetter(()), (result,))
                 if id(view) in conditions:
                     flag = scalar_result(TracedScalar(conditions[id(view)], is_python=True))
                     result = _built_only_if(flag, result)

@@ -17,7 +17,8 @@ from ngjit.errors import UnsupportedError
 from ngjit.frontend.recording.constants import constant_index
 from ngjit.frontend.values.scalar import TracedScalar, as_python_int
 from ngjit.frontend.values.traced import Traced
-from ngjit.ir.casts import Number, convert_to_real, from_memory, from_parts, parts, to_memory
+from ngjit.frontend.values.words import words_of
+from ngjit.ir.casts import Number, Words, convert_to_real, from_memory, from_parts, parts, to_memory
 from ngjit.ir.heap.blocks import address_of
 from ngjit.ir.index import has_varying_size, is_multiple, lower_bound
 from ngjit.ir.linear import Index, dot, product
@@ -29,8 +30,10 @@ from ngjit.ir.types import (
     DType,
     buffer_type,
     dtype_of,
+    is_compound,
     memory_type,
     real_dtype,
+    refusal_of,
 )
 from ngjit.ir.view import View, buffer_size, load, store
 
@@ -98,8 +101,9 @@ class TracedArray(Traced):
 
     @property
     def item_dtype(self) -> DType:
-        """The dtype of an item once it is read: in native byte order."""
-        return self.dtype if self.dtype.isnative else self.dtype.newbyteorder()
+        """The dtype of an item once it is read: a number is then in native byte order."""
+        is_kept = self.dtype.isnative or is_compound(self.dtype)
+        return self.dtype if is_kept else self.dtype.newbyteorder()
 
     @property
     def shape(self) -> tuple[Any, ...]:
@@ -156,10 +160,14 @@ class TracedArray(Traced):
     @property
     def has_views(self) -> bool:
         """Can array operations reach the items where they lie?"""
+        if is_compound(self.dtype):
+            return False
         return self._is_addressable and all(map(is_kernel_stride, self.steps))
 
     def views(self) -> list[View]:
         """The array as IR sees it, if `has_views`: one view, or two for a complex dtype."""
+        if is_compound(self.dtype):
+            raise refusal_of(self.dtype)
         size, base = real_dtype(self.dtype).itemsize, self.buffer.typed(self.dtype)
         strides = tuple(
             (step if is_kernel_stride(step) else constant_index(step, "A stride")) // size
@@ -181,8 +189,14 @@ class TracedArray(Traced):
         is_little = self.dtype.isnative == (sys.byteorder == "little")
         return ((byte, 8 * bytes_[byte if is_little else ~byte]) for byte in bytes_)
 
+    def _words(self) -> Iterator[TracedArray]:
+        for offset, dtype in words_of(self.dtype):
+            yield self.restrided(dtype=dtype, offset=self.offset + offset)
+
     def read(self, position: Sequence[Index]) -> Number:
         """The item at a position that is known to be in range."""
+        if is_compound(self.dtype):
+            return Words([parts(each.read(position))[0] for each in self._words()], self.dtype)
         dtype, addresses = real_dtype(self.item_dtype), self._part_addresses(position)
         if self._is_addressable:
             base = self.buffer.typed(dtype)
@@ -202,6 +216,10 @@ class TracedArray(Traced):
     def write(self, position: Sequence[Index], item: Number) -> None:
         """Store an item of `item_dtype` at a position that is known to be in range."""
         self.prepare_write()
+        if isinstance(item, Words):
+            for view, word in zip(self._words(), item.words, strict=True):
+                view.write(position, word)
+            return
         for part, address in zip(parts(item), self._part_addresses(position), strict=True):
             if self._is_addressable:
                 base = self.buffer.typed(part.dtype)
@@ -211,11 +229,20 @@ class TracedArray(Traced):
             for byte, shift in self._byte_shifts():
                 store(convert_to_real(bits >> shift, UINT8).value, base, address + byte)
 
-    def only_item(self) -> TracedScalar:
+    def item_at(self, position: Sequence[Index]) -> Any:
+        """What the user gets for a position that is known to be in range."""
+        if not is_compound(self.dtype):
+            return TracedScalar(self.read(position))
+        if self.dtype.names is None:
+            raise refusal_of(self.dtype)
+        offset = self._part_addresses(position)[0]
+        return TracedRecord(self.buffer, self.dtype, (), (), offset, self.writeable)
+
+    def only_item(self) -> Any:
         """The item of an array of size one."""
         if constant_index(product(self.extents), "The size of this array") != 1:
             raise ValueError("can only convert an array of size 1 to a Python scalar")
-        return TracedScalar(self.read([0] * self.ndim))
+        return self.item_at([0] * self.ndim)
 
     def __len__(self) -> int:
         if not self.ndim:
@@ -255,3 +282,28 @@ class TracedArray(Traced):
                 "Give the text straight to print or to an exception, or return the array.",
             )
         return f"<traced array {self.extents} of {self.dtype}>"
+
+
+class TracedRecord(TracedArray):
+    """An item of a structured array. Like `np.void`, it is a view of the array's memory."""
+
+    @property
+    def real_type(self) -> type:
+        return np.void
+
+    def __len__(self) -> int:
+        return len(self.dtype.names or ())
+
+    def __copy__(self, memo: Any = None) -> Any:
+        return self.copy()
+
+    __deepcopy__ = __copy__
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[name] for name in self.dtype.names or ())
+
+    def __contains__(self, item: object) -> bool:
+        return any(each == item for each in self)
+
+    def __bool__(self) -> bool:
+        raise refusal_of(self.dtype)

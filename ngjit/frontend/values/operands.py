@@ -22,7 +22,7 @@ from ngjit.frontend.values.variant import (
 )
 from ngjit.frontend.values.variant_sequences import on_each_dtype
 from ngjit.ir.casts import convert, number_constant
-from ngjit.ir.types import DType
+from ngjit.ir.types import DType, is_compound
 from ngjit.trees import leaves
 
 
@@ -59,7 +59,7 @@ def as_value(value: Any) -> Value:
         stacked: TracedArray = apply_rule(np.array, value)
         return stacked
     array = np.asanyarray(value)
-    if array.ndim or type(array) is not np.ndarray:
+    if array.ndim or type(array) is not np.ndarray or is_compound(array.dtype):
         return constant_array(array)
     require_supported(array.dtype)
     return TracedScalar(number_constant(array[()], array[()].dtype))

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import functools
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
+import numpy as np
 from mlir import ir
 
-from ngjit.frontend.recording.graph import user_location
+from ngjit.frontend.recording.graph import check, user_location
 from ngjit.frontend.values.array import TracedArray, is_kernel_stride
+from ngjit.frontend.values.compound import matched_numbers
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.shapes import (
     Shape,
@@ -18,13 +22,14 @@ from ngjit.frontend.values.shapes import (
     stretched,
 )
 from ngjit.frontend.values.storage import new_array
+from ngjit.ir import dates
 from ngjit.ir.casts import Number, convert, from_memory, from_parts, parts, to_memory
 from ngjit.ir.control import loop
 from ngjit.ir.linalg import emit_generic, emit_map
 from ngjit.ir.linear import Index, atom
 from ngjit.ir.operations import emit
-from ngjit.ir.scalar import Val
-from ngjit.ir.types import UINT8, DType, index_type, real_dtype
+from ngjit.ir.scalar import Val, constant
+from ngjit.ir.types import BOOL, UINT8, DType, index_type, is_compound, is_date, real_dtype
 
 Value = TracedArray | TracedScalar
 Order = Sequence[int] | None
@@ -101,9 +106,10 @@ def copy_of(source: Value, dtype: DType | None = None, order: Order = None) -> T
     arrays = [source] if isinstance(source, TracedArray) else []
     order = kept_order(arrays, source.ndim) if order is None else order
     result = new_array(source.extents, source.dtype if dtype is None else dtype, order)
-    if source.ndim:
-        _map_into(result, lambda item: item, [source])
+    if source.ndim or is_compound(result.dtype) or is_compound(source.dtype):
+        _copy_into(result, source)
     else:
+        require_convertible(source, result.item_dtype)
         result.write((), convert(item_of(source), result.item_dtype))
     return result
 
@@ -114,10 +120,48 @@ def assign(target: TracedArray, source: Value) -> None:
     if isinstance(source, TracedArray):
         if source.is_same_view(target):
             return
-        if source.ndim and source.buffer.may_overlap(target.buffer):
+        if (source.ndim or is_compound(source.dtype)) and source.buffer.may_overlap(target.buffer):
             source = copy_of(source)  # fusion removes the copy if it can prove it needless
         source = broadcast_into(source, target.extents) if source.ndim else source
-    _map_into(target, lambda item: item, [source])
+    _copy_into(target, source)
+
+
+def _copy_into(target: TracedArray, source: Value) -> None:
+    if not (is_compound(target.dtype) or is_compound(source.dtype)):
+        require_convertible(source, target.item_dtype)
+        _map_into(target, lambda item: item, [source])
+    elif isinstance(source, TracedScalar) and is_compound(source.dtype):
+        _map_into(target, lambda item: item, [source])
+    else:
+        records = source if isinstance(source, TracedArray) else copy_of(source)
+        for into, numbers in matched_numbers(target, records):
+            _copy_into(into, TracedScalar(constant(0, UINT8)) if numbers is None else numbers)
+
+
+@functools.cache
+def dates_overflow() -> bool:
+    """Does the installed NumPy raise where a date leaves its range? Before 2.5 it wraps."""
+    try:
+        np.array([1 << 62], "m8[D]").astype("m8[s]")
+    except OverflowError:
+        return True
+    return False
+
+
+def require_in_range(holds: Callable[..., Val], *operands: Value) -> None:
+    """Raise OverflowError at run time unless this holds for all items of the operands."""
+    flags = elementwise(holds, *operands, dtype=BOOL)
+    if isinstance(flags, TracedArray):
+        flags = reduce(operator.and_, flags, range(flags.ndim), constant(True, BOOL))
+    message = "Overflow in a datetime64 or timedelta64 operation"
+    check(parts(item_of(flags))[0], lambda: OverflowError(message))
+
+
+def require_convertible(source: Value, dtype: DType) -> None:
+    if is_date(dtype) and dates.has_unit(dtype) and dates_overflow():
+        most = dates.greatest_convertible(source.dtype.newbyteorder("="), dtype.newbyteorder("="))
+        if most is not None:
+            require_in_range(lambda date: abs(dates.ticks(date)) <= most, source)  # as NaT is
 
 
 def viewable(array: TracedArray) -> TracedArray:

@@ -15,7 +15,7 @@ from ngjit.ir.casts import Number, convert_to_real, parts
 from ngjit.ir.index import INT64_MAX, index_of, index_val
 from ngjit.ir.linear import Index
 from ngjit.ir.scalar import minimum
-from ngjit.ir.types import BOOL, COMPLEX128, FLOAT64, INT64, UINT64, DType
+from ngjit.ir.types import BOOL, COMPLEX128, FLOAT64, INT64, UINT64, DType, is_date
 
 PYTHON_DTYPES: dict[type, DType] = {bool: BOOL, int: INT64, float: FLOAT64, complex: COMPLEX128}
 _PYTHON_TYPES = {dtype: type_ for type_, dtype in PYTHON_DTYPES.items()}
@@ -50,12 +50,16 @@ class TracedScalar(Traced):
     def real_type(self) -> type:
         return _PYTHON_TYPES[self.dtype] if self.is_python else self.dtype.type
 
+    def with_value(self, number: Any) -> Any:
+        """A real scalar of this type. For a date, the number counts its units."""
+        return np.int64(number).view(self.dtype) if is_date(self.dtype) else self.real_type(number)
+
     def constant(self, purpose: str, *remedy: str) -> Any:
         """The real scalar. If it is not known yet, tracing starts again so that it will be."""
         known = [part.known for part in parts(self.number)]
         if None in known:
             raise NeedsConstant([part.value for part in parts(self.number)], purpose, *remedy)
-        return self.real_type(complex(*known) if len(known) == 2 else known[0])  # type: ignore[arg-type]
+        return self.with_value(complex(*known) if len(known) == 2 else known[0])  # type: ignore[arg-type]
 
     def __bool__(self) -> bool:
         is_unknown = any(part.known is None for part in parts(self.number))

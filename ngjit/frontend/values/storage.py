@@ -22,8 +22,11 @@ MAX_ARRAY_BYTES = 1 << 56  # more than any machine can address
 
 
 def require_supported(dtype: DType) -> DType:
-    if not is_supported(dtype):
-        raise UnsupportedError(f"Arrays of dtype {dtype} are not supported: only numbers and bool.")
+    if not (is_supported(dtype) or (dtype.kind in "SU" and dtype.itemsize)):
+        raise UnsupportedError(
+            f"Arrays of dtype {dtype} are not supported: only numbers, bool, dates, strings of a "
+            "given length, and records of those."
+        )
     return dtype
 
 

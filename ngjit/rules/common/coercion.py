@@ -10,8 +10,9 @@ import numpy as np
 
 from ngjit.frontend.recording.graph import check, check_apart
 from ngjit.frontend.values.array import TracedArray
+from ngjit.frontend.values.compound import field_of
 from ngjit.frontend.values.operands import as_value, contains_traced
-from ngjit.frontend.values.primitives import Value, assign, item_of
+from ngjit.frontend.values.primitives import Value, assign, copy_of, item_of, require_convertible
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.shapes import require_equal
 from ngjit.frontend.values.storage import new_array, require_supported
@@ -19,14 +20,16 @@ from ngjit.frontend.values.traced import Traced
 from ngjit.ir.casts import Number, convert, convert_to_real, number_constant, parts
 from ngjit.ir.linear import Index
 from ngjit.ir.scalar import Val, operation
-from ngjit.ir.types import FLOAT64, INT64, DType, kind
+from ngjit.ir.types import FLOAT64, INT64, DType, is_compound, is_date, kind
 from ngjit.rules.common.layout import Axes
-from ngjit.rules.common.promotion import bounds
+from ngjit.rules.common.promotion import bounds, stand_in
 from ngjit.rules.common.subscripts import without_axis
 
 
 def packed(value: Any, dtype: DType) -> Number:
     """The item that `array[i] = value` stores. Unlike a cast, this can fail."""
+    if is_compound(dtype):
+        return _compound_item(value, dtype).read(())
     if not contains_traced(value):
         cell = np.empty(1, dtype)
         cell[0] = value
@@ -34,7 +37,10 @@ def packed(value: Any, dtype: DType) -> Number:
     if not isinstance(value, Traced) or value.ndim:
         raise ValueError("setting an array element with a sequence.")
     number = item_of(as_value(value))
-    if isinstance(value, TracedScalar):
+    if is_date(dtype) or is_date(value.dtype):
+        np.empty(1, dtype)[0] = stand_in(value)  # for NumPy's errors
+        require_convertible(as_value(value), dtype)
+    elif isinstance(value, TracedScalar):
         if value.real_type is complex and kind(dtype) in "iuf":
             raise TypeError(f"a complex number cannot be stored in an array of {dtype}")
         # NumPy stores its own scalars in a signed array by way of Python's int.
@@ -74,6 +80,10 @@ def _integer_range(number: Val) -> tuple[int, int]:
 
 def source_for(value: Any, dtype: DType) -> Value:
     """What `np.asarray(value, dtype)` reads. An array or a NumPy scalar is not cast yet."""
+    if is_compound(dtype) and isinstance(value, TracedArray):
+        return value if value.dtype == dtype else copy_of(value, dtype)
+    if is_compound(dtype) and isinstance(value, TracedScalar):
+        return _compound_item(value, dtype)
     if isinstance(value, TracedScalar) and value.is_python:
         return TracedScalar(packed(value, dtype.newbyteorder("=")))
     if isinstance(value, TracedArray | TracedScalar):
@@ -86,9 +96,35 @@ def source_for(value: Any, dtype: DType) -> Value:
 def store(target: TracedArray, value: Any) -> None:
     """`target[...] = value`."""
     target.prepare_write()
-    if isinstance(value, np.generic | TracedScalar):
-        value = TracedScalar(packed(value, target.item_dtype))
-    assign(target, source_for(value, target.dtype))
+    names = target.dtype.names
+    if names and isinstance(value, tuple) and not target.ndim:
+        if len(value) != len(names):
+            raise ValueError(
+                f"could not assign tuple of length {len(value)} to structure with "
+                f"{len(names)} fields."
+            )
+        for name, item in zip(names, value, strict=True):
+            store(field_of(target, name), item)
+    elif names and isinstance(value, TracedScalar):
+        for name in names:
+            store(field_of(target, name), value)
+    elif not is_compound(target.dtype) and isinstance(value, np.generic | TracedScalar):
+        assign(target, TracedScalar(packed(value, target.item_dtype)))
+    else:
+        assign(target, value if isinstance(value, Value) else source_for(value, target.dtype))
+
+
+def _compound_item(value: Any, dtype: DType) -> TracedArray:
+    item = new_array((), dtype)
+    store(item, value)
+    return item
+
+
+def _with_records(node: Any, dtype: DType) -> Any:
+    """To a structured dtype, a tuple is one item."""
+    if isinstance(node, list):
+        return [_with_records(child, dtype) for child in node]
+    return _compound_item(node, dtype) if isinstance(node, tuple) else node
 
 
 def _is_branch(node: Any) -> bool:
@@ -125,6 +161,7 @@ def from_nested(nested: Any, dtype: DType | None, is_fortran: bool = False) -> T
     """A new array from nested lists of constants and traced values."""
     if dtype is None:
         dtype = functools.reduce(np.promote_types, (leaf.dtype for leaf in _leaves(nested)))
+    nested = _with_records(nested, dtype) if dtype.names else nested
     shape = _nested_shape(nested)
     order: Axes = range(len(shape))[:: -1 if is_fortran else 1]
     result = new_array(shape, require_supported(dtype), order)
@@ -133,7 +170,7 @@ def from_nested(nested: Any, dtype: DType | None, is_fortran: bool = False) -> T
 
 
 def _store_nested(target: TracedArray, node: Any) -> None:
-    if not target.ndim:
+    if not (target.ndim or is_compound(target.dtype)):
         target.write((), packed(node, target.item_dtype))
     elif _is_branch(node):
         for position, child in enumerate(node):

@@ -10,14 +10,14 @@ import numpy as np
 from ngjit.frontend.recording.graph import check
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import as_value
-from ngjit.frontend.values.primitives import Value, copy_of
+from ngjit.frontend.values.primitives import Value, copy_of, require_convertible
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.storage import require_supported
 from ngjit.frontend.values.traced import Traced
 from ngjit.ir.casts import convert, convert_to_real, number_constant, parts
 from ngjit.ir.index import INT64_MAX, INT64_MIN, index_of, lower_bound, upper_bound
 from ngjit.ir.scalar import Val
-from ngjit.ir.types import FLOAT64, DType, kind
+from ngjit.ir.types import FLOAT64, DType, is_compound, kind
 from ngjit.quiet import warnings_ignored
 
 
@@ -31,7 +31,8 @@ def as_operand(value: Any) -> Any:
     """`as_value`, but a constant scalar stays one, to be converted before it becomes IR."""
     if isinstance(value, Traced) or weak_type(value):
         return value
-    if isinstance(value, bool | np.generic) or (type(value) is np.ndarray and not value.ndim):
+    is_item = isinstance(value, bool | np.generic) or (type(value) is np.ndarray and not value.ndim)
+    if is_item and not is_compound(np.asarray(value).dtype):
         scalar = np.asarray(value)[()]
         require_supported(np.asarray(value).dtype)
         return scalar
@@ -47,7 +48,7 @@ def stand_in(value: Any) -> Any:
     """A real value of the same type, to ask Python or NumPy what they would accept or return."""
     if isinstance(value, TracedArray):
         return np.ones([1 if extent == 1 else 2 for extent in value.extents], value.dtype)
-    return value.real_type(1) if isinstance(value, Traced) else value
+    return value.with_value(1) if isinstance(value, TracedScalar) else value
 
 
 def accepts(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> bool:
@@ -93,13 +94,21 @@ def cast(value: Any, dtype: DType) -> Value:
     value, dtype = as_operand(value), require_supported(np.dtype(dtype))
     if isinstance(value, TracedArray):
         return value if value.dtype == dtype else copy_of(value, dtype)
+    if is_compound(dtype):
+        return copy_of(as_value(value), dtype)
     dtype = dtype if dtype.isnative else dtype.newbyteorder()
     if isinstance(value, TracedScalar):
+        require_convertible(value, dtype)
         return TracedScalar(convert(value.number, dtype))
     if isinstance(value, complex | np.complexfloating) and dtype.kind not in "bc":
         value = value.real
     with np.errstate(all="ignore"):
         return TracedScalar(number_constant(np.asarray(value).astype(dtype)[()], dtype))
+
+
+def cast_dtype(source: DType, target: DType) -> DType:
+    """A target such as "M8" leaves the unit to the source."""
+    return np.empty(0, source).astype(target).dtype if source.kind in "mM" else target
 
 
 def converted(array: TracedArray, dtype: DType) -> TracedArray:
@@ -114,7 +123,7 @@ def as_copied(value: Any, dtype: DType) -> Value:
 
 def adopt(value: Any, dtype: DType) -> Value:
     """`cast` as a ufunc does it: a Python int that does not fit raises OverflowError."""
-    if weak_type(value) is not int or dtype.kind == "b":
+    if weak_type(value) is not int or kind(dtype) not in "iufc":
         return cast(value, dtype)
     if kind(dtype) in "fc":
         return cast(cast(value, FLOAT64) if isinstance(value, Traced) else float(value), dtype)

@@ -21,7 +21,7 @@ from ngjit.ir.casts import convert_to_real
 from ngjit.ir.index import index_val, upper_bound
 from ngjit.ir.linear import Index, product
 from ngjit.ir.scalar import constant
-from ngjit.ir.types import FLOAT64, DType
+from ngjit.ir.types import FLOAT64, DType, is_compound, is_numeric, real_dtype
 from ngjit.rules.common.coercion import from_nested, source_for
 from ngjit.rules.common.layout import (
     Axes,
@@ -34,7 +34,7 @@ from ngjit.rules.common.layout import (
     refuse,
     step_order,
 )
-from ngjit.rules.common.promotion import as_copied
+from ngjit.rules.common.promotion import as_copied, cast_dtype
 from ngjit.rules.shape.reshaping import scalar_like, view_or_copy
 from ngjit.rules.shape.views import with_rank
 
@@ -70,9 +70,21 @@ def _allocate(shape: Sequence[Index], dtype: Any, order: Axes) -> TracedArray:
 
 def _filled(result: TracedArray, value: Any) -> TracedArray:
     """`np.copyto(result, value, casting="unsafe")`: only a Python int can be out of range."""
+    if not (is_numeric(result.dtype) or contains_traced(value)):
+        np.copyto(known := np.empty(np.shape(value), result.dtype), value, "unsafe")
+        value = known
     is_int = value.__class__ is int
     assign(result, as_copied(value, result.item_dtype) if is_int else as_value(value))
     return result
+
+
+def _cleared(result: TracedArray) -> TracedArray:
+    """All bits are zero, in a record's gaps too. So a string is empty, and not "0"."""
+    word = real_dtype(result.dtype)
+    if is_compound(result.dtype):
+        _filled(result[..., None].view(word), 0)
+        return result
+    return _filled(result, 0)
 
 
 @creation_rule(np.empty)
@@ -134,7 +146,7 @@ def full_like(a: Any, fill_value: Any, *arguments: Any, **keywords: Any) -> Trac
 
 @creation_rule(np.zeros)
 def zeros(*arguments: Any, **keywords: Any) -> TracedArray:
-    return _filled(empty(*arguments, **keywords), 0)
+    return _cleared(empty(*arguments, **keywords))
 
 
 @creation_rule(np.ones)
@@ -144,7 +156,7 @@ def ones(*arguments: Any, **keywords: Any) -> TracedArray:
 
 @creation_rule(np.zeros_like)
 def zeros_like(a: Any, *arguments: Any, **keywords: Any) -> TracedArray:
-    return full_like(a, 0, *arguments, **keywords)
+    return _cleared(empty_like(a, *arguments, **keywords))
 
 
 @creation_rule(np.ones_like)
@@ -201,6 +213,7 @@ def _copy_needed() -> ValueError:
 def _converted(
     source: TracedArray, dtype: DType | None, letter: str, copy: bool | None
 ) -> TracedArray:
+    dtype = None if dtype is None else cast_dtype(source.dtype, dtype)
     must_copy = copy or (dtype is not None and dtype != source.dtype)
     if not must_copy and (letter in "KA" or has_contiguous_flag(source, letter)):
         return source

@@ -21,12 +21,13 @@ from ngjit.ir.casts import Number, convert, convert_to_real
 from ngjit.ir.index import ceil_div, greatest, index_of, index_val
 from ngjit.ir.linear import Index
 from ngjit.ir.scalar import select
-from ngjit.ir.types import FLOAT32, INT64, DType, is_half, kind
+from ngjit.ir.types import FLOAT32, INT64, DType, is_date, is_half, kind
 from ngjit.rules.common.coercion import packed
 from ngjit.rules.common.layout import non_negative, settled_extent, specialise_arguments
 from ngjit.rules.common.promotion import promoted
 from ngjit.rules.common.subscripts import is_integer
 from ngjit.rules.creation.arrays import creation_rule, require_addressable, require_plain
+from ngjit.rules.dtypes.plain import call_plainly
 from ngjit.rules.shape.views import expand_dims, moveaxis
 
 
@@ -74,6 +75,11 @@ def arange(
         start, stop = None, start
     if stop is None:
         raise TypeError("arange() requires stop to be specified.")
+    given = (_dtype_of(x) for x in (start, stop, step) if x is not None)
+    if any(map(is_date, (*given, np.dtype(dtype)))):
+        bounds = (stop,) if start is None else (start, stop)
+        dates: TracedArray = call_plainly(np.arange, *bounds, step=step, dtype=dtype)
+        return dates
     start, step = 0 if start is None else start, 1 if step is None else step
     found = functools.reduce(np.promote_types, map(_dtype_of, (start, stop, step)), INT64)
     dtype = require_supported(found if dtype is None else np.dtype(dtype))

@@ -19,9 +19,18 @@ from ngjit.frontend.values.storage import require_supported
 from ngjit.ir.casts import Complex, Number, convert, convert_to_real, parts
 from ngjit.ir.linear import product
 from ngjit.ir.scalar import Val, is_nan
-from ngjit.ir.types import BOOL, COMPLEX128, FLOAT64, DType, is_supported, kind, real_dtype
+from ngjit.ir.types import (
+    BOOL,
+    COMPLEX128,
+    FLOAT64,
+    DType,
+    is_numeric,
+    kind,
+    real_dtype,
+)
 from ngjit.rules.common.layout import has_contiguous_flag, order_letter, order_like
-from ngjit.rules.common.promotion import accepts, adopt, cast, stand_in, weak_type
+from ngjit.rules.common.promotion import accepts, adopt, cast, cast_dtype, stand_in, weak_type
+from ngjit.rules.dtypes.plain import call_plainly
 from ngjit.rules.elementwise.formulas.reals import widened
 from ngjit.rules.elementwise.ufuncs import require_cast
 from ngjit.rules.python.numbers import number_of, python_int, python_scalar
@@ -36,7 +45,7 @@ def astype(
     subok: bool = True,
     copy: Any = True,
 ) -> Value:
-    dtype = require_supported(np.dtype(dtype))
+    dtype = require_supported(cast_dtype(a.dtype, np.dtype(dtype)))
     if casting == "same_value" and accepts(np.zeros(1).astype, int, casting=casting):
         _require_same_values(a, dtype)
     else:
@@ -108,8 +117,18 @@ def construct(scalar_type: type, value: Any, *imag: Any) -> Value:
 
 
 for _type in set(np.sctypeDict.values()):
-    if is_supported(np.dtype(_type)):
+    if is_numeric(np.dtype(_type)):
         rule(_type)(functools.partial(construct, _type))
+
+
+def _construct_date(scalar_type: type, value: Any, *unit: Any) -> Any:
+    if not isinstance(value, TracedScalar):
+        return call_plainly(scalar_type, value, *unit)
+    return cast(value, scalar_type(stand_in(value), *unit).dtype)
+
+
+for _type in np.datetime64, np.timedelta64:
+    rule(_type)(functools.partial(_construct_date, _type))
 
 
 @rule(int)

@@ -22,7 +22,7 @@ from ngjit.ir.control import branch, when
 from ngjit.ir.index import index_val
 from ngjit.ir.linear import Index, dot
 from ngjit.ir.scalar import Val
-from ngjit.ir.types import INT64, DType
+from ngjit.ir.types import INT64, DType, is_numeric
 from ngjit.rules.common.native import bound_address, c_function, call_native, cost_of, hold_gil
 
 # As in NumPy, a loop over more items than this runs without the GIL.
@@ -54,6 +54,8 @@ def may_have_inner_loop(ufunc: np.ufunc) -> bool:
 
 
 def has_inner_loop(ufunc: np.ufunc, dtypes: Sequence[DType]) -> bool:
+    if not all(map(is_numeric, dtypes)):
+        return False
     return may_have_inner_loop(ufunc) and _code_of(ufunc, dtypes) in ufunc.types
 
 

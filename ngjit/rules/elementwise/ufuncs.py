@@ -13,7 +13,17 @@ from ngjit.frontend.recording.graph import check, user_location
 from ngjit.frontend.recording.registry import apply_rule
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import as_array
-from ngjit.frontend.values.primitives import Order, Value, assign, elementwise, item_of, positions
+from ngjit.frontend.values.primitives import (
+    Order,
+    Value,
+    assign,
+    dates_overflow,
+    elementwise,
+    item_of,
+    positions,
+    require_convertible,
+    require_in_range,
+)
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.shapes import (
     Shape,
@@ -23,13 +33,13 @@ from ngjit.frontend.values.shapes import (
     stretched,
 )
 from ngjit.frontend.values.storage import new_array
-from ngjit.ir.casts import Number, convert, parts
-from ngjit.ir.scalar import constant, select
+from ngjit.ir.casts import Number, convert, convert_to_real, parts
+from ngjit.ir.scalar import Val, constant, select
 from ngjit.ir.types import BOOL, INT64, DType, is_supported
 from ngjit.rules.common.approximations import EXACT_UFUNCS, approximating
 from ngjit.rules.common.layout import has_contiguous_flag, order_letter, plain_order
 from ngjit.rules.common.promotion import adopt, as_operand, cast, rank, surely_fits, weak_type
-from ngjit.rules.elementwise.formulas import reals
+from ngjit.rules.elementwise.formulas import dates, reals
 from ngjit.rules.elementwise.formulas.table import Formula, Row, row_of
 from ngjit.rules.elementwise.inner_loops import has_inner_loop, may_have_inner_loop, run_inner_loop
 from ngjit.rules.host.calls import call_on_host
@@ -63,7 +73,7 @@ def call_row(ufunc: np.ufunc, row: Row, inputs: Sequence[Any], **keywords: Any) 
     options = _Options(**keywords)
     operands, targets = [as_operand(each) for each in inputs], options.targets(ufunc)
     dtypes = options.resolve(ufunc, operands, targets)
-    formula = row.formula(dtypes[0])
+    formula = row.formula(*dtypes[: ufunc.nin])
     has_loop = options.where is True and has_inner_loop(ufunc, dtypes)
     if not ((formula or has_loop) and all(map(is_supported, dtypes))):
         return call_on_host(ufunc, *inputs, **keywords)
@@ -74,6 +84,8 @@ def call_row(ufunc: np.ufunc, row: Row, inputs: Sequence[Any], **keywords: Any) 
         each if isinstance(each, TracedArray) else adopt(each, dtype)
         for each, dtype in zip(operands, dtypes, strict=False)
     ]
+    if formula and formula is row.date and dates_overflow():
+        _require_dates_in_range(ufunc, values, dtypes, mask)
     are_scalars = all(isinstance(each, TracedScalar) for each in values)
     if formula and are_scalars and dtypes[0].kind in "fc" and ufunc not in EXACT_UFUNCS:
         approximating(*map(item_of, values))
@@ -192,6 +204,19 @@ def _refuse_negative_exponents(exponent: Value, base: Value, mask: Value | None)
     is_negative = exponent < 0 if mask is None else (exponent < 0) & mask
     found = apply_rule(np.any, is_negative) if is_negative.ndim else is_negative
     check(~parts(item_of(found))[0], error)
+
+
+def _require_dates_in_range(
+    ufunc: np.ufunc, operands: Sequence[Value], dtypes: Sequence[DType], mask: Value | None
+) -> None:
+    def holds(a: Number, b: Number, *chosen: Val) -> Val:
+        fits = dates.IN_RANGE[ufunc](*map(convert_to_real, (a, b), dtypes))
+        return fits | ~chosen[0] if chosen else fits
+
+    for operand, dtype in zip(operands, dtypes, strict=False):
+        require_convertible(operand, dtype)
+    if ufunc in dates.IN_RANGE and all(each.kind != "f" for each in dtypes):
+        require_in_range(holds, *operands, *([] if mask is None else [mask]))
 
 
 def _item_by_item(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import operator
 import types
 import warnings
 from collections.abc import MutableMapping, MutableSequence, MutableSet
@@ -30,7 +31,7 @@ from ngjit.frontend.recording.constants import NeedsConstant
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.history import Retrace, Unreached
 from ngjit.frontend.recording.registry import NAMED, NO_RULE, rule
-from ngjit.frontend.values.array import TracedArray
+from ngjit.frontend.values.array import TracedArray, TracedRecord
 from ngjit.frontend.values.container import Container
 from ngjit.frontend.values.operands import contains_traced
 from ngjit.frontend.values.scalar import TracedScalar
@@ -114,7 +115,8 @@ def call_on_host(function: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 def _forecast_at(site: Site, request: Request) -> Any:
     function, sizes = request.function, current_graph().sizes
-    if not is_impure(function) and not catalog.is_elementwise(function):
+    takes_sample = not is_impure(function) and not catalog.is_elementwise(function)
+    if takes_sample:
         request.sample = site.sample(request)
     traced = {at for at, leaf in enumerate(request.leaves) if isinstance(leaf, Traced)}
     is_whole = traced <= request.sample.keys()
@@ -131,7 +133,7 @@ def _forecast_at(site: Site, request: Request) -> Any:
     if request.takes_made:  # its model may have another size than it has
         sizes.give_up()
     is_computed = not is_whole or request.takes_made
-    if not (is_computed and site.can_restart) or site.has_shown(request) or is_impure(function):
+    if not (is_computed and site.can_restart) or site.has_shown(request) or not takes_sample:
         raise error
 
     def refuse() -> None:
@@ -304,6 +306,8 @@ def _argument(function: Any, leaf: Any) -> Any:
         return leaf[:]  # as a real range
     if isinstance(leaf, TracedScalar):
         return leaf.constant("This argument") if _is_constant(function, leaf) else leaf
+    if type(leaf) is TracedRecord:
+        return _argument(function, Deferred(operator.itemgetter(()), (leaf.restrided(),), {}))
     if isinstance(leaf, Traced | MadeObject):
         return leaf
     if is_hosted(leaf):

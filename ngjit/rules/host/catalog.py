@@ -46,10 +46,6 @@ _REFUSALS = {
         *("format_float_positional", "format_float_scientific", "fromstring", "mintypecode"),
         *("info", "show_config", "show_runtime", "PytestTester", "einsum_path"),
     ),
-    "works on dates": (
-        *("busday_count", "busday_offset", "is_busday", "datetime_as_string", "datetime_data"),
-        "isnat",
-    ),
     "deals in NumPy's global settings": (
         *("seterr", "seterrcall", "setbufsize", "set_printoptions"),
         *("geterr", "geterrcall", "getbufsize", "get_printoptions"),

@@ -102,7 +102,7 @@ def part_for(value: Any, arguments: Sequence[Any] = ()) -> Part:
     """What one result of a call with these arguments tells of them all, if they are the same."""
     if type(value) in PYTHON_DTYPES:  # before the singletons, of which True is one
         return Scalar(type(value), PYTHON_DTYPES[type(value)])
-    if isinstance(value, np.generic) and is_supported(value.dtype):
+    if isinstance(value, np.generic) and is_supported(value.dtype) and not value.dtype.names:
         return Scalar(type(value), value.dtype)
     if value is None or isinstance(value, np.dtype | type | str | bytes) or is_singleton(value):
         return Fixed(value)

@@ -19,7 +19,7 @@ from ngjit.frontend.values.storage import new_array
 from ngjit.ir.casts import from_parts, from_word
 from ngjit.ir.index import INT64_MAX, greatest, index_of, least
 from ngjit.ir.linear import Index
-from ngjit.ir.types import real_dtype
+from ngjit.ir.types import is_date, real_dtype
 from ngjit.ir.view import load
 from ngjit.rules.common.layout import is_contiguous
 from ngjit.rules.host.cells import fill_cell, new_cell
@@ -107,9 +107,10 @@ class _ScalarReceiver(Receiver):
         dtype = real_dtype(self.part.dtype)
         slots = self.slots = [words.add_result() for _ in range(1 + (self.part.dtype.kind == "c"))]
         write, *write_imag = [number_writer(slot, dtype) for slot in slots]
+        has_unit = is_date(dtype)
 
         def store(at: int, result: Any, arrays: Sequence[Any]) -> bool:
-            if type(result) is not type_:
+            if type(result) is not type_ or (has_unit and result.dtype != dtype):
                 return False
             if write_imag:
                 write_imag[0](at, result.imag)

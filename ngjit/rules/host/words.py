@@ -27,7 +27,7 @@ from ngjit.ir.index import index_val
 from ngjit.ir.linear import Index
 from ngjit.ir.operations import emit
 from ngjit.ir.scalar import Val
-from ngjit.ir.types import INT64, DType, integer_type, is_half, real_dtype
+from ngjit.ir.types import INT64, DType, integer_type, is_date, is_half, real_dtype
 from ngjit.rules.common.layout import has_constant_layout
 
 Reader: TypeAlias = Callable[[int], Any]
@@ -61,13 +61,15 @@ def array_at(address: int, shape: Any, dtype: DType, strides: Any = None) -> np.
 
 def _format(dtype: DType) -> struct.Struct:
     """How a real number lies in the low end of a word; a 16-bit float, as its bits."""
-    return struct.Struct("H" if is_half(dtype) else dtype.char)
+    return struct.Struct("H" if is_half(dtype) else "q" if is_date(dtype) else dtype.char)
 
 
 def number_reader(slot: int, dtype: DType) -> Reader:
     unpack, place = _format(dtype).unpack_from, slot * WORD_BYTES - _START
     if is_half(dtype):
         return lambda words: np.uint16(unpack(_MEMORY, words + place)[0]).view(dtype)
+    if is_date(dtype):
+        return lambda words: np.int64(unpack(_MEMORY, words + place)[0]).view(dtype)
     return lambda words: unpack(_MEMORY, words + place)[0]
 
 
@@ -75,6 +77,8 @@ def number_writer(slot: int, dtype: DType) -> Callable[[int, Any], None]:
     pack, place = _format(dtype).pack_into, slot * WORD_BYTES - _START
     if is_half(dtype):
         return lambda words, number: pack(_MEMORY, words + place, number.view(np.uint16))
+    if is_date(dtype):
+        return lambda words, date: pack(_MEMORY, words + place, date.view(INT64))
     if dtype == INT64:  # a Python int that does not fit raises OverflowError
         return lambda words, number: pack(_MEMORY, words + place, np.int64(number))
     return lambda words, number: pack(_MEMORY, words + place, number)

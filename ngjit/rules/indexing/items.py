@@ -7,14 +7,16 @@ from typing import Any
 
 from ngjit.frontend.recording.graph import user_location
 from ngjit.frontend.recording.registry import rule
-from ngjit.frontend.values.array import TracedArray
+from ngjit.frontend.values.array import TracedArray, TracedRecord
+from ngjit.frontend.values.compound import with_fields
 from ngjit.frontend.values.container import Container
 from ngjit.frontend.values.operands import as_array
 from ngjit.frontend.values.primitives import copy_of
 from ngjit.frontend.values.scalar import TracedScalar, as_python_int
 from ngjit.frontend.values.traced import Traced
+from ngjit.ir.types import is_compound
 from ngjit.rules.common.coercion import packed, source_for, store
-from ngjit.rules.common.subscripts import item_position, select
+from ngjit.rules.common.subscripts import is_integer, item_position, select, subarray
 from ngjit.rules.indexing.gather import gathered, whole_mask
 from ngjit.rules.indexing.scatter import scatter_selection
 
@@ -27,9 +29,11 @@ def getitem(array: Any, key: Any) -> Any:
         raise TypeError(f"{array.real_type.__name__!r} object is not subscriptable")
     with user_location():
         array = as_array(array)
+        if (fields := _fields(array, key)) is not None:
+            return fields if fields.ndim or type(array) is TracedArray else fields.only_item()
         position = item_position(array, key)
         if position is not None:
-            return TracedScalar(array.read(position))
+            return array.item_at(position)
         selection = select(array, key)
         if selection.picks:
             return gathered(selection)
@@ -45,7 +49,12 @@ def setitem(array: Any, key: Any, value: Any) -> None:
         return
     array.prepare_write()
     with user_location():
+        if (fields := _fields(array, key)) is not None:
+            array, key = fields, ... if fields.ndim else ()
         position = item_position(array, key)
+        if position is not None and is_compound(array.dtype):
+            store(subarray(array, position), value)
+            return
         if position is not None:
             array.write(position, packed(value, array.item_dtype))
             return
@@ -60,6 +69,13 @@ def setitem(array: Any, key: Any, value: Any) -> None:
             scatter_selection(selection, values)
         else:
             store(selection.view, value)
+
+
+def _fields(array: TracedArray, key: Any) -> TracedArray | None:
+    """The view of the fields that the key names. A record's can be had by number too."""
+    if isinstance(array, TracedRecord) and is_integer(key):
+        key = (array.dtype.names or ())[key]
+    return with_fields(array, key)
 
 
 @rule(len)

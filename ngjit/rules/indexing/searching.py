@@ -17,10 +17,11 @@ from ngjit.frontend.values.scalar import TracedScalar, as_index
 from ngjit.frontend.values.storage import MAX_ARRAY_BYTES, new_array
 from ngjit.ir.casts import Number, convert_to_real, number_constant
 from ngjit.ir.control import loop, repeat_while
+from ngjit.ir.dates import sort_key
 from ngjit.ir.index import greatest, index_val, least
 from ngjit.ir.linear import Index, atom
 from ngjit.ir.scalar import Val, constant, is_nan, maximum, minimum, select
-from ngjit.ir.types import BOOL, FLOAT32, FLOAT64, INT64, DType, is_half
+from ngjit.ir.types import BOOL, FLOAT32, FLOAT64, INT64, DType, is_date, is_half
 from ngjit.rules.common.layout import non_negative, settled_extent
 from ngjit.rules.common.reducing import common_length, give, require, require_items, unit_model
 from ngjit.rules.host.calls import call_on_host
@@ -58,6 +59,8 @@ def _for_each(keys: TracedArray, dtype: DType, find: Callable[[Number], Number])
 
 def sorts_before(left: Val, right: Val) -> Val:
     """`<`, with NaN after every number, as `np.sort` has it."""
+    if is_date(left.dtype):
+        return sort_key(left) < sort_key(right)
     return (left < right) | (is_nan(right) & ~is_nan(left))
 
 
@@ -80,8 +83,8 @@ def _insertion_point(
 @rule(np.searchsorted, method="searchsorted")
 def searchsorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> Any:
     table, keys = as_array(a), as_array(v)
-    np.searchsorted(unit_model(table), 0, side)  # for NumPy's errors
-    if "c" in (table.dtype.kind, keys.dtype.kind):
+    np.searchsorted(unit_model(table), unit_model(table), side)  # for NumPy's errors
+    if "c" in (table.dtype.kind, keys.dtype.kind) or is_date(table.dtype) != is_date(keys.dtype):
         return call_on_host(np.searchsorted, table, keys, side, sorter)
     if sorter is not None:
         table = _sorted_by(table, as_array(sorter))

@@ -19,7 +19,7 @@ from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import as_index
 from ngjit.frontend.values.shapes import require_equal
 from ngjit.frontend.values.traced import RunTimeObject
-from ngjit.ir.types import DType, is_half, is_supported
+from ngjit.ir.types import DType, is_half, is_numeric
 from ngjit.library import sparse
 from ngjit.rules.common.algorithms import call_algorithm
 
@@ -56,7 +56,7 @@ def _product(matrix: Any, is_transposed: bool, method: str, operands: Any) -> An
     if is_right is None or [type(each) for each in operands] != [TracedArray]:
         return None
     (dense,), is_transposed = operands, is_transposed != is_right
-    if dense.ndim not in (1, 2) or not is_supported(dense.dtype) or is_half(dense.dtype):
+    if dense.ndim not in (1, 2) or not is_numeric(dense.dtype) or is_half(dense.dtype):
         return None
     algorithm, names = _PRODUCTS[real_of(matrix).format][is_transposed]
     arrays = [get_attribute(matrix, name) for name in names]

@@ -106,7 +106,7 @@ def python_sum(iterable: Any, /, start: Any = 0) -> Any:
             start, error = add_to_sum(start, error, item)
         return finish_sum(start, error)
     dtype = promoted(start, iterable)
-    return start + np.add.reduce(iterable, axis=0, dtype=dtype)
+    return start + np.add.reduce(iterable, axis=0, dtype=dtype.type)
 
 
 def _quantifier(of_array: Any, combine: Callable[[Any, Any], Any], decisive: bool) -> Any:

@@ -9,10 +9,10 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from ngjit.frontend.recording.registry import rule
 from ngjit.frontend.values.array import TracedArray
-from ngjit.frontend.values.operands import as_array
+from ngjit.frontend.values.operands import as_array, as_value
 from ngjit.frontend.values.primitives import Value
 from ngjit.frontend.values.shapes import require_equal
-from ngjit.ir.types import COMPLEX64, FLOAT16, FLOAT32, FLOAT64, INT64
+from ngjit.ir.types import COMPLEX64, FLOAT16, FLOAT32, FLOAT64, INT64, is_date
 from ngjit.rules.common.promotion import cast
 from ngjit.rules.common.reducing import NO_VALUE, give, other_axes, require, selects_all
 from ngjit.rules.reductions.ufunc_reduce import reduce, selection_mask
@@ -29,6 +29,8 @@ def item_count(array: TracedArray, axis: Any, keepdims: Any, where: Any) -> Any:
 
 def per_item(total: Value, count: Any) -> Value:
     """`total / count`, in the dtype of `total`."""
+    if is_date(total.dtype):
+        return as_value(np.true_divide(total, count))
     is_single = total.dtype in (FLOAT32, COMPLEX64)  # which holds any count closely enough
     dtype = total.dtype if is_single else np.promote_types(total.dtype, FLOAT64)
     return cast(np.true_divide(total, count, dtype=dtype), total.dtype)

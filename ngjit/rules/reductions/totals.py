@@ -12,10 +12,11 @@ from ngjit.frontend.recording.graph import user_location
 from ngjit.frontend.recording.registry import rule
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import as_array
-from ngjit.frontend.values.primitives import Value, copy_of, viewable
+from ngjit.frontend.values.primitives import Value, copy_of, elementwise, viewable
 from ngjit.frontend.values.storage import new_array
+from ngjit.ir.dates import sort_key, ticks
 from ngjit.ir.operations import emit
-from ngjit.ir.types import BOOL, FLOAT32, INT64, UINT8, is_half
+from ngjit.ir.types import BOOL, FLOAT32, INT64, UINT8, is_date, is_half
 from ngjit.rules.common.layout import is_viewable
 from ngjit.rules.common.promotion import converted
 from ngjit.rules.common.reducing import (
@@ -103,6 +104,8 @@ def _position_of_extreme(
         name, array = "argmax", as_array((array == extreme) | np.isnan(array))
     if array.dtype == BOOL and name == "argmin":  # so that one search serves both
         name, array = "argmax", as_array(~array)
+    if is_date(array.dtype):  # the first NaT wins
+        array = as_array(elementwise(sort_key if name == "argmax" else ticks, array, dtype=INT64))
     if array.dtype == BOOL or is_half(array.dtype):
         array = copy_of(array, UINT8 if array.dtype == BOOL else FLOAT32)
     rows = with_axes_last(viewable(array), axes)

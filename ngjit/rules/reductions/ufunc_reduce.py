@@ -17,9 +17,10 @@ from ngjit.frontend.values.shapes import broadcast_into, kept_order
 from ngjit.frontend.values.storage import new_array
 from ngjit.frontend.values.traced import Traced
 from ngjit.ir.casts import Number, convert, number_constant, parts, select_number
+from ngjit.ir.dates import NAT
 from ngjit.ir.linear import Index
 from ngjit.ir.scalar import Val, maximum, minimum
-from ngjit.ir.types import BOOL, FLOAT32, DType, is_half, kind
+from ngjit.ir.types import BOOL, FLOAT32, DType, is_date, is_half, kind
 from ngjit.rules.common.layout import is_viewable
 from ngjit.rules.common.promotion import converted
 from ngjit.rules.common.reducing import (
@@ -120,6 +121,8 @@ def _neutral(ufunc: np.ufunc, dtype: DType) -> Number:
     value: Any
     if ufunc in (np.fmax, np.fmin) and kind(dtype) in "fc":
         value = np.nan
+    elif ufunc in (np.fmax, np.fmin) and is_date(dtype):
+        value = NAT
     elif ufunc in _EXTREMES:
         lowest, highest = _limits(dtype)
         value = lowest if ufunc in (np.maximum, np.fmax) else highest
@@ -133,6 +136,8 @@ def _neutral(ufunc: np.ufunc, dtype: DType) -> Number:
 def _limits(dtype: DType) -> tuple[Any, Any]:
     if dtype.kind in "iu":
         return np.iinfo(dtype).min, np.iinfo(dtype).max
+    if is_date(dtype):
+        return NAT + 1, -NAT - 1
     infinity = complex(np.inf, np.inf) if dtype.kind == "c" else np.inf
     return (False, True) if dtype == BOOL else (-infinity, infinity)
 
@@ -154,7 +159,7 @@ def _fold_in_any_order(
     if ufunc in (np.fmax, np.fmin) and dtype.kind == "f":
         extreme = _extreme_of_numbers(ufunc, items, axes)
         return extreme if start is None else as_array(ufunc(TracedScalar(start), extreme))
-    if ufunc not in _MACHINE_FOLDS or (dtype.kind == "c" and ufunc is not np.add):
+    if ufunc not in _MACHINE_FOLDS or is_date(dtype) or (dtype.kind == "c" and ufunc is not np.add):
         combine = on_numbers(ufunc)
         (total,) = bodies.fold(
             lambda left, right: [combine(*left, *right)], [items], [_neutral(ufunc, dtype)], axes

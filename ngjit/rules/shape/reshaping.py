@@ -14,7 +14,7 @@ from ngjit.frontend.outside.inputs import current_inputs
 from ngjit.frontend.recording.constants import NeedsConstant, constant_index, require_exact_sizes
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.registry import SET_SHAPE, rule
-from ngjit.frontend.values.array import Buffer, TracedArray
+from ngjit.frontend.values.array import Buffer, TracedArray, TracedRecord
 from ngjit.frontend.values.operands import as_array
 from ngjit.frontend.values.primitives import assign
 from ngjit.frontend.values.scalar import TracedScalar, as_index
@@ -150,6 +150,7 @@ def _resolved_shape(array: TracedArray, requested: Any) -> list[Index]:
 def scalar_like(model: Any, result: TracedArray) -> Any:
     """A method of a NumPy scalar gives a scalar where an array's would give a 0-d array."""
     is_scalar = isinstance(model, TracedScalar) and not model.is_python
+    is_scalar |= isinstance(model, TracedRecord)
     return result.only_item() if is_scalar and not result.ndim else result
 
 

@@ -29,7 +29,7 @@ def source_name(source: sig.Source) -> str:
             return str(source.key)  # a global
         case sig.Item():
             return f"{source_name(source.parent)}[{reprlib.repr(source.key)}]"
-        case sig.Attribute(name="cell_contents"):
+        case sig.Attribute(name="cell_contents") | sig.Converted():
             return source_name(source.parent)
         case sig.Attribute():
             return f"{source_name(source.parent)}.{source.name}"
@@ -79,6 +79,8 @@ def _follow(source: sig.Source, arguments: tuple[Any, ...]) -> Any:
             return kind.__getitem__(parent, source.key)
         case sig.Attribute():
             return getattr(_follow(source.parent, arguments), source.name)
+        case sig.Converted():
+            return source.convert(_follow(source.parent, arguments))
 
 
 def _change(check: Check, found: Any) -> str:

@@ -212,6 +212,8 @@ class _TableWriter:
                 slot = self._attribute(
                     self._follow(source.parent, if_absent), source.name, if_absent
                 )
+            case sig.Converted():
+                slot = self._call(source.convert, [self._follow(source.parent)])
         if if_absent == steps.MISS:  # otherwise the slot may be empty
             self._followed[source] = slot
         return slot

@@ -9,7 +9,7 @@ import math
 import operator
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,9 +17,9 @@ import numpy as np
 from ngjit.ir.casts import Complex, Number, convert_to_real
 from ngjit.ir.integers import unsigned
 from ngjit.ir.scalar import Val, constant, is_nan, maximum, minimum, select
-from ngjit.ir.types import BOOL, FLOAT16, DType, is_half, kind
+from ngjit.ir.types import BOOL, FLOAT16, DType, is_date, is_half, kind
 from ngjit.rules.elementwise.formulas import complex_functions as analytic
-from ngjit.rules.elementwise.formulas import complexes, integers, reals, special
+from ngjit.rules.elementwise.formulas import complexes, dates, integers, reals, special
 from ngjit.rules.elementwise.formulas.complexes import choose, has_nan, ordering, partwise
 from ngjit.rules.elementwise.formulas.reals import math_operation, widened
 
@@ -38,10 +38,14 @@ class Row:
     """If bools need something else than `integer`."""
     half: Formula | None = None
     """On 16-bit floats as they are, if `real` in float32 would not do."""
+    date: Formula | None = None
+    """If any operand is a datetime64 or a timedelta64."""
     loops: bool = False
     """The formula is not straight-line code, so it cannot be the body of an array operation."""
 
-    def formula(self, dtype: DType) -> Formula | None:
+    def formula(self, dtype: DType, *others: DType) -> Formula | None:
+        if any(map(is_date, (dtype, *others))):
+            return self.date
         real = self.real
         if is_half(dtype) and real:
             return self.half or (lambda *items: real(*map(widened, items)))
@@ -234,7 +238,10 @@ ROWS[CLIP] = Row(
     _clipping(reals.greater_of, reals.lesser_of),
     _clipping(ROWS[np.maximum].complex, ROWS[np.minimum].complex),
     half=lambda *items: reals.clip_by_scalars(*map(widened, items)),
+    date=dates.clip,
 )
+for _ufunc, _formula in dates.FORMULAS.items():
+    ROWS[_ufunc] = replace(ROWS.get(_ufunc, Row()), date=_formula)
 # By name, since SciPy is optional and slow to import.
 SCIPY_SPECIAL_ROWS = {
     "erf": _function("erf"),

@@ -286,7 +286,7 @@ class Prober:
         for at, leaf in enumerate(self.request.leaves):
             if isinstance(leaf, TracedArray):
                 array = _blank_like(leaf, sizes, true_strides)
-                items = filling(array.shape, kind(leaf.dtype) in "biu", rank)
+                items = filling(array.shape, kind(leaf.dtype) in "biumM", rank)
                 if leaf.dtype.kind in "iu" and not catalog.checks_indices(self.request.function):
                     items = np.minimum(items, last_index)
                 if leaf.dtype.kind == "c" and leaf.ndim == 1 and filling is _regular:
@@ -300,7 +300,7 @@ class Prober:
             elif self.request.is_size(leaf):
                 yield leaf.real_type(sizes.get(as_index(leaf), as_index(leaf)))
             elif isinstance(leaf, TracedScalar):
-                yield leaf.real_type(filling((), kind(leaf.dtype) in "biu", rank))
+                yield leaf.with_value(filling((), kind(leaf.dtype) in "biumM", rank))
             else:
                 is_safe = catalog.only_reads_objects(self.request.function)
                 model = sample.get(at, model_of(leaf))

@@ -78,7 +78,7 @@ class Site:
             if isinstance(leaf, TracedArray) and (known := inputs.origin(leaf)):
                 found[at] = known.real
             elif isinstance(leaf, TracedScalar) and (source := inputs.source_of_number(leaf)):
-                found[at] = inputs.graph.scalar_inputs.get(source, leaf.real_type(1))
+                found[at] = inputs.graph.scalar_inputs.get(source, leaf.with_value(1))
         shown = self._history.samples.get(self._key, {})
         return shown if shown and _fit(request.leaves, shown) else found
 
