@@ -11,6 +11,7 @@ import importlib
 import inspect
 import itertools
 import multiprocessing
+import os
 import random
 import sys
 import time
@@ -133,8 +134,10 @@ def caller_of(function):
 
 
 def outcome(function, given):
+    """The result, the arguments afterwards, and where the global generator has got to."""
     given = copy.deepcopy(given)
-    return function(*given), given
+    np.random.seed(0)
+    return function(*given), given, np.random.random()
 
 
 def accepted_kinds(function):
@@ -194,6 +197,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--direct", action="store_true", help="decorate each function itself")
     options = parser.parse_args()
+    os.environ["NUMBA_THREADING_LAYER"] = "workqueue"  # OpenMP does not survive a fork
     ngjit(lambda x: x + 1)(np.ones(2))  # so that each process starts with the compiler loaded
     counts = collections.Counter()
     for package, (share, modules) in GROUPS.items():
