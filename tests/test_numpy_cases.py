@@ -266,6 +266,7 @@ def errstate_that_raises():
     return f, (_fill([1.0, 5.0]), _fill([2.0, 4.0, 0.0]))
 
 
+@case()
 def masked_array():
     def f(a):
         return a * 2, a.mean()
@@ -296,10 +297,7 @@ def test_agrees_with_numpy(make, expectations):
     check_fresh(make()[0], lambda: make()[1], **expectations)
 
 
-@pytest.mark.parametrize(
-    ("make", "cause"), [(errstate_that_raises, "errstate"), (masked_array, "(?i)masked")]
-)
-def test_is_refused_by_name(make, cause):
-    f, arguments = make()
-    with pytest.raises(UnsupportedError, match=cause):
+def test_errstate_that_raises_is_refused_by_name():
+    f, arguments = errstate_that_raises()
+    with pytest.raises(UnsupportedError, match="errstate"):
         ngjit(f)(*arguments)

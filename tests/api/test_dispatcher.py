@@ -233,9 +233,12 @@ def test_the_debug_level_shows_every_frame(caplog):
 
 
 def test_fallback_warns_once_and_still_compiles_what_it_can():
-    f, masked = ngjit(scaled, fallback=True), np.ma.array(X, mask=X > 3)
-    with pytest.warns(RuntimeWarning, match="scaled runs as plain NumPy: .*MaskedArray") as warned:
-        for argument in (masked, masked, masked[:2], X.astype(object), X, X):
+    class Tagged(np.ndarray):
+        pass
+
+    f, tagged = ngjit(scaled, fallback=True), X.view(Tagged)
+    with pytest.warns(RuntimeWarning, match="scaled runs as plain NumPy: .*Tagged") as warned:
+        for argument in (tagged, tagged, tagged[:2], X.astype(object), X, X):
             result = f(argument)
             assert type(result) is type(argument) and (result == 2 * argument).all()
     assert len(warned) == 1 and f.cache_info()[:2] == (1, 1)
