@@ -18,7 +18,7 @@ from ngjit.trees import leaves
 
 # An algorithm is traced anew at each use. A program of this many operations already takes seconds
 # to compile, and would soon pass the tracer's limits.
-MAX_OPERATIONS_BEFORE = 4000
+MAX_OPERATIONS_BEFORE = 2500
 # Code that is planned for sizes this many times the limit leaves the algorithm out.
 FAR_PAST_LIMIT = 4
 

@@ -23,6 +23,7 @@ from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.ir.casts import parts
 from ngjit.ir.operations import body, emit
 from ngjit.ir.scalar import Val
+from ngjit.rules.common.algorithms import has_room
 from ngjit.rules.common.small_constants import may_be_known
 
 MIN_OPERATIONS = 1000  # traced in a third of a second, and compiled in several seconds
@@ -97,7 +98,7 @@ def _skipping_repeats(implementation: Callable[..., Any], is_arithmetic: bool) -
         kinds = [_kind_of(each, is_arithmetic) for each in (*args, *kwargs.values())]
         if None in kinds:
             return implementation(*args, **kwargs)
-        key = apply, *kinds, *kwargs
+        key = apply, has_room(), *kinds, *kwargs
         if earlier := graph.earlier_results.get(key):
             return earlier.result(args[0])
         serial, start, host_calls = next(SERIALS), graph.operation_count, len(graph.host_calls)

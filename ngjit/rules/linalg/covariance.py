@@ -13,6 +13,7 @@ from ngjit.frontend.values.operands import as_array
 from ngjit.frontend.values.shapes import require_equal
 from ngjit.ir.index import at_most, usual_bound
 from ngjit.ir.types import FLOAT64
+from ngjit.rules.common.algorithms import has_room
 from ngjit.rules.common.promotion import cast, converted
 from ngjit.rules.common.reducing import require
 from ngjit.rules.common.subscripts import with_axis
@@ -65,7 +66,7 @@ def cov(
     arrays = [as_array(each) for each in (m, y) if each is not None]
     chosen = np.result_type(*(each.dtype for each in arrays), FLOAT64) if dtype is None else dtype
     is_plain = all(_is_plain(each, rowvar) for each in arrays)
-    if not is_plain or np.dtype(chosen).char not in "fdFD":
+    if not (is_plain and has_room()) or np.dtype(chosen).char not in "fdFD":
         return call_on_host(np.cov, m, y, rowvar, bias, ddof, fweights, aweights, dtype=dtype)
     if ddof is None:
         ddof = 0 if bias else 1
@@ -89,7 +90,7 @@ def cov(
 
 @rule(np.corrcoef)
 def corrcoef(x: Any, y: Any = None, rowvar: Any = True, *old: Any, **keywords: Any) -> Any:
-    if old or keywords.keys() - {"dtype"}:  # which early releases of NumPy 2 ignore
+    if old or keywords.keys() - {"dtype"} or not has_room():  # early NumPy 2 ignores the first two
         return call_on_host(np.corrcoef, x, y, rowvar, *old, **keywords)
     c = cov(x, y, rowvar, **keywords)
     if not c.ndim:

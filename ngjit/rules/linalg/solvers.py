@@ -195,7 +195,7 @@ def slogdet(a: Any) -> Any:
 @rule(np.linalg.matrix_power)
 def matrix_power(a: Any, n: Any) -> Any:
     a = as_array(a)
-    if a.ndim < 2 or not may_be_equal(*a.extents[-2:]):
+    if a.ndim < 2 or not (may_be_equal(*a.extents[-2:]) and has_room()):
         return call_on_host(np.linalg.matrix_power, a, n)
     try:
         exponent: Any = as_python_int(as_index(n))

@@ -34,12 +34,12 @@ SORT_COST = 30
 
 
 def is_sortable(array: TracedArray, kinds: str) -> bool:
-    return bool(array.ndim and array.dtype.kind in kinds and array.dtype.isnative)
+    return bool(array.ndim and array.dtype.kind in kinds and array.dtype.isnative and has_room())
 
 
 def fits_network(array: TracedArray, length: Index, limit: int) -> bool:
     is_short = isinstance(length, int) and length <= limit
-    return is_short and array.dtype.kind != "c" and has_room()
+    return is_short and array.dtype.kind != "c"
 
 
 def read_row(row: TracedArray) -> list[Val]:

@@ -55,7 +55,7 @@ def unique(
 ) -> Any:
     array, wishes = as_array(ar), [*map(bool, (return_index, return_inverse, return_counts))]
     is_plain = axis is None and others in ({}, {"sorted": True}) and 0 not in array.extents
-    if not (is_plain and is_sortable(array, "biuf") and has_room()):
+    if not (is_plain and is_sortable(array, "biuf")):
         return call_on_host(np.unique, array, *wishes, axis, equal_nan=bool(equal_nan), **others)
     values, *extras = _distinct(array, bool(equal_nan), *wishes)
     return (values, *extras) if extras else values
@@ -135,9 +135,11 @@ def isin(
     if isinstance(test_elements, set | frozenset | dict):  # NumPy takes it for one object
         return on_host()
     items, pool = as_array(element), as_array(test_elements)
-    dtype, kinds = np.result_type(items.dtype, pool.dtype), {items.dtype.kind, pool.dtype.kind}
-    is_rounded = dtype.kind == "f" and "f" not in kinds  # uint64 beside a signed dtype
-    if is_rounded or not kinds <= set("biuf") or kind not in (None, "sort") or not has_room():
+    kinds = {items.dtype.kind, pool.dtype.kind}
+    if not (kinds <= set("biuf") and kind in (None, "sort") and has_room()):
+        return on_host()
+    dtype = np.result_type(items.dtype, pool.dtype)
+    if dtype.kind == "f" and "f" not in kinds:  # uint64 beside a signed dtype would be rounded
         return on_host()
     is_few = any(product(each.extents) in range(counting.FEW_ITEMS + 1) for each in (items, pool))
     if dtype.kind != "f" and not is_few:  # so that differences fit

@@ -5,6 +5,7 @@ import pytest
 from oracle import check
 
 from ngjit.library.order.quantiles import METHODS
+from ngjit.rules.common import algorithms
 
 
 def readings(*shape, dtype=float):
@@ -41,6 +42,13 @@ def test_a_median_filter_is_one_kernel_in_lanes():
 
     image = readings(40, 40)
     assert check(despeckle, image).explain(image).kernels[-1].vector_width > 1
+
+
+def test_a_program_without_room_makes_host_calls(monkeypatch):
+    monkeypatch.setattr(algorithms, "MAX_OPERATIONS_BEFORE", 5)
+    x = np.arange(9.0)
+    compiled = check(lambda x: (np.median(x), np.median(x[1:])), x)
+    assert compiled.explain(x).host_calls == ["np.median"]
 
 
 def test_a_long_row_is_selected_from():
