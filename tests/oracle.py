@@ -18,6 +18,9 @@ import warnings
 import numpy as np
 
 import ngjit
+from ngjit.frontend.recording.history import History
+from ngjit.ir.context import ir_session
+from ngjit.rules import trace_call
 
 _BY_IDENTITY = (type, types.FunctionType, types.ModuleType, np.ufunc, type(np.sum), enum.Enum)
 _BY_EQUALITY = (int, str, bytes, bytearray)
@@ -207,3 +210,10 @@ def check_fresh(function, make_arguments, raises=None, ulps=0, rtol=0.0, atol=0.
 def check(function, *arguments, **settings):
     """`check_fresh` on copies of the arguments."""
     return check_fresh(function, lambda: copy.deepcopy(arguments), **settings)
+
+
+def check_without_host(function, *arguments, **settings):
+    """`check`, of a function that must make no host call. `explain` would compile it again."""
+    with ir_session():
+        assert not trace_call(function, arguments, {}, History()).signature.host_calls
+    return check(function, *arguments, **settings)

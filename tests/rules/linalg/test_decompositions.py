@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 from numpy.linalg import LinAlgError
-from oracle import check
+from oracle import check, check_without_host
 
 from ngjit import ngjit
 
@@ -31,7 +31,7 @@ def test_a_loop_of_them_makes_no_host_call():
         return out
 
     arguments = STACK[0], RNG.normal(size=(20, 20))
-    assert check(spectra, *arguments).explain(*arguments).host_calls == []
+    check_without_host(spectra, *arguments)
 
 
 def test_fits_to_a_run_time_number_of_rows():
@@ -59,7 +59,7 @@ def test_triangular_solves():
         return plain, solve(z, b[:2], "C"), scipy.linalg.cho_solve((z, False), b[:2, 0])
 
     arguments = STACK[0, 0], STACK[0, 1], TALL[:2, :2] + 1j * (1 - np.eye(2))
-    assert check(substitute, *arguments, rtol=1e-11).explain(*arguments).host_calls == []
+    check_without_host(substitute, *arguments, rtol=1e-11, opt_level=0)
     compiled = ngjit(lambda a: scipy.linalg.solve_triangular(a, a[0]))
     with pytest.raises(LinAlgError, match="failed at diagonal 1"):
         compiled(np.diag([1.0, 0, 0]))

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 from numpy.linalg import LinAlgError
-from oracle import assert_same, check
+from oracle import assert_same, check, check_without_host
 
 from ngjit import ngjit
 from ngjit.library import matrices
+from ngjit.rules.linalg import lapack
 
 CLOSE = {"rtol": 1e-10, "atol": 1e-12}
 
@@ -42,18 +43,17 @@ def test_the_algorithms_as_plain_python(dtype):
 def test_tiny_matrices_need_no_host(shape, dtype):
     a = np.asfortranarray(sample(*shape, dtype=dtype))
     arguments = a, sample(shape[-1], dtype=dtype), np.triu(definite(a))
-    compiled = check(all_solvers, *arguments, rtol=1e-6 if dtype == "f4" else 1e-10)
-    assert compiled.explain(*arguments).host_calls == []
+    check_without_host(all_solvers, *arguments, rtol=1e-6 if dtype == "f4" else 1e-10, opt_level=0)
 
 
-def test_loops_serve_larger_matrices_and_broadcast_stacks():
+def test_loops_serve_larger_matrices_and_broadcast_stacks(monkeypatch):
+    monkeypatch.setattr(lapack, "MAX_ITEMS", 0)  # which leaves only the loops and the host
     a, b = sample(1000, 1, 9, 9, dtype=int), sample(2, 9, 2, dtype="f4")
 
     def solved(a, b, s):
         return np.linalg.solve(a, b), np.linalg.cholesky(s)
 
-    compiled = check(solved, a, b, definite(a), rtol=1e-8, atol=1e-12)
-    assert "ng.native_call" not in compiled.lower(a, b, definite(a)).ir("traced")
+    check_without_host(solved, a, b, definite(a), rtol=1e-8, atol=1e-12)
 
 
 def test_a_run_time_size_chooses_between_loops_and_lapack():
@@ -136,5 +136,5 @@ def test_covariances_and_kronecker_products():
         return weighted, pair, chosen, np.cov(counts), np.kron(x.T, counts[:2]), np.kron(2, x)
 
     arguments = sample(12, 3), np.arange(12)
-    assert check(moments, *arguments, rtol=1e-5).explain(*arguments).host_calls == []
+    check_without_host(moments, *arguments, rtol=1e-5, opt_level=0)
     check(lambda x: np.cov(x, fweights=x), np.array([1.0, -1.0]), raises=ValueError)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from oracle import check
+from oracle import check, check_without_host
 
 EDGES = np.linspace(0.1, 0.8, 8)
 ITEMS = np.concatenate([EDGES, np.nextafter(EDGES, 0), np.nextafter(EDGES, 1)])
@@ -14,7 +14,7 @@ def test_even_and_given_bins_need_no_host():
         return even, np.histogram(x, EDGES, weights=np.arange(len(x)))
 
     x = np.append(ITEMS, [np.nan, np.inf, -np.inf])
-    assert check(binned, x, 7).explain(x, 7).host_calls == []
+    check_without_host(binned, x, 7, opt_level=0)
 
 
 def test_two_dimensions():

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from oracle import check
+from oracle import check, check_without_host
 
 from ngjit.library.order.quantiles import METHODS
 from ngjit.rules.common import algorithms
@@ -22,14 +22,14 @@ def test_any_axes_need_no_host(dtype):
         return medians, np.percentile(x, q, 2), np.nanquantile(x, [0.1, 1], 1)
 
     x = readings(4, 3, 50, dtype=dtype)
-    assert check(statistics, x, 33).explain(x, 33).host_calls == []
+    check_without_host(statistics, x, 33, opt_level=0)
 
 
 def test_every_method_at_run_time_quantiles():
     def by_method(x, qs):
         return [np.quantile(x, qs, method=method) for method in METHODS]
 
-    check(by_method, np.arange(6.0) ** 2, np.linspace(0, 1, 25))
+    check(by_method, np.arange(6.0) ** 2, np.linspace(0, 1, 25), opt_level=0)
 
 
 def test_a_median_filter_is_one_kernel_in_lanes():

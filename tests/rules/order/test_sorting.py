@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from oracle import assert_same, check
+from oracle import assert_same, check, check_without_host
 
 from ngjit import ngjit
 
@@ -20,7 +20,7 @@ def test_short_and_long_axes_need_no_host(dtype):
         return np.sort(x, 0), np.sort(x, 1), np.sort(x, None), stable
 
     x = np.asfortranarray(with_ties(4, 30, dtype=dtype))
-    assert check(sorts, x).explain(x).host_calls == []
+    check_without_host(sorts, x, opt_level=0)
 
 
 def test_stable_sorts_keep_the_order_of_zeros_and_others_keep_their_signs():
