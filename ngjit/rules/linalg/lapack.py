@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.linalg import LinAlgError, _umath_linalg
 
-from ngjit.frontend.recording.graph import user_location
+from ngjit.frontend.recording.graph import current_graph, user_location
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.primitives import copy_of, positions
 from ngjit.frontend.values.shapes import stretched
@@ -36,7 +36,9 @@ _FE_INVALID = 1  # the floating-point flag by which a loop reports a failure
 def pays(routine: str, a: TracedArray) -> bool:
     """Is the routine worth calling directly? NumPy 2.0 splits some by the matrix's shape."""
     is_small = usual_bound(product(a.extents[-2:])) <= MAX_ITEMS
-    return is_small and hasattr(_umath_linalg, routine) and has_room()
+    return (
+        is_small and hasattr(_umath_linalg, routine) and has_room() and current_graph().has_python
+    )
 
 
 def _core_axes(operands: str) -> list[list[str]]:

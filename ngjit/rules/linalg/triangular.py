@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.linalg import LinAlgError
 
+from ngjit.frontend.recording.constants import is_out_of_reach
 from ngjit.frontend.recording.graph import check, current_graph
 from ngjit.frontend.recording.registry import named_rule
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import as_array
-from ngjit.frontend.values.scalar import as_python_int
+from ngjit.frontend.values.scalar import TracedScalar, as_python_int
 from ngjit.frontend.values.storage import new_array
+from ngjit.ir.casts import parts
 from ngjit.ir.index import index_val
 from ngjit.ir.types import INT64
 from ngjit.library import matrices
@@ -69,7 +71,10 @@ def solve_triangular(
     check_finite: Any = True,
 ) -> Any:
     a, b = as_array(a), as_array(b)
-    if overwrite_b or trans not in _TRANSPOSITIONS or not _is_small_system(a, b):
+    is_known = not isinstance(lower, TracedScalar) or not is_out_of_reach(
+        [parts(lower.number)[0].value]
+    )
+    if overwrite_b or not (is_known and trans in _TRANSPOSITIONS and _is_small_system(a, b)):
         return NotImplemented
     if check_finite:
         _require_finite(a, b)
@@ -90,7 +95,9 @@ def cho_solve(c_and_lower: Any, b: Any, overwrite_b: Any = False, check_finite: 
         return NotImplemented
     if check_finite:
         _require_finite(factor, b)
-    for is_lower in (True, False):
-        triangle = factor if bool(lower) == is_lower else factor.T.conj()
-        b, _ = _solved(triangle, b, is_lower, is_unit=False)
-    return b
+    if isinstance(lower, TracedScalar):  # as `cho_factor` gives it
+        factor = as_array(np.where(lower, factor, factor.T.conj()))
+    elif not lower:
+        factor = factor.T.conj()
+    halfway, _ = _solved(factor, b, is_lower=True, is_unit=False)
+    return _solved(factor.T.conj(), halfway, is_lower=False, is_unit=False)[0]

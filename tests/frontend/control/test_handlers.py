@@ -245,7 +245,7 @@ def test_what_cannot_be_handled_is_refused():
 
     def inspected(x, k):
         try:
-            return np.linalg.matrix_power(np.diag(x), -1)
+            return np.linalg.pinv(np.diag(x))
         except Exception as error:
             return type(error).__name__
 

@@ -57,7 +57,7 @@ def test_scipy():
     def f(a, x, order):
         solution = scipy.linalg.lu_solve(scipy.linalg.lu_factor(a), x[:5])
         special = scipy.special.jv(order, x), scipy.special.gamma(x[0]), scipy.stats.norm.cdf(x)
-        solution += scipy.linalg.cho_solve(scipy.linalg.cho_factor(a), x[:5])
+        solution += scipy.linalg.cho_factor(a)[0][0]
         return solution, special, scipy.signal.find_peaks(x), scipy.signal.lfilter([1], [2, 1], x)
 
     check(f, SYMMETRIC, VECTOR, 2)
@@ -151,7 +151,7 @@ def test_run_time_extents_and_offsets_in_a_loop():
         return out
 
     compiled = check(f, SYMMETRIC, VECTOR, rtol=1e-14)
-    assert compiled.explain(SYMMETRIC, VECTOR).host_calls.count("np.linalg.svdvals") == 1
+    assert compiled.explain(SYMMETRIC, VECTOR).host_calls.count("np.fft.fft") == 1
 
 
 def test_large_arrays_are_tried_out_in_small(monkeypatch):

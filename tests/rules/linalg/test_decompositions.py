@@ -52,6 +52,15 @@ def test_a_failure_raises(function):
     check(lambda a: function(a), bad, raises=LinAlgError)
 
 
+def test_a_factor_whose_side_is_a_run_time_value():
+    def solved(a, b):
+        factor, lower = scipy.linalg.cho_factor(a)
+        half = scipy.linalg.solve_triangular(factor, b, "T", lower)
+        return half, scipy.linalg.cho_solve((factor, lower), b)
+
+    check(solved, TALL.T @ TALL, TALL[0], rtol=1e-11)
+
+
 def test_triangular_solves():
     def substitute(a, b, z):
         solve = scipy.linalg.solve_triangular
