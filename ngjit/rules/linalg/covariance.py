@@ -6,21 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.registry import rule
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import as_array
 from ngjit.frontend.values.shapes import require_equal
-from ngjit.ir.index import at_most, usual_bound
+from ngjit.ir.index import at_most
 from ngjit.ir.types import FLOAT64
 from ngjit.rules.common.algorithms import has_room
 from ngjit.rules.common.promotion import cast, converted
 from ngjit.rules.common.reducing import require
 from ngjit.rules.common.subscripts import with_axis
 from ngjit.rules.host.calls import call_on_host
-
-# With more, the product is all the work, and NumPy's computes only one triangle of it.
-MAX_VARIABLES = 128
 
 
 def _variables(array: TracedArray, rowvar: Any) -> TracedArray:
@@ -33,8 +29,6 @@ def _is_plain(array: TracedArray, rowvar: Any) -> bool:
     if array.ndim not in (1, 2) or 0 in array.extents:
         return False
     variables, samples = _variables(array, rowvar).extents
-    if usual_bound(variables) > MAX_VARIABLES and current_graph().has_python:
-        return False
     is_lone_row = not rowvar and array.ndim == 2 and samples == 1
     return (isinstance(variables, int) or at_most(2, variables)) and not is_lone_row
 
