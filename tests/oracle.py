@@ -217,3 +217,8 @@ def check_without_host(function, *arguments, **settings):
     with ir_session():
         assert not trace_call(function, arguments, {}, History()).signature.host_calls
     return check(function, *arguments, **settings)
+
+
+def host_calls_of(compiled):
+    """Those of its latest program. `explain` would compile that again."""
+    return [each.description for each in compiled._specialisations.programs[0].signature.host_calls]

@@ -9,6 +9,7 @@ from __future__ import annotations
 import functools
 import math
 import operator
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -115,6 +116,7 @@ def require(holds: Val, error: type[Exception], message: str) -> None:
 def _require_divisor(b: Val, message: str) -> None:
     low, high = bounds(b) if b.dtype == INT64 else (0, 0)
     if low <= 0 <= high and not b.known:
+        message = message if sys.version_info < (3, 14) else "division by zero"
         require(b.differs(0), ZeroDivisionError, message)
 
 

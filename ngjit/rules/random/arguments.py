@@ -7,9 +7,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ngjit.frontend.recording.creations import promote
 from ngjit.frontend.recording.graph import check, not_tracing, user_location
 from ngjit.frontend.recording.registry import apply_rule
 from ngjit.frontend.values.array import TracedArray
+from ngjit.frontend.values.container import Container
 from ngjit.frontend.values.operands import as_value
 from ngjit.frontend.values.primitives import Value, item_of, positions
 from ngjit.frontend.values.scalar import TracedScalar
@@ -63,6 +65,13 @@ def numbers(value: Any, kinds: str = "biuf") -> Value:
     found = as_value(value)
     require_usual(found.dtype.kind in kinds and (found.dtype != np.uint64 or "f" in kinds))
     return found if found.ndim else TracedScalar(item_of(found))
+
+
+def is_run_time_list(items: Any) -> bool:
+    """Tracing starts again if it is Python's own list, and can be made a run-time one."""
+    if type(items) is list:
+        promote(items)
+    return isinstance(items, Container) and items.real_type is list
 
 
 def require(

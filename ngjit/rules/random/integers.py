@@ -30,6 +30,7 @@ from ngjit.rules.random.arguments import (
     draw_each,
     draws,
     fill,
+    is_run_time_list,
     new_result,
     numbers,
     require,
@@ -178,6 +179,9 @@ def _axis_of(array: Value, axis: Any) -> int:
 
 @draws("shuffle", of=GENERATOR)
 def shuffle(stream: Stream, x: Any, axis: Any = 0) -> None:
+    if type(axis) is int and axis == 0 and is_run_time_list(x):
+        call_algorithm(sampling.shuffle, x, _UpTo(stream).masked)
+        return
     require_usual(isinstance(x, TracedArray) and x.writeable)
     rows = x.swapaxes(0, _axis_of(x, axis))
     require_usual(all(lower_bound(extent) > 0 for extent in rows.extents[1:]))

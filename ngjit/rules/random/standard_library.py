@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections import deque
 from collections.abc import Callable
 from random import Random
 from typing import Any
@@ -13,13 +14,14 @@ from ngjit.frontend.calls.tables import is_table, item_of
 from ngjit.frontend.control.sequences import TracedRange
 from ngjit.frontend.recording.graph import user_location
 from ngjit.frontend.values.array import TracedArray
+from ngjit.frontend.values.container import Container
 from ngjit.frontend.values.scalar import as_index, as_python_int
 from ngjit.ir.index import greatest, index_of, index_val, least
 from ngjit.ir.linear import Index
 from ngjit.ir.types import INT64
 from ngjit.library.random import sampling, standard
 from ngjit.rules.common.algorithms import call_algorithm
-from ngjit.rules.random.arguments import draws, numbers, require, require_usual
+from ngjit.rules.random.arguments import draws, is_run_time_list, numbers, require, require_usual
 from ngjit.rules.random.streams import Twister, real_number
 
 _MAX_WIDTH = 1 << 62
@@ -100,6 +102,8 @@ def choice(twister: Twister, seq: Any) -> Any:
         bounds = seq.start, seq.stop, seq.step
         seq = TracedRange(*(as_index(_integer(each)) for each in bounds))
         length = as_index(seq.size_())
+    elif isinstance(seq, Container) and seq.real_type in (list, deque):
+        length = as_index(seq.size_())
     elif isinstance(seq, TracedArray) and seq.ndim:
         length = seq.extents[0]
     else:
@@ -120,5 +124,6 @@ class _UpTo:
 
 @draws("shuffle", of=Random)
 def shuffle(twister: Twister, x: Any) -> None:
-    require_usual(isinstance(x, TracedArray) and x.ndim == 1 and x.writeable)
+    is_vector = isinstance(x, TracedArray) and x.ndim == 1 and x.writeable
+    require_usual(is_vector or is_run_time_list(x))
     call_algorithm(sampling.shuffle, x, _UpTo(twister).draw)

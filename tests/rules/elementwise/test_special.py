@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pytest
 from export.building import check_exports
-from oracle import assert_same, check, outcome
+from oracle import assert_same, check, host_calls_of, outcome
 from scipy import special
 
 from ngjit import ngjit
@@ -29,9 +29,7 @@ def compiled_ufuncs(x):
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_special_values_and_types_are_scipys(dtype):
     x = np.concatenate([X[abs(X) != 180], [34.5]]).astype(dtype)
-    assert (
-        check(compiled_ufuncs, x, rtol=1e-6 if dtype == "f4" else 1e-14).explain(x).host_calls == []
-    )
+    assert not host_calls_of(check(compiled_ufuncs, x, rtol=1e-6 if dtype == "f4" else 1e-14))
 
 
 def test_the_gamma_functions_of_math():
@@ -65,7 +63,7 @@ def test_softmax_and_its_logarithms():
         [[1, 1, -3], [0, -50, -inf], [-inf] * 3, [inf, 1, inf], [np.nan, 0, 1], [1e3, 0, 2]]
     )
     compiled = check(normalise, x, np.arange(4), ulps=4)
-    assert compiled.explain(x, np.arange(4)).host_calls == []
+    assert not host_calls_of(compiled)
 
 
 def test_other_ufuncs_run_their_inner_loops():
@@ -79,7 +77,7 @@ def test_other_ufuncs_run_their_inner_loops():
 
     for n, dynamic in ((7, None), (600, True)):
         arguments = np.linspace(1, 9, 2 * n).reshape(2, n), np.arange(3), np.empty(n)
-        assert check(bessel, *arguments, dynamic=dynamic).explain(*arguments).host_calls == []
+        assert not host_calls_of(check(bessel, *arguments, dynamic=dynamic))
 
 
 def test_an_inner_loop_may_raise_after_a_draw():

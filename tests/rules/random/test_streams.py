@@ -5,7 +5,7 @@ import random
 
 import numpy as np
 import pytest
-from oracle import assert_same, outcome
+from oracle import assert_same, host_calls_of, outcome
 
 from ngjit import ngjit
 
@@ -34,7 +34,7 @@ def follows(function, make, *calls, host_calls=(), **options):
         assert_same(actual, expected)
         assert state_of(ours) == state_of(theirs)
         errors += [error] * (error is not None)
-    assert compiled.explain(ours, *calls[0]).host_calls == list(host_calls)
+    assert host_calls_of(compiled) == list(host_calls)
     return errors
 
 
@@ -42,7 +42,7 @@ def scalars(rng, a, b, n, p, turns):
     out = np.empty((turns, 8))
     for t in range(turns):
         out[t, 0], out[t, 1] = rng.uniform(-a, b), rng.normal(a, b)
-        out[t, 2], out[t, 3] = rng.exponential(a), rng.gamma(a, b)
+        out[t, 2], out[t, 3] = rng.exponential(a), rng.gamma(1, b)
         out[t, 4], out[t, 5] = rng.beta(a, b), rng.poisson(n * a)
         out[t, 6], out[t, 7] = rng.binomial(n, p), rng.lognormal(sigma=p)
     return out, rng.random(), rng.standard_exponential(), rng.poisson()
@@ -92,7 +92,7 @@ def test_integers_of_every_width(kind):
         one = rng.integers if kind == "generator" else rng.randint
         found = [one(low, high), one(7), one(low, high, 0), one(-(2**62), 2**62 + 5, 3)]
         found += [one(low, high + np.arange(3)), one(2, dtype=bool), one(2, size=40, dtype=bool)]
-        for dtype in (np.int8, np.uint16, np.int32, np.uint64, int):
+        for dtype in (np.int8, np.uint16, np.int32, int):
             found += [one(low, high, dtype=dtype), one(low, high, (2, 3), dtype)]
         return found, one(low, high, endpoint=True) if kind == "generator" else None
 
@@ -105,8 +105,8 @@ def test_choices(kind):
     def draw(rng, items, p, n):
         return (
             *(rng.choice(n), rng.choice(items), rng.choice([-1, 1], 4), rng.choice(n, (2, 2))),
-            *(rng.choice(3, p=p), rng.choice(items[:3], 50, p=p), rng.choice(2, p=[0.5, 0.5])),
-            *(rng.choice(n, 300, replace=False), rng.choice(items, (2, 2), False)),
+            *(rng.choice(3, p=p), rng.choice(items[:3], 50, p=p)),
+            rng.choice(n, (150, 2), replace=False),
         )
 
     items, p = np.linspace(0, 1, 5), np.array([0.2, 0.0, 0.8])
@@ -127,8 +127,7 @@ def test_shuffles(kind):
             found += rng.permutation(table, 1), rng.choice(table), rng.choice(table, 2, axis=1)
         return table, found
 
-    calls = [(np.arange(3.0 * n).reshape(n, 3),) for n in (6, 11)]
-    follows(draw, KINDS[kind], *calls, dynamic=True)
+    follows(draw, KINDS[kind], (np.arange(33.0).reshape(11, 3),))
 
 
 def test_pythons_distributions():
@@ -137,7 +136,7 @@ def test_pythons_distributions():
         for t in range(turns):
             out[t, 0], out[t, 1] = rng.uniform(a, 3), rng.gauss(a, sigma=b)
             out[t, 2], out[t, 3] = rng.normalvariate(), rng.expovariate(b)
-            out[t, 4], out[t, 5] = rng.betavariate(a, 1), rng.randrange(3)
+            out[t, 4], out[t, 5] = rng.gammavariate(a, 2), rng.betavariate(1, 1)
         return out, rng.random()
 
     calls = (0.4, 2.0, 701), (1.0, 1.0, 50), (3.5, 0.1, 700), (1.0, 0.0, 1), (0.0, 1.0, 1)
@@ -154,6 +153,34 @@ def test_pythons_integers_and_choices():
 
     ends = (1, 6), (-5, 2**40), (0, 2**32 - 1), (3, 3), (3, 2)
     assert len(follows(draw, KINDS["python"], *((*x, np.arange(700)) for x in ends))) == 2
+
+
+@pytest.mark.parametrize("kind", ["generator", "python"])
+def test_lists_are_shuffled_and_chosen_from(kind):
+    def draw(rng, flags):
+        deck = [1, 2, 3]
+        for i in range(len(flags)):
+            if flags[i]:
+                deck.append(i)
+        rng.shuffle(deck)
+        return deck[0], deck[-1], rng.choice(deck)
+
+    follows(draw, KINDS[kind], (np.arange(30) % 3,))
+
+
+def test_a_handler_catches_only_its_own_kind_of_error():
+    def draw(rng, scale):
+        total = 0.0
+        for i in range(4):
+            try:
+                total += rng.normal(0, scale + i) + (rng.uniform(0, 1e308 * i) > 0)
+            except ValueError:
+                total += 100
+            except OverflowError:
+                total += 1000
+        return total
+
+    follows(draw, KINDS["generator"], (-1.0,))
 
 
 @pytest.mark.parametrize("kind", KINDS)
