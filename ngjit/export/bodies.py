@@ -12,7 +12,6 @@ from __future__ import annotations
 
 from mlir import ir
 
-from ngjit.contract.abi import MAIN_FUNCTION
 from ngjit.ir.casts import from_word, to_word
 from ngjit.ir.dialect import unwrap, wrap
 from ngjit.ir.editing import erase_op, move_into_place, replace_op
@@ -29,7 +28,7 @@ from ngjit.ir.operations import (
 )
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import dtype_of, integer_type
-from ngjit.passes.calls.graph import callee_name
+from ngjit.passes.calls.graph import callee_name, traced_functions
 from ngjit.passes.lower.array_operations.scalar_bodies import is_straight_line
 from ngjit.passes.settings import Settings
 
@@ -41,7 +40,7 @@ class HiddenBodies:
         self._store = ir.Module.create()
 
     def hide(self, module: ir.Module, settings: Settings) -> None:
-        bodies = [op for op in functions(module) if function_name(op) != MAIN_FUNCTION]
+        bodies = [op for op in functions(module) if op not in traced_functions(module)]
         for number, op in enumerate([op for op in bodies if not is_straight_line(op)]):
             with ir.InsertionPoint(self._store.body):
                 move_into_place([op])

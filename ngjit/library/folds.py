@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from ngjit.library.lists import all_of, any_of
+
 
 def total(items: Iterable[Any]) -> Any:
     return sum(each for each in items)
@@ -16,4 +18,11 @@ def greatest(items: Iterable[Any]) -> Any:
     return max(each for each in items)
 
 
-FOLDS: dict[Any, Callable[[Any], Any]] = {sum: total, min: least, max: greatest}
+def listed(items: Iterable[Any]) -> list[Any]:
+    return [each for each in items]  # noqa: C416
+
+
+FOLDS: dict[Any, Callable[[Any], Any]] = {
+    **{sum: total, min: least, max: greatest},
+    **{list: listed, any: any_of, all: all_of},
+}

@@ -13,7 +13,7 @@ from ngjit.contract.signature import Disjoint, Satisfies
 from ngjit.frontend.outside.input_arrays import possible_buffers
 from ngjit.frontend.outside.inputs import current_inputs, is_same_object
 from ngjit.frontend.recording.graph import current_graph, is_tracing
-from ngjit.frontend.recording.registry import apply_rule
+from ngjit.frontend.recording.registry import FUNCTIONS, HAS_KEY, apply_rule
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.container import Container
 from ngjit.frontend.values.operands import contains_traced
@@ -23,6 +23,7 @@ from ngjit.frontend.values.variant import Variant, on_each_outer_arm, possible_v
 from ngjit.ir.index import lower_bound
 from ngjit.ir.linear import product
 
+_KEYED: tuple[type, ...] = (dict, set, frozenset, type({}.keys()))
 _RELATIONS = {
     **{"Eq": operator.eq, "NotEq": operator.ne, "Lt": operator.lt},
     **{"LtE": operator.le, "Gt": operator.gt, "GtE": operator.ge},
@@ -109,6 +110,10 @@ def _is_in(item: Any, container: Any) -> Any:
         return _truth((container == item).any())
     if isinstance(container, HostObject):
         return container.__getattr__("__contains__")(item)
+    if isinstance(container, _KEYED) and contains_traced(item):
+        found = FUNCTIONS[HAS_KEY](container, item)
+        if found is not NotImplemented:
+            return found
     is_whole = isinstance(item, int | np.integer)
     if (
         isinstance(container, range)

@@ -9,6 +9,7 @@ from typing import Any
 
 from ngjit.frontend.outside.effects import owner_of
 from ngjit.frontend.outside.inputs import current_inputs
+from ngjit.frontend.outside.places import Unread
 from ngjit.frontend.recording.creations import (
     MAX_UNROLLED_ITEMS,
     Creation,
@@ -20,9 +21,9 @@ from ngjit.frontend.recording.creations import (
     promoting,
 )
 from ngjit.frontend.recording.graph import is_tracing
-from ngjit.frontend.recording.registry import CONTAINER_RULES, CONTAINERS
+from ngjit.frontend.recording.registry import CONTAINER_RULES, CONTAINERS, FUNCTIONS, VALUE_FOR
 from ngjit.frontend.values.container import Container, holds_container
-from ngjit.frontend.values.operands import is_data
+from ngjit.frontend.values.operands import contains_traced, is_data
 from ngjit.frontend.values.scalar import TracedScalar, as_index
 from ngjit.frontend.values.variant import Variant
 from ngjit.trees import leaves
@@ -51,6 +52,20 @@ def repeated(position: Hashable, left: Any, right: Any) -> Any:
     return made(position, left * right)
 
 
+def is_python_dict(value: Any) -> bool:
+    if type(value) is Unread:
+        return type(value.known.real) is dict
+    return type(value) in CONTAINERS and isinstance(value, dict) and is_tracing()
+
+
+def _value_for(container: Any, key: Any, *missing: Callable[[], Any]) -> Any:
+    """NotImplemented, unless it is a Python dict and only the running program has the key."""
+    if not (is_python_dict(container) and contains_traced(key)):
+        return NotImplemented
+    whole = container.whole() if type(container) is Unread else container
+    return FUNCTIONS[VALUE_FOR](whole, key, *missing)
+
+
 class Watched:
     """A Python container under a subscript, which may turn out to need a run-time one."""
 
@@ -61,7 +76,10 @@ class Watched:
         with promoting(self.container):
             return function(self.container, *operands)
 
-    __getitem__ = functools.partialmethod(_apply, operator.getitem)
+    def __getitem__(self, key: Any) -> Any:
+        found = _value_for(self.container, key)
+        return self._apply(operator.getitem, key) if found is NotImplemented else found
+
     __setitem__ = functools.partialmethod(_apply, operator.setitem)
     __delitem__ = functools.partialmethod(_apply, operator.delitem)
 
@@ -74,6 +92,12 @@ def call_with_containers(
     if isinstance(owner, Container):
         return function(*args, **kwargs)
     is_method = type(owner) in CONTAINERS
+    if is_method and function.__name__ == "get" and 0 < len(args) < 3 and not kwargs:
+        found = _value_for(owner, args[0], lambda: args[1] if args[1:] else None)
+        if found is not NotImplemented:
+            return found
+    if is_method and isinstance(owner, dict | set) and holds_container((args, kwargs)):
+        promote(owner)
     if not is_method and holds_container((args, kwargs)):
         first = next(each for each in leaves((args, kwargs)) if isinstance(each, Container))
         if rule := first.rule_for_(function):

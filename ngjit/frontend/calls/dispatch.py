@@ -28,7 +28,7 @@ from ngjit.frontend.calls import (
     protocols,
     rereads,
 )
-from ngjit.frontend.calls.containers import Watched, call_with_containers
+from ngjit.frontend.calls.containers import Watched, call_with_containers, is_python_dict
 from ngjit.frontend.calls.functions import call_user_function
 from ngjit.frontend.calls.generators import can_push
 from ngjit.frontend.calls.variants import call_on_arms
@@ -121,10 +121,10 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         return call(method, function, *args, **kwargs)
     if issubclass(type(function), RunTimeObject):
         return function(*args, **kwargs)
-    return call_with_containers(_call_on_arms, function, args, kwargs)
+    return call_with_containers(call_library, function, args, kwargs)
 
 
-def _call_on_arms(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def call_library(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     return call_on_arms(_call_library, function, args, kwargs)
 
 
@@ -269,7 +269,8 @@ class _Subscript:
 def subscript_owner(value: Any) -> Any:
     """`subscriptable`, for the rewritten code."""
     value = subscriptable(value)
-    return Watched(value) if type(value) in CONTAINERS and is_tracing() else value
+    is_watched = type(value) in CONTAINERS or is_python_dict(value)
+    return Watched(value) if is_watched and is_tracing() else value
 
 
 def subscriptable(value: Any) -> Any:

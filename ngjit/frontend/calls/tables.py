@@ -8,6 +8,7 @@ import numpy as np
 from mlir import ir
 
 from ngjit.errors import UnsupportedError
+from ngjit.frontend.calls.containers import Watched, is_python_dict
 from ngjit.frontend.calls.dispatch import subscriptable
 from ngjit.frontend.outside.places import Unread
 from ngjit.frontend.recording.constants import NeedsConstant, is_out_of_reach
@@ -41,16 +42,16 @@ def item_of(container: Any, key: Any) -> Any:
 
 def _item_of(container: Any, key: Any) -> Any:
     container = subscriptable(container)
+    if is_python_dict(container):
+        return Watched(container)[key]
     is_sequence = type(container) in (tuple, list, bytes, Unread)
     if not (is_sequence and isinstance(key, TracedScalar) and key.dtype.kind in "iu"):
         return container[key]
     container = container.whole() if isinstance(container, Unread) else container
-    if isinstance(container, dict):
-        return container[key]
     if not is_table(container):
         return _chosen_item(container, key)
     index, name = as_index(key), type(container).__name__
-    if not _should_stay_unknown(index):
+    if not should_stay_unknown(index):
         return container[key]
     if len(container) > MAX_UNROLLED_ITEMS and contains_traced(container):
         promote(container)  # or each look-up would store all the items first
@@ -65,10 +66,7 @@ def _chosen_item(items: Any, key: TracedScalar) -> Any:
     """One of a few arrays, functions or texts. A loop that counts through them is unrolled."""
     index, error = as_index(key), f"{type(items).__name__} index out of range"
     is_few = 0 < len(items) <= MAX_CHOICES and (type(items) is tuple or not contains_traced(items))
-    if not (is_few and _should_stay_unknown(index)) or (
-        all(isinstance(each, ir.BlockArgument) for each in terms_of(index))
-        and not NeedsConstant(values_in(index), "This index").reads_data
-    ):
+    if not (is_few and should_stay_unknown(index)) or is_counter(index):
         return items[key]
     current_graph().has_tables = True
     with user_location():
@@ -82,7 +80,13 @@ def _chosen_item(items: Any, key: TracedScalar) -> Any:
     return chosen
 
 
-def _should_stay_unknown(index: Index) -> bool:
+def is_counter(index: Index) -> bool:
+    """Does it just count through a loop, whose bounds do not depend on data?"""
+    is_linear = all(isinstance(each, ir.BlockArgument) for each in terms_of(index))
+    return is_linear and not NeedsConstant(values_in(index), "This index").reads_data
+
+
+def should_stay_unknown(index: Index) -> bool:
     if current_graph().lessons.avoids_tables:
         return NeedsConstant(values_in(index), "This index").reads_data
     return is_out_of_reach(values_in(index))

@@ -97,6 +97,11 @@ def listed(
     return result
 
 
+def collected(kind: str, items: Any) -> Any:
+    """A dict or a set from a display or a comprehension, whose keys may not be known yet."""
+    return call(getattr(builtins, kind), items)
+
+
 def _while_constant(items: Any, creation: Creation) -> Iterator[Any]:
     """A long list is left to Python only if making it traces nothing."""
     graph = current_graph()

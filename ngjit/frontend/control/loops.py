@@ -83,7 +83,7 @@ def for_loop(
     site, code = Site.of(position, body), Body([body], facts[0])
     flags = [each for each in variables_of(body) if each.name in stop_names]
     stop = next((each for each in flags if each.name == stop_names[0]), None)
-    is_shared = is_named and isinstance(items, Iterator)
+    is_shared = is_named and isinstance(items, Iterator) and not site.algorithm
     if generators.can_push(items) and site.obstacle is None:
         unfinished = partial(site.give_up, _unfinished(site))
         generators.push(items, body, lambda: stop and stop.value, unfinished if stop else _skip)

@@ -246,6 +246,7 @@ def form_of(value: Any, region: Region, meeting: Meeting) -> Form:
         return _tree_form(value, items, region, meeting)
     if region.has_older(value) or is_atom(value) or is_lasting(value):
         return Fixed(value)
+    promote(value)
     return Fixed(meeting.conflict(f"is a new {type(value).__name__} object", _CARRY_ITS_PARTS))
 
 
@@ -277,6 +278,8 @@ def join(left: Form, right: Form, meeting: Meeting) -> Form:
 def _promote_unlike(forms: list[Form], meeting: Meeting) -> None:
     """A container must be a run-time one if it meets one, or if a loop changes its length."""
     for form in forms:
+        if isinstance(form, Fixed) and any(each.kind is type(form.value) for each in forms):
+            promote(form.value, is_resized=True)
         if isinstance(form, TreeForm) and any(
             each.kind is form.type_
             or (

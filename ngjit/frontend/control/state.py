@@ -132,8 +132,15 @@ class State:
 
     def promote_changed(self) -> None:
         changed = self._changed_containers()
-        resized = [value for value, change in changed if change or type(value) is not list]
+        resized = [value for value, change in changed if change or self._is_rearranged(value)]
         promote(*resized, is_resized=True)
+
+    def _is_rearranged(self, container: Any) -> bool:
+        """Has more changed than items that can be carried as variables?"""
+        if not isinstance(container, dict):
+            return type(container) is not list
+        before = self._objects[id(container)][1]
+        return not is_same_list(list(container), before[: 2 * len(container) : 2])
 
     def _add_slot(self, key: tuple[int, Any], slot: Variable, first: Any) -> None:
         self._slots[key], self.entry[slot] = slot, first

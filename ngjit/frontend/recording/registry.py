@@ -30,6 +30,8 @@ MANAGED = "managed"  # rule(manager), giving the context manager that traces a `
 HOST_OBJECT = "host object"  # rule(object, source), giving the stand-in of an outside one
 CAUGHT = "caught"  # rule(), giving the recipe of the exception that a host call has just raised
 CALLBACK = "callback"  # rule(function, send), giving a recipe for one that a host call can run
+VALUE_FOR = "value for"  # rule(dict, key, missing=None), for a Python dict under a run-time key
+HAS_KEY = "has key"  # rule(dict or set, key). Both may give NotImplemented
 ITERATE = "iterate"  # rule(object), for a loop over one that a host call made
 COPY_OUT = "copy out"  # rule(array), giving the `Result` of an array that has no largest size
 

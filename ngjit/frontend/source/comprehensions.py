@@ -44,7 +44,10 @@ _FOLDS = {
     "list": ("", "_function(_value)", ""),
     "array": ("_rows = None", "_rows = _function(_rows, _number, _value)", "return _rows"),
 }
-FOLDED = (ast.GeneratorExp, ast.ListComp)
+FOLDED = COMPREHENSIONS
+# These take all the items of a generator expression at once.
+_COLLECTORS = ("list", "sorted", "deque", "set", "dict", "Counter")
+_COLLECTING_ATTRIBUTES = ("extend", "deque", "Counter")
 _ITEMS = f"{OWN_PREFIX}items"
 
 
@@ -101,7 +104,7 @@ class FoldLowering(Transformer):
     def visit(self, node: ast.AST) -> ast.AST | list[ast.stmt]:
         is_scope = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
         is_scope |= isinstance(node, (ast.Lambda, ast.arguments, *COMPREHENSIONS))
-        if is_scope and type(node) is not ast.ListComp:
+        if is_scope and type(node) not in (ast.ListComp, ast.SetComp, ast.DictComp):
             return node
         if not isinstance(node, ast.stmt):
             return super().visit(node)  # type: ignore[no-any-return]
@@ -115,10 +118,10 @@ class FoldLowering(Transformer):
         if fold and not any(isinstance(each, ast.NamedExpr) for each in all_nodes(node)):
             return placed(self._fold(node, fold, node.args[0]), node)
         match node:
-            case ast.Call(
-                ast.Name("list" | "sorted" | "deque") | ast.Attribute(attr="extend" | "deque"),
-                [ast.GeneratorExp(item, clauses) as generator],
-            ):  # these take all the items at once
+            case ast.Call(function, [ast.GeneratorExp(item, clauses) as generator]) if (
+                getattr(function, "id", None) in _COLLECTORS
+                or getattr(function, "attr", None) in _COLLECTING_ATTRIBUTES
+            ):
                 node.args = [ast.copy_location(ast.ListComp(item, clauses), generator)]
         return self.generic_visit(node)
 
@@ -129,6 +132,16 @@ class FoldLowering(Transformer):
         items, as_loop = self._as_loop(node, "list", node)
         forms = as_loop, thunk(node, _ITEMS)
         return placed(call_hook("listed", site_of(node), is_plain, items, *forms), node)
+
+    def visit_SetComp(self, node: ast.SetComp) -> ast.expr:
+        return self._collected("set", node.elt, node)
+
+    def visit_DictComp(self, node: ast.DictComp) -> ast.expr:
+        return self._collected("dict", ast.Tuple([node.key, node.value], ast.Load()), node)
+
+    def _collected(self, kind: str, item: ast.expr, node: Any) -> ast.expr:
+        items = self.visit_ListComp(placed(ast.ListComp(item, node.generators), node))
+        return placed(call_hook("collected", kind, items), node)
 
     def _fold(self, call: ast.Call, fold: str, generator: Any) -> ast.expr:
         items, as_loop = self._as_loop(call, fold, generator)

@@ -31,6 +31,7 @@ from ngjit.frontend.source.nodes import (
     Scope,
     Transformer,
     bound_name,
+    call_hook,
     children,
     define,
     literal,
@@ -54,7 +55,17 @@ HOOK_NAMES = (
     ),
     *("imported", "control", "made", "repeated"),
 )
-_MAKE_CONTAINERS = ("list", "sorted", "tolist", "copy", "deque")
+_MAKE_CONTAINERS = (
+    "list",
+    "sorted",
+    "tolist",
+    "copy",
+    "deque",
+    "collected",
+    *("dict", "defaultdict", "OrderedDict", "Counter", "fromkeys"),
+    *("set", "union", "intersection", "difference", "symmetric_difference"),
+)
+_SET_OPERATORS = (ast.BitOr, ast.BitAnd, ast.BitXor, ast.Sub)
 MARK = "rewritten by ngjit"  # the last constant of each rewritten code object
 
 _SYNTAX_FRAMES = 10_000  # a few for each level that Python's parser accepts
@@ -150,6 +161,11 @@ def _is_list(node: ast.expr) -> bool:
     return isinstance(node, ast.List | ast.ListComp)
 
 
+def _is_literal(node: ast.AST) -> bool:
+    is_compound = isinstance(node, ast.Tuple | ast.UnaryOp | ast.BinOp)
+    return all(map(_is_literal, children(node))) if is_compound else type(node) is ast.Constant
+
+
 def _is_hook(node: ast.AST) -> bool:
     return isinstance(node, ast.Name) and node.id == HOOKS_NAME
 
@@ -238,6 +254,20 @@ class _Rewriter(Transformer):
         self.generic_visit(node)
         return _made(node) if isinstance(node.ctx, ast.Load) else node
 
+    def visit_Dict(self, node: ast.Dict) -> Any:
+        if None in node.keys or all(type(each) is ast.Constant for each in node.keys):
+            return _made(self.generic_visit(node))
+        pairs: Any = zip(node.keys, node.values, strict=True)
+        return self._collected("dict", [ast.Tuple(list(each), ast.Load()) for each in pairs], node)
+
+    def visit_Set(self, node: ast.Set) -> Any:
+        if all(type(each) is ast.Starred or _is_literal(each) for each in node.elts):
+            return _made(self.generic_visit(node))  # Python fills it from a frozenset
+        return self._collected("set", node.elts, node)
+
+    def _collected(self, kind: str, items: list[ast.expr], node: ast.expr) -> Any:
+        return self.visit(placed(call_hook("collected", kind, ast.Tuple(items, ast.Load())), node))
+
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
         is_list = _is_list(node)
         self.generic_visit(node)
@@ -248,8 +278,9 @@ class _Rewriter(Transformer):
 
     def visit_Assign(self, node: ast.Assign) -> ast.stmt:
         is_slice = isinstance(getattr(node.value, "slice", None), ast.Slice)
+        is_combined = isinstance(getattr(node.value, "op", None), _SET_OPERATORS)
         self.generic_visit(node)
-        node.value = _made(node.value) if is_slice else node.value
+        node.value = _made(node.value) if is_slice or is_combined else node.value
         return node
 
     def visit_Name(self, node: ast.Name, hook: str = "names") -> ast.expr:

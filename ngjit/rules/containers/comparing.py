@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ngjit.errors import UnsupportedError
@@ -44,7 +44,11 @@ def _compare(relation: Any, left: Any, right: Any) -> Any:
     are_tuples = isinstance(left, tuple) and isinstance(right, tuple)
     if are_tuples and all(map(is_number, (*left, *right))):
         return as_bool(compare_tuples(relation, tuple(left), tuple(right)))
-    if are_tuples or (isinstance(left, Container) and left.__class__ is right.__class__):
+    if are_tuples or (
+        isinstance(left, Container)
+        and isinstance(left, Sequence)
+        and left.__class__ is right.__class__
+    ):
         related, equal = (functools.partial(compare, each) for each in (relation, operator.eq))
         walk = lists.compare_tuples if are_tuples else lists.compare_lists
         return call_algorithm(walk, left, right, related, equal)

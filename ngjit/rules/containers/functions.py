@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from ngjit.errors import UnsupportedError
+from ngjit.frontend.calls.generators import can_push
 from ngjit.frontend.calls.summation import add_to_sum, finish_sum
 from ngjit.frontend.control import aggregates
 from ngjit.frontend.control.branches import as_bool
@@ -99,6 +100,8 @@ def _deque(iterable: Any = (), maxlen: Any = None) -> Any:
 
 def _sorted(items: Any, /, **options: Any) -> Any:
     creation = Creation.here("sorted")
+    if can_push(items):
+        return call_algorithm(sorted, call_algorithm(list, items), **options)
     if creations_of(items) or not may_promote():
         return NotImplemented
     if not (is_promoted(creation) or _is_long(items, type(items) is not range or "key" in options)):

@@ -73,16 +73,16 @@ class Header:
             self[word] = 0
         return self
 
-    def _memory(self) -> ir.Value:
+    def memory(self) -> ir.Value:
         return (
             self._local if self.address is None else block_at(current_heap().headers, self.address)
         )
 
     def __getitem__(self, word: int) -> Val:
-        return Val(load(self._memory(), word), INT64)
+        return Val(load(self.memory(), word), INT64)
 
     def __setitem__(self, word: int, value: Val | Index) -> None:
-        store((value if isinstance(value, Val) else index_val(value)).value, self._memory(), word)
+        store((value if isinstance(value, Val) else index_val(value)).value, self.memory(), word)
 
     def count(self, word: int) -> Index:
         """The word as a length, in a shape from which proofs can read its range."""
@@ -94,7 +94,7 @@ class Block:
 
     def __init__(self, header: Header, at: int, width: int, holds_addresses: bool = False) -> None:
         self._header, self._at, self._width = header, at, width
-        self._flags = HOLDS_ADDRESSES * holds_addresses | OWNED * (header.address is None)
+        self.flags = HOLDS_ADDRESSES * holds_addresses | OWNED * (header.address is None)
 
     def reserve(self, count: Index) -> None:
         """Make room for this many rows. Growing at least doubles it, and keeps what it holds."""
@@ -103,7 +103,7 @@ class Block:
         with when(wanted > capacity):
             capacity = minimum(maximum(maximum(capacity * 2, wanted), MIN_CAPACITY), MAX_LENGTH)
             size = capacity * (self._width * WORD_BYTES)
-            header[at] = resize(current_heap().rows, header[at], size, self._flags)
+            header[at] = resize(current_heap().rows, header[at], size, self.flags)
             header[at + 1] = capacity
 
     def rows(self, start: Index = 0) -> Rows:
@@ -131,6 +131,14 @@ class Rows:
         with user_location():
             for word, place in zip(row, self._places(position), strict=True):
                 store(word.number.value, self._words, place)
+
+    def first_word(self, position: Index) -> Val:
+        with user_location():
+            return Val(load(self._words, self._places(position)[0]), INT64)
+
+    def set_first_word(self, position: Index, word: Val) -> None:
+        with user_location():
+            store(word.value, self._words, self._places(position)[0])
 
     def __getitem__(self, position: Any) -> Row:
         return self.read(as_index(position))

@@ -12,6 +12,7 @@ from typing import Any
 
 from mlir import ir
 
+from ngjit.errors import UnsupportedError
 from ngjit.frontend.control.branches import python_bool
 from ngjit.frontend.control.forms import Form, Meeting
 from ngjit.frontend.control.merging import ABSENT
@@ -112,6 +113,11 @@ def _widened(name: str, old: Any, new: Any) -> Any:
         return joined(old, new)
     if name == "lengths":
         return old | new if len(old | new) < 2 else frozenset([None])
+    if name == "factory" and old and new and old != new:
+        raise UnsupportedError(
+            "Two defaultdicts with different factories meet in one variable or container.",
+            "Give them the same factory, or use plain dicts with setdefault.",
+        )
     return old or new
 
 
