@@ -17,6 +17,7 @@ from ngjit.runtime.library import load_runtime, release_kept_blocks
 
 if TYPE_CHECKING:
     from ngjit.api.lowered import Lowered
+    from ngjit.explain.profile import Profile
     from ngjit.explain.report import Report
 
 Parameters = ParamSpec("Parameters")
@@ -81,6 +82,12 @@ class Dispatcher(Compiled, Generic[Parameters, Result]):
         """A printable report of the kernels, host calls and scratch for these arguments."""
         return self.lower(*args, **kwargs).explain()
 
+    def profile(self, /, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Profile:
+        """Run one call, with its effects, and give a printable report of where its time went."""
+        from ngjit.api.profiling import profile
+
+        return profile(self._specialisations, args, kwargs)
+
     @overload
     def __get__(self, instance: None, owner: type | None = None) -> Self: ...
     @overload
@@ -118,6 +125,9 @@ class BoundDispatcher(functools.partial[Any]):
 
     def explain(self, /, *args: Any, **kwargs: Any) -> Any:
         return self.lower(*args, **kwargs).explain()
+
+    def profile(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self.__func__.profile(self.__self__, *args, **kwargs)
 
     @property
     def __func__(self) -> Any:

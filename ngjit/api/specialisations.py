@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Hashable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,9 @@ from ngjit.runtime.guards.reasons import Reason, describe, varying_sizes
 from ngjit.runtime.library import Runtime, load_runtime
 from ngjit.runtime.program import Program, ProgramCache, load_program
 from ngjit.target import Target, current_target
+
+if TYPE_CHECKING:
+    from ngjit.frontend.tracer import TracedProgram
 
 Arguments = tuple[Any, ...]
 
@@ -126,24 +129,27 @@ class Specialisations(ProgramCache):
         self.programs[:] = exact + general
 
     def _compile(self, runtime: Runtime, args: Arguments, kwargs: dict[str, Any]) -> Program:
-        options, target = self.options, current_target()
+        target = current_target()
         codegen.require_runnable(target)
         with ir_session():
             from ngjit.rules import trace_call  # half of ngjit, which only a call needs
 
             traced = trace_call(self.function, args, kwargs, self.history)
-            key, executable = "", None
-            if options.cache and not flag_variable("NGJIT_PRINT_IR"):
-                key = disk_cache.key_of(_text_of(traced.module), repr(options), repr(target))
-                executable = disk_cache.load(key)
-            if executable:
-                self.disk_hits += 1
-            else:
-                executable = _translate(traced.module, options, target)
-                if key and disk_cache.source_is_as_imported():
-                    disk_cache.store(key, executable)
+            executable = self._executable(traced, target)
             self.history.note_layout(traced.layout)
             return load_program(executable, traced.signature, runtime)
+
+    def _executable(self, traced: TracedProgram, target: Target) -> Executable:
+        options, key = self.options, ""
+        if options.cache and not flag_variable("NGJIT_PRINT_IR"):
+            key = disk_cache.key_of(_text_of(traced.module), repr(options), repr(target))
+            if stored := disk_cache.load(key):
+                self.disk_hits += 1
+                return stored
+        executable = _translate(traced.module, options, target)
+        if key and disk_cache.source_is_as_imported():
+            disk_cache.store(key, executable)
+        return executable
 
     def _why_not(self, runtime: Runtime, args: Arguments, kwargs: dict[str, Any]) -> Reason | None:
         """What keeps the call from the newest general program, or else the last one used."""

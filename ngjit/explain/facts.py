@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 import reprlib
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from mlir import ir
 
 from ngjit.contract import signature as sig
 from ngjit.contract.abi import MAIN_FUNCTION
 from ngjit.errors import SourceLine
+from ngjit.ir.control import users_loop_around
 from ngjit.ir.operations import find_function, integer_attribute, source_lines, walk
 from ngjit.passes.settings import Findings
 from ngjit.runtime.guards.reasons import source_name
 from ngjit.target import Target
+
+
+class HostCallSite(NamedTuple):
+    line: SourceLine | None
+    name: str
+    loop: SourceLine | None
 
 
 @dataclass(frozen=True)
@@ -23,8 +32,10 @@ class Outline:
     arguments: list[str]
     parameters: dict[int, tuple[str, str]]
     """For each array parameter: its name, and "argument", "captured" or "result"."""
-    host_calls: list[tuple[SourceLine | None, str]]
+    host_calls: list[HostCallSite]
     loops: list[SourceLine]
+    callees: Sequence[str] = ()
+    """What each number of an `ng.host_call` stands for."""
 
 
 @dataclass(frozen=True)
@@ -43,13 +54,16 @@ class Facts:
 
 
 def outline_of(module: ir.Module, signature: sig.Signature) -> Outline:
+    callees = [each.description for each in signature.host_calls]
     host_calls = [
-        (_first_line(op), signature.host_calls[integer_attribute(op, "callee")].description)
+        HostCallSite(
+            _first_line(op), callees[integer_attribute(op, "callee")], users_loop_around(op)
+        )
         for op in walk(module.operation, "ng.host_call")
     ]
     loops = map(_first_line, walk(find_function(module, MAIN_FUNCTION), "scf.for", "scf.while"))
     lines = sorted({line for line in loops if line})
-    return Outline(_arguments(signature), _parameters(signature), host_calls, lines)
+    return Outline(_arguments(signature), _parameters(signature), host_calls, lines, callees)
 
 
 def _first_line(op: ir.Operation) -> SourceLine | None:

@@ -13,24 +13,29 @@ _CODE = "font-family: monospace; background: none; color: inherit; white-space: 
 _BAR_EMS = 22
 
 
-def as_html(facts: Facts) -> str:
+def page(heading: str) -> Element:
     # The class keeps Jupyter from reading the user's dollar signs as mathematics.
     root = Element("div", {"class": "tex2jax_ignore mathjax_ignore"})
     root.set("style", "line-height: 1.5; max-width: 64em; overflow-wrap: anywhere")
-    add(add(root, "div"), "code", title(facts), style=f"{_CODE}; font-weight: bold")
+    add(add(root, "div"), "code", heading, style=f"{_CODE}; font-weight: bold")
+    return root
+
+
+def as_html(facts: Facts) -> str:
+    root = page(title(facts))
     add(root, "div", summary(facts))
     draw(root, facts)
     for section in sections(facts):
         add(root, "div", section.title, style="font-weight: bold; margin-top: 0.8em")
         body = add(root, "div", style="margin-left: 1em")
         for entry in section.entries:
-            _add_entry(body, entry)
+            add_entry(body, entry)
         if section.title == "Memory":
             _add_bars(body, facts)
     return tostring(root, encoding="unicode", method="html")
 
 
-def _add_entry(parent: Element, entry: Entry) -> None:
+def add_entry(parent: Element, entry: Entry) -> None:
     add(parent, "div", f"{entry.label}. {entry.says}" if entry.label else entry.says)
     for line in entry.lines:
         row = add(parent, "div", style=f"margin-left: {1.5 * bool(entry.says)}em")

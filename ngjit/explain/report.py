@@ -22,7 +22,7 @@ class Report:
     @property
     def host_calls(self) -> list[str]:
         """The name of each call that runs in Python."""
-        return [name for _, name in self._facts.outline.host_calls]
+        return [each.name for each in self._facts.outline.host_calls]
 
     @property
     def scratch_bytes(self) -> int:

@@ -60,11 +60,15 @@ def sections(facts: Facts) -> list[Section]:
         for number, kernel in enumerate(findings.kernels, 1)
     ]
     loops = [Entry("", outline.loops)] if outline.loops else []
+    calls = sorted(outline.host_calls, key=lambda each: each.loop is None)
+    named = [
+        (each.line, "; ".join(filter(None, (each.name, _within(each.loop))))) for each in calls
+    ]
     everything = [
+        Section("Host calls, which run in Python and hold the GIL", _tally(named)),
         Section("Kernels, each one pass over memory", kernels),
         Section("Where fusion ends, and an array is stored whole", _tally(findings.fusion_ends)),
         Section("Compiled loops", loops),
-        Section("Host calls, which run in Python and hold the GIL", _tally(outline.host_calls)),
         Section("Memory", list(_memory(facts))),
         Section(f"Compile time: {_milliseconds(sum(facts.seconds.values()))}", [_stages(facts)]),
     ]
@@ -79,8 +83,13 @@ def kernel_text(kernel: KernelReport, threads: int) -> str:
         "packed operands" if kernel.packs_operands else "",
         f"vectors of {kernel.vector_width}" if kernel.vector_width > 1 else "scalar",
         counted(threads if kernel.is_parallel else 1, "thread"),
+        _within(kernel.loop),
     ]
     return "; ".join(filter(None, facts))
+
+
+def _within(loop: SourceLine | None) -> str:
+    return f"inside the loop at {place_text(loop)}" if loop else ""
 
 
 def _shape_text(shape: tuple[int | None, ...]) -> str:
@@ -114,4 +123,8 @@ def _milliseconds(seconds: float) -> str:
 
 
 def _stages(facts: Facts) -> Entry:
-    return Entry(", ".join(f"{stage}={each * 1e3:.1f}" for stage, each in facts.seconds.items()))
+    """The stages between these two mean nothing that a user can act on."""
+    tracing, llvm = (facts.seconds[each] for each in ("traced", "machine code"))
+    passes = sum(facts.seconds.values()) - tracing - llvm
+    parts = {"tracing": tracing, "passes": passes, "machine code": llvm}
+    return Entry(", ".join(f"{name} {_milliseconds(each)}" for name, each in parts.items()))

@@ -14,11 +14,15 @@ WIDTH = 100
 def as_text(facts: Facts) -> str:
     lines = [title(facts), summary(facts)]
     for section in sections(facts):
-        lines += ["", section.title, *(line for each in section.entries for line in _lines(each))]
+        lines += [
+            "",
+            section.title,
+            *(line for each in section.entries for line in entry_lines(each)),
+        ]
     return "\n".join(map(printable, lines))
 
 
-def _lines(entry: Entry) -> Iterator[str]:
+def entry_lines(entry: Entry) -> Iterator[str]:
     start = f"  {entry.label}. " if entry.label else "  "
     yield from textwrap.wrap(
         entry.says, WIDTH, initial_indent=start, subsequent_indent=" " * len(start)

@@ -7,9 +7,20 @@ from contextlib import contextmanager
 
 from mlir import ir
 
+from ngjit.errors import SourceLine
+from ngjit.ir.attributes import TILES
 from ngjit.ir.index import emit_index
 from ngjit.ir.linear import Index, Linear, atom
-from ngjit.ir.operations import body, definer, emit, new_block, producer, terminator
+from ngjit.ir.operations import (
+    ancestors,
+    body,
+    definer,
+    emit,
+    new_block,
+    producer,
+    source_lines,
+    terminator,
+)
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import integer_type
 
@@ -105,3 +116,9 @@ def choices(value: ir.Value) -> list[ir.Value]:
         is_tested = not is_result and value.owner == body(op)
         return [op.operands[at], yielded(1, at)] if is_tested else [yielded(0, 1 + at)]
     return []
+
+
+def users_loop_around(op: ir.Operation) -> SourceLine | None:
+    """The line of the innermost loop around the operation that tiling did not make."""
+    loops = (each for each in ancestors(op.parent) if each.name in LOOPS and not TILES.is_on(each))
+    return next((line for each in loops for line in source_lines(each.location)), None)

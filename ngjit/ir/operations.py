@@ -79,6 +79,11 @@ def children(block: ir.Block) -> list[ir.Operation]:
     return [op.operation for op in _items(block.operations)]
 
 
+def following(op: ir.Operation) -> ir.Operation:
+    ops = children(op.block)
+    return ops[ops.index(op) + 1]
+
+
 def terminator(block: ir.Block) -> ir.Operation:
     return block.operations[-1].operation
 

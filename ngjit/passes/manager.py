@@ -18,6 +18,7 @@ from ngjit.ir.analyses import Analyses
 from ngjit.ir.attributes import verify_attributes
 from ngjit.options import Options, flag_variable
 from ngjit.passes.conditions import Condition
+from ngjit.passes.facts.probes import Probe
 from ngjit.passes.kernels.model.kernels import Kernels
 from ngjit.passes.lower.array_operations.table import verify_shapes
 from ngjit.passes.settings import Findings, Settings
@@ -69,8 +70,9 @@ def run_passes(
     passes: Mapping[str, Pass],
     keep_ir: bool = False,
     verify_each: bool = True,
+    profile: Probe | None = None,
 ) -> Compilation:
-    compilation = Compilation()
+    compilation = Compilation(profile=profile)
     settings = Settings(options, target, compilation)
     with _Manager(module, compilation, keep_ir, verify_each) as manager:
         with manager.stage(TRACED):

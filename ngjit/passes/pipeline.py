@@ -12,6 +12,8 @@ from ngjit.passes import canonicalize
 from ngjit.passes.calls import outline, summarise
 from ngjit.passes.conditions import has_control_flow, has_vectors, option
 from ngjit.passes.facts import report_loops
+from ngjit.passes.facts.instrument import instrument
+from ngjit.passes.facts.probes import Probe
 from ngjit.passes.kernels import (
     drop_empty,
     exit_early,
@@ -41,7 +43,7 @@ from ngjit.passes.lower import (
     shifts,
     tasks,
 )
-from ngjit.passes.manager import Compilation, Group, KernelGroup, passes_of, run_passes
+from ngjit.passes.manager import Compilation, Group, KernelGroup, Pass, passes_of, run_passes
 from ngjit.passes.scalar import (
     batch_kernels,
     carry_best,
@@ -121,5 +123,14 @@ def run_pipeline(
         if not keep_ir:  # an earlier pass may have left invalid IR, and then it takes the blame
             run_passes(traced, options, target, PASSES, verify_each=True)
         raise
+    compilation.llvm_ir = llvm_ir_of(module)
+    return compilation
+
+
+def run_profiled(module: ir.Module, options: Options, target: Target) -> Compilation:
+    """`run_pipeline` for a program that fills the probes in its findings as it runs."""
+    stages = list(PASSES.items())
+    stages.insert(list(PASSES).index("pack") + 1, ("instrument", Pass(instrument)))
+    compilation = run_passes(module, options, target, dict(stages), profile=Probe("call", []))
     compilation.llvm_ir = llvm_ir_of(module)
     return compilation

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from ngjit.contract.abi import Needs
 from ngjit.errors import SourceLine
 from ngjit.options import Options
+from ngjit.passes.facts.probes import Probe
 from ngjit.target import Target
 
 
@@ -29,6 +30,8 @@ class KernelReport:
     packs_operands: bool = False
     reads: set[BufferReport] = field(default_factory=set)
     writes: set[BufferReport] = field(default_factory=set)
+    loop: SourceLine | None = None  # the innermost one of the user's around it
+    probe: Probe | None = field(default=None, repr=False)
 
 
 @dataclass
@@ -41,6 +44,8 @@ class Findings:
     needs: Needs = field(default_factory=Needs)
     has_scalar_loops: bool = False
     temporaries_seen: int = 0
+    profile: Probe | None = None
+    """Given only if the program is to be timed. The passes put their probes inside it."""
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,7 @@ def test_the_text_answers_in_the_users_terms(report):
     assert re.search(r"Where fusion ends.*\n.+\n +test_report.py:\d+  ordered = ", text)
     assert re.search(r"np.partition\n +test_report.py:\d+  ordered = ", text)
     assert re.search(r"MiB of scratch; NumPy would allocate about 8.0 MiB", text)
-    assert re.search(r"Compile time: [\d.]+ ms\n  traced=[\d.]+, ", text)
+    assert re.search(r"Compile time: [\d.]+ ms\n  tracing [\d.]+ ms, passes ", text)
 
 
 def test_the_picture_shows_each_buffer(report):
@@ -193,3 +193,16 @@ def test_the_transpose_of_a_left_operand_is_listed_at_its_line():
     transpose, product, *_ = gram.explain(np.ones((300, 300))).kernels
     assert (transpose.shapes, product.shapes) == ([(300, 300)], [(300, 300, 300)])
     assert transpose.lines == product.lines != []
+
+
+def test_what_a_user_can_act_on_comes_first():
+    def smooth(x, ids, steps):
+        for _ in range(steps):
+            x = np.i0(x[ids] * 0.5)
+        return x
+
+    text = str(ngjit(smooth).explain(np.ones(500), np.arange(500), 3))
+    assert re.search(r"\n\nHost calls.*\n  np.i0; inside the loop at test_report.py:\d+\n", text)
+    assert text.index("Host calls") < text.index("Kernels")
+    assert re.search(r"thread; inside the loop at", text)
+    assert "every index is checked" in text and "a reduction" not in text

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from mlir import ir
 
 from ngjit.ir.attributes import LANES, PACKED, PARALLEL, REPORT, ROLE, TILES
-from ngjit.ir.control import LOOPS
+from ngjit.ir.control import LOOPS, users_loop_around
 from ngjit.ir.operations import source_lines, walk
 from ngjit.passes.analysis.cost.trips import lanes_of_loop, trip_count
 from ngjit.passes.kernels.packing.copies import PACK
@@ -55,5 +56,6 @@ def _reports(loops: Iterable[ir.Operation]) -> list[tuple[ir.Operation, KernelRe
         shape = tuple(n if isinstance(n, int) else None for n in map(trip_count, nest))
         width, is_parallel = max(map(lanes_of_loop, nest)), is_in_parallel_loop(loop)
         packs = any(PACKED.is_on(op) for op in nest)
-        reports.append((loop, KernelReport(lines, [shape], [], width, is_parallel, packs)))
+        report = KernelReport(lines, [shape], [], width, is_parallel, packs)
+        reports.append((loop, replace(report, loop=users_loop_around(loop))))
     return reports

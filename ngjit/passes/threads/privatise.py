@@ -24,7 +24,16 @@ from ngjit.ir.dialect import CALLS, NATIVE
 from ngjit.ir.editing import move_into_place, set_attribute, set_operands
 from ngjit.ir.index import ceil_div, emit_index, greatest, index_of, index_val, least, usual_bound
 from ngjit.ir.linear import atom, is_size
-from ngjit.ir.operations import ancestors, children, definer, producer, source_lines, users, walk
+from ngjit.ir.operations import (
+    ancestors,
+    children,
+    definer,
+    following,
+    producer,
+    source_lines,
+    users,
+    walk,
+)
 from ngjit.ir.scalar import Val, operation
 from ngjit.ir.view import allocate, item_bytes, item_count, load, store
 from ngjit.passes.analysis.accesses import references
@@ -54,16 +63,11 @@ def _privatise_outermost(loop: ir.Operation) -> None:
         return
     updates = table_updates(loop)
     if updates and (pieces := _pieces(loop, updates)) > 1:
-        with ir.InsertionPoint(_following(loop)), loop.location:
+        with ir.InsertionPoint(following(loop)), loop.location:
             _privatise(loop, updates, pieces)
     else:
         for inner in list(inner_loops(loop)):
             _privatise_outermost(inner)
-
-
-def _following(op: ir.Operation) -> ir.Operation:
-    ops = children(op.block)
-    return ops[ops.index(op) + 1]
 
 
 class Update(NamedTuple):

@@ -95,7 +95,7 @@ def _tile_band(
     kernels: Kernels, last: Step, layout: Layout, private: list[ir.Value], settings: Settings
 ) -> list[Step]:
     """The steps that run the band where its last member stood."""
-    number, options = report_band(layout.kernels, private, settings), settings.options
+    number, options = report_band(layout.kernels, private, last.op, settings), settings.options
     report = settings.findings.kernels[number] if number >= 0 else KernelReport()
     has_threads_already = is_in_parallel_loop(last.op)
     # Tiles decide a sum's bits, so `parallel=False` keeps those that threads would have had.
