@@ -50,6 +50,10 @@ bench-dynamic: setup
 bench-first-calls: setup
 	$(BIN)/python -m bench.first_calls $(ARGS)
 
+.PHONY: bench-sweep
+bench-sweep: setup
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m bench.sweep $(ARGS)
+
 bench-sizes: $(BENCH_ENV)/installed
 	$(BENCH) bench.sizes $(ARGS)
 

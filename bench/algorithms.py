@@ -5,7 +5,7 @@ import random
 
 import numpy as np
 
-from bench.workloads import Workload, integers, scaled, uniform
+from bench.workloads import case, integers, uniform
 
 
 def ising_sweeps(spin, beta, sweeps):
@@ -81,25 +81,16 @@ def solve_each(a, b):
     return out
 
 
-def _case(function, size, arguments, **details):
-    """`arguments(n)` are those for `n` turns, which are `size` at a scale of 1."""
-    return {
-        function.__name__: lambda scale=1: Workload(
-            function, arguments(scaled(size, scale)), **details
-        )
-    }
-
-
 _SPINS = 2 * integers((64, 64), 2).astype("i1") - 1
 _MODEL = np.eye(4) + 0.1 * np.eye(4, k=2), np.eye(2, 4), 0.01 * np.eye(4), np.eye(2)
 LIBRARY = {
-    **_case(ising_sweeps, 5, lambda n: (_SPINS, 0.4, n), has_global_draws=True),
-    **_case(generator_walk, 30_000, lambda n: (np.random.default_rng(0), n)),
-    **_case(stdlib_pi, 50_000, lambda n: (n,), has_global_draws=True),
-    **_case(rolling_median, 4980, lambda n: (uniform(n + 20), 21)),
-    **_case(sort_short_columns, 20_000, lambda n: (uniform((5, n)),)),
-    **_case(distinct_per_row, 5000, lambda n: (integers((n, 20), 10),)),
-    **_case(gamma_terms, 50_000, lambda n: (integers(n, 30), 4.0)),
-    **_case(kalman, 3000, lambda n: (uniform((n, 2)), *_MODEL)),
-    **_case(solve_each, 5000, lambda n: (uniform((n, 3, 3)) + np.eye(3), uniform((n, 3), seed=1))),
+    **case(ising_sweeps, 5, lambda n: (_SPINS, 0.4, n), has_global_draws=True),
+    **case(generator_walk, 30_000, lambda n: (np.random.default_rng(0), n)),
+    **case(stdlib_pi, 50_000, lambda n: (n,), has_global_draws=True),
+    **case(rolling_median, 4980, lambda n: (uniform(n + 20), 21)),
+    **case(sort_short_columns, 20_000, lambda n: (uniform((5, n)),)),
+    **case(distinct_per_row, 5000, lambda n: (integers((n, 20), 10),)),
+    **case(gamma_terms, 50_000, lambda n: (integers(n, 30), 4.0)),
+    **case(kalman, 3000, lambda n: (uniform((n, 2)), *_MODEL)),
+    **case(solve_each, 5000, lambda n: (uniform((n, 3, 3)) + np.eye(3), uniform((n, 3), seed=1))),
 }

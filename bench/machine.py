@@ -9,7 +9,7 @@ import llvmlite.binding as llvm
 import numpy as np
 from llvmlite import ir
 
-from ngjit import get_num_threads
+from ngjit import get_num_threads, ngjit
 from ngjit.runtime import codegen
 from ngjit.target import named_target
 
@@ -40,7 +40,8 @@ def _best_rate(tasks):
 def bandwidth(footprint):
     """Bytes per second over this many bytes, so from the level of memory that holds them.
 
-    It is the best of a read, a copy and a sum of two arrays into a third.
+    It is the best of NumPy's read, copy and sum of two arrays, and of two compiled streams.
+    NumPy's loops alone fetch too little ahead to reach the limit.
     """
     threads = get_num_threads()
     length = 6 * max(1, footprint // (6 * 8 * threads))  # float64, in halves and in thirds
@@ -50,7 +51,20 @@ def bandwidth(footprint):
         [functools.partial(np.copyto, *np.split(part, 2)) for part in parts],
         [functools.partial(np.add, *np.split(part, 3)) for part in parts],
     ]
+    compiled = ngjit(_sum_into, parallel=False), ngjit(_negate, parallel=False)
+    streams.append([functools.partial(compiled[0], *np.split(part, 3)) for part in parts])
+    streams.append([functools.partial(compiled[1], part) for part in parts])
+    for stream in streams:
+        stream[0]()
     return max(map(_best_rate, streams)) * parts[0].nbytes
+
+
+def _sum_into(left, right, out):
+    out[:] = left + right
+
+
+def _negate(items):
+    items *= -1
 
 
 def fma_peak(dtype):

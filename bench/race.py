@@ -19,18 +19,28 @@ from bench.algorithms import LIBRARY
 from bench.checking import outputs_under
 from bench.engines import ENGINES
 from bench.report import Row, suite_report
+from bench.scalar_kernels import SCALAR
 from bench.tables import duration
+from bench.weak_spots import WEAK_SPOTS
 from bench.worker import TURNS, cold_caches, measure, workers_for
 from bench.workloads import ARRAY, LOOPS
 from ngjit import get_num_threads
 from ngjit.target import named_target
 
-SUITES = {"ARRAY": ARRAY, "LOOPS": LOOPS, "LIBRARY": LIBRARY}
+SUITES = {
+    "ARRAY": ARRAY,
+    "LOOPS": LOOPS,
+    "LIBRARY": LIBRARY,
+    "SCALAR": SCALAR,
+    "WEAK_SPOTS": WEAK_SPOTS,
+}
 WORKLOADS = {name: build for suite in SUITES.values() for name, build in suite.items()}
 
 
 def competes(engine, name, workload):
     """JAX and torch.compile would need loops rewritten, or would unroll them."""
+    if name not in ARRAY | LOOPS and engine.startswith("numba-"):
+        return False  # libraries compile such code with Numba's default options
     if engine == "numba-prange":
         return workload.has_independent_loop
     return name in ARRAY or engine not in ("jax", "torch")

@@ -21,7 +21,7 @@ from bench.engines import ENGINES, VARIANTS
 from bench.workloads import Workload
 
 TURNS = 4
-WARM_UP_SECONDS = 0.05  # by then the last engine's threads have stopped spinning
+WARM_UP_SECONDS = 0.15  # torch is up to ten times slower just after a pause
 TURN_SECONDS = 0.1
 SAMPLE_SECONDS = 0.001  # shorter calls are timed in batches, to hide the clock's own cost
 PATIENCE_SECONDS = 300  # for one answer from a worker

@@ -52,6 +52,15 @@ def scaled(extent, scale, axes=1):
     return max(1, round(extent * scale ** (1 / axes)))
 
 
+def case(function, size, arguments, **details):
+    """`arguments(n)` are those for `n` turns, which are `size` at a scale of 1."""
+    return {
+        function.__name__: lambda scale=1: Workload(
+            function, arguments(scaled(size, scale)), **details
+        )
+    }
+
+
 # Name -> builder. A builder takes the factor by which to multiply the work.
 ARRAY: dict[str, Callable[..., Workload]] = {}
 LOOPS: dict[str, Callable[..., Workload]] = {}

@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from ngjit.errors import UnsupportedError, user_line
+from ngjit.frontend.recording.history import History
 from ngjit.runtime.guards.reasons import Reason
 
 SECONDS_BEFORE_WARNING = 3.0  # of compiling again, for one cause
@@ -28,11 +29,17 @@ class Notices:
         self._warned_of: set[str] = set()
 
     @contextlib.contextmanager
-    def compiling(self, reason: Reason | None) -> Iterator[None]:
+    def compiling(self, reason: Reason | None, history: History) -> Iterator[None]:
         """`reason` is why the last program does not fit, if there is one."""
         logger.info("compiling %s%s", self._name, f" again: {reason}" if reason else "")
         started = time.perf_counter()
         yield
+        where = history.exact_at
+        cause = (
+            f"A size is needed as a constant at {where.file}, line {where.line}." if where else ""
+        )
+        if cause:
+            logger.info("%s", cause)
         if reason is None:
             return
         self._changes[reason.subject] += 1
@@ -44,7 +51,7 @@ class Notices:
                 f"{self._name} has been compiled again {count} times, which took {seconds:.1f} s, "
                 f"because {reason.subject} keeps changing (now {reason}). Each dtype and memory "
                 "order is compiled separately, and so is each size that the function needs as a "
-                "constant.",
+                f"constant. {cause}".rstrip(),
             )
 
     def generalised(self, sizes: list[str]) -> None:

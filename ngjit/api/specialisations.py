@@ -105,7 +105,7 @@ class Specialisations(ProgramCache):
                 if self.failing_check(runtime, program, args, kwargs) is None:
                     self.hits[0] += 1
                     return program
-            with self._notices.compiling(self._why_not(runtime, args, kwargs)):
+            with self._notices.compiling(self._why_not(runtime, args, kwargs), self.history):
                 program = self._compile(runtime, args, kwargs)
             interrupts.require_none()
             self.misses += 1

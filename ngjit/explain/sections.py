@@ -124,7 +124,7 @@ def _milliseconds(seconds: float) -> str:
 
 def _stages(facts: Facts) -> Entry:
     """The stages between these two mean nothing that a user can act on."""
-    tracing, llvm = (facts.seconds[each] for each in ("traced", "machine code"))
+    tracing, llvm = (facts.seconds.get(each, 0) for each in ("traced", "machine code"))
     passes = sum(facts.seconds.values()) - tracing - llvm
     parts = {"tracing": tracing, "passes": passes, "machine code": llvm}
     return Entry(", ".join(f"{name} {_milliseconds(each)}" for name, each in parts.items()))

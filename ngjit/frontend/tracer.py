@@ -47,7 +47,7 @@ def trace_call(
     """Trace until an attempt has all that it needs to know. Call this inside an `ir_session`."""
     error_state.require_harmless()
     refuse_suspending(function)
-    lessons = Lessons()
+    lessons, history.exact_at = Lessons(), None
     try:
         return _trace(function, args, kwargs, history, lessons)
     except UnsupportedError as refusal:
@@ -100,6 +100,7 @@ class _Attempt:
         lessons, error = self.graph.lessons, request.error
         if request.sizes and not (request.reads_data or request.control_flow):
             lessons.exact |= request.sizes
+            self.graph.history.exact_at = error.where
             return
         if unroll_origin(request, lessons):
             return

@@ -91,7 +91,7 @@ class Linear:
         return math.gcd(self.constant, *self.terms.values())
 
     def __floordiv__(self, divisor: Index) -> Index:
-        """Divide by a positive constant or size."""
+        """Divide by a constant or a size whose bounds show that it is positive."""
         if isinstance(divisor, int) and all(
             coefficient % divisor == 0 for coefficient in self.terms.values()
         ):

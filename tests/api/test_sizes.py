@@ -399,6 +399,42 @@ def test_a_long_sum_has_the_same_bits_on_every_path(dtype):
         assert ngjit(lambda x: x.sum())(x[:n]) == general(x[:n]) == sliced(x, n)
 
 
+def test_rows_as_long_as_a_difference_of_sizes():
+    def totals(x, start, stop):
+        return x.reshape(-1, stop - start).sum(1)
+
+    cases = [(25, 3, 8), (36, 4, 10), (49, 5, 12), (60, 9, 11)]
+    agree(totals, lambda case: (data(case[0]), *case[1:]), cases, dynamic=True)
+
+
+def eliminated(a):
+    a = a + 50 * np.eye(len(a))
+    for k in range(len(a) - 1):
+        a[k + 1 :, k:] -= np.outer(a[k + 1 :, k] / a[k, k], a[k, k:])
+    return a
+
+
+@pytest.mark.parametrize(
+    ("function", "make"),
+    [
+        (lambda x, k: x[k:] - x[:-k], lambda n: (data(n), n // 5)),
+        (lambda x, k: x[k:] * 2, lambda n: (data(n), -n // 5)),
+        (lambda x: x[: int(0.8 * len(x))] * 2, one),
+        (lambda x: x * 1000 // len(x) ** 0.5, one),
+        (lambda n: (np.zeros(n), n + 1), lambda n: (np.int64(n),)),
+        (eliminated, lambda n: (data(n, n),)),
+    ],
+)
+def test_common_uses_of_sizes_compile_once(function, make):
+    assert agree(function, make, [20, 49, 31, 70], dynamic=True) == 1
+
+
+def test_the_log_names_the_line_that_needs_a_constant(caplog):
+    with caplog.at_level(logging.INFO, "ngjit"):
+        ngjit(lambda x: x * np.hanning(len(x)), dynamic=True)(data(9))
+    assert f"A size is needed as a constant at {__file__}" in caplog.text
+
+
 def test_a_handler_keeps_the_function_compiling():
     def guarded(x):
         try:

@@ -10,7 +10,7 @@ from ngjit import get_num_threads, ngjit, set_num_threads
 from ngjit.contract.abi import Needs
 from ngjit.errors import SourceLine
 from ngjit.explain import picture
-from ngjit.explain.facts import Facts, Outline
+from ngjit.explain.facts import Facts, HostCallSite, Outline
 from ngjit.explain.report import Report
 from ngjit.explain.sections import size_text
 from ngjit.passes.settings import BufferReport, Findings, KernelReport
@@ -112,7 +112,7 @@ def test_scratch_counts_each_thread():
 
 def by_hand(kernels, name="f", **findings):
     """Each kernel reads the one argument, and writes a temporary."""
-    outline = Outline([name], {0: (name, "argument")}, [(None, name)], [])
+    outline = Outline([name], {0: (name, "argument")}, [HostCallSite(None, name, None)], [])
     for at, kernel in enumerate(kernels):
         kernel.reads, kernel.writes = {BufferReport(0, False, None)}, {BufferReport(at, True, 8)}
     return Report(Facts(name, outline, Findings(kernels, **findings), named_target("sse"), 4, {}))

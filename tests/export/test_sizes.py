@@ -46,3 +46,8 @@ def test_an_extent_that_cannot_be_served_is_refused(tmp_path, function, length, 
     memory = np.zeros(20)
     address, extent = memory.ctypes, np.ctypeslib.as_ctypes_type(np.int64)(length)
     assert message in built.meaning(getattr(built.library, built.name)(address, extent, address))
+
+
+def test_no_rows_leave_the_length_of_a_row_open(tmp_path):
+    calls = (data(5, 6),), (data(0, 6),)
+    check_exports(tmp_path, lambda x: x.reshape(len(x), -1) * 2, *calls, options=DYNAMIC)

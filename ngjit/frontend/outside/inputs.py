@@ -76,10 +76,10 @@ from ngjit.frontend.outside.purity import is_singleton, is_stateless
 from ngjit.frontend.outside.reach import has_schema, is_array_like, is_sparse_matrix, schema_of
 from ngjit.frontend.recording.graph import Graph, current_graph
 from ngjit.frontend.recording.registry import FUNCTIONS, HOST_OBJECT
-from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar, as_python_int
+from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar
 from ngjit.frontend.values.traced import HostObject, Traced
 from ngjit.ir.casts import from_parts
-from ngjit.ir.index import INT64_MAX, INT64_MIN
+from ngjit.ir.index import INT64_MAX, INT64_MIN, index_val
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import (
     is_compound,
@@ -283,13 +283,14 @@ class Inputs:
     def _number(self, value: Any, source: Source) -> Any:
         sizes, measure = self.graph.sizes, Measure(source, "value")
         is_likely = is_passed(source) and source in self.graph.lessons.specialised
-        if type(value) is int and sizes.varies(measure, value, is_likely):
-            self.guard(HasType(source, int))
-            sizes.note(measure, value)
-            return as_python_int(sizes.symbol(measure))
+        is_whole = type(value) in (int, np.int64)
+        if is_whole and sizes.varies(measure, int(value), is_likely):
+            self.guard(HasType(source, type(value)))
+            sizes.note(measure, int(value))
+            return TracedScalar(index_val(sizes.symbol(measure)), type(value) is int)
         if not self._varies(value, source):
-            if type(value) is int and source in self.graph.lessons.specialised:
-                sizes.note(measure, value)
+            if is_whole and source in self.graph.lessons.specialised:
+                sizes.note(measure, int(value))
             return self._constant(Equals(source, value))
         type_ = type(value)
         self.guard(HasType(source, type_))

@@ -9,7 +9,7 @@ from types import CodeType
 from typing import Any
 
 from ngjit.contract.signature import Measure, Source
-from ngjit.errors import UnsupportedError
+from ngjit.errors import SourceLine, UnsupportedError
 
 Span = tuple[int, int]
 """A range of addresses."""
@@ -46,6 +46,8 @@ class History:
     """For each host call that rejects stand-in data, arguments that a program has computed."""
     restarts: int = 0
     """How many calls have started again with one of those."""
+    exact_at: SourceLine | None = None
+    """Where the latest trace needed a size as a constant, if it did."""
     dynamic: bool | None = None
     fallback: bool = False
     """The options of those names."""

@@ -17,6 +17,7 @@ from mlir import ir
 
 from ngjit.contract import formulas
 from ngjit.contract.signature import Formula, Holds, Measure, SizeValue, Source, path_of
+from ngjit.errors import user_line
 from ngjit.frontend.recording.history import EXACT_LAYOUTS, Layout, Retrace
 from ngjit.ir.bounds import is_choice
 from ngjit.ir.index import (
@@ -162,6 +163,7 @@ class Sizes:
         """Trace again with constants for the sizes in these, if there are any."""
         if measures := self._measures_of(indices) - self._lessons.exact:
             self._lessons.exact |= measures
+            self._history.exact_at = user_line()
             raise Retrace
 
     def bound(self, *indices: Index) -> None:
@@ -272,7 +274,7 @@ class Sizes:
                 elif key.name == "shrsi":
                     new[key] = 0 if self.at_most(0, left) else -1
                 else:
-                    new[key] = left * right if key.name == "muli" else left // right
+                    new[key] = left * right if key.name == "muli" else left // greatest(right, 1)
         return substituted(index, new.__getitem__)
 
     def decide(self, flag: ir.Value, depth: int = 8) -> bool | None:

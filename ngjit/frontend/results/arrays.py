@@ -27,6 +27,7 @@ from ngjit.frontend.outside.input_arrays import InputArray, possible_buffers
 from ngjit.frontend.outside.inputs import Inputs
 from ngjit.frontend.recording.constants import NeedsConstant, constant_index
 from ngjit.frontend.recording.graph import current_graph
+from ngjit.frontend.recording.history import Retrace
 from ngjit.frontend.recording.registry import COPY_OUT, FUNCTIONS
 from ngjit.frontend.results.views import (
     as_memmap,
@@ -135,10 +136,13 @@ def _is_fresh(buffer: Buffer) -> bool:
         return False
     if buffer.is_kept:  # a returned list that holds it must find it in the heap
         return False
-    return (
-        graph.sizes.formula((item_count(buffer.value) or 0) * buffer.value.type.element_type.width)
-        is not None
-    )
+    return _has_formula(buffer)
+
+
+def _has_formula(buffer: Buffer) -> bool:
+    """Can the entry work out its size?"""
+    bits = (item_count(buffer.value) or 0) * buffer.value.type.element_type.width
+    return current_graph().sizes.formula(bits) is not None
 
 
 def _varies(array: TracedArray) -> bool:
@@ -162,7 +166,22 @@ def _is_sized_by_data(array: TracedArray) -> bool:
     """Is it too large to make room for beforehand, whichever arguments are specialised?"""
     if upper_bound(_end(array)) <= MAX_RESERVED_ITEMS * array.itemsize:
         return False
-    return NeedsConstant(values_in(_end(array)), "The size of this array").reads_data
+    request, graph = (
+        NeedsConstant(values_in(_end(array)), "The size of this array"),
+        current_graph(),
+    )
+    if request.reads_data or not request.sizes or _varies(array):
+        return request.reads_data
+    # An integer such as the `k` of `x[k:]` is made a constant, and a size once it has changed.
+    numbers = [graph.scalar_inputs[each] for each in request.sources]
+    if numbers and not request.control_flow and all(_may_be_a_size(each) for each in numbers):
+        graph.lessons.specialised |= request.sources
+        raise Retrace
+    return True
+
+
+def _may_be_a_size(number: Any) -> bool:
+    return type(number) in (int, np.int64) and number >= 0
 
 
 def _only_if(condition: Val | None) -> contextlib.AbstractContextManager[None]:
@@ -309,6 +328,8 @@ def _fresh_like(views: Sequence[TracedArray]) -> list[TracedArray]:
     first, sizes = views[0], current_graph().sizes
     if len(views) == 1 and _varies(first):
         copy = new_array(first.extents, first.dtype, kept_order([first], first.ndim))
+        if not _has_formula(copy.buffer):
+            sizes.give_up()
         return [copy.restrided(writeable=first.writeable)]
     sizes.make_exact(
         *(index for view in views for index in _indices(view) if sizes.is_formula(index))

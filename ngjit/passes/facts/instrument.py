@@ -16,6 +16,7 @@ from mlir import ir
 from ngjit.contract.abi import MAIN_FUNCTION
 from ngjit.ir.attributes import INDIVISIBLE, LANES, PARALLEL, REPORT, TILES
 from ngjit.ir.control import CONTROL_FLOW, LOOPS
+from ngjit.ir.dialect import CALLS
 from ngjit.ir.index import index_val
 from ngjit.ir.linear import Index
 from ngjit.ir.operations import (
@@ -36,7 +37,7 @@ from ngjit.passes.settings import Settings
 
 # Reading the clock twice takes about this long, so a briefer step counts as part of its loop.
 MIN_TIMED_CYCLES = 200
-_TIMED = ("linalg.generic", "ng.host_call", *CONTROL_FLOW)
+_TIMED = ("linalg.generic", *CALLS, *CONTROL_FLOW)
 
 
 def instrument(module: ir.Module, settings: Settings) -> None:
@@ -82,6 +83,8 @@ def _instrument_other(op: ir.Operation, parent: Probe, settings: Settings) -> No
     if op.name == "ng.host_call":
         probe = Probe("host call", lines, str(integer_attribute(op, "callee")))
         _time(probe, [op], parent, runs=1)
+    elif op.name in CALLS:
+        _time(Probe("recursive call", lines), [op], parent, runs=1)
     elif op.name == "scf.if":
         for block in blocks(op):
             _instrument(block, parent, settings)

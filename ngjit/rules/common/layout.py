@@ -15,7 +15,7 @@ from ngjit.frontend.values.scalar import as_index
 from ngjit.frontend.values.shapes import kept_order, require_exact_layout, typical
 from ngjit.frontend.values.storage import new_array
 from ngjit.ir.index import at_most, greatest, index_of, index_val, least, lower_bound, upper_bound
-from ngjit.ir.linear import Index, values_in
+from ngjit.ir.linear import Index, is_size, values_in
 from ngjit.ir.scalar import select
 from ngjit.ir.types import DType
 from ngjit.ir.view import MAX_RESERVED_ITEMS
@@ -110,6 +110,12 @@ def has_contiguous_flag(array: TracedArray, order: str) -> bool:
 def has_settled_layout(array: TracedArray) -> bool:
     """Can guards decide what NumPy makes of its strides? If not, data has a part in them."""
     sizes = current_graph().sizes
+    if (
+        array.ndim == 1
+        and not is_size(array.extents[0])
+        and lower_bound(array.steps[0]) > array.itemsize
+    ):
+        return False  # as for any constant in the place of that stride
     varying = [each for each in array.extents if not isinstance(each, int)]
     are_known = all(sizes.formula(each) is not None for each in (*varying, *array.steps))
     if are_known and all(sizes.at_most(2, each) for each in varying):

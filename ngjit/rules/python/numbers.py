@@ -266,6 +266,9 @@ def _float_divmod(a: Val, b: Val) -> tuple[Val, Val]:
 
 
 def _float_power(base: Val, exponent: Val) -> Val:
+    if exponent.known in (0.5, -0.5) and real_bounds(base)[0] > 0:  # as of a size
+        root = operation("math.sqrt", base)
+        return root if exponent.known == 0.5 else root.like(1) / root
     if exponent.known != 2:
         approximating(base, exponent)
     n, is_positive = exponent.known, base.known is not None and base.known > 0

@@ -12,7 +12,7 @@ from mlir import ir
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.outside.inputs import current_inputs
 from ngjit.frontend.recording.constants import NeedsConstant, constant_index, require_exact_sizes
-from ngjit.frontend.recording.graph import current_graph
+from ngjit.frontend.recording.graph import check, current_graph
 from ngjit.frontend.recording.registry import SET_SHAPE, rule
 from ngjit.frontend.values.array import Buffer, TracedArray, TracedRecord
 from ngjit.frontend.values.operands import as_array
@@ -20,7 +20,7 @@ from ngjit.frontend.values.primitives import assign
 from ngjit.frontend.values.scalar import TracedScalar, as_index
 from ngjit.frontend.values.shapes import require_equal
 from ngjit.frontend.values.storage import new_array
-from ngjit.ir.index import upper_bound
+from ngjit.ir.index import greatest, index_val, lower_bound, upper_bound
 from ngjit.ir.linear import Index, is_size, product, values_in
 from ngjit.ir.strides import divided
 from ngjit.ir.types import DType
@@ -112,7 +112,7 @@ def _quotient(size: Index, divisor: Index) -> Index:
     if not (is_size(divisor) and current_graph().sizes.at_most(1, divisor)):
         divisor = constant_index(divisor, "This shape")
     count, rest = divided(size, divisor)
-    return count if rest == 0 else size // divisor
+    return count if rest == 0 else size // greatest(divisor, 1)
 
 
 def _resolved_shape(array: TracedArray, requested: Any) -> list[Index]:
@@ -137,6 +137,8 @@ def _resolved_shape(array: TracedArray, requested: Any) -> list[Index]:
     for extent in shape:
         if not isinstance(extent, int) and extent in left:
             left.remove(extent)
+            if unknown and lower_bound(extent) < 1:
+                check(index_val(extent) > 0, mismatch)
         else:
             divisor = divisor * extent
     if unknown:
