@@ -1,4 +1,4 @@
-"""Loops that call a library at every turn, with their inputs. They are raced against Numba."""
+"""Loops that call a library or use a container at every turn. They are raced against Numba."""
 
 import math
 import random
@@ -81,6 +81,38 @@ def solve_each(a, b):
     return out
 
 
+def peaks(x):
+    found = []
+    for i in range(1, len(x) - 1):
+        if x[i - 1] < x[i] > x[i + 1]:
+            found.append(i)
+    return np.array(found)
+
+
+def most_common(keys):
+    counts = {}
+    for k in keys:
+        if k in counts:
+            counts[k] += 1
+        else:
+            counts[k] = 1
+    return max(counts.values())
+
+
+def flood_fill(free):
+    seen, todo = np.zeros_like(free), [(0, 0)]
+    while todo:
+        i, j = todo.pop()
+        if 0 <= i < free.shape[0] and 0 <= j < free.shape[1] and not seen[i, j]:
+            seen[i, j] = True
+            if free[i, j] or i + j < 9:
+                todo.append((i + 1, j))
+                todo.append((i - 1, j))
+                todo.append((i, j + 1))
+                todo.append((i, j - 1))
+    return seen
+
+
 _SPINS = 2 * integers((64, 64), 2).astype("i1") - 1
 _MODEL = np.eye(4) + 0.1 * np.eye(4, k=2), np.eye(2, 4), 0.01 * np.eye(4), np.eye(2)
 LIBRARY = {
@@ -93,4 +125,9 @@ LIBRARY = {
     **case(gamma_terms, 50_000, lambda n: (integers(n, 30), 4.0)),
     **case(kalman, 3000, lambda n: (uniform((n, 2)), *_MODEL)),
     **case(solve_each, 5000, lambda n: (uniform((n, 3, 3)) + np.eye(3), uniform((n, 3), seed=1))),
+}
+CONTAINERS = {
+    **case(peaks, 1_000_000, lambda n: (uniform(n + 20),)),
+    **case(most_common, 300_000, lambda n: (integers(n, 20_000),)),
+    **case(flood_fill, 400, lambda n: (uniform((n, 400)) < 0.8,)),
 }

@@ -15,6 +15,7 @@ SERIES = {
 BASELINES = {
     "ARRAY": ("numpy", "Whole-array code: speed-up over NumPy"),
     "LOOPS": ("numba", "Python loops: speed-up over serial Numba"),
+    "CONTAINERS": ("numba", "Lists and dicts: speed-up over serial Numba"),
     "LIBRARY": ("numba", "Library calls in loops: speed-up over serial Numba"),
 }
 INCHES_PER_ROW = 0.24

@@ -15,7 +15,7 @@ import numpy as np
 from tqdm import tqdm
 
 from bench import chart, machine
-from bench.algorithms import LIBRARY
+from bench.algorithms import CONTAINERS, LIBRARY
 from bench.checking import outputs_under
 from bench.engines import ENGINES
 from bench.report import Row, suite_report
@@ -31,6 +31,7 @@ SUITES = {
     "ARRAY": ARRAY,
     "LOOPS": LOOPS,
     "LIBRARY": LIBRARY,
+    "CONTAINERS": CONTAINERS,
     "SCALAR": SCALAR,
     "WEAK_SPOTS": WEAK_SPOTS,
 }

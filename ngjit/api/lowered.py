@@ -45,7 +45,7 @@ class Lowered:
             started = time.perf_counter()
             traced = trace_call(function, args, kwargs, history)
             tracing_seconds = time.perf_counter() - started
-            self._outline = outline_of(traced.module, traced.signature)
+            self._outline = outline_of(traced)
             self._compilation = run_pipeline(traced.module, options, self._target, keep_ir=True)
         self._compilation.seconds["traced"] += tracing_seconds
 

@@ -30,7 +30,7 @@ class _Profiled(Specialisations):
         self.started = time.perf_counter()
 
     def _executable(self, traced: TracedProgram, target: Target) -> Executable:
-        outline = outline_of(traced.module, traced.signature)
+        outline = outline_of(traced)
         done = run_profiled(traced.module, self.options, target)
         name = getattr(self.function, "__name__", self.name)
         self.facts = Facts(name, outline, done, target, get_num_threads(), done.seconds)

@@ -12,6 +12,8 @@ from mlir import ir
 from ngjit.contract import signature as sig
 from ngjit.contract.abi import MAIN_FUNCTION
 from ngjit.errors import SourceLine
+from ngjit.frontend.recording.graph import Unrolled
+from ngjit.frontend.tracer import TracedProgram
 from ngjit.ir.control import users_loop_around
 from ngjit.ir.operations import find_function, integer_attribute, source_lines, walk
 from ngjit.passes.settings import Findings
@@ -36,6 +38,7 @@ class Outline:
     loops: list[SourceLine]
     callees: Sequence[str] = ()
     """What each number of an `ng.host_call` stands for."""
+    unrolled: tuple[Unrolled, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,8 @@ class Facts:
         return needs.shared_bytes + needs.thread_bytes * (self.threads if needs.is_parallel else 1)
 
 
-def outline_of(module: ir.Module, signature: sig.Signature) -> Outline:
+def outline_of(traced: TracedProgram) -> Outline:
+    module, signature = traced.module, traced.signature
     callees = [each.description for each in signature.host_calls]
     host_calls = [
         HostCallSite(
@@ -63,7 +67,9 @@ def outline_of(module: ir.Module, signature: sig.Signature) -> Outline:
     ]
     loops = map(_first_line, walk(find_function(module, MAIN_FUNCTION), "scf.for", "scf.while"))
     lines = sorted({line for line in loops if line})
-    return Outline(_arguments(signature), _parameters(signature), host_calls, lines, callees)
+    return Outline(
+        _arguments(signature), _parameters(signature), host_calls, lines, callees, traced.unrolled
+    )
 
 
 def _first_line(op: ir.Operation) -> SourceLine | None:

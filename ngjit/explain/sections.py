@@ -69,6 +69,7 @@ def sections(facts: Facts) -> list[Section]:
         Section("Kernels, each one pass over memory", kernels),
         Section("Where fusion ends, and an array is stored whole", _tally(findings.fusion_ends)),
         Section("Compiled loops", loops),
+        Section("Unrolled loops, whose every iteration is compiled", list(_unrolled(facts))),
         Section("Memory", list(_memory(facts))),
         Section(f"Compile time: {_milliseconds(sum(facts.seconds.values()))}", [_stages(facts)]),
     ]
@@ -102,6 +103,12 @@ def _tally(findings: list[tuple[SourceLine | None, str]]) -> list[Entry]:
         Entry(says if count == 1 else f"{says} ({count} times)", [line] if line else [])
         for (line, says), count in collections.Counter(findings).items()
     ]
+
+
+def _unrolled(facts: Facts) -> Iterator[Entry]:
+    for where, reason, iterations, operations in facts.outline.unrolled:
+        cost = f"{counted(iterations, 'iteration')} became {counted(operations, 'operation')}"
+        yield Entry(f"{cost}. {reason}", [where])
 
 
 def _memory(facts: Facts) -> Iterator[Entry]:

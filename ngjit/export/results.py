@@ -18,11 +18,12 @@ from ngjit.frontend.outside.proxies import real_of
 from ngjit.frontend.recording.constants import NeedsConstant
 from ngjit.frontend.recording.graph import Graph, check
 from ngjit.frontend.values.array import Buffer, TracedArray
+from ngjit.frontend.values.container import Container
 from ngjit.frontend.values.operands import promoted_number
-from ngjit.frontend.values.primitives import Value, assign
+from ngjit.frontend.values.primitives import Value, assign, copy_of
 from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar
-from ngjit.frontend.values.storage import MAX_ARRAY_BYTES, constant_array
-from ngjit.frontend.values.variant import Variant, of_one_type
+from ngjit.frontend.values.storage import MAX_ARRAY_BYTES, constant_array, new_array
+from ngjit.frontend.values.variant import Variant, of_one_type, on_each_arm, possible_values
 from ngjit.ir.casts import number_constant
 from ngjit.ir.editing import erase_op, replace_value
 from ngjit.ir.index import INT64_MAX, INT64_MIN, has_varying_size, index_val, upper_bound
@@ -58,8 +59,11 @@ class Results:
             erase_op(allocation.owner)
 
     def _leaves(self, name: str, value: Any, depth: int) -> Iterator[tuple[str, Value]]:
-        if type(value) is Variant:  # C has one type for each result
-            yield from self._leaves(name, of_one_type(promoted_number(value)), depth)
+        if isinstance(value, Container):
+            yield from self._leaves(name, value.array_(), depth)
+        elif type(value) is Variant:  # C has one type for each result
+            promoted = _promoted_array(promoted_number(value))
+            yield from self._leaves(name, of_one_type(promoted), depth)
         elif isinstance(value, TracedArray | TracedScalar):
             yield name, value
         elif isinstance(value, np.ndarray):
@@ -150,6 +154,21 @@ class Results:
         note = "the number of items that there is room for"
         self.parameters.append(Parameter(name, value.arg_number, Role.VALUE, INT64, (), note))
         return Val(value)
+
+
+def _promoted_array(value: Any) -> Any:
+    """Arrays in their common dtype. That of an empty list takes the dtype and axes of the rest."""
+    arms = possible_values(value)
+    if type(value) is not Variant or not all(isinstance(each, TracedArray) for each in arms):
+        return value
+    full = [each for each in arms if each.extents != (0,)] or arms
+    dtype = np.result_type(*(each.dtype for each in full))
+    empty = [0, *(n if isinstance(n, int) else 0 for n in full[0].extents[1:])]
+
+    def converted(array: TracedArray) -> TracedArray:
+        return new_array(empty, dtype) if array.extents == (0,) else copy_of(array, dtype)
+
+    return on_each_arm(converted, value)
 
 
 def _python_dtype(value: Any) -> DType | None:

@@ -17,6 +17,7 @@ from ngjit.contract.signature import Argument, Failure, NewScalar
 from ngjit.errors import CompilerError, UnsupportedError
 from ngjit.export.arguments import Arguments, OtherValueError, PointerArrays
 from ngjit.export.extents import with_named_sizes
+from ngjit.export.header import prototype
 from ngjit.export.interface import Export, Interface
 from ngjit.export.names import Scope
 from ngjit.export.results import NoRoomError, Results
@@ -25,7 +26,7 @@ from ngjit.frontend.control.exceptions import USERS_EXCEPTIONS, without_pending_
 from ngjit.frontend.outside.inputs import Inputs
 from ngjit.frontend.outside.places import changes
 from ngjit.frontend.recording.graph import Graph, check, current_graph
-from ngjit.frontend.recording.history import History
+from ngjit.frontend.recording.history import History, Lessons
 from ngjit.frontend.recording.raising import last_users_line
 from ngjit.frontend.tracer import TracedProgram
 from ngjit.frontend.values.array import Buffer
@@ -61,10 +62,21 @@ def trace_for_export(
     def attempt() -> None:
         interfaces.append(_trace(name, function, named, keywords))
 
-    traced = trace_call(attempt, (), {}, History(dynamic=dynamic))
-    _require_complete(traced, interfaces[-1])
-    interfaces[-1].failures = _failures(traced.module, traced.signature.failures)
-    return Export(traced.module, interfaces[-1])
+    def export(lessons: Lessons) -> Export:
+        traced = trace_call(attempt, (), {}, History(dynamic=dynamic), lessons)
+        _require_complete(traced, interfaces[-1])
+        interfaces[-1].failures = _failures(traced.module, traced.signature.failures)
+        return Export(traced.module, interfaces[-1])
+
+    compiled = export(lessons := Lessons())
+    if not lessons.containers:
+        return compiled
+    # Unrolled, the results may have a fixed size, and such a header is the simpler one.
+    try:
+        unrolled = export(Lessons(avoids_containers=True))
+    except UnsupportedError:
+        return compiled
+    return unrolled if prototype(unrolled.interface) != prototype(compiled.interface) else compiled
 
 
 def _parameter_names(function: Callable[..., Any], is_positional: bool = True) -> list[str]:

@@ -25,9 +25,11 @@ from ngjit.frontend.control.variants.splitting import SPLITTER
 from ngjit.frontend.outside.inputs import Inputs
 from ngjit.frontend.outside.places import changes
 from ngjit.frontend.recording.constants import TRACERS_EXCEPTIONS, NeedsConstant
-from ngjit.frontend.recording.graph import Graph
+from ngjit.frontend.recording.creations import Outside
+from ngjit.frontend.recording.graph import Graph, Unrolled
 from ngjit.frontend.recording.history import EXACT_LAYOUTS, History, Layout, Lessons, Retrace
 from ngjit.frontend.recording.raising import last_users_line
+from ngjit.frontend.recording.registry import CONTAINER_RULES
 from ngjit.frontend.results.arrays import ArrayResults
 from ngjit.frontend.results.checkpoints import Checkpoints
 from ngjit.frontend.results.describe import Results
@@ -39,22 +41,28 @@ class TracedProgram:
     module: ir.Module
     signature: Signature
     layout: Layout
+    unrolled: tuple[Unrolled, ...] = ()
 
 
 def trace_call(
-    function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], history: History
+    function: Callable[..., Any],
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    history: History,
+    lessons: Lessons | None = None,
 ) -> TracedProgram:
     """Trace until an attempt has all that it needs to know. Call this inside an `ir_session`."""
     error_state.require_harmless()
     refuse_suspending(function)
-    lessons, history.exact_at = Lessons(), None
+    lessons, history.exact_at = lessons or Lessons(), None
     try:
         return _trace(function, args, kwargs, history, lessons)
     except UnsupportedError as refusal:
         if not (lessons.promoted or lessons.containers):
             raise
+        vars(lessons).update(vars(Lessons(avoids_containers=True)))
         try:  # unrolled code can do more with a list, such as take it for a shape
-            return _trace(function, args, kwargs, history, Lessons(avoids_containers=True))
+            return _trace(function, args, kwargs, history, lessons)
         except UnsupportedError:
             raise refusal from None
 
@@ -171,10 +179,15 @@ class _Attempt:
             tuple(graph.symbols.values()),
         )
         signature = Signature(len(args), tuple(kwargs), guards, parameters, *ending)
-        return TracedProgram(graph.module, signature, graph.sizes.layout)
+        return TracedProgram(
+            graph.module, signature, graph.sizes.layout, tuple(graph.unrolled.values())
+        )
 
     def _run(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Result:
         lift = self.inputs.lift
+        outside = (each for each in self.graph.lessons.promoted if isinstance(each, Outside))
+        for each in sorted(outside, key=lambda each: not each.is_whole):
+            CONTAINER_RULES[Outside](each)
         names = _parameter_names(function, len(args)) + list(kwargs)
         values = [*args, *kwargs.values()]
         lifted = [lift(value, Argument(at, names[at])) for at, value in enumerate(values)]

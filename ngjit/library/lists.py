@@ -14,8 +14,13 @@ MIN_CLOSED_GAP = 64  # so that a short queue does not move at every turn
 INSERTED_RUN = 8  # up to this many items, insertion beats merging
 
 
+def _unnamed(items: Any) -> Any:
+    """A loop over an iterator that has a name is unrolled, in case the rest is read later."""
+    return items
+
+
 def for_each(items: Any, use: Callable[[Any], Any]) -> None:
-    for item in items:
+    for item in _unnamed(items):
         use(item)
 
 

@@ -8,6 +8,7 @@ from random import Random
 
 import numpy as np
 from fuzz import holes
+from fuzz.lists import list_program
 from fuzz.mixed_types import mixed_types
 from fuzz.operations import OPERATIONS
 from fuzz.outside_state import outside_state
@@ -71,8 +72,9 @@ def array_operations(random):
 
 # Each kind of program, its writer and its share of a campaign.
 KINDS = {
-    "arrays": (array_operations, 0.4),
-    "types": (mixed_types, 0.45),
+    "arrays": (array_operations, 0.35),
+    "types": (mixed_types, 0.35),
+    "lists": (list_program, 0.15),
     "state": (outside_state, 0.15),
 }
 

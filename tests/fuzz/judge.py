@@ -1,5 +1,6 @@
 """Compile a program, run it, and hold it to NumPy."""
 
+import collections
 import contextlib
 import functools
 import itertools
@@ -204,7 +205,7 @@ def _builtin_class(error):
 
 def _compare_values(actual, expected, name, signed_zeros):
     _require_equal("type", _type_of(actual), _type_of(expected), name)
-    if isinstance(expected, tuple | list):
+    if isinstance(expected, tuple | list | collections.deque):
         _require_equal("length", len(actual), len(expected), name)
         for pair in zip(actual, expected, strict=True):
             _compare_values(*pair, name, signed_zeros)

@@ -65,6 +65,10 @@ def test_random_programs_agree_with_numpy(worker, kind):
     require_agreement(worker, seeded(kind))
 
 
+def test_programs_with_lists_agree_with_python(worker):
+    require_agreement(worker, seeded("lists")[:3])
+
+
 @pytest.mark.parametrize("name", THINGS)
 def test_a_change_to_outside_state_is_followed(worker, name):
     script = outside_state(Random(f"{SEED} {name}"), [name])

@@ -75,7 +75,7 @@ def test_a_refusal_needs_leave_and_comes_before_any_effect():
 
 
 def test_python_agrees_with_itself():
-    for _, script in itertools.islice(programs(1, ["types", "state"]), 60):
+    for _, script in itertools.islice(programs(1, ["types", "lists", "state"]), 60):
         compare_script(script, lambda function: function)
 
 

@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 
 from ngjit.contract.signature import Disjoint, Satisfies
+from ngjit.frontend.calls.containers import is_long_data
 from ngjit.frontend.outside.input_arrays import possible_buffers
 from ngjit.frontend.outside.inputs import current_inputs, is_same_object
+from ngjit.frontend.recording.creations import promote, promoting
 from ngjit.frontend.recording.graph import current_graph, is_tracing
 from ngjit.frontend.recording.registry import FUNCTIONS, HAS_KEY, apply_rule
 from ngjit.frontend.values.array import TracedArray
@@ -106,6 +108,8 @@ def _is_plain(value: Any) -> bool:
 def _is_in(item: Any, container: Any) -> Any:
     if isinstance(container, Container):
         return container.holds_(item)
+    if type(container) is list and contains_traced([item]) and is_long_data(container):
+        promote(container)
     if isinstance(container, TracedArray):
         return _truth((container == item).any())
     if isinstance(container, HostObject):
@@ -127,7 +131,8 @@ def _is_in(item: Any, container: Any) -> Any:
         and contains_traced((item, *container))
         and all(map(_is_plain, (item, *container)))
     ):
-        return item in container
+        with promoting(container):
+            return item in container
     matches = (
         _is(each, item) if each is item or _is_nan(each) else _equals(each, item)
         for each in container

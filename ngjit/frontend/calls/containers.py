@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import collections
 import functools
+import itertools
 import operator
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
-from ngjit.frontend.outside.effects import owner_of
+from ngjit.frontend.outside.effects import is_listed, owner_of
 from ngjit.frontend.outside.inputs import current_inputs
 from ngjit.frontend.outside.places import Unread
+from ngjit.frontend.outside.purity import NUMERIC_PACKAGES
 from ngjit.frontend.recording.creations import (
     MAX_UNROLLED_ITEMS,
     Creation,
@@ -66,6 +69,20 @@ def _value_for(container: Any, key: Any, *missing: Callable[[], Any]) -> Any:
     return FUNCTIONS[VALUE_FOR](whole, key, *missing)
 
 
+def unpacked(value: Any, before: int, after: int | None) -> Any:
+    """A value for each target of `a, b = value`. `after` counts the targets after a starred one."""
+    if isinstance(value, Container) and value.real_type in (list, collections.deque):
+        return value.unpacked_(before, after)
+    if after is None:
+        return value
+    items = iter(value)
+    first, rest = [*itertools.islice(items, before)], [*items]
+    if (found := len(first) + len(rest)) < before + after:
+        expected = f"expected at least {before + after}, got {found}"
+        raise ValueError(f"not enough values to unpack ({expected})")
+    return [*first, made("starred", rest[: len(rest) - after]), *rest[len(rest) - after :]]
+
+
 class Watched:
     """A Python container under a subscript, which may turn out to need a run-time one."""
 
@@ -78,7 +95,10 @@ class Watched:
 
     def __getitem__(self, key: Any) -> Any:
         found = _value_for(self.container, key)
-        return self._apply(operator.getitem, key) if found is NotImplemented else found
+        if found is not NotImplemented:
+            return found
+        found = self._apply(operator.getitem, key)
+        return made("slice", found) if type(key) is slice else found
 
     __setitem__ = functools.partialmethod(_apply, operator.setitem)
     __delitem__ = functools.partialmethod(_apply, operator.delitem)
@@ -106,10 +126,24 @@ def call_with_containers(
         result = CONTAINER_RULES[function](*args, **kwargs)
         if result is not NotImplemented:
             return result
-    subject: Any = owner if is_method else next(iter(args), None)
-    if not creations_of(subject):
+    given = [each for each in ((owner,) if is_method else args) if creations_of(each)]
+    if not given:
         return otherwise(function, args, kwargs)
-    if "key" in kwargs and len(subject) > MAX_UNROLLED_ITEMS and is_data(list(subject)):
-        promote(subject)  # or the key would be traced for each item
-    with promoting(subject):
-        return otherwise(function, args, kwargs)
+    if "key" in kwargs:  # which would be traced for each item
+        promote(*filter(is_long_data, given))
+    if not is_method and is_listed(function, NUMERIC_PACKAGES):  # their rules know only lists
+        promote(*(x for x in given if type(x) is collections.deque and contains_traced([*x])))
+    with promoting(*given):
+        result = otherwise(function, args, kwargs)
+    if any(function is each for each in (enumerate, zip, reversed)) and not creations_of(result):
+        note_creation(
+            result, (x for each in filter(is_long_data, given) for x in creations_of(each))
+        )
+    return result
+
+
+def is_long_data(items: Any) -> bool:
+    """Should a loop over it be compiled? An iterator has a creation only if it draws on such."""
+    if type(items) not in CONTAINERS:
+        return isinstance(items, Iterator) and bool(creations_of(items))
+    return len(items) > MAX_UNROLLED_ITEMS and is_data([*items])

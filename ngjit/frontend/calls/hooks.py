@@ -10,7 +10,7 @@ from typing import Any
 
 from ngjit.frontend.calls.attributes import get_attribute, set_attribute
 from ngjit.frontend.calls.comparisons import compare
-from ngjit.frontend.calls.containers import made, repeated
+from ngjit.frontend.calls.containers import made, repeated, unpacked
 from ngjit.frontend.calls.dispatch import call, subscript_owner
 from ngjit.frontend.calls.tables import item_of
 from ngjit.frontend.outside.inputs import Reader, current_inputs
@@ -114,6 +114,7 @@ _SHARED_HOOKS = {
     "dot_unread": functools.partial(_dot, reader=lift_lazily),
     "at": subscript_owner,
     "made": made,
+    "unpacked": unpacked,
     "repeated": repeated,
     "item": item_of,
     "compare": compare,

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import builtins
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ngjit.frontend.calls.containers import is_long_data
 from ngjit.frontend.calls.dispatch import call
 from ngjit.frontend.calls.generators import can_push
 from ngjit.frontend.control.sequences import counted_of, length_of
@@ -17,6 +18,7 @@ from ngjit.frontend.recording.constants import NeedsConstant, constant_index
 from ngjit.frontend.recording.creations import (
     MAX_UNROLLED_ITEMS,
     Creation,
+    creations_of,
     is_promoted,
     may_promote,
     note_creation,
@@ -25,7 +27,7 @@ from ngjit.frontend.recording.creations import (
 from ngjit.frontend.recording.graph import current_graph, is_tracing
 from ngjit.frontend.recording.registry import CONTAINER_RULES
 from ngjit.frontend.values.array import SERIALS, Buffer, TracedArray
-from ngjit.frontend.values.operands import as_value, contains_traced, is_data
+from ngjit.frontend.values.operands import as_value, contains_traced
 from ngjit.frontend.values.storage import new_array
 from ngjit.frontend.values.variant import on_each_arm, possible_values
 from ngjit.frontend.values.variant_sequences import dtype_of_item
@@ -55,6 +57,8 @@ def fold(
         return as_loop(function, items)
     counted = counted_of(items) if is_meant else None
     if counted is None:
+        if is_tracing() and is_long_data(items):
+            items = _while_constant(items, creations_of(items))
         return as_call(items)
     count = product(map(length_of, counted.axes))
     if name == "array":
@@ -83,10 +87,8 @@ def listed(
     if may_promote() and (is_promoted(creation) or not isinstance(count, int | None)):
         fill = CONTAINER_RULES[listed]
         return fill(creation, count if is_plain else None, lambda add: as_loop(add, items))
-    if upper_bound(count or 0) > MAX_UNROLLED_ITEMS or (
-        type(items) is list and len(items) > MAX_UNROLLED_ITEMS and is_data(items)
-    ):
-        items = _while_constant(items, creation)
+    if upper_bound(count or 0) > MAX_UNROLLED_ITEMS or is_long_data(items):
+        items = _while_constant(items, [creation])
     try:
         result = as_call(items)
     except NeedsConstant as need:
@@ -102,14 +104,14 @@ def collected(kind: str, items: Any) -> Any:
     return call(getattr(builtins, kind), items)
 
 
-def _while_constant(items: Any, creation: Creation) -> Iterator[Any]:
+def _while_constant(items: Any, creations: Iterable[Hashable]) -> Iterator[Any]:
     """A long list is left to Python only if making it traces nothing."""
     graph = current_graph()
     before = graph.operation_count
     for item in items:
         yield item
         if graph.operation_count > before or contains_traced(item):
-            promote_at([creation])
+            promote_at(creations)
 
 
 class _Filled(NamedTuple):

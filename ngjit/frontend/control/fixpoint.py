@@ -140,6 +140,7 @@ class _Attempt:
         self._last_forms: dict[Variable, Form] = {}
         graph = current_graph()
         self._counts = graph.operation_count, len(graph.host_calls)
+        self._unrolled = dict(graph.unrolled)
         self._branches_before = graph.branches_on_types
         self._anchor = constant(0, BOOL).value.owner.operation  # what follows it is this attempt's
         initial = flatten(forms, start)
@@ -256,6 +257,7 @@ class _Attempt:
                 break
         graph = current_graph()
         graph.operation_count, host_calls = self._counts
+        graph.unrolled = self._unrolled
         del graph.host_calls[host_calls:]
 
 

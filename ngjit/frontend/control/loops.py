@@ -11,18 +11,19 @@ from typing import Any, NoReturn
 
 from ngjit.errors import Reason
 from ngjit.frontend.calls import generators
+from ngjit.frontend.calls.containers import is_long_data
+from ngjit.frontend.calls.tables import is_table, look_up
 from ngjit.frontend.control.branches import as_bool, negate, run_branch, truth
 from ngjit.frontend.control.fixpoint import Loop, compile_loop
 from ngjit.frontend.control.sequences import Axis, Counted, counted_of, take_over
 from ngjit.frontend.control.sites import Position, Site
 from ngjit.frontend.control.state import Body
 from ngjit.frontend.control.variables import CellVariable, Variable, new_variable, variables_of
-from ngjit.frontend.recording.creations import MAX_UNROLLED_ITEMS, promote
-from ngjit.frontend.recording.graph import current_graph, is_tracing
+from ngjit.frontend.outside.inputs import is_same_list
+from ngjit.frontend.recording.creations import promote
+from ngjit.frontend.recording.graph import Graph, Unrolled, current_graph, is_tracing
 from ngjit.frontend.recording.history import Retrace
-from ngjit.frontend.recording.registry import CONTAINERS
-from ngjit.frontend.values.container import Iteration
-from ngjit.frontend.values.operands import is_data
+from ngjit.frontend.values.container import Container, Iteration
 from ngjit.frontend.values.scalar import as_python_int
 from ngjit.frontend.values.variant import Variant, on_each_outer_arm
 from ngjit.ir.index import INT64_MAX, at_most, index_val
@@ -34,6 +35,7 @@ Facts = tuple[Collection[str], Collection[str]]
 MAX_UNROLLED_OPERATIONS = 20_000  # several seconds of compiling
 MAX_UNROLLED_ITERATIONS = 100_000  # a second or two of tracing, even if they trace nothing
 TRIAL_ITERATIONS = 100  # of a loop that is known to be too long, in case an exception ends it
+MAX_REPEATED_OPERATIONS = 200  # in all, by a short loop that changes a run-time container
 MAX_PEELED_ITERATIONS = 2  # enough for `older, old = old, new` to start from None
 _LOOP_OVER_ARRAYS = "Loop over a range, an array, or a list that the function makes."
 
@@ -89,15 +91,20 @@ def for_loop(
         generators.push(items, body, lambda: stop and stop.value, unfinished if stop else _skip)
         return
     counted = counted_of(items) if is_tracing() and not is_shared else None
-    if counted is None and is_tracing() and site.obstacle is None and _is_long_list(items):
+    if counted is None and is_tracing() and site.obstacle is None and is_long_data(items):
         promote(items)
+    if counted is None and is_tracing() and site.obstacle is None and _may_be_table(items):
+        if site in current_graph().lessons.tabled:
+            counted = _counted_table(site, items)
+        else:
+            body = partial(_unless_costly, site, body, len(items))
     if counted is None or site.obstacle is not None:
         _unroll(site, items, body, code, stop, is_shared)
         return
     take_over(items)
     loop = Loop(site, code, body, None, stop, False, facts[1])
-    if site in current_graph().lessons.growing:
-        _run_to_the_end(loop, items, counted)
+    if site in current_graph().lessons.growing and isinstance(items, Container):
+        _run_to_the_end(loop, items)
         return
     counted = counted._replace(item=partial(_watched_item, counted))
     loop = replace(loop, iterate=partial(_iterate_watched, loop, items))
@@ -107,8 +114,32 @@ def for_loop(
             flag.value = True
 
 
-def _is_long_list(items: Any) -> bool:
-    return type(items) in CONTAINERS and len(items) > MAX_UNROLLED_ITEMS and is_data(list(items))
+def _may_be_table(items: Any) -> bool:
+    is_sequence = type(items) in (tuple, list) and len(items) > 2
+    return is_sequence and not current_graph().lessons.avoids_tables and is_table(items)
+
+
+def _unless_costly(site: Site, body: Callable[[Any], None], count: int, item: Any) -> None:
+    """A container's algorithms are inlined, so a loop over a cell's neighbours repeats much."""
+    graph = current_graph()
+    operations, resizes = graph.operation_count, len(graph.resized)
+    body(item)
+    is_costly = (graph.operation_count - operations) * count > MAX_REPEATED_OPERATIONS
+    if is_costly and len(graph.resized) > resizes:
+        graph.lessons.tabled.add(site)
+        raise Retrace
+
+
+def _counted_table(site: Site, items: Any) -> Counted:
+    graph, table = current_graph(), list(items)
+    graph.has_tables = True
+
+    def require_unchanged() -> None:
+        if not is_same_list(items, table):
+            site.give_up(f"The list that the loop on line {site.line} goes through is changed.")
+
+    graph.final_checks.append(require_unchanged)
+    return Counted([Axis(len(table))], partial(look_up, table))
 
 
 def _watched_item(counted: Counted, *counters: Index) -> tuple[Any, list[Iteration]]:
@@ -122,18 +153,18 @@ def _iterate_watched(loop: Loop, items: Any, taken: tuple[Any, list[Iteration]])
     loop.iterate(taken[0])
     for iteration in taken[1]:
         if iteration.may_be_outdated():
-            if isinstance(items, list):
+            if isinstance(items, Container) and items.real_type is list:
                 current_graph().lessons.growing.add(loop.site)
                 raise Retrace
             iteration.require_current(loop.flag.value if loop.flag else False)
 
 
-def _run_to_the_end(loop: Loop, items: Any, counted: Counted) -> None:
+def _run_to_the_end(loop: Loop, items: Any) -> None:
     """A list that changes in its own loop is measured again before each item, as Python does."""
     goes_on = new_variable("_ngjit_goes_on", as_bool(items))
 
     def iterate(counter: Index) -> None:
-        loop.iterate(counted.item(counter))
+        loop.iterate(items.counted_().item(counter))
         has_more = as_python_int(counter + 1) < items.size_()
         goes_on.value = has_more & negate(loop.flag.value) if loop.flag else has_more
 
@@ -236,16 +267,28 @@ class _Budget:
         self._site, self._default_reason, self._is_too_long = site, default_reason, is_too_long
         graph = self._graph = current_graph() if is_tracing() else None
         self._start = (graph.operation_count, graph.unrolled_iterations) if graph else (0, 0)
+        self._noted = self._start[0]
 
     def check(self) -> None:
         if self._graph is None:
             return
         self._graph.unrolled_iterations += 1
+        self._note(self._graph)
         if self._graph.operation_count - self._start[0] > MAX_UNROLLED_OPERATIONS:
             self._refuse(f"passed {MAX_UNROLLED_OPERATIONS:,} operations")
         iterations = self._graph.unrolled_iterations - self._start[1]
         if iterations > (TRIAL_ITERATIONS if self._is_too_long else MAX_UNROLLED_ITERATIONS):
             self._refuse(f"has over {MAX_UNROLLED_ITERATIONS:,} iterations")
+
+    def _note(self, graph: Graph) -> None:
+        site, traced = self._site, graph.operation_count - self._noted
+        self._noted = graph.operation_count
+        if traced and not site.algorithm:
+            reason = str(site.obstacle or self._default_reason)
+            where, _, iterations, operations = graph.unrolled.get(
+                site, Unrolled(site.where, reason)
+            )
+            graph.unrolled[site] = Unrolled(where, reason, iterations + 1, operations + traced)
 
     def _refuse(self, excess: str) -> NoReturn:
         current_graph().is_past_limit = True

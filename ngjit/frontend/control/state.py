@@ -10,7 +10,7 @@ import array
 import ctypes
 import gc
 import hashlib
-from collections import ChainMap, deque
+from collections import ChainMap, Counter, deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, ModuleType
 from typing import Any, NamedTuple
@@ -21,12 +21,12 @@ from ngjit.errors import Reason
 from ngjit.frontend.control.sequences import CountedIterator
 from ngjit.frontend.control.slots import ItemSlot, PlaceSlot
 from ngjit.frontend.control.variables import CellVariable, Variable, variables_of
-from ngjit.frontend.outside.inputs import contents_of, current_inputs, is_same_list
+from ngjit.frontend.outside.inputs import Known, contents_of, current_inputs, is_same_list
 from ngjit.frontend.outside.places import MISSING, differs
 from ngjit.frontend.outside.provenance import is_numba_function
 from ngjit.frontend.outside.proxies import Proxy, real_of
 from ngjit.frontend.outside.reach import is_library_object
-from ngjit.frontend.recording.creations import creations_of, promote
+from ngjit.frontend.recording.creations import Outside, creations_of, promote_at
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.history import Retrace
 from ngjit.frontend.values.variant import Variant, possible_values
@@ -70,8 +70,8 @@ class State:
         )
         self.entry: dict[Variable, Any] = {each: each.value for each in self._cells.values()}
 
-    def _count_appends(self) -> int:
-        return sum(len(each.appended) for each in self._inputs.known.values())
+    def _count_appends(self) -> Counter[Known]:
+        return Counter({x: len(x.appended) for x in self._inputs.known.values() if x.appended})
 
     def _explore(self, pending: list[Any]) -> None:
         while pending:
@@ -128,12 +128,15 @@ class State:
                 yield value, len(now) - len(parts)
 
     def growth(self) -> int:
-        return sum(abs(change) for _, change in self._changed_containers())
+        appended = (self._count_appends() - self._appends).total()
+        return appended + sum(abs(change) for _, change in self._changed_containers())
 
     def promote_changed(self) -> None:
         changed = self._changed_containers()
         resized = [value for value, change in changed if change or self._is_rearranged(value)]
-        promote(*resized, is_resized=True)
+        logs = self._count_appends() - self._appends if self._inputs.graph.has_python else ()
+        places = [Outside(each.source, each.real, is_whole=False) for each in logs]
+        promote_at([*places, *(x for each in resized for x in creations_of(each))], is_resized=True)
 
     def _is_rearranged(self, container: Any) -> bool:
         """Has more changed than items that can be carried as variables?"""

@@ -74,6 +74,7 @@ from ngjit.frontend.outside.proxies import (
 )
 from ngjit.frontend.outside.purity import is_singleton, is_stateless
 from ngjit.frontend.outside.reach import has_schema, is_array_like, is_sparse_matrix, schema_of
+from ngjit.frontend.recording.creations import Outside, note_creation, promote_at
 from ngjit.frontend.recording.graph import Graph, current_graph
 from ngjit.frontend.recording.registry import FUNCTIONS, HOST_OBJECT
 from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar
@@ -92,8 +93,9 @@ from ngjit.ir.types import (
 
 MAX_INPUTS = 10_000  # each costs a guard at every call
 MAX_NESTING = 32  # of containers and attributes; far more than data has unless it is a chain
-MAX_SEPARATE_NUMBERS = 32  # a longer list of numbers is one constant, not a parameter per item
+MAX_SEPARATE_NUMBERS = 32  # a longer list of numbers is data, or one constant if it is no argument
 
+MAX_SEPARATE_ITEMS = 256  # more than a network has layers, whose arrays keep their own shapes
 RANDOM_STATES = (np.random.Generator, np.random.RandomState, np.random.BitGenerator, random.Random)
 _FLAT_CONTAINERS = (set, bytearray, array.array, collections.deque)
 _SETTINGS = ((collections.deque, "maxlen"), (array.array, "typecode"))
@@ -110,6 +112,8 @@ class Known:
     stand_in: Any = None  # None for a container that has not been copied yet
     contents: list[Any] | None = None  # of a copied container, as it was lifted
     appended: list[Any] = field(default_factory=list)  # to a list that has not been copied
+    log: Any = None  # the run-time list that takes the place of `appended`
+    effect: Callable[[], Any] | None = None  # gives what carries out a run-time container's changes
 
 
 def held(value: Any, name: str = "") -> Held:
@@ -145,6 +149,14 @@ def _holds_no_strings(dtype: Any) -> bool:
     return is_supported(dtype) and not any(map(is_compound, leaf_dtypes(dtype)))
 
 
+def _is_data(items: Any, source: Source) -> bool:
+    """Is it so long that its items should be read at each call, and not compiled in one by one?"""
+    is_flat = len(items) > 0 and (_is_number(items[0]) or type(items[0]) in (list, tuple))
+    if is_flat and is_passed(source):
+        return len(items) > MAX_SEPARATE_NUMBERS
+    return len(items) > MAX_SEPARATE_ITEMS and not _is_number(items[0])
+
+
 def _fingerprint(numbers: Any) -> tuple[list[type], bytes]:
     """Equal only for the same types and bits. Format 2 does not depend on reference counts."""
     return list(map(type, numbers)), marshal.dumps(list(numbers), 2)
@@ -174,6 +186,7 @@ class Inputs:
         self.writes: dict[Hashable, Any] = {}
         self.unreadable: dict[Hashable, str] = {}  # places that change at run time, with a refusal
         self.places_read: set[Hashable] = set()
+        self.array_holders: list[Any] = []  # run-time containers with the caller's own arrays
         self.exposed: dict[int, Any] = {}
         self.call_depth = self.call_count = 0
         self.callers_exception = sys.exception()  # if the call is made in an `except` block
@@ -230,7 +243,7 @@ class Inputs:
         self.known[id(value)] = Known(value, source)
         return self.known[id(value)]
 
-    def _stand(self, known: Known, stand_in: Any) -> Any:
+    def stand(self, known: Known, stand_in: Any) -> Any:
         if known.stand_in is None:
             known.stand_in = stand_in
             self._origins[id(stand_in)] = known
@@ -242,11 +255,11 @@ class Inputs:
         if is_array_like(type(value)) and not is_user_class(type(value)):
             return self._array_like(value, source)
         if isinstance(value, np.ndarray):
-            return self._stand(Known(value, source), self.arrays.add(value, source))
+            return self.stand(Known(value, source), self.arrays.add(value, source))
         if type(value) is np.void and _holds_no_strings(value.dtype):
             self.guard(HasType(source, np.void))
             array = self.arrays.add(np.asarray(value), Converted(source, np.asarray))
-            return self._stand(Known(value, source), array.only_item())
+            return self.stand(Known(value, source), array.only_item())
         if type(value) in (np.datetime64, np.timedelta64) and self.graph.has_python:
             self.guard(Equals(Attribute(source, "dtype"), value.dtype))
             return self._number(value, source)
@@ -266,7 +279,7 @@ class Inputs:
             return self._sparse_matrix(value, source)
         is_opaque = isinstance(value, RANDOM_STATES) or id(value) in self.graph.lessons.changing
         if is_record(type(value)) and not is_opaque:
-            return self._stand(self.know(value, source), proxy_for(value, Instance))
+            return self.stand(self.know(value, source), proxy_for(value, Instance))
         return self._library_object(value, source)
 
     def _array_like(self, value: Any, source: Source) -> Any:
@@ -274,7 +287,7 @@ class Inputs:
             return self._constant(Is(source, value))
         known = self.know(value, source)
         self.guard(Satisfies(known.source, functools.partial(has_schema, schema_of(value))))
-        return self._stand(known, FUNCTIONS[HOST_OBJECT](value, known.source))
+        return self.stand(known, FUNCTIONS[HOST_OBJECT](value, known.source))
 
     def _constant(self, guard: Is | Equals) -> Any:
         self.guard(guard)
@@ -325,13 +338,22 @@ class Inputs:
         if hasattr(value, "__dict__"):
             self.guard(HasLength(Attribute(source, "__dict__"), 0))
         lifted = tuple.__new__(type(value), self._items(value, source))
-        return self._stand(Known(value, source), lifted) if value else lifted
+        return self.stand(Known(value, source), lifted) if value else lifted
 
     def copy_of(self, known: Known) -> Any:
         """The copy of a mutable container, whose changes are carried out after each call."""
         if known.stand_in is not None:
             return known.stand_in
         real, source = known.real, known.source
+        is_plain = type(real) in (list, collections.deque) and self.graph.has_python
+        if is_plain and (known.log is not None or _is_data(real, source)):
+            promote_at([Outside(source, real)])
+        if known.log is not None:
+            raise UnsupportedError(
+                "A list that a compiled loop appends to is also read, and it holds other objects "
+                "than numbers, arrays, tuples and lists.",
+                "Collect the new items in a list that is made in the function.",
+            )
         attributes = getattr(real, "__dict__", None)
         if attributes is not real and own_attributes(real):
             raise UnsupportedError(
@@ -340,14 +362,14 @@ class Inputs:
             )
         if attributes is not None and attributes is not real:
             self.guard(HasLength(Attribute(source, "__dict__"), 0))
-        duplicate = self._stand(known, _shallow_copy(real))
+        duplicate = self.stand(known, _shallow_copy(real))
         for kind, name in _SETTINGS:
             if isinstance(real, kind):
                 self.guard(Equals(Attribute(source, name), getattr(real, name)))
         if isinstance(real, collections.defaultdict):
             factory = self._part(real, source, "default_factory")
-            is_plain = factory is None or issubclass(type(factory), Proxy)
-            duplicate.default_factory = factory if is_plain else proxy_for(factory, Exposed)
+            is_safe = factory is None or issubclass(type(factory), Proxy)
+            duplicate.default_factory = factory if is_safe else proxy_for(factory, Exposed)
         if isinstance(real, list):
             list.__setitem__(duplicate, slice(None), self._items(real, source))
         elif isinstance(real, dict):
@@ -362,6 +384,8 @@ class Inputs:
             raise UnsupportedError(
                 f"A {type(real).__name__} may hold only numbers and strings.", "Use a list."
             )
+        if is_plain:
+            note_creation(duplicate, [Outside(source, real)])
         known.contents = contents_of(duplicate)
         while known.appended:
             duplicate.append(known.appended.pop(0))
@@ -378,7 +402,7 @@ class Inputs:
             self.guard(Is(Attribute(known.source, "__code__"), function.__code__))
         else:
             known = self.know(self._constant(Is(source, function)), held(function))
-        return self._stand(known, function)
+        return self.stand(known, function)
 
     def _bound_callable(self, value: Any, source: Source) -> Any:
         def part(name: str) -> Any:
@@ -409,7 +433,7 @@ class Inputs:
         if guard := subclass_guard(value, source):
             known = self.know(value, source)
             self.guard(guard)
-            return self._stand(known, value)
+            return self.stand(known, value)
         if is_array_like(class_):
             raise UnsupportedError(
                 f"{class_.__name__} is an array type with a meaning of its own, "
@@ -417,9 +441,9 @@ class Inputs:
                 PASS_PLAIN_ARRAYS,
             )
         if isinstance(value, RANDOM_STATES):
-            return self._stand(self.know(value, source), value)
+            return self.stand(self.know(value, source), value)
         if isinstance(value, BaseException | weakref.ref) or is_stateless(value):
-            return self._stand(self.know(value, source, Is(source, value)), value)
+            return self.stand(self.know(value, source, Is(source, value)), value)
         is_passed_on = isinstance(value, io.IOBase) or package_of(class_) == "numba"
         if isinstance(value, Iterator | Collection) and not is_passed_on:
             raise UnsupportedError(
@@ -427,13 +451,13 @@ class Inputs:
                 "Pass them as a list, a dict or an array.",
             )
         known = self._origins[id(value)] = self.know(value, source, Is(source, value))
-        return self._stand(known, proxy_for(value, Foreign))
+        return self.stand(known, proxy_for(value, Foreign))
 
     def _sparse_matrix(self, matrix: Any, source: Source) -> Any:
         """Any other of its class will do, since all that is read of it has a guard."""
         self.graph.sizes.expect(source, with_arguments=True)
         known = self._origins[id(matrix)] = self.know(matrix, source)
-        return self._stand(known, proxy_for(matrix, Foreign))
+        return self.stand(known, proxy_for(matrix, Foreign))
 
     def _part(self, value: Any, source: Source, name: str) -> Any:
         return self.lift(getattr(value, name), Attribute(source, name))

@@ -140,7 +140,9 @@ class Unread:
         return self.whole()[key]
 
     def append(self, item: Any) -> None:
-        if type(self.known.real) is list and self.known.stand_in is None:
+        if self.known.log is not None:
+            self.known.log.append(item)
+        elif type(self.known.real) is list and self.known.stand_in is None:
             self.known.appended.append(item)
         else:
             self.whole().append(item)
@@ -197,6 +199,10 @@ def _extend(container: list[Any], *items: Any) -> None:
     container.extend(items)
 
 
+def _carried_out(container: Any, effect: None) -> None:
+    """Building the effect's result has changed the container."""
+
+
 Change = tuple[Callable[..., None], Source, list[Any]]
 """`apply(the object at the source, *values)`."""
 
@@ -207,7 +213,11 @@ def changes(inputs: Inputs) -> Iterator[Change]:
         _keep_unaliased(inputs, inputs.known.get(id(place.owner)))
         yield _store, place.owner_source, [place.name] if value is MISSING else [place.name, value]
     for known in list(inputs.known.values()):
-        if known.appended:
+        if known.effect is not None:
+            if (change := known.effect()) is not None:
+                _keep_unaliased(inputs, known)
+                yield _carried_out if known.log is None else list.extend, known.source, [change]
+        elif known.appended:
             _keep_unaliased(inputs, known)
             yield _extend, known.source, known.appended
         elif has_changed(known):

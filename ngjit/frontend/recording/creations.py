@@ -9,9 +9,11 @@ from __future__ import annotations
 import sys
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any, NamedTuple
 
+from ngjit.contract.signature import Source
 from ngjit.errors import is_algorithm_file, is_library_file
 from ngjit.frontend.recording.constants import NeedsConstant
 from ngjit.frontend.recording.graph import current_graph
@@ -37,6 +39,15 @@ class Creation(NamedTuple):
                 callers.append((file, frame.f_lineno))
             frame = frame.f_back
         return cls(what, tuple(callers))
+
+
+@dataclass(frozen=True)
+class Outside:
+    """In place of a creation: an outside container, or only what is appended to it."""
+
+    source: Source
+    real: Any = field(compare=False)
+    is_whole: bool = True
 
 
 def note_creation(container: Any, creations: Iterable[Hashable]) -> None:

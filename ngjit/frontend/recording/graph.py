@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from types import CodeType
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from mlir import ir
@@ -42,6 +42,15 @@ MAX_TRACED_OPERATIONS = 25_000
 _active = threading.local()
 
 
+class Unrolled(NamedTuple):
+    """A loop that ran at trace time, with all that it traced there."""
+
+    where: SourceLine
+    reason: str
+    iterations: int = 0
+    operations: int = 0
+
+
 class Graph:
     def __init__(self, history: History, lessons: Lessons) -> None:
         self.history, self.lessons = history, lessons
@@ -56,6 +65,7 @@ class Graph:
         self.holds: list[Hashable] = []  # the generator of each `ng.hold`
         self.operation_count = 0
         self.unrolled_iterations = 0
+        self.unrolled: dict[Any, Unrolled] = {}  # by site
         self.is_past_limit = False
         self.is_dry_run = False  # some IR has been left out: see `ngjit.rules.common.dry_run`
         self.earlier_results: dict[Any, Any] = {}  # what stands in for it
@@ -66,6 +76,7 @@ class Graph:
         self.has_early_objects = False  # see `Lessons.makes_objects_late`
         self.has_cautious_extents = False  # see `Lessons.trusts_trials`
         self.has_inlined_numba = False  # see `Lessons.calls_numba`
+        self.counts_rows = False  # the ints in hand are positions in memory, so cannot overflow
         self.has_python = True  # at run time, which an export has not
         # What operators on numbers mean, where that is not what they mean in Python and NumPy.
         self.scalar_operator: Callable[..., Any] | None = None

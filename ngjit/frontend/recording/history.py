@@ -119,6 +119,8 @@ class Lessons:
     """For each place that makes run-time containers, what they have been seen to hold."""
     growing: set[Hashable] = field(default_factory=set)
     """Loops that may change the length of the run-time list that they go through."""
+    tabled: set[Hashable] = field(default_factory=set)
+    """Loops over a few numbers or tuples that read them from a table, as unrolling costs much."""
     avoids_containers: bool = False
     """Run-time containers have failed, so all are Python's own, and loops unroll for them."""
 

@@ -171,7 +171,7 @@ def _is_sized_by_data(array: TracedArray) -> bool:
         current_graph(),
     )
     if request.reads_data or not request.sizes or _varies(array):
-        return request.reads_data
+        return request.is_out_of_reach
     # An integer such as the `k` of `x[k:]` is made a constant, and a size once it has changed.
     numbers = [graph.scalar_inputs[each] for each in request.sources]
     if numbers and not request.control_flow and all(_may_be_a_size(each) for each in numbers):

@@ -63,7 +63,7 @@ class Results:
         self.nodes: list[Result | TracedArray | _Step] = []
         self._described: dict[int, tuple[Any, int]] = {}
         self._depth = 0
-        self._containers: list[Container] = []
+        self._containers: list[Container] = list(inputs.array_holders)
         self._shared: list[Any] = []  # buffers of which the objects among the nodes hold copies
         self._flags: dict[int, list[Val]] = {}  # of the arms, for each node that is a variant
 

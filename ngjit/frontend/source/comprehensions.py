@@ -64,6 +64,9 @@ def _statements(template: str) -> list[ast.stmt]:
 
 def _as_function(name: str, fold: str, generator: Any) -> ast.FunctionDef:
     before, body, after = map(_statements, _FOLDS[fold])
+    if fold not in ("any", "all"):  # it takes all the items, so no other name can need the rest
+        first = generator.generators[0]
+        first.iter = placed(call_hook("read", first.iter), first.iter)
     if fold == "array":
         (clause,) = generator.generators
         number = ast.Name(f"{OWN_PREFIX}number", ast.Store())

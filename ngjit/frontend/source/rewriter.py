@@ -53,7 +53,7 @@ HOOK_NAMES = (
         "decorator",
         "handler",
     ),
-    *("imported", "control", "made", "repeated"),
+    *("imported", "control", "made", "repeated", "unpacked"),
 )
 _MAKE_CONTAINERS = (
     "list",
@@ -152,6 +152,15 @@ def _made(node: ast.expr) -> ast.expr:
     return _call_hook(
         "made", node, placed(literal((*site_of(node), type(node).__name__)), node), node
     )
+
+
+def _unpacked(value: ast.expr, targets: list[Any]) -> ast.expr:
+    """The hook gives one value for each target, so a starred one loses its star."""
+    counts: tuple[int, int | None] = len(targets), None
+    for at, target in enumerate(targets):
+        if isinstance(target, ast.Starred):
+            targets[at], counts = target.value, (at, len(targets) - at - 1)
+    return _call_hook("unpacked", value, value, *(placed(literal(n), value) for n in counts))
 
 
 def _is_list(node: ast.expr) -> bool:
@@ -277,10 +286,13 @@ class _Rewriter(Transformer):
         return _made(node) if is_list else node
 
     def visit_Assign(self, node: ast.Assign) -> ast.stmt:
-        is_slice = isinstance(getattr(node.value, "slice", None), ast.Slice)
+        is_sum = isinstance(getattr(node.value, "op", None), ast.Add) and not _is_list(node.value)
         is_combined = isinstance(getattr(node.value, "op", None), _SET_OPERATORS)
         self.generic_visit(node)
-        node.value = _made(node.value) if is_slice or is_combined else node.value
+        node.value = _made(node.value) if is_sum or is_combined else node.value
+        match node.targets:
+            case [ast.Tuple(targets) | ast.List(targets)] if type(node.value) is not ast.Tuple:
+                node.value = _unpacked(node.value, targets)
         return node
 
     def visit_Name(self, node: ast.Name, hook: str = "names") -> ast.expr:

@@ -34,6 +34,10 @@ class Container:
         """`item in self`, which may be traced."""
         raise NotImplementedError
 
+    def unpacked_(self, before: int, after: int | None) -> Any:
+        """A value for each target of an assignment. `after` counts those after a starred one."""
+        raise NotImplementedError
+
     def is_(self, other: Container) -> Any:
         """`self is other`, which may be traced."""
         raise NotImplementedError
@@ -52,6 +56,10 @@ class Container:
 
     def result_(self) -> Any:
         """The `Result` by which it leaves the call."""
+        raise NotImplementedError
+
+    def shown_(self) -> Any:
+        """What a host call that only prints it is given."""
         raise NotImplementedError
 
     def shared_array_(self, array: Any, result: Any) -> Any:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ngjit.errors import UnsupportedError
+from ngjit.frontend.recording.creations import promoting
 from ngjit.frontend.recording.graph import current_graph, escaped_error, is_tracing
 from ngjit.frontend.recording.registry import (
     ANY_UFUNC,
@@ -39,6 +40,9 @@ def _operate(function: Any, *operands: Any) -> Any:
             function is operator.mul or not isinstance(own, np.generic)
         ):
             return NotImplemented  # this is no operation on arrays, so the container has its turn
+    if function is operator.mul and list in map(type, operands):
+        with promoting(*operands):
+            return on_each_dtype(apply_rule, function, *with_arrays(operands))
     return on_each_dtype(apply_rule, function, *with_arrays(operands))
 
 

@@ -20,7 +20,7 @@ from ngjit.ir.index import index_val
 from ngjit.ir.linear import Index, atom
 from ngjit.ir.operations import body, call, declare, emit, function, mark_for_llvm, walk
 from ngjit.ir.pointers import buffer_at, pointer_type
-from ngjit.ir.scalar import Val, select
+from ngjit.ir.scalar import Val, maximum, select
 from ngjit.ir.types import INT64, UINT64, integer_type
 from ngjit.ir.view import load, store
 
@@ -109,6 +109,11 @@ def define_resize(module: ir.Module) -> ir.Operation:
                 state.at(state[TABLE])[place] = new
                 state[COUNT] = select(old.differs(0), count, count + 1)
                 state[BYTES] += size + _OVERHEAD_BYTES - spent
+                # Addresses that an earlier block left in this memory would keep garbage alive.
+                with when((flags & heap.HOLDS_ADDRESSES).differs(0)):
+                    kept = maximum(spent - _OVERHEAD_BYTES, 0)
+                    with loop(_index(size / WORD_BYTES), _index(kept / WORD_BYTES)) as at:
+                        state.at(new)[at] = 0
             return [select(start.differs(0), new, 0).value]
 
         zero = index_val(0).value

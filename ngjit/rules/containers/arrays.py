@@ -27,7 +27,6 @@ from ngjit.frontend.values.shapes import require_equal
 from ngjit.frontend.values.storage import new_array
 from ngjit.frontend.values.variant import Arm, on_each_outer_arm, variant_of
 from ngjit.ir.index import greatest, index_val, least
-from ngjit.ir.linear import Index
 from ngjit.ir.logic.flags import any_flag, negation
 from ngjit.ir.types import FLOAT64, INT64, DType
 from ngjit.library import lists
@@ -35,7 +34,7 @@ from ngjit.rules.common.algorithms import call_algorithm
 from ngjit.rules.common.coercion import packed
 from ngjit.rules.common.subscripts import narrowed, with_axis, without_axis
 from ngjit.rules.containers.items import HeldArray
-from ngjit.rules.containers.lists import TracedSequence
+from ngjit.rules.containers.lists import TracedSequence, each_position
 from ngjit.rules.containers.memory import MAX_LENGTH
 from ngjit.rules.containers.types import ContainerForm
 from ngjit.rules.creation.arrays import require_addressable
@@ -137,16 +136,11 @@ def _store(target: TracedArray, item: Any) -> None:
                 _store(without_axis(target, 0, at), each)
         else:
             require_equal(arm.length_, target.extents[0], _ragged)
-            _each_position(
+            each_position(
                 target.extents[0], lambda at: _store(without_axis(target, 0, at), arm.item_(at))
             )
 
     on_each_outer_arm(of_arm, item)
-
-
-def _each_position(count: Index, use: Callable[[Index], None]) -> None:
-    positions = call_algorithm(range, as_python_int(count))
-    call_algorithm(lists.for_each, positions, lambda at: use(as_index(at)))
 
 
 def _new(shape: Sequence[Any], dtype: DType, order: Any = None) -> TracedArray:
@@ -166,7 +160,7 @@ def as_ndarray(items: TracedSequence, dtype: Any = None, is_index: bool = False)
     def filled(dtype: DType) -> TracedArray:
         inner = _shape(items.item_(0), ndim, dtype if given is None else None) if ndim else ()
         result = _new([as_python_int(length), *inner], dtype)
-        _each_position(length, lambda at: _store(without_axis(result, 0, at), items.item_(at)))
+        each_position(length, lambda at: _store(without_axis(result, 0, at), items.item_(at)))
         return result
 
     def of_items() -> Any:

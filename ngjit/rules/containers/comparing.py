@@ -22,7 +22,7 @@ from ngjit.library import lists
 from ngjit.rules.common.algorithms import call_algorithm
 from ngjit.rules.common.subscripts import slice_range
 from ngjit.rules.containers.items import HeldArray, parts_of
-from ngjit.rules.containers.memory import Row
+from ngjit.rules.containers.memory import Row, call_on_rows
 from ngjit.trees import leaves, map_leaves
 
 
@@ -40,10 +40,17 @@ def compare(relation: Any, left: Any, right: Any) -> Any:
     return on_each_outer_arm(functools.partial(_compare, relation), left, right)
 
 
+def _paired_numbers(left: Any, right: Any) -> tuple[tuple[Any, ...], tuple[Any, ...]] | None:
+    """Tuples of numbers that are nested alike compare as their numbers do, without branches."""
+    first, second = tuple(leaves(left)), tuple(leaves(right))
+    is_alike = map_leaves(lambda _: 0, left) == map_leaves(lambda _: 0, right)
+    return (first, second) if is_alike and all(map(is_number, first + second)) else None
+
+
 def _compare(relation: Any, left: Any, right: Any) -> Any:
     are_tuples = isinstance(left, tuple) and isinstance(right, tuple)
-    if are_tuples and all(map(is_number, (*left, *right))):
-        return as_bool(compare_tuples(relation, tuple(left), tuple(right)))
+    if are_tuples and (numbers := _paired_numbers(left, right)) is not None:
+        return as_bool(compare_tuples(relation, *numbers))
     if are_tuples or (
         isinstance(left, Container)
         and isinstance(left, Sequence)
@@ -95,6 +102,7 @@ def _refuse_if(condition: Any, reason: str) -> None:
 
 
 def sort(items: Any, key: Callable[[Any], Any], reverse: Any) -> None:
+    items.type_.note(is_changed=True)
     if (length := items.length_) == 0:
         return
 
@@ -105,7 +113,7 @@ def sort(items: Any, key: Callable[[Any], Any], reverse: Any) -> None:
 
     call_algorithm(lists.for_each, items, require_order)
     items.block_.reserve(items.start_ + 2 * length)
-    call_algorithm(lists.sort, items.rows_(), as_python_int(length), row_order(items, key), reverse)
+    call_on_rows(lists.sort, items.rows_(), as_python_int(length), row_order(items, key), reverse)
 
 
 def _matcher(items: Any, wanted: Any) -> Callable[[Any], Any]:

@@ -14,7 +14,7 @@ from ngjit.ir.index import index_val
 from ngjit.library import lists
 from ngjit.rules.common.algorithms import call_algorithm
 from ngjit.rules.containers.lists import LENGTH, START, TracedSequence
-from ngjit.rules.containers.memory import MIN_CAPACITY
+from ngjit.rules.containers.memory import MIN_CAPACITY, call_on_rows
 from ngjit.rules.containers.types import type_at
 
 MAXLEN = TracedSequence.header_words  # negative for None
@@ -66,7 +66,7 @@ class TracedDeque(TracedSequence):
         with when(self.header_[START].equals(0)):
             self.header_[START] = gap = length // 2 + MIN_CAPACITY
             self.block_.reserve(gap + length)
-            call_algorithm(lists.move_up, self.block_.rows(), 0, *map(as_python_int, (gap, length)))
+            call_on_rows(lists.move_up, self.block_.rows(), 0, *map(as_python_int, (gap, length)))
         self.header_[START], self.header_[LENGTH] = self.start_ - 1, length + 1
         self.rows_().write(0, row)
         call_algorithm(lists.keep_within, self, self._limit, self.pop)

@@ -45,6 +45,7 @@ from ngjit.rules.containers import arrays, comparing
 from ngjit.rules.containers.deques import TracedDeque
 from ngjit.rules.containers.items import HeldArray, parts_of
 from ngjit.rules.containers.lists import TracedList, TracedSequence
+from ngjit.rules.containers.memory import call_on_rows
 from ngjit.rules.containers.types import ContainerForm
 from ngjit.rules.shape.reshaping import flat_items
 from ngjit.rules.shape.views import atleast_3d, with_rank
@@ -167,7 +168,8 @@ def _deep_copy(items: Any, memo: Any = None) -> Any:
 
 
 def _on_heap(algorithm: Rule, heap: TracedList, *rest: Any) -> Any:
-    return call_algorithm(algorithm, heap.rows_(), *rest, comparing.row_order(heap))
+    heap.type_.note(is_changed=True)
+    return call_on_rows(algorithm, heap.rows_(), *rest, comparing.row_order(heap))
 
 
 def _heappush(heap: TracedList, item: Any, /) -> None:
@@ -198,6 +200,12 @@ def _heapify(heap: TracedList, /) -> None:
 
 def _first_sorted(reverse: bool, n: Any, iterable: Any, key: Any = None) -> Any:
     return call_algorithm(lists.first_sorted, n, iterable, key, reverse)
+
+
+def _first_of_array(reverse: bool, n: Any, iterable: Any, key: Any = None) -> Any:
+    is_long = _is_long(iterable, key is not None)
+    has_data = is_long or (may_promote() and isinstance(iterable, TracedArray))
+    return _first_sorted(reverse, n, iterable, key) if has_data else NotImplemented
 
 
 def _needs_search(a: Any, x: Any) -> bool:
@@ -314,6 +322,8 @@ _RULES: dict[Any, Rule] = {
 }
 CONTAINER_RULES.update(
     {
+        heapq.nsmallest: functools.partial(_first_of_array, False),
+        heapq.nlargest: functools.partial(_first_of_array, True),
         min: functools.partial(_best_by_key, min),
         max: functools.partial(_best_by_key, max),
         bisect.bisect_left: functools.partial(_bisect, bisection.leftmost),

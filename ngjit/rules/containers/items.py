@@ -141,7 +141,7 @@ def item_form(value: Any) -> Form:
     raise UnsupportedError(
         f"A container whose contents are known only at run time cannot hold this "
         f"{value.__class__.__name__}.",
-        "It can hold numbers, arrays, tuples, and lists that are made in the function.",
+        "It can hold numbers, arrays, tuples and lists. For a record, use a NamedTuple.",
     )
 
 

@@ -12,6 +12,7 @@ from ngjit.frontend.calls.tables import is_table, look_up
 from ngjit.frontend.control.branches import truth
 from ngjit.frontend.control.merging import ABSENT
 from ngjit.frontend.control.sequences import Axis, Counted
+from ngjit.frontend.recording.constants import NeedsConstant
 from ngjit.frontend.recording.creations import MAX_UNROLLED_ITEMS, Creation, promote
 from ngjit.frontend.recording.graph import check, checked_position, current_graph, user_location
 from ngjit.frontend.values.container import Iteration
@@ -20,16 +21,21 @@ from ngjit.frontend.values.scalar import as_index, as_python_int
 from ngjit.frontend.values.traced import Traced
 from ngjit.ir.control import loop
 from ngjit.ir.index import greatest, index_val, is_negative, least
-from ngjit.ir.linear import Index
+from ngjit.ir.linear import Index, values_in
 from ngjit.library import lists
 from ngjit.rules.common.algorithms import call_algorithm
 from ngjit.rules.common.subscripts import slice_range
 from ngjit.rules.containers import comparing, results
-from ngjit.rules.containers.memory import MAX_LENGTH, Block, Row, Rows
+from ngjit.rules.containers.memory import MAX_LENGTH, Block, Row, Rows, call_on_rows
 from ngjit.rules.containers.types import ContainerType, TracedContainer, type_at
 
 # The words of the header. START counts the unused rows before the first item.
 LENGTH, START, BLOCK = 0, 1, 2
+
+
+def each_position(count: Index, use: Callable[[Index], None]) -> None:
+    positions = call_algorithm(range, as_python_int(count))
+    call_algorithm(lists.for_each, positions, lambda at: use(as_index(at)))
 
 
 @MutableSequence.register
@@ -40,10 +46,15 @@ class TracedSequence(TracedContainer):
     __hash__ = None  # type: ignore[assignment]
 
     @classmethod
-    def empty_(cls, creation: Hashable, length: Index | None = None) -> Self:
+    def empty_(
+        cls, creation: Hashable, length: Index | None = None, may_be_empty: bool = True
+    ) -> Self:
         """With `length`, the caller is about to push that many items."""
         type_, is_known = type_at(creation, cls), isinstance(length, int) and length > 0
-        type_.note(lengths=frozenset([length if is_known else None]), may_be_empty=not is_known)
+        type_.note(
+            lengths=frozenset([length if is_known else None]),
+            may_be_empty=may_be_empty and not is_known,
+        )
         with user_location():
             new = cls(type_)
             new.header_[LENGTH] = new.header_[START] = 0
@@ -55,16 +66,11 @@ class TracedSequence(TracedContainer):
         new = cls.empty_(creation, len(items))
         new.type_.admit(*items)
         if len(items) > MAX_UNROLLED_ITEMS and not contains_traced(items) and is_table(items):
-            call_algorithm(
-                lists.for_each, range(len(items)), functools.partial(new._push_from, items)
-            )
+            each_position(len(items), lambda at: new.push_(look_up(list(items), at)))
         else:
             for item in items:
                 new.push_(item)
         return new
-
-    def _push_from(self, table: Sequence[Any], position: Any) -> None:
-        self.push_(look_up(list(table), as_index(position)))
 
     def derived_(self, name: str, length: Index | None = None) -> Self:
         return self.empty_(Creation.here(name), length)
@@ -144,7 +150,7 @@ class TracedSequence(TracedContainer):
             self.type_.note_resize(may_shrink=True)
         rest, row = self.require_items_(message) - 1, self.rows_().read(0)
         start = as_python_int(self.start_ + 1)
-        start = call_algorithm(lists.close_gap, self.block_.rows(), start, as_python_int(rest))
+        start = call_on_rows(lists.close_gap, self.block_.rows(), start, as_python_int(rest))
         self.header_[START], self.header_[LENGTH] = as_index(start), rest
         return row
 
@@ -152,7 +158,7 @@ class TracedSequence(TracedContainer):
         self.type_.note_resize(may_shrink=True)
         rows, rest = self.rows_(), self.length_ - 1
         row = rows.read(position)
-        call_algorithm(lists.move_down, rows, *map(as_python_int, (position, 1, rest - position)))
+        call_on_rows(lists.move_down, rows, *map(as_python_int, (position, 1, rest - position)))
         self.header_[LENGTH] = rest
         return row
 
@@ -183,6 +189,26 @@ class TracedSequence(TracedContainer):
             "Loop over the list itself, over a copy, or with a position and `while`.",
         )
 
+    def unpacked_(self, before: int, after: int | None) -> Any:
+        length, wanted = self.length_, before + (after or 0)
+
+        def error(found: int) -> ValueError:
+            if found > wanted:
+                return ValueError(f"too many values to unpack (expected {wanted})")
+            fewest = wanted if after is None else f"at least {wanted}"
+            return ValueError(f"not enough values to unpack (expected {fewest}, got {found})")
+
+        if length == 0 and wanted:
+            raise error(0)
+        count = index_val(length)
+        check(count.equals(wanted) if after is None else count >= wanted, error, length)
+        first = [self.item_(at) for at in range(before)]
+        if after is None:
+            return first
+        rest = TracedList.empty_(Creation.here("rest"))
+        each_position(length - wanted, lambda at: rest.push_(self.item_(before + at)))
+        return [*first, rest, *(self.item_(length - after + at) for at in range(after))]
+
     def holds_(self, item: Any) -> Any:
         return comparing.find(self, item, 0, MAX_LENGTH) >= 0
 
@@ -197,13 +223,16 @@ class TracedSequence(TracedContainer):
         return rule_for(function)
 
     result_ = results.container_result
+    shown_ = results.shown
     shared_array_ = staticmethod(results.shared_array)
 
     @classmethod
     def rebuilt_(cls, type_: ContainerType, address: int, estate: results.Estate) -> None:
         length, start, block, *rest = results.words_at(address, cls.header_words).tolist()
-        real = estate.built[address] = cls.real_empty_(*rest)  # first, since it may hold itself
-        real.extend(estate.items(type_, block, start, length))
+        real = estate.built.setdefault(address, cls.real_empty_(*rest))  # it may hold itself
+        items = estate.items(type_, block, start, length)
+        real.clear()
+        real.extend(items)
 
     @staticmethod
     def real_empty_(*words: int) -> Any:
@@ -212,11 +241,13 @@ class TracedSequence(TracedContainer):
     def __len__(self) -> int:
         length = self.length_
         if not isinstance(length, int):
-            raise UnsupportedError(
-                f"The length of this {self.real_type.__name__} is known only at run time, and "
-                "it is unpacked or given to a function that needs its items while compiling.",
+            need = NeedsConstant(values_in(length), "The length of this list")
+            need.error = UnsupportedError(
+                f"The length of this {self.real_type.__name__} is known only at run time, and it "
+                "is given to something that needs all of its items while compiling.",
                 "Loop over it, subscript it, or turn it into an array with np.array.",
             )
+            raise need
         return length
 
     def __iter__(self) -> Iterator[Any]:
@@ -247,6 +278,7 @@ class TracedSequence(TracedContainer):
         return self.item_(self.position_(key, f"{self.real_type.__name__} index out of range"))
 
     def __setitem__(self, key: Any, item: Any) -> None:
+        self.type_.note(is_changed=True)
         row, name = self.encoded_(item), "list assignment" if isinstance(self, list) else "deque"
         position = self.position_(key, f"{name} index out of range")
         self.rows_().write(position, row)
@@ -268,14 +300,15 @@ class TracedSequence(TracedContainer):
         row, wanted, length = self.encoded_(item), as_index(index), self.lengthen_()
         position = least(greatest(wanted + length * is_negative(wanted), 0), length)
         rows = self.rows_()
-        call_algorithm(lists.move_up, rows, *map(as_python_int, (position, 1, length - position)))
+        call_on_rows(lists.move_up, rows, *map(as_python_int, (position, 1, length - position)))
         rows.write(position, row)
 
     def clear(self) -> None:
         self.shorten_(0)
 
     def reverse(self) -> None:
-        call_algorithm(lists.reverse, self.rows_(), self.size_())
+        self.type_.note(is_changed=True)
+        call_on_rows(lists.reverse, self.rows_(), self.size_())
 
     def count(self, item: Any, /) -> Any:
         return comparing.count(self, item)
@@ -287,8 +320,7 @@ class TracedSequence(TracedContainer):
         self.take_(comparing.position_of(self, item, 0, MAX_LENGTH, "remove"))
 
     def copy(self) -> Self:
-        new = self.derived_("copy", self.length_)
-        new.type_.note(may_be_empty=self.type_.fact("may_be_empty"))
+        new = self.empty_(Creation.here("copy"), self.length_, self.type_.fact("may_be_empty"))
         call_algorithm(lists.for_each_by_position, self, new.push_)
         return new
 
@@ -324,11 +356,7 @@ class TracedList(TracedSequence):
         times = least(greatest(as_index(count), 0), MAX_LENGTH)
         if isinstance(items, TracedSequence):
             new = cls.empty_(creation)
-            call_algorithm(
-                lists.for_each,
-                call_algorithm(range, as_python_int(times)),
-                lambda _: new.extend(items),
-            )
+            each_position(times, lambda _: new.extend(items))
             return new
         promote(*items)
         new = cls.empty_(creation, times * len(items))
@@ -347,13 +375,8 @@ class TracedList(TracedSequence):
             return super().__getitem__(key)
         start, count, step = slice_range(key, self.length_)
         new = self.derived_("slice", count)
-        positions = call_algorithm(range, as_python_int(count))
         if self.length_ != 0:
-            call_algorithm(
-                lists.for_each,
-                positions,
-                lambda at: new.push_(self.item_(start + as_index(at) * step)),
-            )
+            each_position(count, lambda at: new.push_(self.item_(start + at * step)))
         return new
 
     def __setitem__(self, key: Any, item: Any) -> None:

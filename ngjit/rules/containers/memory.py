@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from mlir import ir
@@ -20,6 +20,7 @@ from ngjit.ir.operations import ancestors, body
 from ngjit.ir.scalar import Val, maximum, minimum
 from ngjit.ir.types import INT64, integer_type
 from ngjit.ir.view import allocate, load, store
+from ngjit.rules.common.algorithms import call_algorithm
 
 MAX_LENGTH = (1 << 46) - 1  # room for more items than this is sure to be refused
 MIN_CAPACITY = 4
@@ -108,6 +109,16 @@ class Block:
 
     def rows(self, start: Index = 0) -> Rows:
         return Rows(block_at(current_heap().rows, self._header[self._at]), self._width, start)
+
+
+def call_on_rows(algorithm: Callable[..., Any], rows: Rows, *arguments: Any) -> Any:
+    """`call_algorithm`, for one that computes nothing but positions, and runs no user's code."""
+    graph = current_graph()
+    outer, graph.counts_rows = graph.counts_rows, True
+    try:
+        return call_algorithm(algorithm, rows, *arguments)
+    finally:
+        graph.counts_rows = outer
 
 
 Row = tuple[TracedScalar, ...]

@@ -16,6 +16,7 @@ from ngjit.contract.signature import HostCall, ParameterObject, Rebuilt, Result,
 from ngjit.frontend.control.array_forms import indices_of
 from ngjit.frontend.control.forms import Fixed, Form
 from ngjit.frontend.control.merging import TreeForm
+from ngjit.frontend.control.messages import Deferred
 from ngjit.frontend.control.scalar_forms import ScalarForm
 from ngjit.frontend.control.variants.forms import VariantForm
 from ngjit.frontend.outside.inputs import current_inputs
@@ -62,10 +63,34 @@ class Estate:
 
     def __init__(self) -> None:
         self.state, self._free = (ctypes.c_int64 * 2)(), _free()
-        self.built: dict[Any, Any] = {}
         self.layouts: dict[ContainerType, Layout] = {}
         self.bases: dict[int, tuple[Array, int]] = {}
         """For a buffer's address: an array over it, and how many bytes in that one starts."""
+        self._adopted: list[tuple[Array, Sequence[Any], ContainerType | None]] = []
+
+    def adopt(self, column: Array, owners: Sequence[Any], type_: ContainerType | None) -> None:
+        """Keep a column of an outside list, with the lists or the arrays whose addresses it has."""
+        self._adopted.append((column, owners, type_))
+
+    @functools.cached_property
+    def built(self) -> dict[Any, Any]:
+        """Containers by address, and arrays by address and layout; at first, the outside ones."""
+        built: dict[Any, Any] = {}
+        for column, owners, type_ in (each for each in self._adopted if len(each[1])):
+            if type_ is not None:
+                built.update(zip(column.tolist(), owners, strict=True))
+                continue
+            for address, array in zip(column.tolist(), owners, strict=True):
+                self.bases[address] = array, 0
+                built[array.dtype, address, _layout_of(array, 0)] = array
+        return built
+
+    def write_back(self, types: Sequence[ContainerType]) -> None:
+        """Give the outside lists of these types the items that the program left in them."""
+        for column, _, type_ in self._adopted:
+            if type_ is not None and type_ in types and type_.settled("is_changed"):
+                for address in column.tolist():
+                    type_.class_.rebuilt_(type_, address, self)
 
     def __del__(self) -> None:
         for block in self._table().tolist():
@@ -78,6 +103,11 @@ class Estate:
     @functools.cached_property
     def blocks(self) -> set[int]:
         return set(self._table().tolist())
+
+    def holds(self, address: int) -> bool:
+        """Is it that of a block, or of an array in an outside list?"""
+        outside = (column for column, owners, type_ in self._adopted if len(owners) and not type_)
+        return address in self.blocks or any(address in column for column in outside)
 
     def container(self, type_: ContainerType, address: int) -> Any:
         if address not in self.built:
@@ -138,7 +168,8 @@ class Estate:
         return items
 
     def array(self, dtype: DType, writeable: bool, address: int, *layout: int) -> Array:
-        key = dtype, writeable, address, layout
+        ndim = len(layout) // 2
+        key = dtype, address, _canonical(layout[:ndim], layout[ndim:-1], layout[-1], writeable)
         if key not in self.built:
             self.built[key] = self._new_array(dtype, writeable, address, layout)
         array: Array = self.built[key]
@@ -160,16 +191,24 @@ class Estate:
                 self._table()[read_word(address, PLACE)] = _HEADER_BYTES  # which frees nothing
                 self.bases[address] = np.asarray(_Block(address, size)), 0
         base, start = self.bases[address]
-        own_steps = tuple(step * (n != 1) for n, step in zip(base.shape, base.strides, strict=True))
-        is_alike = (base.dtype, base.flags.writeable) == (dtype, writeable)
-        if (
-            is_alike
-            and (base.shape, start) == (shape, offset)
-            and (own_steps == steps or not base.size)
+        if base.dtype == dtype and _layout_of(base, start) == _canonical(
+            shape, steps, offset, writeable
         ):
             return base
         array: Array = view_of(dtype, writeable, base, offset - start, *axes)
         return array
+
+
+def _canonical(shape: Any, steps: Any, offset: int, writeable: bool) -> tuple[Any, ...]:
+    """A step that is never taken does not count."""
+    taken = tuple(
+        step if n > 1 and 0 not in shape else 0 for n, step in zip(shape, steps, strict=True)
+    )
+    return tuple(shape), taken, offset, writeable
+
+
+def _layout_of(array: Array, offset: int) -> tuple[Any, ...]:
+    return _canonical(array.shape, array.strides, offset, array.flags.writeable)
 
 
 def _numbers(dtype: DType, columns: Iterator[Array]) -> Array:
@@ -182,31 +221,33 @@ def _scalars(form: ScalarForm, numbers: Array) -> list[Any]:
     return numbers.tolist() if form.is_python else list(numbers)
 
 
-class _Bequest:
+class _Layouts:
+    """They are known only once all is traced."""
+
+    def __init__(self) -> None:
+        self.of_types: dict[ContainerType, Layout] = {}
+        current_graph().final_checks.append(self._settle)
+
+    def _settle(self) -> None:
+        types = {each.root for each in current_graph().lessons.containers.values()}
+        self.of_types |= {each: Layout(each.settled("item")) for each in types}
+
+
+class Bequest:
     """One for each attempt at a trace whose heap Python inherits."""
 
     def __init__(self) -> None:
         graph = current_graph()
         self.cell = new_cell()
         self.holder = ParameterObject(len(graph.parameters) - 1)
-        # They are known only once all is traced.
-        self.layouts: dict[ContainerType, Layout] = {}
-        graph.final_checks.append(self._settle)
-
-    def _settle(self) -> None:
-        types = {each.root for each in current_graph().lessons.containers.values()}
-        self.layouts |= {each: Layout(each.settled("item")) for each in types}
 
     def estate(self) -> Result:
         """Have the program leave its heap to an estate, and give that."""
-        words, layouts = Words([self.cell]), self.layouts
+        words, layouts = Words([self.cell]), current_graph().own(_Layouts).of_types
         slot, state = words.add(self.cell.value), words.add_result()
 
         def inherit(at: int) -> None:
-            cell = read_word(at, slot)
-            if not isinstance(object_in(cell) if read_word(cell, 0) else None, Estate):
-                fill_cell(cell, Estate())
-            write_word(at, state, ctypes.addressof(object_in(cell).state))
+            write_word(at, state, ctypes.addressof(estate_in(read_word(at, slot)).state))
 
         call = HostCall("returning a list", inherit, may_raise=False, is_repeatable=True)
         store(words.emit(call)[state], current_heap().headers, HEIR)
@@ -216,6 +257,13 @@ class _Bequest:
             for each, *_ in members.values()
         )
         return Rebuilt(functools.partial(_prepared, layouts), (self.holder, *inputs))
+
+
+def estate_in(cell: int) -> Estate:
+    if not read_word(cell, 0) or object_in(cell) is None:
+        fill_cell(cell, Estate())
+    estate: Estate = object_in(cell)
+    return estate
 
 
 def _prepared(layouts: Any, cell: Array, *inputs: tuple[Array, int]) -> Estate:
@@ -228,12 +276,24 @@ def _prepared(layouts: Any, cell: Array, *inputs: tuple[Array, int]) -> Estate:
 
 def container_result(container: TracedContainer) -> Result:
     address = scalar_result(TracedScalar(container.address_(), is_python=True))
-    estate = current_graph().own(_Bequest).estate()
+    estate = current_graph().own(Bequest).estate()
     return Rebuilt(functools.partial(_container, container.type_), (estate, address))
 
 
 def _container(type_: ContainerType, estate: Estate, address: int) -> Any:
     return estate.container(type_, address) if address else None  # as in an arm that is not real
+
+
+def shown(container: TracedContainer) -> Deferred:
+    """A copy for a host call to print, made while the program still has its heap."""
+    layouts, type_ = current_graph().own(_Layouts), container.type_
+
+    def copy(address: int) -> Any:
+        visitor = Estate()
+        visitor.layouts = layouts.of_types
+        return visitor.container(type_, address)
+
+    return Deferred(copy, (TracedScalar(container.address_(), is_python=True),), {})
 
 
 def shared_array(array: TracedArray, result: Result) -> Result:
@@ -242,12 +302,12 @@ def shared_array(array: TracedArray, result: Result) -> Result:
         return result
     address = TracedScalar(array.buffer.address(), is_python=True)
     numbers = map(scalar_result, [address, *map(as_python_int, indices_of(array))])
-    parts = (current_graph().own(_Bequest).estate(), result, *numbers)
+    parts = (current_graph().own(Bequest).estate(), result, *numbers)
     return Rebuilt(functools.partial(_shared_array, array.dtype, array.writeable), parts)
 
 
 def _shared_array(
     dtype: DType, writeable: bool, estate: Estate, copy: Any, address: int, *layout: int
 ) -> Any:
-    is_held = copy is not None and address in estate.blocks
+    is_held = copy is not None and estate.holds(address)
     return estate.array(dtype, writeable, address, *layout) if is_held else copy

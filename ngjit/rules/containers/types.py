@@ -101,7 +101,7 @@ class ContainerType:
 
     def note_resize(self, may_shrink: bool) -> None:
         current_graph().resized.append(self)
-        self.note(lengths=frozenset([None]), may_be_empty=may_shrink)
+        self.note(lengths=frozenset([None]), may_be_empty=may_shrink, is_changed=True)
 
     def count_resizes(self) -> int:
         """How many operations have been traced that change the length of such a container."""

@@ -21,7 +21,13 @@ from ngjit.frontend.calls.libraries import is_foreign, is_hosted, unfollowable
 from ngjit.frontend.calls.rereads import look_up
 from ngjit.frontend.control.messages import Deferred, deferred, is_pending
 from ngjit.frontend.control.sequences import TracedRange
-from ngjit.frontend.outside.effects import arguments_through, is_impure, is_random, owner_of
+from ngjit.frontend.outside.effects import (
+    arguments_through,
+    is_impure,
+    is_listed,
+    is_random,
+    owner_of,
+)
 from ngjit.frontend.outside.inputs import MAX_NESTING, current_inputs
 from ngjit.frontend.outside.provenance import is_record, is_user_function
 from ngjit.frontend.outside.proxies import Instance, unexposed
@@ -292,6 +298,8 @@ def _targets(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> li
 def _argument(function: Any, leaf: Any) -> Any:
     if issubclass(type(leaf), BaseException) and is_pending(leaf):
         leaf = deferred(leaf)
+    if isinstance(leaf, Container) and is_listed(function, ("builtins.print", "logging")):
+        leaf = leaf.shown_()
     if isinstance(leaf, Deferred):
         operands = map_leaves(functools.partial(_argument, function), (leaf.args, leaf.kwargs))
         return Recipe(leaf.function, *operands)

@@ -124,7 +124,11 @@ def _checked(name: str, combine: Callable[[Any, Any], Any], a: Val, b: Val) -> V
     """One of `CHECKED_ARITHMETIC`, or its plain form if the operands' bounds rule out overflow."""
     corners = [combine(x, y) for x in bounds(a) for y in bounds(b)]
     is_safe = min(corners) >= INT64_MIN and max(corners) <= INT64_MAX
-    if is_safe or fits_int64(combine(index_of(a.value), index_of(b.value))):
+    if (
+        is_safe
+        or current_graph().counts_rows
+        or fits_int64(combine(index_of(a.value), index_of(b.value)))
+    ):
         return exact(CHECKED_ARITHMETIC[name], a, b)
     _keep_sizes_from_overflowing(a, b)
     failure = current_graph().add_failure(overflow)
