@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 from mlir import ir
 
@@ -66,7 +66,7 @@ class ContainerType:
                 self.root._facts[name] = wider
                 is_outdated |= (self.root, name) in _attempt().relied
         if is_outdated:
-            raise Retrace
+            _start_again()
 
     def unify(self, other: ContainerType) -> None:
         ours, theirs, relied = self.root, other.root, _attempt().relied
@@ -78,7 +78,7 @@ class ContainerType:
         for each, name in [pair for pair in relied if pair[0] in before]:
             relied.add((ours, name))
             if before[each].get(name, False) != ours.settled(name):
-                raise Retrace
+                _start_again()
 
     @property
     def length(self) -> int | None:
@@ -106,6 +106,11 @@ class ContainerType:
     def count_resizes(self) -> int:
         """How many operations have been traced that change the length of such a container."""
         return sum(each.root is self.root for each in current_graph().resized)
+
+
+def _start_again() -> NoReturn:
+    current_graph().lessons.unrolled.clear()  # a condition that was a constant may now be data
+    raise Retrace
 
 
 def _widened(name: str, old: Any, new: Any) -> Any:
