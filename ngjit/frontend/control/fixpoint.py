@@ -83,7 +83,7 @@ def compile_loop(loop: Loop, may_peel: bool) -> bool:
     unread = [each for each in state.entry if each.name in overwritten and state.is_own(each)]
     start = ChainMap(dict.fromkeys(unread, IRRELEVANT), state.entry)
     current_checkpoints().take()  # any loop may be interrupted
-    forms = guessed = _forms_from_last_time(loop, start)
+    forms = guessed = _forms_from_last_time(loop, start, unread)
     for _ in range(MAX_ATTEMPTS):
         attempt = _Attempt(loop, state, start, forms)
         wider = attempt.trace()
@@ -94,7 +94,7 @@ def compile_loop(loop: Loop, may_peel: bool) -> bool:
         is_settled = all(f == forms.get(v, attempt.first_form(v)) for v, f in wider.items())
         if is_settled and not wants_peeling:
             attempt.finish(wider, is_entered)
-            settled = {v.name: form for v, form in wider.items() if _is_reusable(form)}
+            settled = {v.name: form if _is_reusable(form) else None for v, form in wider.items()}
             current_graph().carried_scalars[loop.site] = settled
             if attempt.error is not None and is_entered:
                 raise attempt.error  # nothing after the loop can run
@@ -109,13 +109,19 @@ def compile_loop(loop: Loop, may_peel: bool) -> bool:
     loop.site.give_up(f"The variables of the loop on line {loop.site.line} keep changing.")
 
 
-def _forms_from_last_time(loop: Loop, start: Values) -> Forms:
+def _forms_from_last_time(loop: Loop, start: Values, unread: Collection[Variable]) -> Forms:
     """An inner loop is traced at each attempt at the outer ones, which would double with depth."""
     settled = current_graph().carried_scalars.get(loop.site, {})
+    # A flag that is guessed to vary may let the body read what has no value yet, as in `max`.
+    unset = [
+        v for v, x in start.items() if x is IRRELEVANT and v.name in settled and v not in unread
+    ]
+    if not all(settled[variable.name] for variable in unset):
+        return {}
     return {
         variable: form
         for variable, value in start.items()
-        if (form := settled.get(variable.name)) and form.admits(value)
+        if (form := settled.get(variable.name)) and (variable in unset or form.admits(value))
     }
 
 

@@ -34,8 +34,8 @@ from ngjit.rules.common.algorithms import call_algorithm
 from ngjit.rules.common.coercion import packed
 from ngjit.rules.common.subscripts import narrowed, with_axis, without_axis
 from ngjit.rules.containers.items import HeldArray
-from ngjit.rules.containers.lists import TracedSequence, each_position
 from ngjit.rules.containers.memory import MAX_LENGTH
+from ngjit.rules.containers.sequences import TracedSequence, each_position
 from ngjit.rules.containers.types import ContainerForm
 from ngjit.rules.creation.arrays import require_addressable
 from ngjit.rules.shape.joining import joined_order, mismatch

@@ -13,8 +13,8 @@ from ngjit.ir.control import when
 from ngjit.ir.index import index_val
 from ngjit.library import lists
 from ngjit.rules.common.algorithms import call_algorithm
-from ngjit.rules.containers.lists import LENGTH, START, TracedSequence
 from ngjit.rules.containers.memory import MIN_CAPACITY, call_on_rows
+from ngjit.rules.containers.sequences import LENGTH, START, TracedSequence
 from ngjit.rules.containers.types import type_at
 
 MAXLEN = TracedSequence.header_words  # negative for None

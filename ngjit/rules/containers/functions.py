@@ -44,8 +44,9 @@ from ngjit.rules.common.subscripts import with_axis
 from ngjit.rules.containers import arrays, comparing
 from ngjit.rules.containers.deques import TracedDeque
 from ngjit.rules.containers.items import HeldArray, parts_of
-from ngjit.rules.containers.lists import TracedList, TracedSequence
+from ngjit.rules.containers.lists import TracedList
 from ngjit.rules.containers.memory import call_on_rows
+from ngjit.rules.containers.sequences import TracedSequence
 from ngjit.rules.containers.types import ContainerForm
 from ngjit.rules.shape.reshaping import flat_items
 from ngjit.rules.shape.views import atleast_3d, with_rank

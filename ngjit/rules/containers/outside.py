@@ -34,9 +34,10 @@ from ngjit.ir.scalar import Val
 from ngjit.ir.types import INT64, DType, buffer_type, integer_type, memory_type, real_dtype
 from ngjit.rules.containers import survey
 from ngjit.rules.containers.deques import TracedDeque
-from ngjit.rules.containers.lists import TracedList, TracedSequence, each_position
+from ngjit.rules.containers.lists import TracedList
 from ngjit.rules.containers.memory import MAX_LENGTH, current_heap
 from ngjit.rules.containers.results import Bequest, Estate, estate_in
+from ngjit.rules.containers.sequences import TracedSequence, each_position
 from ngjit.rules.containers.survey import Facts, Kind, Survey
 from ngjit.rules.containers.types import ContainerType, type_at
 from ngjit.rules.host.words import Words, read_word, write_word

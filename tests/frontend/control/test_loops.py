@@ -466,6 +466,16 @@ def test_a_range_that_is_too_long_to_unroll_is_refused_early_unless_it_may_break
     check(search, X)
 
 
+def test_the_greatest_of_nested_loops_is_found_inside_another_loop():
+    def total(a):
+        found = 0
+        for step in range(20):
+            found += max(a[i, j] * step for i in range(len(a)) for j in range(i + 1))
+        return found
+
+    check(total, np.arange(36.0).reshape(6, 6))
+
+
 def test_powers_of_a_counter():
     def series(x):
         total = 0.0
