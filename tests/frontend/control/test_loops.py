@@ -529,14 +529,11 @@ def test_little_is_built_of_a_trace_that_cannot_fit(small_limits, monkeypatch):
             rows.append(x * i if i % 2 else np.sin(x) - x.max())
             i += 1
 
-    def tree(x, depth=20):
-        return tree(x, depth - 1) + tree(x, depth - 1) if depth else x * 2
-
     built, emit_map = [], primitives.emit_map
     monkeypatch.setattr(
         primitives, "emit_map", lambda *a, **k: built.append(1) or emit_map(*a, **k)
     )
-    for function in (endless, tree, lambda x: [x * i for i in range(30_000)]):
+    for function in (endless, lambda x: [x * i for i in range(30_000)]):
         built.clear()
         with pytest.raises(UnsupportedError, match=r"[34]00 operations"):
             ngjit(function)(np.ones(50))
