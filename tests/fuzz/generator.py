@@ -8,6 +8,7 @@ from random import Random
 
 import numpy as np
 from fuzz import holes
+from fuzz.calls import calls
 from fuzz.lists import list_program
 from fuzz.mixed_types import mixed_types
 from fuzz.operations import OPERATIONS
@@ -73,8 +74,9 @@ def array_operations(random):
 # Each kind of program, its writer and its share of a campaign.
 KINDS = {
     "arrays": (array_operations, 0.35),
-    "types": (mixed_types, 0.35),
+    "types": (mixed_types, 0.25),
     "lists": (list_program, 0.15),
+    "calls": (calls, 0.1),
     "state": (outside_state, 0.15),
 }
 
