@@ -118,9 +118,9 @@ def absent(key: Any) -> None:
     raise KeyError(key.value)
 
 
-def update(target: Any, pairs: Any) -> None:
+def for_each_pair(pairs: Any, use: Callable[[Any, Any], None]) -> None:
     for key, value in pairs:
-        target[key] = value
+        use(key, value)
 
 
 def set_all(target: Any, keys: Any, value: Any) -> None:

@@ -51,6 +51,16 @@ def clear(table: Any, size: int) -> None:
     table.mask, table.used, table.length = size - 1, 0, 0
 
 
+def restore(table: Any, layout: Any, stop: int, count: int, row_of: Callable[[int], Any]) -> None:
+    """`layout` has the size, the finger, the slots of `count` keys, and those of removed ones."""
+    clear(table, layout[0])
+    for at in range(count):
+        table.rows[layout[2 + at]] = row_of(at)
+    for at in range(2 + count, stop):
+        table.hashes[layout[at]] = REMOVED
+    table.length, table.used, table.finger = count, stop - 2, layout[1]
+
+
 def resize(table: Any, least: int) -> None:
     """The keys wait behind the new table."""
     size, old_size, length = MIN_SLOTS, table.mask + 1, table.length

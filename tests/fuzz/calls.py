@@ -28,6 +28,20 @@ HOLES = {
     "raise": ["raise {ValueError('bad');KeyError(a);Stop(b);Stop(n);IndexError(f'at <a>')}"],
     "loop": ["for i in range({3;n;len(x)}):", "for b in below(k, $small):"],
 }
+# `d` is a dict and `s` a set.
+TABLES = {
+    "key": ["$int", "$int", "k[$index]", "x[$index]", "(a, $small)", "a > b"],
+    "simple": [
+        *("d[$key] = $int", "d[$key] = d.get($key, 0) + 1", "a = d[$key] % 7", "del d[$key]"),
+        *("b = d.pop($key, 2)", "b = d.setdefault($key, a)", "a = d.popitem()[1]", "b = len(s)"),
+        *("s.add($key)", "s.add($key)", "s.{discard;remove}($key)", "s.pop()", "s.clear()"),
+    ],
+    "test": ["$key {in;not in} {d;s}", "{d;s}"],
+    "loop": ["for b in list(d.values()):"],
+    "kinds": ["KeyError"],
+}
+# `descend` runs some statements on the program's variables, and then calls itself.
+RECURSION = {"simple": ["a = descend($small, w) % 9", "t += descend(a % 3, x[1:] * 2)"] * 3}
 PRELUDE = """\
 import contextlib, math, types
 from ngjit import ops
@@ -50,20 +64,33 @@ def below(items, limit):
 
 
 def calls(random):
-    writer = _Writer(random)
-    start = ["a, b, t, w = 1, n, 0.5, x"]
-    body = [*start, writer.guarded(0, False), writer.statements(1, False), "return a, b, t, w"]
+    extra = random.choice([{}, {}, TABLES, RECURSION])
+    writer, results = _Writer(random, extra), "a, b, t, w" + ", d, list(s)" * (extra is TABLES)
+    body = ["a, b, t, w = 1, n, 0.5, x", *["d, s = {}, set()"] * (extra is TABLES)]
+    body += [writer.recursive_function()] if extra is RECURSION else []
+    body += [writer.guarded(0, False), writer.statements(1, False), f"return {results}"]
     module = f"{PRELUDE}\n{block('def program(x, k, out, n):', *body)}\n"
     return Script(module, tuple(writer.call() for _ in range(CALLS)), watched=("box.count",))
 
 
 class _Writer:
-    def __init__(self, random):
-        self.random = random
+    def __init__(self, random, extra):
+        self.random, self.result = random, "a, b, t, w"
+        self.holes = {name: HOLES.get(name, []) + extra.get(name, []) for name in HOLES | extra}
+
+    def recursive_function(self):
+        inner = _Writer(self.random, {})
+        inner.result = "depth"
+        again = self.fill("b = descend(depth - 1, {v;v[1:];v + 1;w}) % 5")
+        parts = [inner.statements(2, False), again, self.fill("return {b;a + len(v);depth}")]
+        if self.random.random() < 0.4:
+            parts[1] = f"{block('try:', again)}\n{block(self.fill('except $kinds:'), 'b = 0')}"
+        ending = block("if depth <= 0 * k[0]:", "return int(v.sum()) % 4")
+        return block("def descend(depth, v):", "nonlocal a, b, t, w", ending, *parts)
 
     def fill(self, template):
         def hole(match):
-            return self.fill(self.random.choice(HOLES[match[1]]))
+            return self.fill(self.random.choice(self.holes[match[1]]))
 
         filled = re.sub(r"\$(\w+)", hole, chosen(self.random, template))
         return filled.replace("<a>", "{a}")
@@ -86,7 +113,7 @@ class _Writer:
         return self.fill("$simple")
 
     def _exit(self, depth, in_loop):
-        exits = ["$raise", "$raise", "return a, b, t, w"] + ["break", "continue"] * in_loop
+        exits = ["$raise", "$raise", f"return {self.result}"] + ["break", "continue"] * in_loop
         return block(self.fill("if $test:"), self.fill(self.random.choice(exits)))
 
     def _loop(self, depth, in_loop):

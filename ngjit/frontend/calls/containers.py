@@ -66,6 +66,8 @@ def _value_for(container: Any, key: Any, *missing: Callable[[], Any]) -> Any:
     if not (is_python_dict(container) and contains_traced(key)):
         return NotImplemented
     whole = container.whole() if type(container) is Unread else container
+    if isinstance(whole, Container):
+        return NotImplemented
     return FUNCTIONS[VALUE_FOR](whole, key, *missing)
 
 

@@ -76,7 +76,7 @@ from ngjit.frontend.outside.purity import is_singleton, is_stateless
 from ngjit.frontend.outside.reach import has_schema, is_array_like, is_sparse_matrix, schema_of
 from ngjit.frontend.recording.creations import Outside, note_creation, promote_at
 from ngjit.frontend.recording.graph import Graph, current_graph
-from ngjit.frontend.recording.registry import FUNCTIONS, HOST_OBJECT
+from ngjit.frontend.recording.registry import CONTAINERS, FUNCTIONS, HOST_OBJECT
 from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar
 from ngjit.frontend.values.traced import HostObject, Traced
 from ngjit.ir.casts import from_parts
@@ -151,6 +151,9 @@ def _holds_no_strings(dtype: Any) -> bool:
 
 def _is_data(items: Any, source: Source) -> bool:
     """Is it so long that its items should be read at each call, and not compiled in one by one?"""
+    if isinstance(items, dict | set):
+        limit = MAX_SEPARATE_NUMBERS if is_passed(source) else MAX_SEPARATE_ITEMS
+        return len(items) > limit and not isinstance(next(iter(items)), str)
     is_flat = len(items) > 0 and (_is_number(items[0]) or type(items[0]) in (list, tuple))
     if is_flat and is_passed(source):
         return len(items) > MAX_SEPARATE_NUMBERS
@@ -345,7 +348,7 @@ class Inputs:
         if known.stand_in is not None:
             return known.stand_in
         real, source = known.real, known.source
-        is_plain = type(real) in (list, collections.deque) and self.graph.has_python
+        is_plain = type(real) in CONTAINERS and self.graph.has_python
         if is_plain and (known.log is not None or _is_data(real, source)):
             promote_at([Outside(source, real)])
         if known.log is not None:
@@ -381,8 +384,10 @@ class Inputs:
         elif all(isinstance(item, enum.Enum) or value_guard(item, source) for item in real):
             self.guard(Satisfies(source, functools.partial(_holds_items, _exact_items(real))))
         else:
+            promote_at([Outside(source, real)] if is_plain else [])
             raise UnsupportedError(
-                f"A {type(real).__name__} may hold only numbers and strings.", "Use a list."
+                f"A {type(real).__name__} may hold only numbers and strings, or tuples of numbers.",
+                "Use a list.",
             )
         if is_plain:
             note_creation(duplicate, [Outside(source, real)])

@@ -1,6 +1,6 @@
-"""Outside lists as data: read into the heap when the call starts, and written back when it ends.
+"""Outside containers as data: read into the heap as the call starts, and written back as it ends.
 
-One that is only appended to is never read. Its new items are collected in a list of their own.
+A list that is only appended to is never read. Its new items are collected in a list of their own.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.registry import CONTAINER_RULES
 from ngjit.frontend.values.array import Buffer, TracedArray
 from ngjit.frontend.values.container import Container
-from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar, as_index
+from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar, as_index, as_python_int
 from ngjit.frontend.values.variant import Arm, on_each_outer_arm, variant_of
 from ngjit.ir.heap.blocks import block_at, new_pool
 from ngjit.ir.index import greatest, least
@@ -34,6 +34,9 @@ from ngjit.ir.scalar import Val
 from ngjit.ir.types import INT64, DType, buffer_type, integer_type, memory_type, real_dtype
 from ngjit.rules.containers import survey
 from ngjit.rules.containers.deques import TracedDeque
+from ngjit.rules.containers.hashed.dicts import TracedDefaultDict
+from ngjit.rules.containers.hashed.functions import HASHED
+from ngjit.rules.containers.hashed.sets import TracedSet
 from ngjit.rules.containers.lists import TracedList
 from ngjit.rules.containers.memory import MAX_LENGTH, current_heap
 from ngjit.rules.containers.results import Bequest, Estate, estate_in
@@ -43,6 +46,7 @@ from ngjit.rules.containers.types import ContainerType, type_at
 from ngjit.rules.host.words import Words, read_word, write_word
 
 Reader = Callable[[Index], Any]
+_CLASSES: dict[type, Any] = {each.real_type: each for each in (TracedList, TracedDeque, *HASHED)}
 
 
 class _Effect(Container):
@@ -83,8 +87,8 @@ class _Columns:
         return read
 
     def _of_kind(self, kind: Kind, facts: Facts) -> Reader:
-        if kind.type_ in survey.SEQUENCES:
-            return self._of_lists(kind, facts)
+        if kind.type_ in survey.CONTAINERS:
+            return self._of_containers(kind, facts)
         if kind.type_ is np.ndarray:
             return self._of_arrays(kind, facts)
         if (dtype := survey.number_dtype(kind.type_)) is not None:
@@ -116,26 +120,41 @@ class _Columns:
 
         return read
 
-    def _of_lists(self, kind: Kind, facts: Facts) -> Reader:
+    def _of_containers(self, kind: Kind, facts: Facts) -> Reader:
         (_, starts), (number, addresses) = self._next(), self._next()
+        tables = [self._next()[1] for _ in range(2 * (kind.type_ is set))]
         item = self.reader(facts.parts[0]) if facts.parts[0] else None
-        creation, class_ = (
-            (self._creation, number),
-            TracedList if kind.type_ is list else TracedDeque,
-        )
+        creation, class_ = (self._creation, number), _CLASSES[kind.type_]
         self.types[number] = type_at(creation, class_)
         self.types[number].note(is_shared=True)
 
-        def read(at: Index) -> TracedSequence:
-            new: TracedSequence
+        def empty() -> Any:
             if kind.type_ is list:
-                new = TracedList.empty_(creation, facts.sizes[0], facts.may_be_empty)
-            else:
-                new = TracedDeque.made_(creation, (), kind.detail)
-            addresses.write([at], new.address_())
+                return TracedList.empty_(creation, facts.sizes[0], facts.may_be_empty)
+            if class_ is TracedDeque:
+                return TracedDeque.made_(creation, (), kind.detail)
+            new = class_.empty_(creation)
+            return new.with_factory_(kind.detail) if class_ is TracedDefaultDict else new
+
+        def read(at: Index) -> Any:
             start = _index(starts, at)
-            if item is not None:
-                each_position(_index(starts, at + 1) - start, lambda n: new.push_(item(start + n)))
+            count = _index(starts, at + 1) - start
+            if tables:
+                bounds = (as_python_int(_index(tables[0], each)) for each in (at, at + 1))
+                new = TracedSet.restored_(
+                    creation,
+                    tables[1][slice(*bounds)],
+                    as_python_int(count) if item else 0,
+                    lambda n: item and item(start + as_index(n)),
+                )
+            else:
+                new = empty()
+            addresses.write([at], new.address_())
+            if item is not None and not tables:
+                push: Any = (
+                    (lambda pair: new.push_(*pair)) if kind.type_ in survey.DICTS else new.push_
+                )
+                each_position(count, lambda n: push(item(start + n)))
             return new
 
         return read
@@ -230,7 +249,7 @@ class _Sharing:
         inputs = current_inputs()
         written = inputs.arrays.written()
         arrays = [x for x in inputs.arrays if self._writes_items or x.traced.buffer in written]
-        lists = [x for x in inputs.known.values() if type(x.real) in survey.SEQUENCES]
+        lists = [x for x in inputs.known.values() if type(x.real) in survey.CONTAINERS]
         has_changes = any(source == x.source for _, source, _ in changes(inputs) for x in lists)
         checks_lists = bool(self._nested) and has_changes and len(lists) > 1
         if not (checks_lists or (self._arrays and (arrays or self._writes_items))):
@@ -251,7 +270,8 @@ class _Sharing:
 
 def _inside(container: Any) -> Iterator[Any]:
     """The arrays and the containers that it holds, at any depth."""
-    kinds = (np.ndarray, tuple, *survey.SEQUENCES)
+    kinds = (np.ndarray, tuple, *survey.CONTAINERS)
+    container = container.values() if isinstance(container, dict) else container
     if any(issubclass(each, kinds) for each in set(map(type, container))):
         for item in filter(lambda each: isinstance(each, kinds), container):
             yield item
@@ -261,7 +281,7 @@ def _inside(container: Any) -> Iterator[Any]:
 def _require_unshared(writes_items: bool, count: int, *objects: Any) -> None:
     """The first `count` are lists that were read; the others are changed, or see changes."""
     inner = [each for holder in objects[:count] for each in _inside(holder)]
-    lists = [id(x) for x in (*inner, *objects[count:]) if type(x) in survey.SEQUENCES]
+    lists = [id(x) for x in (*inner, *objects[count:]) if type(x) in survey.CONTAINERS]
     items = {id(x): x for x in inner if isinstance(x, np.ndarray) and x.size}.values()
     spans = np.array(sorted(map(byte_bounds, items))).reshape(-1, 2)
     others = (byte_bounds(x) for x in objects[count:] if isinstance(x, np.ndarray) and x.size)

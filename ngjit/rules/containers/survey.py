@@ -1,4 +1,4 @@
-"""What a real list holds, and its contents as columns that a program can read.
+"""What a real container holds, and its contents as columns that a program can read.
 
 All of this runs at each call, so it takes the items of one level together, in C where it can.
 """
@@ -15,9 +15,11 @@ import numpy as np
 from ngjit.frontend.values.scalar import PYTHON_DTYPES
 from ngjit.ir.index import INT64_MAX, INT64_MIN
 from ngjit.ir.types import is_supported
+from ngjit.rules.containers.hashed.real_sets import layout_of
 
 MAX_DEPTH = 6
-SEQUENCES = (list, collections.deque)
+DICTS = (dict, collections.OrderedDict, collections.defaultdict, collections.Counter)
+CONTAINERS = (list, collections.deque, set, *DICTS)  # a dict's items are its pairs
 Array = np.ndarray[Any, Any]
 
 
@@ -49,12 +51,18 @@ def _kind(value: Any) -> Kind:
         return Kind(type_, (value.dtype, value.ndim, value.flags.writeable, value.flags.aligned))
     if type_ is collections.deque:
         return Kind(type_, value.maxlen)
+    if type_ is collections.defaultdict:
+        return Kind(type_, value.default_factory)
     return Kind(type_, len(value) if issubclass(type_, tuple) else None)
 
 
 def _by_kind(values: Sequence[Any]) -> dict[Kind, Sequence[Any]]:
     types = set(map(type, values))
-    is_uniform = len(types) == 1 and not types & {np.ndarray, collections.deque}
+    is_uniform = len(types) == 1 and not types & {
+        np.ndarray,
+        collections.deque,
+        collections.defaultdict,
+    }
     if is_uniform and (not isinstance(values[0], tuple) or len(set(map(len, values))) == 1):
         return {_kind(values[0]): values}
     groups = collections.defaultdict(list)
@@ -72,7 +80,9 @@ def _layouts(arrays: Sequence[Array], ndim: int) -> Array:
 
 
 def _parts(kind: Kind, values: Sequence[Any]) -> list[Sequence[Any]]:
-    if kind.type_ in SEQUENCES:
+    if kind.type_ in DICTS:
+        return [[*itertools.chain.from_iterable(each.items() for each in values)]]
+    if kind.type_ in CONTAINERS:
         return [
             values[0] if len(values) == 1 and kind.type_ is list else [*itertools.chain(*values)]
         ]
@@ -99,7 +109,7 @@ def _only(numbers: set[int]) -> int | None:
 def _facts(kind: Kind, values: Sequence[Any], depth: int) -> Facts:
     type_ = kind.type_
     parts = tuple(survey(each, depth + 1) for each in _parts(kind, values))
-    if type_ in SEQUENCES and len(set(map(id, values))) == len(values):
+    if type_ in CONTAINERS and len(set(map(id, values))) == len(values):
         lengths = set(map(len, values))
         return Facts(parts, (_only(lengths) if len(values) > 1 else None,), 0 in lengths)
     if type_ is np.ndarray and is_supported(kind.detail[0]) and kind.detail[3]:
@@ -151,9 +161,13 @@ def columns(known: Survey, values: Sequence[Any]) -> Iterator[tuple[Array, Seque
         yield from ((tags, ()), (counts[np.arange(len(tags)), tags] - 1, ()))
     for kind, facts in known.items():
         own = groups.get(kind, ())
-        if kind.type_ in SEQUENCES:
+        if kind.type_ in CONTAINERS:
             yield np.cumsum([0, *map(len, own)], dtype=np.int64), ()
             yield np.zeros(len(own), np.int64), own  # the program fills these in
+            if kind.type_ is set:
+                tables = list(map(layout_of, own))
+                yield np.cumsum([0, *map(len, tables)], dtype=np.int64), ()
+                yield np.concatenate([np.zeros(0, np.int64), *tables]), ()
         elif kind.type_ is np.ndarray:
             yield np.array([each.__array_interface__["data"][0] for each in own], np.int64), own
             yield _layouts(own, kind.detail[1]), ()

@@ -93,6 +93,29 @@ def test_results_are_pythons(function):
     check(function, K)
 
 
+def test_outside_dicts_and_sets_are_data():
+    def reach(graph, blocked, memo, start):
+        todo = [start]
+        while todo:
+            node = todo.pop()
+            for other, weight in graph[node]:
+                if other not in blocked:
+                    blocked.add(other)
+                    memo[other] = memo.get(node, 0.0) + weight
+                    todo.append(other)
+        return list(blocked)
+
+    def arguments(size):
+        graph = {k: [((k * k + 1) % size, 0.5), ((k + 3) % size, 2.0)] for k in range(size)}
+        blocked = set(range(0, size, 8))
+        blocked.discard(8)
+        return graph, blocked, {0: 1.0}, 1
+
+    compiled = check(reach, *arguments(50))
+    assert compiled(*arguments(2000)) == reach(*arguments(2000))
+    assert compiled.cache_info().misses == 1
+
+
 def test_errors_are_pythons():
     def f(keys, how):
         table = dict(zip(keys[1:], keys[:-1], strict=True))

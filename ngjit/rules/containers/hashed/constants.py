@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ngjit.contract.signature import is_passed
 from ngjit.frontend.calls.tables import (
     MAX_CHOICES,
     is_counter,
@@ -17,6 +18,7 @@ from ngjit.frontend.calls.tables import (
     should_stay_unknown,
 )
 from ngjit.frontend.control.variants.forms import MAX_ARMS
+from ngjit.frontend.outside.inputs import current_inputs
 from ngjit.frontend.recording.creations import promote
 from ngjit.frontend.recording.graph import current_graph, user_location
 from ngjit.frontend.recording.registry import HAS_KEY, VALUE_FOR, rule
@@ -81,10 +83,18 @@ def _indices_in(key: Any) -> list[Index]:
     return [index_of(x.value) if x.dtype == INT64 else atom(x.value) for x in numbers]
 
 
+def _promote_if_passed(real: Any) -> None:
+    """An argument may have other keys at each call, and should not need a program for each."""
+    known = current_inputs().origin(real)
+    if known and is_passed(known.source):
+        promote(real)
+
+
 @rule(HAS_KEY)
 def holds(real: Any, wanted: Any) -> Any:
     if not _is_unknown(wanted):
         return NotImplemented
+    _promote_if_passed(real)
     if not (is_table(keys := list(real)) or len(keys) <= MAX_COMPARED_KEYS):
         promote(real)
         return NotImplemented
@@ -99,6 +109,7 @@ def value_for(real: dict[Any, Any], wanted: Any, missing: Callable[[], Any] | No
     is_counted = not is_table(values) and all(map(is_counter, _indices_in(wanted)))
     if is_counted or not _is_unknown(wanted):
         return NotImplemented
+    _promote_if_passed(real)
     can_choose = (is_table(keys) or len(keys) <= MAX_COMPARED_KEYS) and _can_choose(values)
     inserts = missing is None and type(real) is collections.defaultdict
     has_containers = any(isinstance(each, list | dict | set) for each in values)

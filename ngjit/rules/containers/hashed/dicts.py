@@ -51,7 +51,7 @@ class TracedDict(TracedTable):
     def of_(cls, creation: Hashable, real: Any) -> Self:
         promote(*real.values())
         new = cls.empty_(creation)
-        call_algorithm(dicts.update, new, pairs_of(real))
+        call_algorithm(dicts.for_each_pair, pairs_of(real), new.push_)
         return new
 
     @property
@@ -64,18 +64,24 @@ class TracedDict(TracedTable):
     def missing_(self, key: Key) -> Any:
         return call_algorithm(dicts.absent, key)
 
+    def push_(self, key: Any, value: Any) -> None:
+        """Add a key that is not there, to a dict that is still being made."""
+        hash_ = self.key_(key, is_stored=True).hash
+        row = self.row_(hash_, key, value)
+        call_algorithm(dicts.append, self.table_, hash_, row)
+
     def _append(self, key: Key, value: Any) -> Any:
         self.type_.note_resize(may_shrink=False)
-        stored = self.key_(key.value, is_stored=True)
-        row = self.row_(stored.hash, key.value, value)
-        call_algorithm(dicts.append, self.table_, stored.hash, row)
+        self.push_(key.value, value)
         return value
 
     @classmethod
     def rebuilt_(cls, type_: ContainerType, address: int, estate: results.Estate) -> None:
         header = results.words_at(address, cls.header_words).tolist()
-        real = estate.built[address] = cls.real_empty_(type_)  # first, since it may hold itself
-        for _, key, value in cls.live_entries_(type_, header[ROWS], header[USED], estate)[1]:
+        real = estate.built.setdefault(address, cls.real_empty_(type_))  # it may hold itself
+        _, entries = cls.live_entries_(type_, header[ROWS], header[USED], estate)
+        real.clear()
+        for _, key, value in entries:
             real[key] = value
 
     @classmethod
@@ -126,11 +132,11 @@ class TracedDict(TracedTable):
 
     def update(self, source: Any = (), /, **named: Any) -> None:
         for each in (source, named):
-            call_algorithm(dicts.update, self, pairs_of(each))
+            call_algorithm(dicts.for_each_pair, pairs_of(each), self.__setitem__)
 
     def copy(self) -> Self:
         new = self.derived_("copy")
-        call_algorithm(dicts.update, new, self.items())
+        call_algorithm(dicts.for_each_pair, self.items(), new.push_)
         return new
 
     def keys(self) -> View:

@@ -41,7 +41,7 @@ from ngjit.rules.containers.hashed.tables import Collection
 from ngjit.trees import map_leaves
 
 Rule = Callable[..., Any]
-_CLASSES: tuple[Any, ...] = (
+HASHED: tuple[Any, ...] = (
     TracedDict,
     TracedOrderedDict,
     TracedDefaultDict,
@@ -103,8 +103,8 @@ def _next(iterator: Any, *default: Any) -> Any:
     return call_algorithm(dicts.first, iterator, *default)
 
 
-CONTAINERS.update({each.real_type: each.of_ for each in _CLASSES})
-CONTAINER_RULES.update({each.real_type: functools.partial(_constructor, each) for each in _CLASSES})
+CONTAINERS.update({each.real_type: each.of_ for each in HASHED})
+CONTAINER_RULES.update({each.real_type: functools.partial(_constructor, each) for each in HASHED})
 CONTAINER_RULES.update({dict.fromkeys: _from_keys, next: _next})
 
 

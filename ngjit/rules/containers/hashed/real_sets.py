@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -17,13 +17,6 @@ _allocate = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t)(("PyMem_Malloc",
 _free = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyMem_Free", ctypes.pythonapi))
 
 
-class SetLayout(NamedTuple):
-    size: int
-    live: list[int]
-    removed: list[int]
-    finger: int  # where `pop` looks first
-
-
 def _fields(real: set[Any] | frozenset[Any]) -> np.ndarray[Any, Any]:
     return words_at(id(real) + object.__basicsize__, _SMALL_TABLE + 1)
 
@@ -32,13 +25,13 @@ def _slots(address: int, size: int) -> np.ndarray[Any, Any]:
     return words_at(int(address), 2 * int(size)).reshape(-1, 2)
 
 
-def layout_of(real: set[Any] | frozenset[Any]) -> SetLayout:
+def layout_of(real: set[Any] | frozenset[Any]) -> np.ndarray[Any, Any]:
+    """The size of its table, where `pop` looks first, the keys' slots, and the removed keys'."""
     fields = _fields(real)
     keys, hashes = _slots(fields[_TABLE], fields[_MASK] + 1).T
-    live, removed = (
-        np.flatnonzero(x).tolist() for x in ((keys != 0) & (hashes != REMOVED), hashes == REMOVED)
-    )
-    return SetLayout(len(keys), live, removed, int(fields[_FINGER]))
+    is_removed = hashes == REMOVED
+    slots = (np.flatnonzero(each) for each in ((keys != 0) & ~is_removed, is_removed))
+    return np.concatenate([[len(keys), fields[_FINGER]], *slots])
 
 
 def _removed_key() -> int:
@@ -48,9 +41,11 @@ def _removed_key() -> int:
     return int(_fields(sample)[_SMALL_TABLE])
 
 
-def laid_out(keys: list[Any], hashes: np.ndarray[Any, Any], finger: int) -> set[Any]:
-    """A new set with a slot for each of `hashes`, and the keys in those that are live."""
-    real, table = set(keys), np.zeros((len(hashes), 2), np.int64)
+def lay_out(real: set[Any], keys: list[Any], hashes: np.ndarray[Any, Any], finger: int) -> None:
+    """Give the set a slot for each of `hashes`, and the keys in those that are live."""
+    real.clear()
+    real.update(keys)
+    table = np.zeros((len(hashes), 2), np.int64)
     assert len(real) == len(keys), "the set owns a reference to each"
     table[hashes == REMOVED] = _removed_key(), REMOVED
     table[is_live(hashes)] = np.array([list(map(id, keys)), list(map(hash, keys))], np.int64).T  # type: ignore[arg-type]
@@ -64,4 +59,3 @@ def laid_out(keys: list[Any], hashes: np.ndarray[Any, Any], finger: int) -> set[
     fields[[_FILL, _MASK, _TABLE, _FINGER]] = fill, len(table) - 1, new, finger
     if old != small:
         _free(old)
-    return real

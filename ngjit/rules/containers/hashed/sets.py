@@ -7,16 +7,20 @@ from collections.abc import Callable, Hashable, MutableSet
 from typing import Any, Self
 
 from ngjit.errors import UnsupportedError
+from ngjit.frontend.calls.tables import item_of
 from ngjit.frontend.outside.inputs import current_inputs
 from ngjit.frontend.recording.creations import Creation, promote
+from ngjit.frontend.values.array import TracedArray
+from ngjit.frontend.values.operands import as_array
 from ngjit.library import lists, probing, sets
 from ngjit.rules.common.algorithms import call_algorithm
+from ngjit.rules.common.items import InMemory
 from ngjit.rules.containers import results
 from ngjit.rules.containers.hashed import real_sets
 from ngjit.rules.containers.hashed.dicts import as_loop
 from ngjit.rules.containers.hashed.storage import MASK, ROWS, SPARE
 from ngjit.rules.containers.hashed.tables import TracedTable
-from ngjit.rules.containers.types import ContainerType
+from ngjit.rules.containers.types import ContainerType, type_at
 
 
 def _is_set(value: Any) -> bool:
@@ -64,28 +68,30 @@ class TracedSet(TracedTable):
 
     @classmethod
     def of_(cls, creation: Hashable, real: Any) -> Self:
-        new, layout = super().empty_(creation), real_sets.layout_of(real)
-        new.type_.admit(*((0, key) for key in real))
-        table = new.table_
+        if not real and len(real_sets.layout_of(real)) == 2:
+            return cls.empty_(creation)
+        keys, layout = as_loop(list(real)), as_array(real_sets.layout_of(real))
+        type_at(creation, cls).admit(*((0, key) for key in real))
+        return cls.restored_(creation, layout, len(real), lambda at: item_of(keys, at))
 
-        def put(place: Any) -> None:
-            table.rows[place[0]] = new.row_(new.key_(place[1], is_stored=True).hash, place[1])
+    @classmethod
+    def restored_(cls, creation: Hashable, layout: TracedArray, count: Any, key_at: Any) -> Self:
+        """A set with the table of a real one: see `real_sets.layout_of`."""
+        new = super().empty_(creation)
 
-        def vacate(slot: Any) -> None:
-            table.hashes[slot] = probing.REMOVED
+        def row_of(at: Any) -> Any:
+            key = key_at(at)
+            return new.row_(new.key_(key, is_stored=True).hash, key)
 
-        call_algorithm(sets.clear, table, layout.size)
-        call_algorithm(lists.for_each, as_loop(list(zip(layout.live, real, strict=True))), put)
-        call_algorithm(lists.for_each, as_loop(layout.removed), vacate)
-        table.length, table.used = len(real), len(real) + len(layout.removed)
-        table.finger = layout.finger
+        call_algorithm(sets.restore, new.table_, InMemory(layout), layout.size, count, row_of)
         return new
 
     @classmethod
     def rebuilt_(cls, type_: ContainerType, address: int, estate: results.Estate) -> None:
         header = results.words_at(address, cls.header_words).tolist()
         hashes, items = cls.live_entries_(type_, header[ROWS], header[MASK] + 1, estate)
-        estate.built[address] = real_sets.laid_out([key for _, key in items], hashes, header[SPARE])
+        real = estate.built.setdefault(address, set())
+        real_sets.lay_out(real, [key for _, key in items], hashes, header[SPARE])
 
     def holds_(self, item: Any) -> Any:
         key = self.key_(item)

@@ -64,6 +64,12 @@ class Collection(Container):
 
         return rule_for(function)
 
+    def unpacked_(self, before: int, after: int | None) -> Any:
+        return call_algorithm(list, self).unpacked_(before, after)
+
+    def shown_(self) -> Any:
+        return self.result_()
+
     def array_(self, is_index: bool = False) -> NoReturn:
         raise UnsupportedError(
             f"NumPy takes a {self.real_type.__name__} for a single object, not for its items.",
@@ -89,7 +95,7 @@ class Collection(Container):
     def __repr__(self) -> str:
         raise UnsupportedError(
             f"A {self.real_type.__name__} is turned into text before its items are known.",
-            "Print its items in a loop, or return it.",
+            "Give it straight to print, or return it.",
         )
 
     def __reduce_ex__(self, protocol: Any) -> NoReturn:
@@ -173,7 +179,7 @@ class TracedTable(Collection, TracedContainer):
 
         return Counted([Axis(length)], item)
 
-    result_ = results.container_result
+    result_, shown_ = results.container_result, results.shown
     shared_array_ = staticmethod(results.shared_array)
 
     @staticmethod
