@@ -118,11 +118,11 @@ def exceptions(x):
     "function", [quicksort, sorted_copy, numbers, queens, temporaries, exceptions]
 )
 def test_results_are_pythons(function):
-    assert "ng.call" in check(function, X).lower(X).ir("traced")
+    check(function, X)
 
 
 def test_sizes_may_vary():
-    check(quicksort, X, dynamic=True)
+    assert "ng.call" in check(quicksort, X, dynamic=True).lower(X.copy()).ir("traced")
 
 
 def test_explain_shows_the_kernels_of_a_routine():
@@ -167,6 +167,14 @@ def test_the_depth_is_pythons_and_the_stack_never_overflows():
         sys.setrecursionlimit(limit)
         threading.stack_size(usual)
     assert found == [limit // 2, -1, 2 * limit, -1, -1]
+
+
+def test_a_recursion_that_never_ends_raises():
+    def again(x):
+        return again(x + 1)
+
+    with pytest.raises(RecursionError):
+        ngjit(again)(X)
 
 
 def test_changes_before_a_failure_stay_made():

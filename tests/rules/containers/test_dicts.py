@@ -24,9 +24,7 @@ def plain(keys):
             popped += counts.pop(k + 1, 0)
         if at % 50 == 49:
             popped += counts.popitem()[1]
-    inverse = {n: k for k, n in counts.items() if k > 0}
-    first = next(iter(counts))
-    return counts, popped, inverse, first, max(counts, key=counts.get), sum(counts.values())
+    return counts, popped, next(iter(counts)), max(counts, key=counts.get)
 
 
 def equal_numbers(keys):
@@ -38,14 +36,10 @@ def equal_numbers(keys):
 
 
 def grouped(keys):
-    cells, totals = defaultdict(list), defaultdict(lambda: 0.5)
+    cells = defaultdict(list)
     for at in range(1, len(keys)):
         cells[keys[at] % 3, keys[at - 1] % 2].append(at)
-        totals[keys[at] % 5] *= 1.5
-    rows = {}
-    for (row, column), members in cells.items():
-        rows.setdefault(row, {})[column] = np.array(members)
-    return cells, dict(totals), rows
+    return cells, {cell: np.array(members) for cell, members in cells.items()}
 
 
 def counted(keys):

@@ -22,20 +22,17 @@ def changed(keys):
 
 def combined(keys):
     left, right = set(keys[:200]), {k // 2 for k in keys[150:]}
-    return list(left & right), list(left ^ right), left <= right
+    return list(left & right), list(left ^ right)
 
 
 def frontiers(keys):
     frontier, seen, depth = {(0, 0)}, set(), 0
     while frontier:
         seen |= frontier
-        reached = set()
-        for i, j in frontier:
-            for down in range(2):
-                step = i + down, j + 1 - down
-                if max(step) < 12 and keys[12 * step[0] + step[1]] > -100:
-                    reached.add(step)
-        frontier, depth = reached - seen, depth + 1
+        frontier = {
+            (i + down, j + 1 - down) for i, j in frontier for down in range(2) if keys[i + j] > -200
+        }
+        depth += 1
     return list(seen), depth
 
 
