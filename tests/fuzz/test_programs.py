@@ -21,6 +21,7 @@ from ngjit.frontend.recording import registry
 from ngjit.frontend.recording.history import History
 from ngjit.ir.context import ir_session
 from ngjit.rules import trace_call
+from ngjit.rules.containers.hashed import storage
 from ngjit.rules.elementwise import ufuncs
 from ngjit.rules.elementwise.formulas.table import ROWS, SCIPY_SPECIAL_ROWS
 
@@ -93,6 +94,7 @@ def test_the_operations_reach_every_rule(monkeypatch):
     assert any(spy.called for (key, _), spy in spies.items() if key in alike)
     # These take outside objects and not arrays, and have tests of their own.
     exempt = [*alike, registry.ENTER, registry.MANAGED, registry.ITERATE, registry.NUMBA]
+    exempt += [registry.CAUGHT, registry.VALUE_FOR, registry.HAS_KEY, *storage.CALLED]
     unreached = [key for (key, _), spy in spies.items() if not spy.called and key not in exempt]
     assert not unreached, f"No template reaches {unreached}"
     rows = {call.args[0].__name__ for call in ufuncs.call_row.call_args_list}

@@ -146,7 +146,7 @@ def _strip(function: ir.Operation) -> None:
         FALLBACK.set(op)
 
 
-_CALLED = (dicts.claim_entry, sets.clear, sets.resize, sets.free_slot, sets.next_to_pop)
-for _each in _CALLED:
+CALLED = (dicts.claim_entry, sets.clear, sets.resize, sets.free_slot, sets.next_to_pop)
+for _each in CALLED:
     # A copy has no rule, so calling it traces its body.
     rule(_each)(functools.partial(_call, types.FunctionType(_each.__code__, _each.__globals__)))
