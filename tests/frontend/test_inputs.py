@@ -179,7 +179,7 @@ def nested(depth):
         (np.array([1, None]), "object"),
         (np.array([None]), "dtype object"),
         (iter([1.0]), "list_iterator"),
-        (collections.deque([X]), "deque"),
+        (collections.deque([object()]), "deque"),
         (nested(100), "nested"),
         ([["a"] * 200] * 1 + [[None] * 200 for _ in range(60)], "10,000 objects"),
     ],
