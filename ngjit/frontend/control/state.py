@@ -29,6 +29,7 @@ from ngjit.frontend.outside.reach import is_library_object
 from ngjit.frontend.recording.creations import Outside, creations_of, promote_at
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.history import Retrace
+from ngjit.frontend.recording.registry import CONTAINER_RULES
 from ngjit.frontend.values.variant import Variant, possible_values
 
 Values = Mapping[Variable, Any]
@@ -134,6 +135,8 @@ class State:
     def promote_changed(self) -> None:
         changed = self._changed_containers()
         resized = [value for value, change in changed if change or self._is_rearranged(value)]
+        for each in resized:
+            CONTAINER_RULES[promote_at](each)
         logs = self._count_appends() - self._appends if self._inputs.graph.has_python else ()
         places = [Outside(each.source, each.real, is_whole=False) for each in logs]
         promote_at([*places, *(x for each in resized for x in creations_of(each))], is_resized=True)

@@ -30,11 +30,12 @@ from ngjit.frontend.recording.creations import (
     is_promoted,
     may_promote,
     note_creation,
+    promote_at,
 )
 from ngjit.frontend.recording.registry import CONTAINER_RULES, CONTAINERS, METHODS
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.container import Container, with_arrays
-from ngjit.frontend.values.scalar import TracedScalar, as_python_int
+from ngjit.frontend.values.scalar import TracedScalar, as_python_int, is_number
 from ngjit.frontend.values.variant import Variant, possible_values
 from ngjit.ir.casts import parts
 from ngjit.ir.linear import Index, product
@@ -47,7 +48,7 @@ from ngjit.rules.containers.items import HeldArray, parts_of
 from ngjit.rules.containers.lists import TracedList
 from ngjit.rules.containers.memory import call_on_rows
 from ngjit.rules.containers.sequences import TracedSequence
-from ngjit.rules.containers.types import ContainerForm
+from ngjit.rules.containers.types import ContainerForm, type_at
 from ngjit.rules.shape.reshaping import flat_items
 from ngjit.rules.shape.views import atleast_3d, with_rank
 from ngjit.trees import leaves
@@ -114,10 +115,22 @@ def _sorted(items: Any, /, **options: Any) -> Any:
     return new
 
 
+def _foresee(container: Any) -> None:
+    """The numbers in a list that is about to be promoted may save an attempt at finding them."""
+    is_small = type(container) is list and len(container) <= MAX_UNROLLED_ITEMS and may_promote()
+    if is_small and all(type(x) is not list and all(map(is_number, leaves(x))) for x in container):
+        for creation in creations_of(container):
+            if isinstance(creation, Creation):
+                type_ = type_at(creation, TracedList)
+                type_.note(lengths=frozenset([None]))
+                type_.admit(*container)
+
+
 CONTAINERS[list] = TracedList.of_
 CONTAINERS[collections.deque] = lambda creation, x: TracedDeque.made_(creation, list(x), x.maxlen)
 CONTAINER_RULES.update(
     {
+        promote_at: _foresee,
         aggregates.listed: _filled,
         operator.mul: TracedList.repeated_,
         list: _list,

@@ -19,7 +19,7 @@ from ngjit.ir.linear import Index, atom
 from ngjit.ir.operations import ancestors, body
 from ngjit.ir.scalar import Val, maximum, minimum
 from ngjit.ir.types import INT64, integer_type
-from ngjit.ir.view import allocate, load, store
+from ngjit.ir.view import load, on_stack, store
 from ngjit.rules.common.algorithms import call_algorithm
 
 MAX_LENGTH = (1 << 46) - 1  # room for more items than this is sure to be refused
@@ -67,7 +67,7 @@ class Header:
                 words
             )
         with at_start():
-            return cls(None, allocate(integer_type(64), words))._zeroed(words)
+            return cls(None, on_stack(integer_type(64), words))._zeroed(words)
 
     def _zeroed(self, words: int) -> Header:
         for word in range(words):
