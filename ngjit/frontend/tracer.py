@@ -58,7 +58,7 @@ def trace_call(
     try:
         return _trace(function, args, kwargs, history, lessons)
     except UnsupportedError as refusal:
-        if not (lessons.promoted or lessons.containers):
+        if not (lessons.promoted or lessons.containers or lessons.has_texts):
             raise
         vars(lessons).update(vars(Lessons(avoids_containers=True)))
         try:  # unrolled code can do more with a list, such as take it for a shape

@@ -128,7 +128,7 @@ def _add_ufunc(ufunc, name):
 
 
 for _ufunc in ROWS:
-    if _ufunc is not CLIP:
+    if _ufunc not in (CLIP, np.isnat):
         _add_ufunc(_ufunc, _ufunc.__name__)
 add("ufunc", "special.NAME($a)", names="erf expit", kinds="f", tolerance=ROUNDED)
 add("ufunc", "special.logit($a)", kinds="f", tolerance="rounded($value, floor=1)")
@@ -142,6 +142,15 @@ _FUZZED = {"erf", "erfc", "expit", "logit", "erfinv", "ndtr", "ndtri"}
 assert set(SCIPY_SPECIAL_ROWS) == _FUZZED | _UNFUZZED
 add("ufunc", "np.NAME($a, $b, dtype=$dtype)", names="add subtract", kinds=REAL)
 add("ufunc", "np.NAME.outer($a, $u)", names="add multiply less", kinds=REAL, ranks=(0, 1, 2))
+
+# Dates, which start and end as integers
+
+_SPANS = "($a.astype('i2').astype('m8[h]') {+;-;%} $same.astype('i2').astype('m8[{m;h;D}]'))"
+add("dates", _SPANS + ".astype('m8[{s;D;W}]').view('i8')", kinds=INTEGER)
+add("dates", f"np.isnat({_SPANS})", kinds=INTEGER)
+add("dates", "$a.astype('i2').astype('M8[D]').astype('M8[{M;Y;W;s}]').view('i8')", kinds=INTEGER)
+_DAY = "np.datetime64(int(np.int16($item)), 'D')"
+add("dates", f"({_DAY} - np.timedelta64(np.int16($item), 'h')).astype(int)", kinds=INTEGER)
 
 # Other elementwise functions
 

@@ -95,6 +95,7 @@ def test_the_operations_reach_every_rule(monkeypatch):
     # These take outside objects and not arrays, and have tests of their own.
     exempt = [*alike, registry.ENTER, registry.MANAGED, registry.ITERATE, registry.NUMBA]
     exempt += [registry.CAUGHT, registry.VALUE_FOR, registry.HAS_KEY, *storage.CALLED]
+    exempt += registry.TEXT, registry.TEXT_CALL, registry.TEXT_METHOD
     unreached = [key for (key, _), spy in spies.items() if not spy.called and key not in exempt]
     assert not unreached, f"No template reaches {unreached}"
     rows = {call.args[0].__name__ for call in ufuncs.call_row.call_args_list}

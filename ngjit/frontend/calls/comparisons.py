@@ -15,9 +15,9 @@ from ngjit.frontend.outside.input_arrays import possible_buffers
 from ngjit.frontend.outside.inputs import current_inputs, is_same_object
 from ngjit.frontend.recording.creations import promote, promoting
 from ngjit.frontend.recording.graph import current_graph, is_tracing
-from ngjit.frontend.recording.registry import FUNCTIONS, HAS_KEY, apply_rule
+from ngjit.frontend.recording.registry import FUNCTIONS, HAS_KEY, TEXT_METHOD, apply_rule
 from ngjit.frontend.values.array import TracedArray
-from ngjit.frontend.values.container import Container
+from ngjit.frontend.values.container import Container, TracedText
 from ngjit.frontend.values.operands import contains_traced
 from ngjit.frontend.values.scalar import TracedScalar, is_number
 from ngjit.frontend.values.traced import HostObject, Traced
@@ -110,6 +110,10 @@ def _is_in(item: Any, container: Any) -> Any:
         return container.holds_(item)
     if type(container) is list and contains_traced([item]) and is_long_data(container):
         promote(container)
+    if isinstance(item, TracedText) and isinstance(container, str | bytes):
+        return FUNCTIONS[TEXT_METHOD](container, "__contains__", item)
+    if isinstance(item, TracedText) and type(container) in (tuple, list):
+        return functools.reduce(operator.or_, (_truth(item == each) for each in container), False)
     if isinstance(container, TracedArray):
         return _truth((container == item).any())
     if isinstance(container, HostObject):

@@ -52,6 +52,7 @@ from ngjit.frontend.outside.proxies import (
     unexposed,
 )
 from ngjit.frontend.outside.purity import NUMERIC_PACKAGES
+from ngjit.frontend.outside.texts import may_involve_text
 from ngjit.frontend.recording.graph import current_graph, is_tracing
 from ngjit.frontend.recording.registry import (
     ANY_UFUNC,
@@ -60,6 +61,7 @@ from ngjit.frontend.recording.registry import (
     MAKES_ARRAYS,
     NO_RULE,
     NUMBA,
+    TEXT_CALL,
 )
 from ngjit.frontend.values.container import Container
 from ngjit.frontend.values.traced import RunTimeObject, Traced, is_flat_iterator
@@ -121,6 +123,9 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         return call(method, function, *args, **kwargs)
     if issubclass(type(function), RunTimeObject):
         return function(*args, **kwargs)
+    if may_involve_text(function):
+        plainly = functools.partial(call_with_containers, call_library)
+        return FUNCTIONS[TEXT_CALL](plainly, function, args, kwargs)
     return call_with_containers(call_library, function, args, kwargs)
 
 

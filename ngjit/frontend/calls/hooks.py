@@ -11,8 +11,8 @@ from typing import Any
 from ngjit.frontend.calls.attributes import get_attribute, set_attribute
 from ngjit.frontend.calls.comparisons import compare
 from ngjit.frontend.calls.containers import made, repeated, unpacked
-from ngjit.frontend.calls.dispatch import call, subscript_owner
-from ngjit.frontend.calls.tables import item_of
+from ngjit.frontend.calls.dispatch import call
+from ngjit.frontend.calls.tables import item_of, sliceable
 from ngjit.frontend.outside.inputs import Reader, current_inputs
 from ngjit.frontend.outside.places import (
     MISSING,
@@ -112,7 +112,7 @@ _SHARED_HOOKS = {
     "call": call,
     "dot": _dot,
     "dot_unread": functools.partial(_dot, reader=lift_lazily),
-    "at": subscript_owner,
+    "at": sliceable,
     "made": made,
     "unpacked": unpacked,
     "repeated": repeated,

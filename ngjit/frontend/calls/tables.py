@@ -9,8 +9,9 @@ from mlir import ir
 
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.calls.containers import Watched, is_python_dict
-from ngjit.frontend.calls.dispatch import subscriptable
+from ngjit.frontend.calls.dispatch import subscript_owner, subscriptable
 from ngjit.frontend.outside.places import Unread
+from ngjit.frontend.outside.texts import read_as_text
 from ngjit.frontend.recording.constants import NeedsConstant, is_out_of_reach
 from ngjit.frontend.recording.creations import MAX_UNROLLED_ITEMS, creations_of, promote, promoting
 from ngjit.frontend.recording.graph import (
@@ -26,6 +27,7 @@ from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar, as_index
 from ngjit.frontend.values.variant import either, on_each_arm, on_each_outer_arm, possible_values
 from ngjit.ir.index import index_val
 from ngjit.ir.linear import Index, terms_of, values_in
+from ngjit.trees import leaves
 
 MAX_CHOICES = 32  # each costs a comparison at every look-up
 
@@ -42,6 +44,8 @@ def item_of(container: Any, key: Any) -> Any:
 
 def _item_of(container: Any, key: Any) -> Any:
     container = subscriptable(container)
+    if issubclass(type(container), str | bytes) and (text := _as_text(container, key)) is not None:
+        return text[key]
     if is_python_dict(container):
         return Watched(container)[key]
     is_sequence = type(container) in (tuple, list, bytes, Unread)
@@ -60,6 +64,31 @@ def _item_of(container: Any, key: Any) -> Any:
         error = f"{name} index out of range".removeprefix("bytes ")
         position = checked_position(index, len(container), lambda *_: IndexError(error))
         return look_up(list(container), position)
+
+
+class _SlicedString:
+    def __init__(self, string: Any) -> None:
+        self._string = string
+
+    def __getitem__(self, key: Any) -> Any:
+        return item_of(self._string, key)
+
+
+def sliceable(value: Any) -> Any:
+    """What a slice, a tuple or a constant subscripts, and what an item is assigned to."""
+    is_string = type(value) in (str, bytes) and is_tracing()
+    return _SlicedString(value) if is_string else subscript_owner(value)
+
+
+def _as_text(string: Any, key: Any) -> Any:
+    """A short `bytes` under an index is a table of numbers like any other."""
+    numbers = (each for each in leaves(key) if isinstance(each, TracedScalar))
+    indices = [each for each in map(as_index, numbers) if not isinstance(each, int)]
+    if not indices:
+        return None
+    is_unknown = any(map(should_stay_unknown, indices))
+    is_table = isinstance(string, bytes) and type(key) is not slice
+    return read_as_text(string, is_unknown and not is_table)
 
 
 def _chosen_item(items: Any, key: TracedScalar) -> Any:

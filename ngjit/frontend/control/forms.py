@@ -85,6 +85,10 @@ class Form:
         """The form that covers this and another of its kind."""
         raise NotImplementedError
 
+    def with_constant(self, other: Form) -> Form | None:
+        """The form that covers this and a constant of another kind, if it takes no variant."""
+        return None
+
     def wants_peeling(self, start: Form, last: Form, has_branches: bool) -> bool:
         """Would a loop be faster with its first iteration apart than with this form throughout?
 

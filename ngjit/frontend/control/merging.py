@@ -264,6 +264,8 @@ def join(left: Form, right: Form, meeting: Meeting) -> Form:
         return bound if is_conflict(bound) else _MaybeForm(bound, maybes[0].otherwise)
     if isinstance(left, VariantForm) and left.original is not None and left == right:
         return left
+    if covering := left.with_constant(right) or right.with_constant(left):
+        return covering
     groups = by_kind(arm_forms(left) + arm_forms(right))
     if (
         len(groups) == 1

@@ -14,6 +14,7 @@ from ngjit.frontend.calls.dispatch import call
 from ngjit.frontend.outside.effects import is_impure
 from ngjit.frontend.outside.proxies import unexposed
 from ngjit.frontend.recording.raising import attributes_of, last_users_line, raised_at, recreate
+from ngjit.frontend.values.container import TracedText
 from ngjit.frontend.values.traced import Traced
 from ngjit.frontend.values.variant import Variant
 from ngjit.trees import map_leaves
@@ -73,13 +74,19 @@ def is_pending(value: Any) -> bool:
         return bool(recipe_of(value)) or is_pending((value.args, attributes_of(value)))
     if type(value) in (tuple, list, dict):
         return any(map(is_pending, value.values() if type(value) is dict else value))
-    return isinstance(value, Traced | Variant | Deferred)
+    return isinstance(value, Traced | Variant | Deferred | TracedText)
+
+
+def spelled(value: Any) -> Any:
+    """A run-time string as the call that makes it."""
+    return Deferred(*value.recipe_(), {}) if isinstance(value, TracedText) else value
 
 
 def builder_of(value: Any, shown: list[Any]) -> Builder:
     """Add the traced values in `value` to `shown`; give a function that makes it of real ones."""
     if not is_pending(value):
         return lambda values: value
+    value = spelled(value)
     if isinstance(value, Traced | Variant):
         shown.append(value)
         return next
@@ -98,6 +105,7 @@ def with_values(value: Any, values: Iterator[Any]) -> Any:
     """A copy with others in place of the traced values that `builder_of` finds."""
     if not is_pending(value):
         return value
+    value = spelled(value)
     if isinstance(value, Traced | Variant):
         return next(values)
     if isinstance(value, Deferred):
@@ -117,6 +125,7 @@ def with_values(value: Any, values: Iterator[Any]) -> Any:
 
 def skeleton(value: Any) -> Any:
     """Equal for values of one structure, which `with_values` could make of each other."""
+    value = spelled(value)
     if isinstance(value, Traced | Variant):
         return None
     if isinstance(value, BaseException):

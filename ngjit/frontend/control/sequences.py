@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, cast
 
 from ngjit.errors import UnsupportedError
+from ngjit.frontend.outside.texts import read_as_text
 from ngjit.frontend.recording.constants import constant_index
 from ngjit.frontend.recording.graph import check, checked_position
 from ngjit.frontend.values.array import TracedArray
@@ -244,6 +245,8 @@ def counted_of(items: Any) -> Counted | None:
     if kind is TracedRange or (issubclass(kind, CountedIterator) and items.position == 0):
         counted: Counted = items.counted
         return counted
+    if issubclass(kind, str | bytes) and (text := read_as_text(items)) is not None:
+        return cast(Counted, text.counted_())
     if issubclass(kind, Container):
         return cast(Counted, items.counted_())
     if issubclass(kind, TracedArray) and items.ndim:

@@ -76,7 +76,7 @@ from ngjit.frontend.outside.purity import is_singleton, is_stateless
 from ngjit.frontend.outside.reach import has_schema, is_array_like, is_sparse_matrix, schema_of
 from ngjit.frontend.recording.creations import Outside, note_creation, promote_at
 from ngjit.frontend.recording.graph import Graph, current_graph
-from ngjit.frontend.recording.registry import CONTAINERS, FUNCTIONS, HOST_OBJECT
+from ngjit.frontend.recording.registry import CONTAINERS, FUNCTIONS, HOST_OBJECT, TEXT
 from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar
 from ngjit.frontend.values.traced import HostObject, Traced
 from ngjit.ir.casts import from_parts
@@ -186,6 +186,7 @@ class Inputs:
         self.arrays = InputArrays(graph)
         self.known: dict[int, Known] = {}
         """By the identity of the real object; arrays and tuples are not here."""
+        self.constant_texts: list[Any] = []  # arguments that could be run-time strings instead
         self.writes: dict[Hashable, Any] = {}
         self.unreadable: dict[Hashable, str] = {}  # places that change at run time, with a refusal
         self.places_read: set[Hashable] = set()
@@ -259,6 +260,10 @@ class Inputs:
             return self._array_like(value, source)
         if isinstance(value, np.ndarray):
             return self.stand(Known(value, source), self.arrays.add(value, source))
+        if type(value) in (str, bytes, np.str_, np.bytes_) and self._may_be_text(source):
+            if self.graph.lessons.reads_texts:
+                return self.stand(Known(value, source), FUNCTIONS[TEXT](value, source))
+            self.constant_texts.append(value)
         if type(value) is np.void and _holds_no_strings(value.dtype):
             self.guard(HasType(source, np.void))
             array = self.arrays.add(np.asarray(value), Converted(source, np.asarray))
@@ -291,6 +296,10 @@ class Inputs:
         known = self.know(value, source)
         self.guard(Satisfies(known.source, functools.partial(has_schema, schema_of(value))))
         return self.stand(known, FUNCTIONS[HOST_OBJECT](value, known.source))
+
+    def _may_be_text(self, source: Source) -> bool:
+        is_fixed = source in self.graph.lessons.specialised or not self.graph.has_python
+        return is_passed(source) and not is_fixed
 
     def _constant(self, guard: Is | Equals) -> Any:
         self.guard(guard)

@@ -72,6 +72,10 @@ class Lessons:
     """An extent that may depend on data is needed, so it is taken as the trials show it."""
     makes_objects_late: bool = False
     """A library's object changes at run time, so none can be made while tracing."""
+    reads_texts: bool = False
+    """A string is subscripted or looped over, so those that are arguments are run-time values."""
+    has_texts: bool = False
+    """An attempt has made a run-time string, which `avoids_containers` would leave a constant."""
     makes_transposes: bool = False
     """A sparse matrix's transpose is used for more than products, so a host call makes it."""
     expects_sizes: bool = False
@@ -139,7 +143,9 @@ class Lessons:
 
     def become_exact(self) -> None:
         """What was learnt while sizes varied may not be needed now."""
-        kept = {name: vars(self)[name] for name in ("shared_spans", "avoids_containers")}
+        kept = {
+            name: vars(self)[name] for name in ("shared_spans", "avoids_containers", "has_texts")
+        }
         vars(self).update(vars(Lessons(is_exact=True, **kept)))
 
     def copy(self) -> Lessons:

@@ -33,6 +33,9 @@ CALLBACK = "callback"  # rule(function, send), giving a recipe for one that a ho
 VALUE_FOR = "value for"  # rule(dict, key, missing=None), for a Python dict under a run-time key
 HAS_KEY = "has key"  # rule(dict or set, key). Both may give NotImplemented
 ITERATE = "iterate"  # rule(object), for a loop over one that a host call made
+TEXT = "text"  # rule(string, source=None), giving a `TracedText`
+TEXT_CALL = "text call"  # rule(otherwise, function, arguments, keywords), which may involve one
+TEXT_METHOD = "text method"  # rule(string, name, *arguments, **keywords)
 COPY_OUT = "copy out"  # rule(array), giving the `Result` of an array that has no largest size
 
 

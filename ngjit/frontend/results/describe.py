@@ -23,7 +23,7 @@ from ngjit.frontend.outside.proxies import real_of
 from ngjit.frontend.recording.raising import attributes_of, raised_at, recreate
 from ngjit.frontend.results.arrays import ArrayResults, object_result, scalar_result
 from ngjit.frontend.values.array import TracedArray
-from ngjit.frontend.values.container import Container
+from ngjit.frontend.values.container import Container, TracedText
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.traced import HostObject, RunTimeObject
 from ngjit.frontend.values.variant import Arm, Variant, arms_of
@@ -114,6 +114,9 @@ class Results:
             return self._add(value)
         if type(value) is Variant:
             return self._describe_arms(arms_of(value))
+        if isinstance(value, TracedText):
+            build, parts = value.recipe_()
+            return self._step(build, map(self._describe, parts))
         if isinstance(value, Container):
             self._containers.append(value)
             return self._add(value.result_())

@@ -47,7 +47,7 @@ _FOLDS = {
 FOLDED = COMPREHENSIONS
 # These take all the items of a generator expression at once.
 _COLLECTORS = ("list", "sorted", "deque", "set", "dict", "Counter")
-_COLLECTING_ATTRIBUTES = ("extend", "deque", "Counter")
+_COLLECTING_ATTRIBUTES = ("join", "extend", "deque", "Counter")
 _ITEMS = f"{OWN_PREFIX}items"
 
 

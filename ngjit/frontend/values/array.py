@@ -15,6 +15,7 @@ from mlir import ir
 
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.recording.constants import constant_index
+from ngjit.frontend.recording.registry import FUNCTIONS, TEXT
 from ngjit.frontend.values.scalar import TracedScalar, as_python_int
 from ngjit.frontend.values.traced import Traced
 from ngjit.frontend.values.words import words_of
@@ -26,7 +27,6 @@ from ngjit.ir.operations import emit
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import (
     DYNAMIC,
-    UINT8,
     DType,
     buffer_type,
     dtype_of,
@@ -151,11 +151,13 @@ class TracedArray(Traced):
 
     @property
     def _is_addressable(self) -> bool:
-        """Can items be loaded whole, or must they be put together from bytes?"""
-        size = real_dtype(self.dtype).itemsize
+        """Can items be loaded whole, or must they be put together from pieces?"""
+        return self.dtype.isnative and self._is_aligned_to(real_dtype(self.dtype).itemsize)
+
+    def _is_aligned_to(self, size: int) -> bool:
         steps = [step for step, extent in zip(self.steps, self.extents, strict=True) if extent != 1]
         is_aligned = all(is_multiple(each, size) for each in (self.offset, *steps))
-        return is_aligned and self.dtype.isnative and (self.buffer.is_aligned or size == 1)
+        return is_aligned and (self.buffer.is_aligned or size == 1)
 
     @property
     def has_views(self) -> bool:
@@ -183,11 +185,14 @@ class TracedArray(Traced):
         start = self.offset + dot(position, steps)
         return [start + at for at in range(0, self.itemsize, real_dtype(self.dtype).itemsize)]
 
-    def _byte_shifts(self) -> Iterator[tuple[int, int]]:
-        """Each byte of a real item, and how many bits up it belongs."""
-        bytes_ = range(real_dtype(self.dtype).itemsize)
+    def _pieces(self) -> tuple[DType, list[tuple[int, int]]]:
+        """A real item's widest aligned pieces: each one's number, and how many bits up it is."""
+        size = width = real_dtype(self.dtype).itemsize
+        while width > 1 and not (self.dtype.isnative and self._is_aligned_to(width)):
+            width //= 2
+        places = range(0, 8 * size, 8 * width)
         is_little = self.dtype.isnative == (sys.byteorder == "little")
-        return ((byte, 8 * bytes_[byte if is_little else ~byte]) for byte in bytes_)
+        return np.dtype(f"u{width}"), list(enumerate(places if is_little else reversed(places)))
 
     def _words(self) -> Iterator[TracedArray]:
         for offset, dtype in words_of(self.dtype):
@@ -202,12 +207,14 @@ class TracedArray(Traced):
             base = self.buffer.typed(dtype)
             items = [load(base, address // dtype.itemsize) for address in addresses]
             return from_parts([from_memory(item, dtype) for item in items])
-        base, bits = self.buffer.typed(UINT8), np.dtype(f"u{dtype.itemsize}")
+        (piece, shifts), bits = self._pieces(), np.dtype(f"u{dtype.itemsize}")
+        base = self.buffer.typed(piece)
 
         def assemble(address: Index) -> Val:
             pieces = (
-                convert_to_real(Val(load(base, address + byte), UINT8), bits) << shift
-                for byte, shift in self._byte_shifts()
+                convert_to_real(Val(load(base, address // piece.itemsize + at), piece), bits)
+                << shift
+                for at, shift in shifts
             )
             return functools.reduce(operator.or_, pieces).bitcast(dtype)
 
@@ -225,18 +232,22 @@ class TracedArray(Traced):
                 base = self.buffer.typed(part.dtype)
                 store(to_memory(part), base, address // part.dtype.itemsize)
                 continue
-            base, bits = self.buffer.typed(UINT8), part.bitcast(np.dtype(f"u{part.dtype.itemsize}"))
-            for byte, shift in self._byte_shifts():
-                store(convert_to_real(bits >> shift, UINT8).value, base, address + byte)
+            (piece, shifts), bits = (
+                self._pieces(),
+                part.bitcast(np.dtype(f"u{part.dtype.itemsize}")),
+            )
+            base, first = self.buffer.typed(piece), address // piece.itemsize
+            for at, shift in shifts:
+                store(convert_to_real(bits >> shift, piece).value, base, first + at)
 
     def item_at(self, position: Sequence[Index]) -> Any:
         """What the user gets for a position that is known to be in range."""
         if not is_compound(self.dtype):
             return TracedScalar(self.read(position))
+        layout = self.dtype, (), (), self._part_addresses(position)[0], self.writeable
         if self.dtype.names is None:
-            raise refusal_of(self.dtype)
-        offset = self._part_addresses(position)[0]
-        return TracedRecord(self.buffer, self.dtype, (), (), offset, self.writeable)
+            return FUNCTIONS[TEXT](TracedArray(self.buffer, *layout))
+        return TracedRecord(self.buffer, *layout)
 
     def only_item(self) -> Any:
         """The item of an array of size one."""

@@ -71,6 +71,26 @@ class Container:
         raise NotImplementedError
 
 
+class TracedText(Container):
+    """A `str` or `bytes`. These are in `ngjit.rules.strings`."""
+
+    def constant_(self) -> Any:
+        """The real string. If it is not known yet, tracing starts again so that it will be."""
+        raise NotImplementedError
+
+    def origins_(self) -> list[Any]:
+        """IR values that it depends on; none if a guard or the trace can tell what it is."""
+        raise NotImplementedError
+
+    def hash_(self) -> Any:
+        """Python's own hash of it, which may be traced."""
+        raise NotImplementedError
+
+    def recipe_(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
+        """A function, and the traced arrays or numbers of which it makes the real string."""
+        raise NotImplementedError
+
+
 class Iteration(NamedTuple):
     """A container adds this to `Graph.iterations` when it gives an item by a count that it took."""
 
@@ -81,7 +101,9 @@ class Iteration(NamedTuple):
 
 
 def holds_container(tree: Any) -> bool:
-    if not (is_tracing() and current_graph().lessons.containers):
+    if not is_tracing():
+        return False
+    if not (current_graph().lessons.containers or current_graph().lessons.has_texts):
         return False
     return any(issubclass(kind, Container) for kind in types_in((tree,), _MAX_DEPTH))
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from ngjit.frontend.recording.graph import check, check_apart
 from ngjit.frontend.values.array import TracedArray
-from ngjit.frontend.values.compound import field_of
+from ngjit.frontend.values.compound import code_units, field_of
+from ngjit.frontend.values.container import TracedText
 from ngjit.frontend.values.operands import as_value, contains_traced
 from ngjit.frontend.values.primitives import Value, assign, copy_of, item_of, require_convertible
 from ngjit.frontend.values.scalar import TracedScalar
@@ -82,7 +83,7 @@ def source_for(value: Any, dtype: DType) -> Value:
     """What `np.asarray(value, dtype)` reads. An array or a NumPy scalar is not cast yet."""
     if is_compound(dtype) and isinstance(value, TracedArray):
         return value if value.dtype == dtype else copy_of(value, dtype)
-    if is_compound(dtype) and isinstance(value, TracedScalar):
+    if is_compound(dtype) and isinstance(value, TracedScalar | TracedText):
         return _compound_item(value, dtype)
     if isinstance(value, TracedScalar) and value.is_python:
         return TracedScalar(packed(value, dtype.newbyteorder("=")))
@@ -105,6 +106,8 @@ def store(target: TracedArray, value: Any) -> None:
             )
         for name, item in zip(names, value, strict=True):
             store(field_of(target, name), item)
+    elif isinstance(value, TracedText):
+        _store_text(target, value)
     elif names and isinstance(value, TracedScalar):
         for name in names:
             store(field_of(target, name), value)
@@ -112,6 +115,15 @@ def store(target: TracedArray, value: Any) -> None:
         assign(target, TracedScalar(packed(value, target.item_dtype)))
     else:
         assign(target, value if isinstance(value, Value) else source_for(value, target.dtype))
+
+
+def _store_text(target: TracedArray, text: Any) -> None:
+    if target.dtype.kind != ("S" if isinstance(text, bytes) else "U"):
+        store(target, text.constant_())
+        return
+    units = code_units(target)
+    codes = text.codes_()[: units.shape[-1]]
+    units[..., : codes.size], units[..., codes.size :] = codes, 0
 
 
 def _compound_item(value: Any, dtype: DType) -> TracedArray:

@@ -54,6 +54,7 @@ def _compare(relation: Any, left: Any, right: Any) -> Any:
     if are_tuples or (
         isinstance(left, Container)
         and isinstance(left, Sequence)
+        and not isinstance(left, str | bytes)
         and left.__class__ is right.__class__
     ):
         related, equal = (functools.partial(compare, each) for each in (relation, operator.eq))

@@ -51,6 +51,7 @@ class HeldArray(Form):
     dtype: DType
     writeable: bool
     layout: tuple[IndexForm, ...]  # the extents, the steps and the offset
+    class_: type[TracedArray] = TracedArray  # or that of a record
 
     @property
     def ndim(self) -> int:
@@ -58,11 +59,11 @@ class HeldArray(Form):
 
     @property
     def kind(self) -> Any:
-        return HeldArray, self.dtype, self.ndim, self.writeable
+        return self.class_, self.dtype, self.ndim, self.writeable
 
     def admits(self, value: Any) -> bool:
-        is_array = type(value) is TracedArray
-        return is_array and (HeldArray, value.dtype, value.ndim, value.writeable) == self.kind
+        is_array = type(value) is self.class_
+        return is_array and (self.class_, value.dtype, value.ndim, value.writeable) == self.kind
 
     def join(self, other: HeldArray, meeting: Meeting) -> Form:
         pairs = zip(self.layout, other.layout, strict=True)
@@ -80,7 +81,7 @@ class HeldArray(Form):
         buffer = Buffer(block_at(heap.arrays, Val(next(values)), type_), may_be=[heap.kept])
         *axes, offset = (each.rebuild(values) for each in self.layout)
         extents, steps = axes[: self.ndim], axes[self.ndim :]
-        array = TracedArray(buffer, self.dtype, extents, steps, offset, self.writeable)
+        array = self.class_(buffer, self.dtype, extents, steps, offset, self.writeable)
         current_graph().merged[id(array)] = array, _UnknownIdentity()
         return array
 
@@ -119,7 +120,7 @@ def _held_array(array: TracedArray) -> HeldArray:
         return IndexForm(fixed, size if is_multiple(index, size) else 1, None)
 
     layout = (index_form(*each) for each in enumerate(indices_of(array)))
-    return HeldArray(array.dtype, array.writeable, tuple(layout))
+    return HeldArray(array.dtype, array.writeable, tuple(layout), type(array))
 
 
 def item_form(value: Any) -> Form:
@@ -199,4 +200,4 @@ class Layout:
 
 
 def _is_plain(form: Form) -> bool:
-    return isinstance(form, Fixed | ScalarForm)
+    return isinstance(form, Fixed | ScalarForm) or getattr(form, "is_character", False)

@@ -26,13 +26,14 @@ from ngjit.frontend.results.views import view_of
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import TracedScalar, as_python_int
 from ngjit.ir.heap.blocks import COUNT, FLAG_BITS, HEIR, PLACE, SIZE, TABLE, WORD_BYTES
-from ngjit.ir.types import BOOL, DType, real_dtype
+from ngjit.ir.types import BOOL, INT32, DType, real_dtype
 from ngjit.ir.view import store
 from ngjit.rules.containers.items import HeldArray, Layout
 from ngjit.rules.containers.memory import current_heap
 from ngjit.rules.containers.types import ContainerForm, ContainerType, TracedContainer
 from ngjit.rules.host.cells import fill_cell, new_cell
 from ngjit.rules.host.words import Words, array_at, object_in, read_word, write_word
+from ngjit.rules.strings.text import TextForm, decoded
 
 Array = np.ndarray[Any, Any]
 _HEADER_BYTES = -PLACE * WORD_BYTES
@@ -149,7 +150,13 @@ class Estate:
                 for n in form.layout
             ]
             build = functools.partial(self.array, form.dtype, form.writeable)
-            return list(map(build, addresses, *layout))
+            arrays = list(map(build, addresses, *layout))
+            return arrays if form.class_ is TracedArray else [each[()] for each in arrays]
+        if isinstance(form, TextForm):
+            codes = self._decoded(
+                ScalarForm(INT32, False) if form.is_character else form.array, columns, rows
+            )
+            return [decoded(form.class_, each) for each in codes]
         assert isinstance(form, Fixed)
         return [form.value] * len(rows)
 

@@ -19,7 +19,7 @@ from ngjit.frontend.calls.following import note_host_call
 from ngjit.frontend.calls.foreign import Member, is_changing, note_change
 from ngjit.frontend.calls.libraries import is_foreign, is_hosted, unfollowable
 from ngjit.frontend.calls.rereads import look_up
-from ngjit.frontend.control.messages import Deferred, deferred, is_pending
+from ngjit.frontend.control.messages import Deferred, deferred, is_pending, spelled
 from ngjit.frontend.control.sequences import TracedRange
 from ngjit.frontend.outside.effects import (
     arguments_through,
@@ -298,6 +298,7 @@ def _targets(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> li
 def _argument(function: Any, leaf: Any) -> Any:
     if issubclass(type(leaf), BaseException) and is_pending(leaf):
         leaf = deferred(leaf)
+    leaf = spelled(leaf)
     if isinstance(leaf, Container) and is_listed(function, ("builtins.print", "logging")):
         leaf = leaf.shown_()
     if isinstance(leaf, Deferred):

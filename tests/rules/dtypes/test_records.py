@@ -70,6 +70,14 @@ def test_new_arrays_tuples_and_conversions():
     assert "ng.host_call" not in compiled.lower(records(POINT), PICKS).ir("traced")
 
 
+def test_a_field_that_straddles_two_words():
+    def f(a):
+        a["x"] *= a["id"]
+        return a["x"].max()
+
+    check(f, records([("id", "i4"), ("x", "f8")], 40))
+
+
 def test_fields_of_strings():
     def f(people):
         people[0] = "Dominique", 40

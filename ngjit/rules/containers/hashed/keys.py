@@ -14,6 +14,7 @@ from ngjit.errors import UnsupportedError, user_line
 from ngjit.frontend.control.branches import as_bool
 from ngjit.frontend.outside.inputs import current_inputs
 from ngjit.frontend.recording.graph import check, user_location
+from ngjit.frontend.values.container import TracedText
 from ngjit.frontend.values.scalar import TracedScalar, is_number
 from ngjit.frontend.values.traced import Traced
 from ngjit.frontend.values.variant import on_each_outer_arm
@@ -47,7 +48,8 @@ def are_same(left: Any, right: Any) -> Any:
 def _are_same(left: Any, right: Any) -> Any:
     if isinstance(left, tuple) and isinstance(right, tuple) and len(left) == len(right):
         return functools.reduce(operator.and_, map(are_same, left, right), True)
-    if is_number(left) and is_number(right):
+    are_texts = any(isinstance(each, TracedText) for each in (left, right))
+    if are_texts or (is_number(left) and is_number(right)):
         return as_bool(left == right)
     is_constant = not any(isinstance(each, Traced | tuple) for each in (left, right))
     return is_constant and bool(left == right)
@@ -65,6 +67,8 @@ def _hash_of(key: Any, is_stored: bool) -> Any:
             parts(x.number)[0] if isinstance(x, TracedScalar) else constant(x, INT64) for x in lanes
         ]
         return TracedScalar(_of_tuple(words), is_python=True)
+    if isinstance(key, TracedText):
+        return key.hash_()
     if type(key).__hash__ is None or isinstance(key, np.ndarray):
         name = "numpy.ndarray" if isinstance(key, np.ndarray) else key.__class__.__name__
         raise TypeError(f"unhashable type: {name!r}")

@@ -1,0 +1,1 @@
+"""`str` and `bytes` whose contents are known only at run time."""
