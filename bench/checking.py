@@ -25,8 +25,8 @@ def difference(actual, expected, same_dtype=True):
     for ours, theirs in zip(actual, expected, strict=True):
         if same_dtype and ours.dtype != theirs.dtype:
             return f"{ours.dtype} for NumPy's {theirs.dtype}"
-        allowed = TOLERANCES.get(theirs.dtype, 0) * np.abs(theirs).max()
-        error = np.abs(ours - theirs).max()
+        allowed = TOLERANCES.get(theirs.dtype, 0) * np.abs(theirs).max(initial=0)
+        error = np.abs(ours != theirs if theirs.dtype == bool else ours - theirs).max(initial=0)
         if not error <= allowed:  # so that NaN fails
             return f"off by {error:.3g} where {allowed:.3g} is allowed"
     return None

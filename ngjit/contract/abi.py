@@ -35,7 +35,7 @@ from dataclasses import dataclass
 
 MAIN_FUNCTION = "main"  # in MLIR, with one argument per parameter
 CLOSE_HEAP_FUNCTION = "heap_close"  # of the scratch; if there is one, the entry calls it last
-SCHEDULED = "ngjit-scheduled"  # an LLVM attribute of each function that is already vectorised
+SCHEDULED = "ngjit-scheduled"  # an LLVM attribute of each function whose loops need no more work
 PROGRAM_SYMBOL = "ngjit_program"
 PARALLEL_SYMBOL = "ngjit_parallel"
 POLL_SYMBOL = "ngjit_poll"

@@ -61,7 +61,9 @@ def _lower(
             guards.enter_context(when(index_val(kernel.extents[axis]) > 0))
         launch = call(functions[key], interface.arguments())
     CYCLES.set(launch, min(duration, UNBOUNDED))
-    settings.findings.has_scalar_loops |= schedule.block.vector_axis is None
+    settings.findings.has_scalar_loops |= not settings.target.vector_bytes or (
+        schedule.block.vector_axis is None and duration <= MAX_INLINED_CYCLES
+    )
     _report(kernel, schedule, settings)
 
 

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from mlir import ir
 
-from ngjit.ir.attributes import INDIVISIBLE, ROUTINE
+from ngjit.ir.attributes import CYCLES, INDIVISIBLE, ROUTINE
 from ngjit.ir.control import LOOPS, Values, fold, rarely, when
 from ngjit.ir.editing import move_into_place, redirect, set_operands, uses_of_results
 from ngjit.ir.index import index_of, index_val
@@ -75,6 +75,10 @@ def _add_polls(function: ir.Operation, shared: ir.Value | None) -> None:
         if shared is not None:
             _keep_in_step(function, budget, shared)
         for op, cycles, is_innermost in long_loops:
+            if op.name not in LOOPS:
+                with ir.InsertionPoint(op):
+                    _spend(budget, constant(cycles, INT64))
+                continue
             is_cheap = cycles < CYCLES_BETWEEN_POLLS // 2
             is_short = evident_trips(op) * cycles <= MAX_UNPOLLED_CYCLES or (
                 is_innermost and cycles <= MAX_STREAM_CYCLES and _reads_part_of_array(op)
@@ -99,6 +103,9 @@ def _unpolled_cycles(op: ir.Operation, long_loops: list[tuple[ir.Operation, int,
     """
     if INDIVISIBLE.is_on(op):
         return MAX_UNPOLLED_CYCLES
+    if CYCLES.get(op, 0) > MAX_PREPAID_CYCLES and _is_in_a_branch_of_a_loop(op):
+        long_loops.append((op, min(CYCLES.get(op), MAX_UNPOLLED_CYCLES), False))
+        return 1
     inner = [each for block in blocks(op) for each in children(block)]
     known = len(long_loops)
     cycles = max(sum(_unpolled_cycles(each, long_loops) for each in inner), len(inner) and 1)
@@ -112,6 +119,11 @@ def _unpolled_cycles(op: ir.Operation, long_loops: list[tuple[ir.Operation, int,
     is_innermost = known == len(long_loops) and not any(each.name in LOOPS for each in inner)
     long_loops.append((op, min(cycles, MAX_UNPOLLED_CYCLES), is_innermost))
     return 1
+
+
+def _is_in_a_branch_of_a_loop(op: ir.Operation) -> bool:
+    """A long kernel there pays for itself, so that the iterations which skip it need not."""
+    return op.parent.name == "scf.if" and any(each.name in LOOPS for each in ancestors(op))
 
 
 def _reads_part_of_array(loop: ir.Operation) -> bool:

@@ -10,7 +10,7 @@ from __future__ import annotations
 from mlir import ir
 
 from ngjit.contract.abi import MAIN_FUNCTION
-from ngjit.ir.attributes import CYCLES, INDIVISIBLE, PARALLEL, TASK
+from ngjit.ir.attributes import CYCLES, INDIVISIBLE, PARALLEL, TASK, TRIPS
 from ngjit.ir.control import loop
 from ngjit.ir.dialect import wrap
 from ngjit.ir.editing import (
@@ -69,6 +69,7 @@ def run(module: ir.Module, settings: Settings) -> None:
 def _outline(op: ir.Operation, module: ir.Module) -> tuple[ir.Operation, ir.Operation]:
     cycles, word = int(most_cycles(op, evident_trips)), integer_type(64)
     new = _counting_from_zero(op)
+    TRIPS.set(new, evident_trips(new))  # its bounds are about to become parameters
     with ir.InsertionPoint.at_block_begin(body(new)):
         _recompute_inside(new)
     _capture_halves_as_bits(new)

@@ -11,6 +11,7 @@ from ngjit.ir.operations import blocks, children
 from ngjit.ir.types import dtype_of
 from ngjit.ir.view import item_bytes
 from ngjit.passes.analysis.bounds.conditions import is_word
+from ngjit.passes.analysis.cost.duration import most_cycles
 from ngjit.passes.analysis.cost.prices import (
     DIVISION_COST,
     FUNCTION_COST,
@@ -20,6 +21,7 @@ from ngjit.passes.analysis.cost.prices import (
 from ngjit.passes.analysis.cost.trips import usual_trips
 from ngjit.passes.analysis.divergence import ACCESSES, Divergence
 from ngjit.passes.kernels.packing.pack_strided import packing_of
+from ngjit.passes.threads.decision import MIN_TILES, is_worth_threads
 from ngjit.passes.vector.masked_memory import has_masked_moves
 from ngjit.target import Target
 
@@ -86,7 +88,9 @@ class Plan:
             return 1  # there is enough in one register's work to overlap
         while registers > 1 and registers * carried > self.target.vector_registers // 2:
             registers //= 2
-        return registers
+        if is_worth_threads(most_cycles(self.loop)):  # leave each of a few threads a vector
+            registers = min(registers, max(usual_trips(self.loop) // (self.width * MIN_TILES), 1))
+        return 1 << registers.bit_length() - 1
 
     def cost(self) -> float:
         vectors = -(-usual_trips(self.loop) // self.lanes) * self.registers

@@ -127,8 +127,7 @@ def define_kernel(
     flags = interface.unaliased()
     mark_unaliased(op, [*flags, *[False] * (len(body(op).arguments) - len(flags))])
     if not is_brief:  # LLVM takes longer over one large function than over its parts
-        is_scheduled = schedule.block.vector_axis is not None
-        mark_for_llvm(op, "noinline", *[SCHEDULED] * is_scheduled)
+        mark_for_llvm(op, "noinline", *[SCHEDULED] * bool(target.vector_bytes))
     with ir.InsertionPoint(body(op)):
         kernel = interface.bound_to(interface.received(list(body(op).arguments)))
         LoopEmitter(kernel, schedule, target).emit()
