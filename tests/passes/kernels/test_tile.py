@@ -100,7 +100,7 @@ def test_a_pack_stays_in_a_loop_that_changes_its_source():
 
 def test_a_broadcast_operand_that_lies_the_wrong_way_is_transposed():
     a = whole((400, 400))
-    assert len(kernels("orient_operands", lambda a: a.T @ a, a)) == 2
+    assert len(kernels("orient_operands", lambda a, b: a.T @ b, a, a + 1)) == 2
     assert len(kernels("orient_operands", lambda a: a @ a, a)) == 1
 
 
