@@ -68,10 +68,34 @@ class InCell:
 
 @dataclass(frozen=True)
 class Gathered:
-    """A new tuple or list."""
+    """A new tuple or list, or a dict of pairs."""
 
     type: type
     items: tuple[Given, ...]
+
+
+@dataclass(frozen=True)
+class Within:
+    """As a result, a view of one of the arguments, whose extents are taken as for `InCell`.
+
+    After their limits come its steps. Its distance in units goes to the word after those found.
+    """
+
+    slot: int
+    dtype: np.dtype[Any]
+    ndim: int
+    found: int
+    extents_slot: int
+    position: int
+    unit: int
+
+
+@dataclass(frozen=True)
+class Kept:
+    """As a result, any object of this type. It goes to the cell whose address is in the slot."""
+
+    slot: int
+    type: type
 
 
 @dataclass(frozen=True)
@@ -82,7 +106,7 @@ class Returned:
 
 
 Given: TypeAlias = Held | InWord | Boxed | Viewed | InCell | Gathered
-Taken: TypeAlias = Held | Boxed | Viewed | InCell | Returned
+Taken: TypeAlias = Held | Boxed | Viewed | InCell | Within | Kept | Returned
 
 
 @dataclass(frozen=True, eq=False)

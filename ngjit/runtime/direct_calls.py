@@ -9,6 +9,7 @@ from ngjit.runtime.guards.table import Keeper
 from ngjit.runtime.native import direct, foreign
 
 _SCALAR_KINDS = {bool: direct.BOOL, int: direct.INT, float: direct.FLOAT, complex: direct.COMPLEX}
+_CONTAINER_KINDS = {tuple: direct.TUPLE, list: direct.LIST, dict: direct.DICT}
 
 
 def _fields(part: described.Given | described.Taken, keeper: Keeper) -> dict[str, int]:
@@ -20,8 +21,13 @@ def _fields(part: described.Given | described.Taken, keeper: Keeper) -> dict[str
         case described.Returned():
             return {"kind": direct.RETURNED, "slot": part.position}
         case described.Gathered():
-            kind = direct.TUPLE if part.type is tuple else direct.LIST
-            return {"kind": kind, "object": _table(part.items, keeper), "ndim": len(part.items)}
+            own = {"kind": _CONTAINER_KINDS[part.type], "dtype": keeper.address(part.type)}
+            return own | {"object": _table(part.items, keeper), "ndim": len(part.items)}
+        case described.Kept():
+            return {"kind": direct.KEPT, "slot": part.slot, "object": keeper.address(part.type)}
+        case described.Within():
+            own = {"kind": direct.WITHIN, "ndim": part.ndim, "found": part.found}
+            own |= {"extents_slot": part.extents_slot, "object": part.position, "unit": part.unit}
         case described.Boxed():
             kind = _SCALAR_KINDS.get(part.type, direct.NUMPY_SCALAR)
             own = {"kind": kind, "object": keeper.address(part.type)}

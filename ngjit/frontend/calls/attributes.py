@@ -158,6 +158,8 @@ def _instance_attribute(instance: Any, name: str, reader: Reader | None) -> Any:
     if not is_own and is_user_class(class_) and (written := _written_in_class(class_, name)):
         _keep_unhidden(place)
         return written.read()
+    if foreign.is_random_state(real, name):
+        return foreign.read_now(instance, name)
     if place is None:
         return getattr(real, name) if is_own else _shared_attribute(instance, name, member, reader)
     if is_followed and name == "__dict__":
@@ -254,7 +256,7 @@ def store_attribute(owner: Any, name: str, value: Any = MISSING) -> None:
     _, member = _definition(type(real).__mro__, name)
     if place and place.holds(value) and not isinstance(member, property):
         return  # as after `self.total += x`, which wrote to the array
-    if foreign.is_changing(real):
+    if foreign.is_changing(real) or foreign.is_random_state(real, name):
         FUNCTIONS[NO_RULE](setattr if operands else delattr, owner, name, *operands)
     elif isinstance(member, property):
         accessor = member.fset if operands else member.fdel

@@ -65,7 +65,7 @@ from ngjit.frontend.recording.registry import (
 )
 from ngjit.frontend.values.container import Container
 from ngjit.frontend.values.traced import RunTimeObject, Traced, is_flat_iterator
-from ngjit.frontend.values.variant import Variant, on_each_outer_arm, types_in
+from ngjit.frontend.values.variant import Variant, of_one_type, on_each_outer_arm, types_in
 from ngjit.frontend.values.variant_sequences import (
     has_many_variants,
     holds_only_wide_numbers,
@@ -210,6 +210,8 @@ def _call_library(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
         return rereads.look_up(function, *args, **kwargs)
     if isinstance(function, types.MethodDescriptorType) and args and isinstance(args[0], Traced):
         return getattr(args[0], name)(*args[1:], **kwargs)
+    if isinstance(owner, str) and name == "join" and args and isinstance(args[0], Iterator | list):
+        args = ([of_one_type(each) if type(each) is Variant else each for each in args[0]],)
     for value in (*args, *kwargs.values()):
         if isinstance(value, types.FunctionType):  # the callee may keep it for run time
             current_inputs().pin(value)

@@ -6,6 +6,7 @@ seen to change one, host calls read and write its attributes too, so that all is
 
 from __future__ import annotations
 
+import random
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,11 @@ from ngjit.frontend.recording.registry import FUNCTIONS, MANAGED, NO_RULE
 _ASKERS: tuple[Any, ...] = (bool, len, str, repr, format, int, float, complex, hash)
 _QUESTIONS = {f"__{function.__name__}__": function for function in _ASKERS}
 _NOT_IN_PLACE = ("__index__", "__invert__", "__instancecheck__")
+_RANDOM_STATES = {
+    "state": np.random.BitGenerator,
+    "n_children_spawned": np.random.SeedSequence,
+    "gauss_next": random.Random,
+}
 
 
 class Member:
@@ -46,6 +52,11 @@ def note_change(value: Any) -> None:
     if not is_changing(value):
         current_graph().lessons.changing[id(real_of(value))] = real_of(value)
         raise Retrace
+
+
+def is_random_state(real: Any, name: str) -> bool:
+    """Is it an attribute that draws change, and that decides them?"""
+    return isinstance(real, _RANDOM_STATES.get(name, ()))
 
 
 def needs_host_call(real: Any, name: str) -> bool:

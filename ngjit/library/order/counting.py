@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from ngjit.library.intrinsics import select
-from ngjit.library.order.sorting import Row
 
 # Up to this many items on either side, comparing all pairs in vectors beats sorting.
 FEW_ITEMS = 16
@@ -32,12 +31,22 @@ def mark_members(items: Any, pool: Any, found: Any) -> None:
     found[...] = ordered[np.minimum(np.searchsorted(ordered, items), len(pool) - 1)] == items
 
 
-def even_bin(item: Any, edges: Row, first: Any, last: Any, count: Any) -> Any:
-    """The bin among `count` of equal width from `first` to `last`, or `count` if there is none."""
-    is_inside, x = (item >= first) & (item <= last), item.astype(edges.dtype)
-    start = edges[0]
-    guess = select(is_inside, (x - start) / (edges[count] - start) * count, 0)
-    at = np.maximum(np.minimum(guess.astype(np.int64), count - 1), 0)
+def even_bins(items: Any, ends: tuple[Any, Any], count: Any, step: Any, dtype: Any) -> Any:
+    """Each item's bin among `count` of equal width, or else `count`, as a float like `step`.
+
+    An edge is worked out again as `np.linspace` does it, which is faster than looking it up.
+    """
+    real, x = step.dtype.type, items.astype(dtype)
+    start, outside = real(ends[0]), real(count)
+    at = np.floor((x - start) / step).astype(real)
+    at = np.where(at < outside - 1, at, outside - 1)
+    low, high = ((each * step + start).astype(dtype) for each in (at, at + 1))
     # Rounding may have put the guess on the wrong side of an edge.
-    at = at - ((x < edges[at]) & (at > 0)) + ((x >= edges[at + 1]) & (at < count - 1))
-    return select(is_inside, at, count)
+    at = np.where(x < low, at - 1, np.where((x >= high) & (at < outside - 1), at + 1, at))
+    return np.where((items >= ends[0]) & (items <= ends[1]), np.where(at > 0, at, 0), outside)
+
+
+def cell_of(item: Any, start: Any, scale: Any, last: Any) -> Any:
+    """Its place on an even grid, from 0 to `last`. A greater item never has an earlier one."""
+    place = (item - start) * scale
+    return select(place > 0, select(place < last, place, last), 0).astype(np.int64)

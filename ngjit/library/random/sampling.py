@@ -64,6 +64,18 @@ def _place_of(key: Any, table: Any) -> Any:
     return place
 
 
+def sample_by_weight(out: Any, weights: Any, uniform: Callable[[], Any]) -> None:
+    """Fill `out` with distinct positions. Each round draws as many as are still missing."""
+    left, count = weights.copy(), 0
+    while count < len(out):
+        shares = cumulative_shares(left)
+        for _ in range(len(out) - count):
+            chosen = np.searchsorted(shares, uniform(), side="right")
+            if left[chosen] > 0:
+                left[chosen], out[count] = 0, chosen
+                count += 1
+
+
 def compensated_sum(items: Any) -> Any:
     """Kahan's, by which NumPy decides whether probabilities add up to 1."""
     total = lost = np.float64(0.0)

@@ -44,7 +44,7 @@ _REFUSALS = {
     "makes or reads text": (
         *("array2string", "array_repr", "array_str", "base_repr", "binary_repr", "typename"),
         *("format_float_positional", "format_float_scientific", "fromstring", "mintypecode"),
-        *("info", "show_config", "show_runtime", "PytestTester", "einsum_path"),
+        *("info", "show", "show_config", "show_runtime", "PytestTester", "einsum_path"),
     ),
     "deals in NumPy's global settings": (
         *("seterr", "seterrcall", "setbufsize", "set_printoptions"),

@@ -69,6 +69,9 @@ def _given(value: Any, request: Request, words: Words) -> Given:
         return Held(value)
     if type(value) in (tuple, list):
         return Gathered(type(value), tuple(_given(each, request, words) for each in value))
+    if type(value) is dict:
+        pairs = ((Held(key), _given(each, request, words)) for key, each in value.items())
+        return Gathered(dict, tuple(Gathered(tuple, pair) for pair in pairs))
     if isinstance(value, TracedArray):
         access = request.may_write(value), request.is_given_copies
         return Viewed(words.layout(value), value.dtype, value.ndim, *access)
@@ -79,8 +82,8 @@ def _given(value: Any, request: Request, words: Words) -> Given:
 
 
 def _can_give(value: Any) -> bool:
-    if type(value) in (tuple, list):
-        return all(map(_can_give, value))
+    if type(value) in (tuple, list, dict):
+        return all(map(_can_give, value.values() if type(value) is dict else value))
     if isinstance(value, TracedScalar):
         return can_box(value.dtype)
     return _is_constant(value) or _varies(value)
@@ -187,13 +190,12 @@ def _taken(
     request: Request, trees: Sequence[Any], receivers: list[Receiver]
 ) -> tuple[tuple[Any, ...] | None, type | None]:
     """The parts of a result that is one part or a flat tuple of them, and that tuple's type."""
-    values = (*request.args, *request.kwargs.values())
 
     def taken(part: Any, receiver: Receiver) -> Any:
         if not isinstance(part, Passed):
             return receiver.taken()
-        array = request.arrays[part.argument]
-        return next((Returned(at) for at, each in enumerate(values) if each is array), None)
+        position = request.position_of(request.arrays[part.argument])
+        return None if position is None else Returned(position)
 
     tree, parts = trees[0], tuple(map(taken, leaves(trees), receivers))
     is_tuple = isinstance(tree, tuple)

@@ -100,6 +100,8 @@ class UnholdableError(UnsupportedError):
 
 def part_for(value: Any, arguments: Sequence[Any] = ()) -> Part:
     """What one result of a call with these arguments tells of them all, if they are the same."""
+    if type(value) is int and value.bit_length() > 64:  # such as a generator's state
+        return Made(value)
     if type(value) in PYTHON_DTYPES:  # before the singletons, of which True is one
         return Scalar(type(value), PYTHON_DTYPES[type(value)])
     if isinstance(value, np.generic) and is_supported(value.dtype) and not value.dtype.names:

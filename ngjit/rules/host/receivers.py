@@ -17,9 +17,9 @@ from ngjit.frontend.values.array import Buffer, TracedArray
 from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar
 from ngjit.frontend.values.storage import new_array
 from ngjit.ir.casts import from_parts, from_word
-from ngjit.ir.index import INT64_MAX, greatest, index_of, least
+from ngjit.ir.index import INT64_MAX, greatest, index_of, index_val, least
 from ngjit.ir.linear import Index
-from ngjit.ir.types import is_date, real_dtype
+from ngjit.ir.types import DType, is_date, real_dtype
 from ngjit.ir.view import load
 from ngjit.rules.common.layout import is_contiguous
 from ngjit.rules.host.cells import fill_cell, new_cell
@@ -166,6 +166,17 @@ class _Shape:
 
         return store
 
+    @property
+    def limits(self) -> list[Index]:
+        pairs = ((0, n.bound) if isinstance(n, Found) else (n, n) for n in self.part.extents)
+        return [n for pair in pairs for n in pair]
+
+    def taken(self, next_slot: int) -> tuple[DType, int, int, int]:
+        """The dtype, the rank, a bit for each axis that is found, and the first slot of those."""
+        axes = sum(1 << axis for axis in self.slots)
+        first = min(self.slots.values(), default=next_slot)
+        return self.part.dtype, len(self.part.extents), axes, first
+
     def extents(self, results: Results) -> list[Index]:
         # Each bound is one on all of the items, so room for several would be a power of that.
         is_bounded = sum(isinstance(extent, Found) for extent in self.part.extents) == 1
@@ -235,13 +246,10 @@ class _LateArrayReceiver(Receiver):
 
     def add_operands(self, words: Words) -> None:
         self.shape, self.cell_slot = _Shape(self.part, words), words.add(self.cell.value)
-        limits = [(0, n.bound) if isinstance(n, Found) else (n, n) for n in self.part.extents]
-        self.limits_slot = words.add_run(self.cell.value, [n for pair in limits for n in pair])
+        self.limits_slot = words.add_run(self.cell.value, self.shape.limits)
 
     def taken(self) -> direct.InCell:
-        found, rank = self.shape.slots, len(self.part.extents)
-        axes, first = sum(1 << axis for axis in found), min(found.values(), default=0)
-        return direct.InCell(self.limits_slot, self.part.dtype, rank, axes, first)
+        return direct.InCell(self.limits_slot, *self.shape.taken(0))
 
     def add_results(self, words: Words) -> Store:
         store_shape, cell_slot = self.shape.add_results(words), self.cell_slot
@@ -276,9 +284,17 @@ class _LateArrayReceiver(Receiver):
 class _ViewReceiver(Receiver):
     def __init__(self, part: ViewOf, request: Request) -> None:
         self.part, self.base = part, request.arrays[part.argument]
+        self.position = None if request.is_given_copies else request.position_of(self.base)
 
     def add_operands(self, words: Words) -> None:
         self.shape = _Shape(self.part, words)
+        self.limits_slot = words.add_run(index_val(0).value, [*self.shape.limits, *self.part.steps])
+
+    def taken(self) -> direct.Within | None:
+        if self.position is None:
+            return None
+        shape = self.shape.taken(self.slot)
+        return direct.Within(self.limits_slot, *shape, self.position, self.unit)
 
     def add_results(self, words: Words) -> Store:
         store_shape, argument, steps = (
@@ -330,6 +346,9 @@ class _ObjectReceiver(Receiver):
             return type(result) is type_
 
         return store
+
+    def taken(self) -> direct.Kept:
+        return direct.Kept(self.slot, type(self.made.model_))
 
     def value(self, results: Results) -> MadeObject:
         return self.made

@@ -1,4 +1,4 @@
-"""Histograms: one scalar loop finds each item's bin and counts it."""
+"""Histograms: even bins are worked out in vectors, others are searched, and one loop counts."""
 
 from __future__ import annotations
 
@@ -15,11 +15,11 @@ from ngjit.frontend.values.primitives import item_of
 from ngjit.frontend.values.scalar import TracedScalar, as_index, as_python_int
 from ngjit.frontend.values.shapes import require_equal
 from ngjit.ir.control import loop
-from ngjit.ir.index import at_most, index_val
+from ngjit.ir.index import at_most, index_val, least, upper_bound, usual_bound
 from ngjit.ir.linear import Index, product
 from ngjit.ir.types import FLOAT64, INT64, DType
 from ngjit.library.order import counting
-from ngjit.rules.common.algorithms import call_unrolled, has_room
+from ngjit.rules.common.algorithms import call_algorithm, call_unrolled, has_room
 from ngjit.rules.common.items import InMemory, select
 from ngjit.rules.common.promotion import cast, promoted
 from ngjit.rules.common.reducing import common_length, require
@@ -28,6 +28,10 @@ from ngjit.rules.host.calls import call_on_host
 from ngjit.rules.indexing.searching import leading_count
 
 _REAL_TYPES = "bBhHiIlLqQfd"
+# A grid over the edges must be compiled and filled, and a few edges are soon searched without it.
+MIN_ITEMS_FOR_GRID, MAX_EDGES_WITHOUT_GRID = 10_000, 8
+# The CPU cannot predict which cells hold an edge, so few should. The grid must also fit a cache.
+CELLS_PER_EDGE, MAX_CELLS = 32, 1 << 14
 
 
 def _are_plain(samples: Sequence[TracedArray], weights: Any) -> bool:
@@ -87,21 +91,58 @@ def _given_edges(bins: Any, message: str) -> Any:
     return edges
 
 
-def _searched_bin(item: TracedScalar, edges: TracedArray) -> Any:
-    """The item's bin, or the number of bins if it has none. The last bin is closed."""
-    table, count = InMemory(edges), edges.size - 1
-    passed = leading_count(edges.extents[0], lambda at: (table[as_python_int(at)] <= item).number)
-    place = TracedScalar(passed) - 1 - (item == table[count])
-    return select(place < 0, count, place)
+def _candidates(edges: Any, length: Index) -> Callable[[Any], tuple[Index, Index]]:
+    """From an item to the range of edges that it must be compared with, of `length` items.
+
+    An even grid of cells, most of which hold no edge, saves nearly all steps of the search.
+    """
+    (count,), table = edges.extents, InMemory(edges)
+    if usual_bound(length) < MIN_ITEMS_FOR_GRID or at_most(count, MAX_EDGES_WITHOUT_GRID):
+        return lambda item: (0, count)
+    last = as_python_int(least(count * CELLS_PER_EDGE, MAX_CELLS))
+    start: Any = cast(table[0], FLOAT64)
+    grid = start, last / (table[edges.size - 1] - start), cast(last, FLOAT64)
+    before = InMemory(apply_rule(np.zeros, last + 2, INT64))  # the edges before each cell
+    with user_location(), loop(count) as counter:
+        before[call_unrolled(counting.cell_of, table[as_python_int(counter)], *grid) + 1] += 1
+    with user_location(), loop(as_index(last) + 1) as counter:
+        before[as_python_int(counter + 1)] += before[as_python_int(counter)]
+
+    def candidates(item: Any) -> tuple[Index, Index]:
+        cell = call_unrolled(counting.cell_of, item, *grid)
+        return as_index(before[cell]), as_index(before[cell + 1])
+
+    return candidates
 
 
-def _totals(length: Index, place: Callable[[Any], Any], count: Index, weights: Any) -> Any:
-    """The number or the weight of the items in each bin. Place `count` is that of the rest."""
-    totals = apply_rule(np.zeros, as_python_int(count + 1), INT64 if weights is None else FLOAT64)
+def _searched_bins(items: Any, edges: Any) -> Callable[[Any], Any]:
+    """From an item's position to its bin, counted from 1. The last bin is closed.
+
+    NaN and what lies below the bins get 0, and what lies above them the number of edges.
+    """
+    table, candidates = InMemory(edges), _candidates(edges, items.extents[0])
+
+    def place(at: Any) -> Any:
+        item = InMemory(items)[at]
+        start, stop = candidates(item)
+        passed = leading_count(
+            stop - start, lambda k: (table[as_python_int(start + k)] <= item).number
+        )
+        return TracedScalar(passed + index_val(start)) - (item == table[edges.size - 1])
+
+    return place
+
+
+def _totals(
+    length: Index, place: Callable[[Any], Any], count: Index, weights: Any, dtype: DType = FLOAT64
+) -> Any:
+    """The number of the items in each of `count` places, or their weight as `dtype`."""
+    totals = apply_rule(np.zeros, as_python_int(count), INT64 if weights is None else dtype)
     with user_location(), loop(length) as counter:
         at = as_python_int(counter)
-        InMemory(totals)[place(at)] += 1 if weights is None else InMemory(weights)[at]
-    return narrowed(totals, 0, 0, count)
+        amount = 1 if weights is None else cast(InMemory(weights)[at], dtype)
+        InMemory(totals)[place(at)] += amount
+    return totals
 
 
 def _flat_weights(weights: Any, like: TracedArray, message: str) -> Any:
@@ -113,15 +154,41 @@ def _flat_weights(weights: Any, like: TracedArray, message: str) -> Any:
     return np.ravel(given)
 
 
-def _even_edges(items: Any, bins: Any, given_range: Any) -> tuple[Any, Any, Any]:
+def _in_even_bins(items: Any, bins: Any, given_range: Any, weights: Any) -> tuple[Any, Any]:
     count = _bin_count(bins, "bins")
-    first, last = _outer_edges(items, given_range)
+    ends = _outer_edges(items, given_range)
     dtype = promoted(*(() if given_range is None else given_range), items)
     dtype = dtype if dtype.kind == "f" else FLOAT64
-    edges = apply_rule(np.linspace, first, last, count + 1, dtype=dtype)
+    edges, step = apply_rule(np.linspace, *ends, count + 1, retstep=True, dtype=dtype)
+    checked = edges
+    if not contains_traced((*ends, count)):  # which saves compiling the check
+        checked, step = np.linspace(*ends, count + 1, retstep=True, dtype=dtype)
     message = "Too many bins for data range. Cannot create {} finite-sized bins."
-    _demand(~(edges[:-1] >= edges[1:]).any(), message, count)
-    return edges, first, last
+    _demand(~(checked[:-1] >= checked[1:]).any(), message, count)
+    places = call_algorithm(counting.even_bins, items, ends, count, step, dtype)
+    most = upper_bound(as_index(count))
+    narrow = next((each for each in (np.uint8, np.int32) if most <= np.iinfo(each).max), None)
+    table = InMemory(places.astype(narrow) if narrow else places)
+    totals = _totals(
+        items.extents[0], lambda at: cast(table[at], INT64), as_index(count) + 1, weights
+    )
+    return narrowed(totals, 0, 0, as_index(count)), edges
+
+
+def _in_given_bins(items: Any, bins: Any, weights: Any) -> tuple[Any, Any]:
+    edges = _given_edges(bins, "`bins` must increase monotonically, when an array")
+    (count,), place = edges.extents, _searched_bins(items, edges)
+    if weights is None or weights.dtype.kind != "f":
+        totals = _totals(items.extents[0], place, count + 1, weights, INT64)
+        return narrowed(totals, 0, 1, count - 1), edges
+
+    def sorted_place(at: Any) -> Any:
+        return select(np.isnan(InMemory(items)[at]), edges.size, place(at))
+
+    # NumPy subtracts running sums, so a weight that is not finite spoils all the bins after it.
+    totals = _totals(items.extents[0], sorted_place, count + 1, weights)
+    is_spoilt = ~np.isfinite(np.cumsum(narrowed(totals, 0, 0, count - 1)))
+    return np.where(is_spoilt, np.nan, narrowed(totals, 0, 1, count - 1)), edges
 
 
 @rule(np.histogram)
@@ -134,17 +201,9 @@ def histogram(
     items: Any = np.ravel(array)
     weights = _flat_weights(weights, array, "weights should have the same shape as a.")
     if is_integer(bins):
-        edges, first, last = _even_edges(items, bins, range)
-        limits = InMemory(edges), first, last, cast(bins, INT64)
+        totals, edges = _in_even_bins(items, bins, range, weights)
     else:
-        edges = _given_edges(bins, "`bins` must increase monotonically, when an array")
-
-    def place(at: Any) -> Any:
-        if is_integer(bins):
-            return call_unrolled(counting.even_bin, InMemory(items)[at], *limits)
-        return _searched_bin(InMemory(items)[at], edges)
-
-    totals = _totals(items.extents[0], place, edges.extents[0] - 1, weights)
+        totals, edges = _in_given_bins(items, bins, weights)
     totals = totals if weights is None else cast(totals, weights.dtype)
     return totals / cast(np.diff(edges), FLOAT64) / totals.sum() if density else totals, edges
 
@@ -175,12 +234,15 @@ def histogram2d(
     edges = [*map(_edges_of_axis, columns, both, ranges, (0, 1))]
     height, width = (each.size - 1 for each in edges)
     count = product(each.extents[0] - 1 for each in edges)
+    searches = [*map(_searched_bins, columns, edges)]
 
     def place(at: Any) -> Any:
-        row, column = map(_searched_bin, [InMemory(each)[at] for each in columns], edges)
-        return select((row < height) & (column < width), row * width + column, as_python_int(count))
+        row, column = (search(at) - 1 for search in searches)
+        is_inside = (row >= 0) & (row < height) & (column >= 0) & (column < width)
+        return select(is_inside, row * width + column, as_python_int(count))
 
-    totals: Any = cast(_totals(length, place, count, weights), FLOAT64)
+    totals: Any = narrowed(_totals(length, place, count + 1, weights), 0, 0, count)
+    totals = cast(totals, FLOAT64)
     totals = totals.reshape(height, width)
     if density:
         totals = totals / np.diff(edges[0])[:, None] / np.diff(edges[1]) / totals.sum()

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ngjit.frontend.calls.tables import MAX_CHOICES
 from ngjit.frontend.recording.creations import promote
 from ngjit.frontend.recording.graph import check, not_tracing, user_location
 from ngjit.frontend.recording.registry import apply_rule
@@ -74,6 +75,11 @@ def is_run_time_list(items: Any) -> bool:
     return isinstance(items, Container) and items.real_type is list
 
 
+def are_few_words(items: Any) -> bool:
+    """One of those can be chosen at run time, as a variant."""
+    return 0 < len(items) <= MAX_CHOICES and all(type(each) is str for each in items)
+
+
 def require(
     holds: Val, refused: Callable[..., object], *values: Val, kind: type[Exception] = ValueError
 ) -> None:
@@ -92,6 +98,7 @@ def require(
 
 
 def new_result(size: Any, dtype: DType) -> TracedArray:
+    size = tuple(size) if isinstance(size, TracedArray) and size.ndim == 1 else size
     require_usual(all(isinstance(n, int | np.integer) for n in leaves(size)))
     require_usual(not any(isinstance(n, bool) for n in leaves(size)))
     result: TracedArray = apply_rule(np.empty, size, dtype)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.primitives import Value, elementwise, positions
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.ir.casts import convert_to_real
+from ngjit.ir.index import index_val
 from ngjit.ir.scalar import Val, is_nan
 from ngjit.ir.types import FLOAT32, FLOAT64, INT64, DType
 from ngjit.library.random import legacy
@@ -89,6 +91,25 @@ def _validate(stream: Stream, name: str, parameters: tuple[Parameter, ...]) -> N
             validate(at, parameter.is_valid)
 
 
+def _require_fit(stream: Stream, name: str, values: list[Value], out: TracedArray | None) -> None:
+    """The parameters broadcast to the size, or else to each other."""
+    shapes = [each.extents for each in (*values, *([] if out is None else [out]))]
+    method, ranks, has_size = getattr(stream.spare(), name), [*map(len, shapes)], out is not None
+
+    def refused(*lengths: int) -> None:
+        rest = iter(lengths)
+        given = [tuple(islice(rest, rank)) for rank in ranks]
+        size = given.pop() if has_size else None
+        method(*(np.broadcast_to(1, shape) for shape in given), size)
+
+    for shape in shapes[:-1]:
+        for own, other in zip(reversed(shape), reversed(shapes[-1]), strict=False):
+            if own not in (1, other):
+                fits = index_val(own).equals(1) | index_val(own).equals(index_val(other))
+                fits = fits if has_size else fits | index_val(other).equals(1)
+                require(fits, refused, *map(index_val, chain(*shapes)))
+
+
 def _operand(number: Val) -> Any:
     """A constant leaves out the paths of an algorithm that it never takes."""
     return TracedScalar(number) if number.known is None else number.dtype.type(number.known)
@@ -118,7 +139,9 @@ def _sample(
     out = None if size is None else new_result(size, dtype)
     require_usual(out is None or all(each.value.ndim <= out.ndim for each in parameters))
     _validate(stream, name, parameters)
-    return draw_each(one, [each.value for each in parameters], out, dtype)
+    values = [each.value for each in parameters]
+    _require_fit(stream, name, values, out)
+    return draw_each(one, values, out, dtype)
 
 
 def _standard(stream: Stream, name: str, size: Any, dtype: Any, out: Any) -> Value:

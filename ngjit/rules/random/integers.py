@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from ngjit.frontend.calls.tables import item_of
 from ngjit.frontend.recording.graph import user_location
 from ngjit.frontend.recording.registry import apply_rule
 from ngjit.frontend.values.array import TracedArray
@@ -27,6 +28,7 @@ from ngjit.rules.common.promotion import cast
 from ngjit.rules.random.arguments import (
     GENERATOR,
     LEGACY,
+    are_few_words,
     draw_each,
     draws,
     fill,
@@ -214,8 +216,8 @@ def legacy_permutation(stream: Stream, x: Any) -> Any:
     return permutation(stream, x)
 
 
-def _shares(stream: Stream, p: Any, population: Val) -> TracedArray:
-    """The distribution function, once the probabilities have passed NumPy's tests."""
+def _weights(stream: Stream, p: Any, population: Val) -> Any:
+    """The probabilities in float64, once they have passed NumPy's tests."""
     given, choose = numbers(p), stream.spare().choice
     assert isinstance(given, TracedArray)
     is_float_array = isinstance(p, np.ndarray) and given.dtype.kind == "f"
@@ -227,15 +229,21 @@ def _shares(stream: Stream, p: Any, population: Val) -> TracedArray:
     with positions(given.extents) as at:
         require(convert_to_real(given.read(at), FLOAT64) >= 0, lambda: choose(2, p=[-1, 2]))
     require(abs(total - 1) <= float(np.sqrt(precision)), lambda: choose(1, p=[2]))
-    shares: TracedArray = call_algorithm(sampling.cumulative_shares, weights)
-    return shares
+    return weights
 
 
-def _distinct(stream: Stream, population: Val, out: TracedArray, is_shuffled: bool) -> None:
+def _distinct(
+    stream: Stream, population: Val, weights: Any, out: TracedArray, is_shuffled: bool
+) -> None:
     choose, everyone = stream.spare().choice, TracedScalar(population, is_python=True)
     count = product(out.extents)
     require(index_val(count) <= population, lambda: choose(1, 2, replace=False))
-    if stream.is_legacy:
+    if weights is not None:
+        possible = real_number(np.count_nonzero(weights), INT64)
+        require(index_val(count) <= possible, lambda: choose(2, 2, replace=False, p=[0, 1]))
+        chosen: Any = new_array([count], INT64)
+        call_algorithm(sampling.sample_by_weight, chosen, weights, stream.uniform)
+    elif stream.is_legacy:
         chosen = permutation(stream, everyone)[: as_python_int(count)]
     else:
         chosen, up_to = new_array([count], INT64), _UpTo(stream).scaled
@@ -253,9 +261,11 @@ def choice(
     axis: Any = 0,
     shuffle: Any = True,
 ) -> Any:
+    if size is None and type(a) in (list, tuple) and are_few_words(a):
+        return item_of(tuple(np.array(a)), choice(stream, len(a), size, replace, p, axis, shuffle))
     items, choose = numbers(a, "biufc"), stream.spare().choice
     require_usual(type(replace) is type(shuffle) is bool)
-    require_usual(p is None or (replace and numbers(p).ndim == 1))
+    require_usual(p is None or numbers(p).ndim == 1)
     require_usual(items.ndim or items.dtype.kind == "i")
     require_usual(items.ndim < 2 or not stream.is_legacy)
     axis = _axis_of(items, axis) if items.ndim else 0
@@ -267,15 +277,16 @@ def choice(
         nothing: Any = [] if items.ndim else 0
         require((population > 0) | is_needless, lambda: choose(nothing))
         zero, chosen = constant(0, INT64), out
-        if p is not None:
-            shares = _shares(stream, p, population)
+        weights = None if p is None else _weights(stream, p, population)
+        if out is not None and not replace:
+            _distinct(stream, population, weights, out, shuffle)
+        elif weights is not None:
+            shares = call_algorithm(sampling.cumulative_shares, weights)
             chosen = apply_rule(np.searchsorted, shares, random(stream, size), side="right")
         elif out is None:
             chosen = _UpTo(stream).scaled(TracedScalar(population - 1))
-        elif replace:
-            _fill_bounded(stream, zero, population - 1, out)
         else:
-            _distinct(stream, population, out, shuffle)
+            _fill_bounded(stream, zero, population - 1, out)
     if items.ndim == 1:
         return items[chosen]
     if items.ndim:

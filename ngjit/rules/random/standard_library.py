@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from ngjit.frontend.calls.tables import is_table, item_of
+from ngjit.frontend.calls.tables import MAX_CHOICES, is_table, item_of
 from ngjit.frontend.control.sequences import TracedRange
 from ngjit.frontend.recording.graph import user_location
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.container import Container
+from ngjit.frontend.values.operands import contains_traced
 from ngjit.frontend.values.scalar import as_index, as_python_int
 from ngjit.ir.index import greatest, index_of, index_val, least
 from ngjit.ir.linear import Index
@@ -23,6 +24,7 @@ from ngjit.library.random import sampling, standard
 from ngjit.rules.common.algorithms import call_algorithm
 from ngjit.rules.random.arguments import draws, is_run_time_list, numbers, require, require_usual
 from ngjit.rules.random.streams import Twister, real_number
+from ngjit.trees import leaves
 
 _MAX_WIDTH = 1 << 62
 
@@ -107,7 +109,11 @@ def choice(twister: Twister, seq: Any) -> Any:
     elif isinstance(seq, TracedArray) and seq.ndim:
         length = seq.extents[0]
     else:
-        require_usual(type(seq) in (list, tuple) and is_table(seq))
+        require_usual(type(seq) in (list, tuple, str))
+        seq = tuple(seq) if type(seq) is str else seq
+        is_named = any(type(each) is str or callable(each) for each in leaves(seq))
+        is_few = len(seq) <= MAX_CHOICES and not contains_traced(seq)
+        require_usual(is_table(seq) or (is_named and is_few))
         length = len(seq)
     with user_location():
         require(index_val(length) > 0, lambda: Random(0).choice(()))

@@ -21,7 +21,7 @@ from ngjit.runtime.native.layout import HostEntry
 from ngjit.runtime.native.services import clause_for_exception
 
 HELD, IN_WORD, BOOL, INT, FLOAT, COMPLEX, NUMPY_SCALAR, VIEWED, IN_CELL = range(9)
-COPIED, TUPLE, LIST, RETURNED = range(9, 13)
+COPIED, TUPLE, LIST, DICT, RETURNED, WITHIN, KEPT = range(9, 16)
 _KEEP_ORDER = 2  # NPY_KEEPORDER
 
 
@@ -30,14 +30,15 @@ class Part(Struct):
 
     kind = Field()
     slot = Field()
-    object = Field()  # itself, the type of a scalar, or the parts in a tuple or a list
-    dtype = Field()
+    object = Field()  # itself, its type, a container's parts, or the position of a view's base
+    dtype = Field()  # or a container's type
     item_bytes = Field()
     ndim = Field()  # or the number of those parts
     flags = Field()
     is_exclusive = Field()  # a result must have no other reference
     found = Field()
     extents_slot = Field()
+    unit = Field()
 
 
 class Plan(Struct):
@@ -87,9 +88,14 @@ def gather(address: Word, words: Word) -> Word:
             leave(0)
         c.Tuple(gathered).items[at] = item
     leave_if(part.kind == TUPLE, gathered)
-    listed = c.list_of(gathered)
+    argument = stack(1)
+    argument[0] = gathered
+    with when(part.kind == LIST):
+        argument[0] = c.list_of(gathered)
+    with when(part.kind == DICT):
+        argument[0] = c.vectorcall(part.dtype, argument, 1, 0)
     c.decref(gathered)
-    return listed
+    return argument[0]
 
 
 @native
@@ -151,19 +157,39 @@ def copy_result(address: Word, own: Word, result: Word) -> int:
 
 
 @native
-def keep_result(address: Word, words: Word, result: Word) -> int:
+def take_extents(address: Word, words: Word, result: Word) -> Word:
+    """Gives the slot after those found, or -1 if an extent is past its limits."""
     part, array = Part(address), c.Array(result)
     own, place = words.at(part.slot), Variable(part.extents_slot)
     for axis in count_up(part.ndim):
         extent = array.shape[axis]
-        leave_if((extent < own[axis * 2 + 1]) | (extent > own[axis * 2 + 2]))
+        leave_if((extent < own[axis * 2 + 1]) | (extent > own[axis * 2 + 2]), -1)
         with when(((part.found >> axis) & 1) != 0):
             words[place.value] = extent
             place.value += 1
-    previous = own[0][0]
-    c.incref(result)
-    own[0][0] = result
+    return place.value
+
+
+def _fill_cell(cell: Word, contents: Word) -> None:
+    previous = cell[0]
+    c.incref(contents)
+    cell[0] = contents
     c.decref(previous)
+
+
+@native
+def take_view(address: Word, words: Word, result: Word, base: Word) -> int:
+    part, array = Part(address), c.Array(result)
+    leave_if(array.type != c.NDARRAY.address)
+    leave_if((array.dtype != part.dtype) | (array.ndim.load_int() != part.ndim))
+    leave_if(array.base != base)
+    steps, distance = words.at(part.slot + part.ndim * 2 + 1), array.data - c.Array(base).data
+    for axis in count_up(part.ndim):
+        extent = array.shape[axis]
+        leave_if((extent == 0) | ((extent > 1) & (array.strides[axis] != steps[axis])))
+    place = take_extents(part, words, result)
+    leave_if((place < 0) | (distance < 0) | (distance % part.unit != 0))
+    words[place] = distance // part.unit
     return 1
 
 
@@ -175,13 +201,21 @@ def unbox_result(address: Word, words: Word, result: Word, boxed: Word) -> int:
     leave_if(kind == HELD, (result == part.object).choose(1, 0))
     with when(kind == RETURNED):
         leave((result == boxed[part.slot]).choose(1, 0))
+    with when(kind == WITHIN):
+        leave(take_view(part, words, result, boxed[part.object]))
+    with when(kind == KEPT):
+        leave_if(c.Object(result).type != part.object)
+        _fill_cell(own[0], result)
+        leave(1)
     with when(kind >= VIEWED):
         # It may be the copy of an argument, which only `take` can tell.
         leave_if((part.is_exclusive != 0) & (c.Object(result).reference_count.load_int() != 1))
         leave_if(is_new_array(part, result) == 0)
         with when(kind == VIEWED):
             leave(copy_result(part, own, result))
-        leave(keep_result(part, words, result))
+        leave_if(take_extents(part, words, result) < 0)
+        _fill_cell(own[0], result)
+        leave(1)
     leave_if(c.Object(result).type != part.object)
     own[0] = (result == c.TRUE.address).choose(1, 0)
     with when(kind == INT):

@@ -5,9 +5,9 @@ import random
 
 import numpy as np
 import pytest
-from oracle import assert_same, host_calls_of, outcome
+from oracle import assert_same, check, host_calls_of, outcome
 
-from ngjit import ngjit
+from ngjit import UnsupportedError, ngjit
 
 KINDS = {
     "generator": lambda: np.random.default_rng(7),
@@ -222,3 +222,64 @@ def test_the_modules_functions_draw_from_the_global_generators():
     assert [name.split(".")[-1] for name in compiled.explain(1).host_calls] == ["seed", "seed"]
     ours = compiled(3), np.random.randn(), random.random()
     assert_same(ours, (draw(3), np.random.randn(), random.random()))
+
+
+@numpys
+def test_weighted_choices_without_replacement(kind):
+    def chosen(rng, p, count):
+        return rng.choice(len(p), count, replace=False, p=p), rng.choice(p, (2, 2), False, p)
+
+    p = np.array([0.02, 0, 0.08, 0.8, 0.1])
+    assert len(follows(chosen, KINDS[kind], *((p, count) for count in (3, 4, 0, 5, 6)))) == 2
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_choices_among_words(kind):
+    def heads(rng, turns):
+        count = 0
+        for _ in range(turns):
+            count += rng.choice(["head", "tail", "edge"]) == "head"
+        return int(count), rng.choice(("a", "b"))
+
+    follows(heads, KINDS[kind], (30,), (31,))
+
+
+def test_python_chooses_among_letters_functions_and_pairs():
+    def moves(rng, x):
+        for _ in range(20):
+            name, step = rng.choice([("up", 1), ("down", 2)])
+            x = rng.choice([abs, lambda x: x - 3])(x) + step * (name == "up")
+            x += rng.choice("ACGT") == "G"
+        return x
+
+    follows(moves, KINDS["python"], (0,), (5,))
+
+
+def test_sizes_that_do_not_fit_have_numpys_errors():
+    def drawn(rng, a, b, n):
+        return rng.normal(a, b), rng.poisson(b, (2, n))
+
+    sizes = [(3, 3, 3), (3, 4, 3), (5, 5, 6), (5, 5, 1)]
+    calls = [(np.ones(a), np.ones(b), n) for a, b, n in sizes]
+    assert len(follows(drawn, KINDS["generator"], *calls, opt_level=0)) == 3
+
+
+@pytest.mark.parametrize("bits", [np.random.PCG64, np.random.MT19937])
+def test_a_state_is_read_and_set_between_draws(bits):
+    def repeated(rng):
+        rng.random()
+        state, first = rng.bit_generator.state, rng.random()
+        rng.bit_generator.state = state
+        rng.spawn(2)
+        return first, rng.random(), rng.bit_generator.seed_seq.n_children_spawned, state
+
+    assert check(repeated, np.random.Generator(bits(1))).cache_info().misses == 1
+
+
+def test_an_outside_list_is_shuffled():
+    check(lambda rng, deck: rng.shuffle(deck), random.Random(1), [1, 2, 3, 4, 5])
+
+
+def test_joining_chosen_letters_is_refused():
+    with pytest.raises(UnsupportedError, match="The data decides"):
+        ngjit(lambda rng: "".join(rng.choice("AC") for _ in range(3)))(random.Random(1))

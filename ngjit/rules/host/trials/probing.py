@@ -20,6 +20,7 @@ from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import TracedScalar, as_index
 from ngjit.frontend.values.shapes import kept_order
 from ngjit.frontend.values.traced import Traced
+from ngjit.ir.casts import parts
 from ngjit.ir.index import lower_bound, upper_bound
 from ngjit.ir.linear import Index
 from ngjit.ir.types import kind
@@ -90,6 +91,7 @@ class Request:
     is_repeatable: bool = False  # see `HostCall`
     may_raise: bool = True
     effects: Effects = field(default_factory=Effects)
+    _indices: dict[Any, Index] = field(default_factory=dict)
 
     @property
     def leaves(self) -> list[Any]:
@@ -107,7 +109,20 @@ class Request:
     def integers(self) -> list[Index]:
         """The run-time integers that could be a size or an axis."""
         scalars = [leaf for leaf in self.leaves if self.is_size(leaf)]
-        return list(dict.fromkeys(n for n in map(as_index, scalars) if not isinstance(n, int)))
+        return list(dict.fromkeys(n for n in map(self.index, scalars) if not isinstance(n, int)))
+
+    @property
+    def naturals(self) -> list[Index]:
+        """The extents and the integers that cannot be negative."""
+        scalars = (x for x in self.leaves if self.is_size(x) and x.dtype.kind == "u")
+        return [*self.extents, *map(self.index, scalars)]
+
+    def index(self, integer: TracedScalar) -> Index:
+        """The same one each time, though each widening of a narrow integer is a new value."""
+        key = parts(integer.number)[0].value, integer.dtype
+        if key not in self._indices:
+            self._indices[key] = as_index(integer)
+        return self._indices[key]
 
     @property
     def objects(self) -> list[Any]:
@@ -118,6 +133,11 @@ class Request:
         """Is it given an object that an earlier host call has made from the program's values?"""
         made = (each for each in self.leaves if type(each) is MadeObject)
         return any(not (each.source_ or each.is_of_constants_) for each in made)
+
+    def position_of(self, array: TracedArray) -> int | None:
+        """Among the positional arguments and then the named; None if it lies inside one."""
+        values = (*self.args, *self.kwargs.values())
+        return next((at for at, each in enumerate(values) if each is array), None)
 
     def is_size(self, leaf: Any) -> bool:
         is_integer = isinstance(leaf, TracedScalar) and leaf.dtype.kind in "iu"
@@ -186,7 +206,7 @@ class Prober:
             if at in sample and isinstance(leaf, TracedArray):
                 sizes |= zip(leaf.extents, sample[at].shape, strict=True)
             elif at in sample and self.request.is_size(leaf):
-                sizes[as_index(leaf)] = int(sample[at])
+                sizes[self.request.index(leaf)] = int(sample[at])
         if not sample or not all(n in sizes for n in self.unknowns):
             return []
         trial = self._attempt({n: sizes[n] for n in self.unknowns}, _regular, False, sample)
@@ -219,7 +239,7 @@ class Prober:
 
     def _within(self, unknown: Index, value: int) -> int:
         value = min(max(value, lower_bound(unknown)), upper_bound(unknown))
-        return max(value, 0) if unknown in self.request.extents else value
+        return max(value, 0) if unknown in self.request.naturals else value
 
     def _attempt(
         self, sizes: Sizes, filling: Filling, shorten: bool, sample: dict[int, Any] | None = None
@@ -298,7 +318,8 @@ class Prober:
             elif at in sample and isinstance(leaf, TracedScalar):
                 yield sample[at]
             elif self.request.is_size(leaf):
-                yield leaf.real_type(sizes.get(as_index(leaf), as_index(leaf)))
+                index = self.request.index(leaf)
+                yield leaf.real_type(sizes.get(index, index))
             elif isinstance(leaf, TracedScalar):
                 yield leaf.with_value(filling((), kind(leaf.dtype) in "biumM", rank))
             else:
