@@ -234,7 +234,7 @@ def test_explain_lists_host_calls_between_fused_kernels():
         (lambda x: np.array2string(x), "text"),
         (lambda x: str(np.poly1d(x)), "not converted"),
         (lambda x: x.resize(3), "size"),
-        (lambda x: random.shuffle([1, 2]), "Python object"),
+        (lambda x: random.shuffle(bytearray(2)), "Python object"),
         (lambda x: np.nditer(x), "nditer"),
         (lambda x: scipy.linalg.funm(np.outer(x, x), lambda v: v * random.random()), "call back"),
         (lambda x: print(SimpleNamespace(x=x)), "holds an array"),
