@@ -9,7 +9,7 @@ from ngjit.runtime.guards.table import Keeper
 from ngjit.runtime.native import direct, foreign
 
 _SCALAR_KINDS = {bool: direct.BOOL, int: direct.INT, float: direct.FLOAT, complex: direct.COMPLEX}
-_CONTAINER_KINDS = {tuple: direct.TUPLE, list: direct.LIST, dict: direct.DICT}
+_CONTAINERS: dict[type, int] = {tuple: direct.TUPLE, list: direct.LIST, dict: direct.DICT}
 
 
 def _fields(part: described.Given | described.Taken, keeper: Keeper) -> dict[str, int]:
@@ -21,7 +21,7 @@ def _fields(part: described.Given | described.Taken, keeper: Keeper) -> dict[str
         case described.Returned():
             return {"kind": direct.RETURNED, "slot": part.position}
         case described.Gathered():
-            own = {"kind": _CONTAINER_KINDS[part.type], "dtype": keeper.address(part.type)}
+            own = {"kind": _CONTAINERS[part.type], "dtype": keeper.address(part.type)}
             return own | {"object": _table(part.items, keeper), "ndim": len(part.items)}
         case described.Kept():
             return {"kind": direct.KEPT, "slot": part.slot, "object": keeper.address(part.type)}

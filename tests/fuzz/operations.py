@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ngjit.rules.elementwise.formulas.table import CLIP, ROWS, SCIPY_SPECIAL_ROWS
+from ngjit.rules.elementwise.formulas.table import CLIP, ROWS
 
 REAL, INTEGER, ORDERED = "biuf", "iu", "iuf"
 ANY_RANK, MATRICES = (0, 1, 2, 3, 4), (2, 3, 4)
@@ -136,10 +136,10 @@ add("ufunc", "special.logit($a)", kinds="f", tolerance="rounded($value, floor=1)
 add("ufunc", "special.erfc($a)", kinds="f", **within("$value * (1 + widened($a) ** 2)"))
 add("ufunc", "special.NAME($a)", names="erfinv ndtri", kinds="f", tolerance=ROUNDED)
 add("ufunc", "special.ndtr($a)", kinds="f", **within("$value * (1 + widened($a) ** 2)"))
-# SciPy's own errors in these are too irregular to bound, so tests/mathlib has them.
-_UNFUZZED = {"gamma", "gammaln", "psi", "xlogy", "xlog1py"}
-_FUZZED = {"erf", "erfc", "expit", "logit", "erfinv", "ndtr", "ndtri"}
-assert set(SCIPY_SPECIAL_ROWS) == _FUZZED | _UNFUZZED
+# Near zeros and poles, SciPy's own errors are too irregular to bound, so tests/mathlib has those.
+_SMOOTH = within("abs($value)", "16")
+add("ufunc", "special.NAME($a % 7 + 3)", names="gamma gammaln psi", kinds="f", **_SMOOTH)
+add("ufunc", "special.NAME($a, $a % 7 + 3)", names="xlogy xlog1py", kinds="f", **_SMOOTH)
 add("ufunc", "np.NAME($a, $b, dtype=$dtype)", names="add subtract", kinds=REAL)
 add("ufunc", "np.NAME.outer($a, $u)", names="add multiply less", kinds=REAL, ranks=(0, 1, 2))
 
@@ -547,6 +547,7 @@ _ANALYTIC = "sqrt exp log log10 sin cos tan asin acos atan sinh cosh tanh asinh 
 _REAL_ONLY = "cbrt exp2 expm1 log2 log1p degrees radians erf erfc"
 add("scalar", "math.NAME($float)", names=f"{_ANALYTIC} {_REAL_ONLY}", tolerance=ROUNDED)
 add("scalar", "math.NAME($float, $float2)", names="atan2 pow hypot", tolerance=ROUNDED)
+add("scalar", "math.NAME($float % 7 + 3)", names="gamma lgamma", **within("$value", "16", ""))
 add("scalar", "math.dist(($float, 1), (2, $float2))", tolerance=ROUNDED)
 add("scalar", "cmath.NAME($complex)", names=_ANALYTIC, tolerance="rounded($value, floor=1)")
 add("scalar", "cmath.NAME($complex)", names="isnan isinf isfinite")

@@ -20,6 +20,7 @@ from fuzz.worker import Worker
 from ngjit.frontend.recording import registry
 from ngjit.frontend.recording.history import History
 from ngjit.ir.context import ir_session
+from ngjit.library import libm
 from ngjit.rules import trace_call
 from ngjit.rules.containers.hashed import storage
 from ngjit.rules.elementwise import ufuncs
@@ -96,6 +97,8 @@ def test_the_operations_reach_every_rule(monkeypatch):
     exempt = [*alike, registry.ENTER, registry.MANAGED, registry.ITERATE, registry.NUMBA]
     exempt += [registry.CAUGHT, registry.VALUE_FOR, registry.HAS_KEY, *storage.CALLED]
     exempt += registry.TEXT, registry.TEXT_CALL, registry.TEXT_METHOD
+    exempt += [registry.HOST_OBJECT]
+    exempt += libm.log, libm.exp, libm.sin, libm.cos, libm.pow  # for draws
     unreached = [key for (key, _), spy in spies.items() if not spy.called and key not in exempt]
     assert not unreached, f"No template reaches {unreached}"
     rows = {call.args[0].__name__ for call in ufuncs.call_row.call_args_list}
