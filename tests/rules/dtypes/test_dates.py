@@ -25,7 +25,7 @@ def test_ufuncs():
     def f(t, s, d, h, n, x):
         sums = t + d, t - s, t + n, d - h, -d, abs(d)
         products = n * d, d * x, d / n, d // x, d / h, divmod(d, h)
-        orders = t < s, t != t, d >= 0, np.maximum(t, s), np.fmin(d, h), np.clip(t, t[5], t[4])
+        orders = t < s, t != t, d >= h, np.maximum(t, s), np.fmin(d, h), np.clip(t, t[5], t[4])
         return sums, products, orders, np.isnat(t), np.where(n > 0, t, np.datetime64("NaT", "h"))
 
     factors = np.array([0.5, -2.5, 0, np.nan, np.inf, 3])
@@ -69,7 +69,7 @@ def test_scalars_are_run_time_values_with_a_guard_on_their_unit():
 
 def test_other_functions_and_pythons_dates_are_left_to_numpy():
     def f(t, start):
-        days = np.arange(start, start + 3)
+        days = np.arange(start, start + np.timedelta64(3, "D"))
         text = f"{start}", start.item().year
         return np.sort(t), t[:2] > datetime.date(1970, 1, 5), t == 5, np.is_busday(days), text
 

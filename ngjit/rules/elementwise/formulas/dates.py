@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -102,17 +103,23 @@ FORMULAS: dict[np.ufunc, Callable[..., Any]] = {
 }
 
 
-def _in_range(name: str, combine: Binary) -> Binary:
+def _product_fits(x: Val, y: Val) -> Val:
+    """Just past the range, where floats cannot tell, the product wraps to the other sign."""
+    rough = _as_float(x) * _as_float(y)
+    return (abs(rough) < 1.5 * 2**63) & (rough < 0).equals(x * y < 0)
+
+
+def _in_range(is_exact: Binary, combine: Binary) -> Binary:
     def holds(a: Val, b: Val) -> Val:
         x, y = ticks(a), ticks(b)
-        return _has_nat(a, b) | fits(name, x, y) & combine(x, y).differs(NAT)
+        return _has_nat(a, b) | is_exact(x, y) & combine(x, y).differs(NAT)
 
     return holds
 
 
 # Whether a result on integers is in range, for the versions of NumPy that raise if it is not.
 IN_RANGE: dict[np.ufunc, Binary] = {
-    np.add: _in_range("arith.addi", operator.add),
-    np.subtract: _in_range("arith.subi", operator.sub),
-    np.multiply: _in_range("arith.muli", operator.mul),
+    np.add: _in_range(functools.partial(fits, "arith.addi"), operator.add),
+    np.subtract: _in_range(functools.partial(fits, "arith.subi"), operator.sub),
+    np.multiply: _in_range(_product_fits, operator.mul),
 }
