@@ -20,7 +20,7 @@ from ngjit.frontend.recording.registry import (
     PROPERTIES,
     apply_rule,
 )
-from ngjit.frontend.values.container import TracedText, holds_container, with_arrays
+from ngjit.frontend.values.container import holds_container, with_arrays
 from ngjit.frontend.values.variant import Variant, on_each_arm, possible_values, variants_in
 from ngjit.frontend.values.variant_sequences import (
     has_many_variants,
@@ -30,7 +30,7 @@ from ngjit.frontend.values.variant_sequences import (
 )
 from ngjit.ir.linear import Index
 from ngjit.ir.types import DType, is_compound
-from ngjit.trees import leaves, map_leaves
+from ngjit.trees import map_leaves
 
 
 def _operate(function: Any, *operands: Any) -> Any:
@@ -84,10 +84,6 @@ def _data(value: Any) -> Any:
     if type(value) is tuple and any(isinstance(each, HostObject) for each in value):
         return tuple(map(_data, value))
     return FUNCTIONS[NO_RULE](np.asarray, value) if isinstance(value, HostObject) else value
-
-
-def _holds_text(value: Any) -> bool:
-    return any(isinstance(each, TracedText) for each in leaves(value))
 
 
 def _as_int(integer: Any) -> Any:
@@ -191,7 +187,7 @@ class Traced:
         return on_each_arm(apply_rule, operator.getitem, self, _with_plain_integers(_data(key)))
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        value = value if is_compound(self.dtype) and _holds_text(value) else with_arrays(value)
+        value = value if is_compound(self.dtype) else with_arrays(value)  # it takes the dtype
         if has_many_variants(value) and holds_only_numbers(value):
             value = with_items_as(value, self.dtype)
         key = _with_plain_integers(_data(key))

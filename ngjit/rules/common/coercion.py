@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from ngjit.frontend.calls.dispatch import call
 from ngjit.frontend.recording.graph import check, check_apart
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.compound import code_units, field_of
-from ngjit.frontend.values.container import TracedText
+from ngjit.frontend.values.container import Container, TracedText
 from ngjit.frontend.values.operands import as_value, contains_traced
 from ngjit.frontend.values.primitives import Value, assign, copy_of, item_of, require_convertible
 from ngjit.frontend.values.scalar import TracedScalar
@@ -85,6 +86,8 @@ def source_for(value: Any, dtype: DType) -> Value:
         return value if value.dtype == dtype else copy_of(value, dtype)
     if is_compound(dtype) and isinstance(value, TracedScalar | TracedText):
         return _compound_item(value, dtype)
+    if isinstance(value, Container):
+        return as_value(call(np.array, value, dtype))
     if isinstance(value, TracedScalar) and value.is_python:
         return TracedScalar(packed(value, dtype.newbyteorder("=")))
     if isinstance(value, TracedArray | TracedScalar):

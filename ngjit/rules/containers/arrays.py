@@ -41,28 +41,35 @@ from ngjit.rules.creation.arrays import require_addressable
 from ngjit.rules.shape.joining import joined_order, mismatch
 
 
-def _leaves(form: Form, depth: int = 0) -> Iterator[tuple[DType, int]]:
-    """The dtype of each kind of number in an item, and how many axes lead to it."""
+def _leaves(form: Form, record: DType | None, depth: int = 0) -> Iterator[tuple[DType, int]]:
+    """The dtype of each kind of number in an item, and how many axes lead to it.
+
+    Given the dtype of a `record`, a tuple is one of those.
+    """
     for arm in arm_forms(form) if form != ABSENT else ():
         if isinstance(arm, ScalarForm | HeldArray):
             yield arm.dtype.newbyteorder("="), depth + getattr(arm, "ndim", 0)
+        elif isinstance(arm, TreeForm) and record is not None:
+            yield record, depth
         elif isinstance(arm, TreeForm):
-            yield from (each for leaf in arm.leaves for each in _leaves(leaf, depth + 1))
+            yield from (each for leaf in arm.leaves for each in _leaves(leaf, record, depth + 1))
         elif (
             isinstance(arm, ContainerForm)
             and issubclass(arm.type_.class_, TracedSequence)
             and depth < 32
         ):
-            yield from _leaves(arm.type_.fact("item"), depth + 1)
+            yield from _leaves(arm.type_.fact("item"), record, depth + 1)
         else:
             raise UnsupportedError(
                 f"An array is made of a list that may hold {arm}.", "Keep only numbers in it."
             )
 
 
-def _item_facts(items: TracedSequence) -> tuple[list[DType], int]:
+def _item_facts(items: TracedSequence, given: DType | None = None) -> tuple[list[DType], int]:
     """The dtypes that may be among the items, and the number of axes that each item has."""
-    found = list(_leaves(items.type_.fact("item")))
+    found = list(
+        _leaves(items.type_.fact("item"), given if given is not None and given.names else None)
+    )
     if len({ndim for _, ndim in found}) > 1:
         raise UnsupportedError(
             "An array is made of a list whose items may differ in their number of axes.",
@@ -151,8 +158,8 @@ def _new(shape: Sequence[Any], dtype: DType, order: Any = None) -> TracedArray:
 
 def as_ndarray(items: TracedSequence, dtype: Any = None, is_index: bool = False) -> Any:
     """`np.array(items, dtype)`. As a subscript, an empty list counts as one of integers."""
-    (dtypes, ndim), length = _item_facts(items), items.length_
     given = None if dtype is None else np.dtype(dtype)
+    (dtypes, ndim), length = _item_facts(items, given), items.length_
     of_nothing = given if given is not None else INT64 if is_index else FLOAT64
     if length == 0:
         return new_array([0], of_nothing)

@@ -7,6 +7,8 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.calls.comparisons import compare_tuples
 from ngjit.frontend.control.branches import as_bool, negate, truth
@@ -86,11 +88,15 @@ def _is_narrow(value: Any) -> bool:
 
 
 def _is_nan(value: Any) -> Any:
+    """Or NaT, which is as unordered."""
+    kinds = (float, complex, np.datetime64, np.timedelta64)
     is_inexact = any(
-        isinstance(x, float | complex) or (isinstance(x, TracedScalar) and kind(x.dtype) in "fc")
+        isinstance(x, kinds) or (isinstance(x, TracedScalar) and kind(x.dtype) in "fc")
         for x in possible_values(value)
     )
-    return is_inexact and on_each_outer_arm(lambda x: is_number(x) and as_bool(x != x), value)
+    return is_inexact and on_each_outer_arm(
+        lambda x: (is_number(x) or isinstance(x, kinds)) and as_bool(x != x), value
+    )
 
 
 def _refuse_if(condition: Any, reason: str) -> None:

@@ -87,6 +87,15 @@ def test_overflow_is_that_of_the_installed_numpy():
         assert_same((ours, type(our_error)), (theirs, type(error)))
 
 
+def test_a_list_with_nat_is_not_sorted():
+    later = ngjit(
+        lambda t, n: sorted([each for each, count in zip(t, n, strict=True) if count >= 0])
+    )
+    assert_same(later(DAYS, -COUNTS - 1), later.py_func(DAYS, -COUNTS - 1))
+    with pytest.raises(UnsupportedError, match="NaN"):
+        later(DAYS, COUNTS)
+
+
 def test_an_export_refuses_dates(tmp_path):
     with pytest.raises(UnsupportedError, match="cannot take or return datetime64"):
         ngjit(lambda t: t + 1).lower(DAYS).export_object(tmp_path / "f.o")

@@ -70,6 +70,15 @@ def test_new_arrays_tuples_and_conversions():
     assert "ng.host_call" not in compiled.lower(records(POINT), PICKS).ir("traced")
 
 
+def test_run_time_lists_and_shuffles_keep_whole_records():
+    def f(a):
+        np.random.default_rng(0).shuffle(a)
+        chosen = [each for each in a if each["x"] > 2]
+        return chosen, np.array([(each["y"], 1) for each in chosen], POINT)
+
+    check(f, records(POINT, 20))
+
+
 def test_a_field_that_straddles_two_words():
     def f(a):
         a["x"] *= a["id"]
