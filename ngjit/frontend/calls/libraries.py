@@ -54,6 +54,8 @@ def call_without_rule(function: Any, args: tuple[Any, ...], kwargs: dict[str, An
         looks_inside = package in NUMERIC_PACKAGES or package == "copy"
         if package in NUMERIC_PACKAGES and any(map(_reads_data, leaves((args, kwargs)))):
             return FUNCTIONS[NO_RULE](function, *args, **kwargs)
+        if package == "pickle" and any(isinstance(x, RANDOM_STATES) for x in leaves(args)):
+            return FUNCTIONS[NO_RULE](function, *args, **kwargs)
         if not (looks_inside and any(map(_may_change, leaves((args, kwargs))))):
             return _call_now(function, args, kwargs)
     elif is_within or package not in NUMERIC_PACKAGES:

@@ -188,7 +188,9 @@ def shuffle(stream: Stream, x: Any, axis: Any = 0) -> None:
     require_usual(not is_compound(x.dtype))  # a record is a view, so a swap would lose one
     rows = x.swapaxes(0, _axis_of(x, axis))
     require_usual(all(lower_bound(extent) > 0 for extent in rows.extents[1:]))
-    algorithm = sampling.shuffle if x.ndim == 1 else sampling.shuffle_rows
+    if x.ndim == 1 and x.dtype.names:  # a record is a view, which a swap would overwrite
+        rows = rows[:, None]
+    algorithm = sampling.shuffle if rows.ndim == 1 else sampling.shuffle_rows
     call_algorithm(algorithm, rows, _UpTo(stream).masked)
 
 
@@ -199,7 +201,7 @@ def legacy_shuffle(stream: Stream, x: Any) -> None:
 
 @draws("permutation", of=GENERATOR)
 def permutation(stream: Stream, x: Any, axis: Any = 0) -> Any:
-    items = numbers(x, "biufc")
+    items = _population(x)
     if not items.ndim:
         require_usual(items.dtype.kind == "i" and not isinstance(x, np.ndarray))
         items = apply_rule(np.arange, as_python_int(index_of(real_number(items, INT64).value)))
@@ -252,6 +254,11 @@ def _distinct(
     out[...] = chosen.reshape(out.shape)
 
 
+def _population(a: Any) -> Value:
+    """An array's items are only moved, so they may also be dates, strings or records."""
+    return a if isinstance(a, TracedArray) and a.ndim == 1 else numbers(a, "biufc")
+
+
 @draws("choice", of=GENERATOR)
 def choice(
     stream: Stream,
@@ -264,7 +271,7 @@ def choice(
 ) -> Any:
     if size is None and type(a) in (list, tuple) and are_few_words(a):
         return item_of(tuple(np.array(a)), choice(stream, len(a), size, replace, p, axis, shuffle))
-    items, choose = numbers(a, "biufc"), stream.spare().choice
+    items, choose = _population(a), stream.spare().choice
     require_usual(type(replace) is type(shuffle) is bool)
     require_usual(p is None or numbers(p).ndim == 1)
     require_usual(items.ndim or items.dtype.kind == "i")

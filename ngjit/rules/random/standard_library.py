@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ngjit.frontend.calls.dispatch import call
 from ngjit.frontend.calls.tables import MAX_CHOICES, is_table, item_of
 from ngjit.frontend.control.sequences import TracedRange
 from ngjit.frontend.recording.graph import user_location
@@ -108,9 +109,10 @@ def choice(twister: Twister, seq: Any) -> Any:
         length = as_index(seq.size_())
     elif isinstance(seq, TracedArray) and seq.ndim:
         length = seq.extents[0]
+    elif isinstance(seq, str):
+        length = as_index(call(len, seq))
     else:
-        require_usual(type(seq) in (list, tuple, str))
-        seq = tuple(seq) if type(seq) is str else seq
+        require_usual(type(seq) in (list, tuple))
         is_named = any(type(each) is str or callable(each) for each in leaves(seq))
         is_few = len(seq) <= MAX_CHOICES and not contains_traced(seq)
         require_usual(is_table(seq) or (is_named and is_few))

@@ -280,6 +280,28 @@ def test_an_outside_list_is_shuffled():
     check(lambda rng, deck: rng.shuffle(deck), random.Random(1), [1, 2, 3, 4, 5])
 
 
-def test_joining_chosen_letters_is_refused():
-    with pytest.raises(UnsupportedError, match="The data decides"):
-        ngjit(lambda rng: "".join(rng.choice("AC") for _ in range(3)))(random.Random(1))
+def test_chosen_letters_are_joined():
+    def joined(rng, letters):
+        return "".join(rng.choice("ACGT") + rng.choice(letters) for _ in range(20))
+
+    check(joined, random.Random(1), "xyz")
+
+
+def test_joining_chosen_words_is_refused():
+    with pytest.raises(UnsupportedError, match="data"):
+        ngjit(lambda rng: "".join([rng.choice(["ab", "cd"]) for _ in range(3)]))(random.Random(1))
+
+
+def test_records_and_strings_are_shuffled_and_chosen():
+    def dealt(rng, records, names):
+        rng.shuffle(records)
+        rng.shuffle(names)
+        return rng.choice(records, 2), rng.choice(names)
+
+    records = np.array([(i, i / 2) for i in range(8)], [("a", "i4"), ("b", "f8")])
+    check(dealt, np.random.default_rng(1), records, np.array(["a", "bb", "ccc", "dd"]))
+
+
+def test_a_pickle_of_a_generator_is_never_stale():
+    with pytest.raises(UnsupportedError, match="dumps"):
+        ngjit(lambda rng: (rng.random(), pickle.dumps(rng)))(np.random.default_rng(1))
