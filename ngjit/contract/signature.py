@@ -299,10 +299,21 @@ class TupleOf:
 
 @dataclass(frozen=True, eq=False)
 class Rebuilt:
-    """`build(*parts)`: views, containers, and changes to the caller's objects."""
+    """`build(*parts)`: containers, and changes to the caller's objects."""
 
     build: Callable[..., object]
     parts: tuple[Result, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class ViewOf(Rebuilt):
+    """A view, which the entry makes without calling `build`. It is no more writeable than its base.
+
+    The parts are the base, the distance from its data in bytes, the shape and the strides.
+    """
+
+    dtype: np.dtype[Any]
+    writeable: bool
 
 
 Result: TypeAlias = Constant | ParameterObject | Raised | TupleOf | Rebuilt

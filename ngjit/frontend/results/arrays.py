@@ -22,6 +22,7 @@ from ngjit.contract.signature import (
     Rebuilt,
     Result,
     Source,
+    ViewOf,
 )
 from ngjit.frontend.outside.input_arrays import InputArray, possible_buffers
 from ngjit.frontend.outside.inputs import Inputs
@@ -36,7 +37,6 @@ from ngjit.frontend.results.views import (
     compacted,
     either,
     view_of,
-    view_within,
 )
 from ngjit.frontend.values.array import Buffer, TracedArray, TracedRecord
 from ngjit.frontend.values.primitives import assign
@@ -99,19 +99,20 @@ def _index_results(indices: Sequence[Index]) -> list[Result]:
     return [scalar_result(as_python_int(index)) for index in indices]
 
 
-def _view_result(array: TracedArray, base: Result, start: Index, is_within: bool) -> Result:
+def _view_result(array: TracedArray, base: Result, start: Index) -> Result:
     """`array` as a view of `base`, whose data begins `start` bytes into the array's buffer."""
-    build = functools.partial(view_within if is_within else view_of, array.dtype, array.writeable)
-    return Rebuilt(build, (base, *_index_results(_indices(array, start))))
+    kind = array.dtype, array.writeable
+    return ViewOf(
+        functools.partial(view_of, *kind), (base, *_index_results(_indices(array, start))), *kind
+    )
 
 
 def _input_view(array: TracedArray, members: Sequence[InputArray]) -> Result:
     """A view of an argument, or of the one among overlapping arguments that it starts in."""
     fitting = [each for each in members if each.traced.writeable == array.writeable] or members
     member = min(fitting, key=lambda each: abs(upper_bound(array.offset - each.traced.offset)))
-    is_within = len(members) == 1 and member.real.flags.forc and member.real.size > 0
     base = object_result(member.source)
-    view = _view_result(array, base, member.traced.offset, is_within)
+    view = _view_result(array, base, member.traced.offset)
     return Rebuilt(as_memmap, (view, base)) if type(member.real) is np.memmap else view
 
 
@@ -257,7 +258,7 @@ class ArrayResults:
             note_item_count(value, count)
             self._allocations[buffer.value], self._wholes[buffer] = value, whole
         base, whole = self._bases[buffer], self._wholes[buffer]
-        results = [base if view is whole else _view_result(view, base, 0, True) for view in views]
+        results = [base if view is whole else _view_result(view, base, 0) for view in views]
         is_padded = None in _formulas(views[0].extents)
         if len(views) == 1 and is_padded and views[0].writeable:
             require_exact_layout(views[0])  # whose copy would have no gaps

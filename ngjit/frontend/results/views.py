@@ -17,10 +17,13 @@ def view_of(dtype: DType, writeable: bool, base: Array, offset: int, *layout: in
     """A view that starts `offset` bytes after `base`, with a shape and strides."""
     shape, strides = layout[: len(layout) // 2], layout[len(layout) // 2 :]
     writeable = writeable and base.flags.writeable
-    owner = base if base.base is None else base.base
-    if type(owner) is np.ndarray and owner.flags.forc and writeable <= owner.flags.writeable:
+    owner: Any = base if base.base is None else base.base
+    is_buffer = type(owner) is np.ndarray and owner.flags.forc and 0 not in shape
+    if is_buffer and writeable <= owner.flags.writeable:
         start = base.ctypes.data + offset - owner.ctypes.data
-        return view_within(dtype, writeable, owner, start, *layout)
+        view = np.ndarray(shape, dtype, owner, start, strides)
+        view.flags.writeable = writeable
+        return view
     interface = {
         "data": (base.ctypes.data + offset, not writeable),
         "shape": shape,
@@ -29,19 +32,6 @@ def view_of(dtype: DType, writeable: bool, base: Array, offset: int, *layout: in
         "version": 3,
     }
     return np.asarray(types.SimpleNamespace(__array_interface__=interface, base=base)).view(dtype)
-
-
-def view_within(dtype: DType, writeable: bool, base: Array, offset: int, *layout: int) -> Array:
-    """`view_of`, much faster, for a gapless base that holds the whole view."""
-    shape, strides = layout[: len(layout) // 2], layout[len(layout) // 2 :]
-    if not base.flags.forc:  # NumPy takes no other order for a buffer
-        base = base.ravel("K")
-    if 0 in shape:
-        return base.reshape(-1, order="A")[:0].view(np.uint8).view(dtype).reshape(shape)
-    view = np.ndarray(shape, dtype, base, offset, strides)
-    if not writeable:
-        view.flags.writeable = False
-    return view
 
 
 def as_memmap(view: Array, base: Array) -> Array:

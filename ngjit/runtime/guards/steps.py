@@ -278,6 +278,27 @@ def new_array(
 
 
 @step
+def new_view(
+    slots: Word, target: Word, source: Word, dtype: Word, ndim: Word, layout: Word, flags: Word
+) -> Word:
+    """The slots from `layout` on hold its distance from the base, its shape and its strides."""
+    base = c.Array(slots[source])
+    data, shape, strides = (
+        base.data + slots[layout],
+        slots.at(layout + 1),
+        slots.at(layout + 1 + ndim),
+    )
+    c.incref(dtype)  # the view takes this reference, and one to the base
+    view = c.new_array(
+        c.NDARRAY, dtype, ndim, shape, strides, data, base.flags.load_int() & flags, 0
+    )
+    with when(view != 0):
+        c.incref(base.address)
+        c.set_base(view, base.address)  # which fails only for an array that has one
+    return store_new(slots, target, view)
+
+
+@step
 def box_scalar(slots: Word, target: Word, source: Word, dtype: Word) -> Word:
     return store_new(slots, target, c.box_numpy_scalar(slots.at(source), dtype, 0))
 

@@ -13,7 +13,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -395,10 +395,24 @@ class _TableWriter:
                 case sig.TupleOf():
                     items = [self._result(item) for item in result.items]
                     slot = self._make(steps.new_tuple, len(items), items)
+                case sig.ViewOf():
+                    slot = self._view(result)
                 case sig.Rebuilt():
                     slot = self._call(result.build, [self._result(part) for part in result.parts])
             self._results[id(result)] = slot
         return self._results[id(result)]
+
+    def _view(self, view: sig.ViewOf) -> _Slot:
+        base, numbers = self._result(view.parts[0]), view.parts[1:]
+        layout = self._room(*[0] * len(numbers))
+        for slot, each in enumerate(numbers, layout):
+            if isinstance(each, sig.ParameterObject):
+                self._emit(steps.copy, slot, self._scalar_rooms[each.position])
+            elif isinstance(each, sig.Constant):
+                self._initial[slot] = cast(int, each.value)
+        dtype, ndim = self._keeper.address(view.dtype), len(numbers) // 2
+        flags = foreign.ARRAY_WRITEABLE if view.writeable else 0
+        return self._make(steps.new_view, base, dtype, ndim, layout, flags)
 
 
 def _scalar_dtype(kind: type) -> np.dtype[Any]:

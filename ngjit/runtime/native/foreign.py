@@ -95,9 +95,16 @@ release_lock = CFunction("PyThread_release_lock")
 
 new_array = CFunction("PyArray_NewFromDescr")
 copy_array = CFunction("PyArray_NewCopy")
+set_base = CFunction("PyArray_SetBaseObject")
 box_numpy_scalar = CFunction("PyArray_Scalar")
 dtypes_equal = CFunction("PyArray_EquivTypes", BYTE)
-NUMPY_API_INDEX = {new_array: 94, copy_array: 85, box_numpy_scalar: 60, dtypes_equal: 182}
+NUMPY_API_INDEX = {
+    new_array: 94,
+    copy_array: 85,
+    box_numpy_scalar: 60,
+    dtypes_equal: 182,
+    set_base: 282,
+}
 
 EXCEPTION = Imported("ngjit_Exception")
 NDARRAY = Imported("ngjit_ndarray")

@@ -147,7 +147,6 @@ def test_errors(function, error):
         (lambda a: a.view(np.matrix), "matrix"),
         (lambda a: a.flags.owndata, "OWNDATA"),
         (lambda a: setattr(a.flags, "writeable", False), "Setting a flag"),
-        (lambda a: np.sum(a.flat), "ravel"),
     ],
 )
 def test_refusals(function, reason):
