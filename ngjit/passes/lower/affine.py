@@ -16,7 +16,7 @@ from typing import Any
 from mlir import ir
 
 from ngjit.ir.attributes import CYCLES
-from ngjit.ir.control import LOOPS, when
+from ngjit.ir.control import LOOPS, Values, branch, when
 from ngjit.ir.index import index_val
 from ngjit.ir.operations import call, location, walk
 from ngjit.ir.view import store
@@ -29,6 +29,7 @@ from ngjit.passes.kernels.model.writer import emit_scalars
 from ngjit.passes.settings import Settings
 from ngjit.passes.vector.emit.outline import Interface, define_kernel
 from ngjit.passes.vector.schedule.loops import Schedule, schedule_of
+from ngjit.passes.vector.schedule.streaming import large_unread_buffers, streaming_pays
 
 # A kernel this brief may be inlined, so that its operands can stay in registers.
 MAX_INLINED_CYCLES = 16
@@ -39,28 +40,51 @@ def run(kernels: Kernels, settings: Settings) -> None:
     main, *routines = kernels.functions
     are_kernel_loops = all(map(kernels.inside, walk(main, *LOOPS)))
     settings.findings.has_scalar_loops = bool(routines) or not are_kernel_loops
+    unread = large_unread_buffers(kernels)
     for step, kernel in kernels.all():
         with ir.InsertionPoint(step.op), location(kernel.lines):
-            _lower(kernel.coalesced(), kernels.module, functions, settings)
+            _lower(kernel.coalesced(), kernels.module, functions, unread, settings)
     kernels.replace_each(lambda kernel: [])
 
 
 def _lower(
-    kernel: Kernel, module: ir.Module, functions: dict[Hashable, ir.Operation], settings: Settings
+    kernel: Kernel,
+    module: ir.Module,
+    functions: dict[Hashable, ir.Operation],
+    unread: set[ir.Value],
+    settings: Settings,
 ) -> None:
     if not kernel.rank:
         _emit_single_point(kernel)
         return
-    schedule, interface = schedule_of(kernel, settings), Interface(kernel)
-    duration, key = cycles(kernel, settings.target), (interface.identity(), schedule)
-    if key not in functions:
-        name, is_brief = f"kernel_{len(functions)}", duration <= MAX_INLINED_CYCLES
-        functions[key] = define_kernel(module, name, interface, schedule, settings.target, is_brief)
+    schedule, interface = schedule_of(kernel, settings, unread), Interface(kernel)
+    duration = cycles(kernel, settings.target)
+
+    def launch(schedule: Schedule) -> Values:
+        key = interface.identity(), schedule
+        if key not in functions:
+            name, is_brief = f"kernel_{len(functions)}", duration <= MAX_INLINED_CYCLES
+            functions[key] = define_kernel(
+                module, name, interface, schedule, settings.target, is_brief
+            )
+        CYCLES.set(call(functions[key], interface.arguments()), min(duration, UNBOUNDED))
+        return []
+
     with ExitStack() as guards:
         for axis in sorted(kernel.guarding_axes - kernel.reduced):
             guards.enter_context(when(index_val(kernel.extents[axis]) > 0))
-        launch = call(functions[key], interface.arguments())
-    CYCLES.set(launch, min(duration, UNBOUNDED))
+        if (
+            schedule.streamed
+            and not (is_large := streaming_pays(kernel, schedule.block, schedule.streamed)).known
+        ):
+            branch(
+                is_large,
+                [],
+                lambda: launch(schedule),
+                lambda: launch(schedule_of(kernel, settings)),
+            )
+        else:
+            launch(schedule)
     settings.findings.has_scalar_loops |= not settings.target.vector_bytes or (
         schedule.block.vector_axis is None and duration <= MAX_INLINED_CYCLES
     )

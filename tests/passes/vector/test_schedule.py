@@ -8,6 +8,7 @@ from oracle import check
 from passes.structure import TARGET, compiled, names, schedules
 from samples import numbered, whole
 
+from ngjit import ngjit
 from ngjit.target import named_target
 
 
@@ -117,3 +118,27 @@ def test_a_column_of_bytes_gets_few_lanes():
     x = np.ones((256, 256), "u1")
     ((_, schedule),) = schedules(column, x, x.copy())
     assert schedule.block.width <= 8
+
+
+def test_only_large_results_that_are_not_read_go_past_the_caches():
+    def is_streamed(function, items):
+        return "llvm.fence" in names("affine", function, whole(items), target=named_target("avx2"))
+
+    assert is_streamed(lambda x: x + 1, 1 << 21)
+    assert not is_streamed(lambda x: x + 1, 1 << 18)
+    assert not is_streamed(lambda x: x.__iadd__(1), 1 << 21)
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_streamed_results_at_any_alignment(dynamic):
+    @ngjit(dynamic=dynamic)
+    def shifted(x, out):
+        out[:] = x[::-1]
+        return np.roll(x, 3), np.pad(x, 1), (x + 1).astype("f2"), x * 2, x > 4
+
+    for rows, columns in [(4099, 2053), (3, 5), (1 << 21, 5)][: 3 if dynamic else 1]:
+        x = np.arange(rows * columns, dtype="i2").reshape(rows, columns) % 11
+        ours, theirs = (np.zeros(x.size + 1, "i2")[1:].reshape(x.shape) for _ in range(2))
+        expected = (*shifted.__wrapped__(x, theirs), theirs)
+        for found, each in zip((*shifted(x, ours), ours), expected, strict=True):
+            assert np.array_equal(found, each)

@@ -9,15 +9,22 @@ from mlir import ir
 
 from ngjit.contract.abi import SCRATCH_ALIGNMENT
 from ngjit.ir.affine import affine_load, affine_store
+from ngjit.ir.control import branch
 from ngjit.ir.index import emit_index, index_val
-from ngjit.ir.linear import Index
+from ngjit.ir.linear import Index, atom
 from ngjit.ir.operations import emit
+from ngjit.ir.pointers import pointer_type
 from ngjit.ir.scalar import Val, minimum, number_attribute, splat, typed_constant
-from ngjit.ir.types import INT32, integer_type, with_lanes
+from ngjit.ir.types import INT32, index_type, integer_type, with_lanes
 from ngjit.ir.vector import concatenated, lane, picked, ramp, shuffle, transposed
 from ngjit.ir.view import item_bytes
 from ngjit.passes.vector.masked_memory import Mask, load_lanes, store_lanes, strided_offsets
+from ngjit.passes.vector.schedule.streaming import LINE_BYTES
 from ngjit.passes.vector.schedule.vector_axis import MAX_SHUFFLED_STRIDE
+
+
+def address_of(base: ir.Value) -> Index:
+    return atom(emit("memref.extract_aligned_pointer_as_index", [base], [index_type()]).result)
 
 
 @dataclass(frozen=True)
@@ -106,6 +113,24 @@ class Lanes:
             affine_store(shuffle(value, value, range(count)), base, position)
         else:
             store_lanes(Val(value), base, position, None, self.mask())
+
+    def stream(self, value: ir.Value, base: ir.Value, position: Index, start: Index) -> None:
+        """A store past the caches, which must begin at a cache line. The buffer is at `start`."""
+        address = index_val(start + position * item_bytes(base))
+
+        def past_the_caches() -> list[ir.Value]:
+            pointer = emit("llvm.inttoptr", [address.value], [pointer_type()]).result
+            # It is volatile, or LLVM would merge it with the other.
+            flags = dict.fromkeys(("nontemporal", "volatile_"), ir.UnitAttr.get())
+            alignment = number_attribute(LINE_BYTES, integer_type(64))
+            emit("llvm.store", [value, pointer], alignment=alignment, **flags)
+            return []
+
+        def as_usual() -> list[ir.Value]:
+            store_lanes(Val(value), base, position, None, None)
+            return []
+
+        branch((address & LINE_BYTES - 1).equals(0), [], past_the_caches, as_usual)
 
     def store_interleaved(
         self, values: Sequence[ir.Value], base: ir.Value, position: Index

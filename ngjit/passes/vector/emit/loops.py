@@ -10,12 +10,20 @@ from ngjit.ir.affine import affine_for
 from ngjit.ir.control import Values
 from ngjit.ir.index import index_val
 from ngjit.ir.linear import Index
+from ngjit.ir.operations import emit
+from ngjit.ir.scalar import number_attribute
+from ngjit.ir.types import integer_type
+from ngjit.ir.view import item_bytes
 from ngjit.passes.kernels.model.kernel import Kernel
 from ngjit.passes.vector.emit import accumulators
+from ngjit.passes.vector.emit.lanes import address_of
 from ngjit.passes.vector.emit.point import Point
 from ngjit.passes.vector.schedule.loops import Loop, Schedule
 from ngjit.passes.vector.schedule.registers import power_of_two_above
+from ngjit.passes.vector.schedule.streaming import LINE_BYTES
 from ngjit.target import Target
+
+_SEQUENTIALLY_CONSISTENT = 7  # LLVM's number for that ordering
 
 Tiles = dict[int, tuple[Index, int]]
 """The start and the size of the current tile of each tiled axis."""
@@ -38,7 +46,13 @@ class LoopEmitter:
         self.first_reduction = len(schedule.loops) - len(kernel.reduced)
 
     def emit(self) -> None:
-        self._level(0, Point(self.schedule.block, self.target), {}, ())
+        streamed = [self.kernel.stores[place].access for place in self.schedule.streamed]
+        addresses = {access.base: address_of(access.base) for access in streamed}
+        self._level(0, Point(self.schedule.block, self.target, addresses), {}, ())
+        if streamed:  # other threads must see these stores, which nothing else orders
+            emit(
+                "llvm.fence", ordering=number_attribute(_SEQUENTIALLY_CONSISTENT, integer_type(64))
+            )
 
     def _level(self, depth: int, point: Point, tiles: Tiles, totals: Values) -> Values:
         kernel = self.kernel
@@ -62,7 +76,10 @@ class LoopEmitter:
         loop = self.schedule.loops[depth]
         if loop.tile:
             return self._tile_loop(loop, depth, point, tiles)
-        for strip in self._strips(loop.axis):
+        is_streamed = self.schedule.streamed and loop.axis == self.schedule.block.vector_axis
+        for strip in (
+            self._aligned_strips(point, loop.axis) if is_streamed else self._strips(loop.axis)
+        ):
             totals = self._point_loop(loop.axis, strip, depth, point, tiles, totals)
         return totals
 
@@ -108,6 +125,22 @@ class LoopEmitter:
             yield Strip(whole, extent, left, max(power_of_two_above(left), self.schedule.lanes))
         else:
             yield Strip(whole, extent, self.schedule.lanes, self.schedule.lanes, is_exact=False)
+
+    def _aligned_strips(self, point: Point, axis: int) -> Iterator[Strip]:
+        """The items before the first store's first whole cache line, whole blocks, and the rest."""
+        base, at = self.kernel.stores[self.schedule.streamed[0]].access
+        extent, step, lanes = (
+            self.kernel.extents[axis],
+            self.schedule.block.width,
+            self.schedule.lanes,
+        )
+        line = LINE_BYTES // item_bytes(base)
+        first = point.streams[base] // item_bytes(base) + point.inside(axis, 0, 1, 1).address(at, 0)
+        head = (first + line - 1) // line * line - first  # `streaming_pays` only for a longer run
+        whole = head + (extent - head) // step * step
+        yield Strip(0, head, lanes, lanes, is_exact=False)
+        yield Strip(head, whole, step, step)
+        yield Strip(whole, extent, lanes, lanes, is_exact=False)
 
     def _body(self, point: Point, totals: Values) -> Values:
         stores = self.kernel.stores

@@ -43,6 +43,7 @@ class Point:
 
     block: Block
     target: Target
+    streams: dict[ir.Value, Index]  # the addresses of the buffers whose stores go past the caches
     at: dict[int, Index] = field(default_factory=dict)
     lanes: Lanes | None = None
     rows: int = 1
@@ -165,7 +166,9 @@ class Point:
                 values = [self.spread(waiting.pop(each)) for each in group]
                 self.lanes.store_interleaved(values, base, position)
         for (base, stride, position), value in waiting.items():
-            if stride and self.lanes:
+            if stride == 1 and self.lanes and self.lanes.is_full and base in self.streams:
+                self.lanes.stream(self.spread(value), base, position, self.streams[base])
+            elif stride and self.lanes:
                 self.lanes.store(self.spread(value), base, position, stride)
             else:
                 affine_store(value, base, position)

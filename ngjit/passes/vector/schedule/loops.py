@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
 from typing import NamedTuple
+
+from mlir import ir
 
 from ngjit.ir.index import has_varying_size, only_remainder
 from ngjit.ir.view import item_bytes
@@ -11,6 +14,7 @@ from ngjit.passes.kernels.model.kernel import Kernel
 from ngjit.passes.settings import Settings
 from ngjit.passes.vector.schedule.prefetch import Prefetch, prefetches_of
 from ngjit.passes.vector.schedule.registers import Block, register_block
+from ngjit.passes.vector.schedule.streaming import streamed_stores
 from ngjit.passes.vector.schedule.vector_axis import transposed_axis
 
 # A sum down the columns reads this many rows side by side: few enough for the prefetcher to
@@ -33,9 +37,13 @@ class Schedule(NamedTuple):
     lanes: int  # of one register
     remainders: tuple[int | None, ...]  # what whole blocks may leave of each axis, if known
     prefetches: tuple[Prefetch, ...]
+    streamed: tuple[int, ...]  # the places in `Kernel.stores` of those that go past the caches
 
 
-def schedule_of(kernel: Kernel, settings: Settings) -> Schedule:
+def schedule_of(
+    kernel: Kernel, settings: Settings, unread: Set[ir.Value] = frozenset()
+) -> Schedule:
+    """`unread` are the buffers whose stores may go past the caches."""
     block = register_block(kernel, settings.target)
     parallel = kernel.memory_order(kernel.parallel)
     parallel.sort(key=lambda axis: (axis == block.vector_axis, axis == block.row_axis))
@@ -52,15 +60,21 @@ def schedule_of(kernel: Kernel, settings: Settings) -> Schedule:
             loops = _panels(kernel, block, parallel, reduced, settings)
         elif reduced:
             loops = _sweeps(kernel, block, parallel, reduced[0], settings)
-    prefetches = prefetches_of(kernel, block, settings)
+    is_cheap = point_cost(kernel) <= MAX_WIDE_TAIL_COST
+    streamed = streamed_stores(kernel, block, unread, settings.target) if is_cheap else ()
+    prefetches = tuple(
+        each for each in prefetches_of(kernel, block, settings) if each.access not in streamed
+    )
     lanes = min(settings.target.lanes(widest_item(kernel)), block.width)
     remainders = [
         only_remainder(extent, block.step(at)) for at, extent in enumerate(kernel.extents)
     ]
-    if block.vector_axis in parallel and point_cost(kernel) > MAX_WIDE_TAIL_COST:
+    if block.vector_axis in parallel and not is_cheap:
         left = remainders[block.vector_axis]
         remainders[block.vector_axis] = None if left and left > lanes else left
-    return Schedule((*loops, *map(Loop, reduced)), block, lanes, tuple(remainders), prefetches)
+    return Schedule(
+        (*loops, *map(Loop, reduced)), block, lanes, tuple(remainders), prefetches, streamed
+    )
 
 
 def _square_tiles(kernel: Kernel, block: Block, settings: Settings) -> list[Loop]:

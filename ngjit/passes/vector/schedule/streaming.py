@@ -1,0 +1,67 @@
+"""Which stores go past the caches, as non-temporal stores.
+
+An ordinary store first reads its cache line from memory. For a result that is far larger than the
+caches and that the program never reads, that is a third of the traffic of `x + 1`, and all in vain.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Set
+
+from mlir import ir
+
+from ngjit.contract.abi import SCRATCH_ALIGNMENT
+from ngjit.ir.index import index_val
+from ngjit.ir.linear import Index, is_size
+from ngjit.ir.scalar import Val
+from ngjit.ir.strides import usual_value
+from ngjit.ir.view import item_bytes, item_count
+from ngjit.passes.kernels.model.kernel import Kernel
+from ngjit.passes.kernels.model.kernels import Kernels
+from ngjit.passes.vector.schedule.registers import Block
+from ngjit.passes.vector.schedule.vector_axis import transposed_axis
+from ngjit.target import Target
+
+LINE_BYTES = SCRATCH_ALIGNMENT
+MIN_STREAMED_BYTES = 16 << 20
+MIN_RUN_BYTES = 4096  # the two ends of each run are stored as usual
+MAX_STREAMS = 4  # the CPU gathers only a few lines at a time
+
+
+def buffer_bytes(base: ir.Value) -> Index:
+    count = item_count(base) or 0
+    return count * item_bytes(base) if is_size(count) else 0
+
+
+def large_unread_buffers(kernels: Kernels) -> set[ir.Value]:
+    touches = [each for function in kernels.functions for each in kernels.touches_inside(function)]
+    unread = {each.base for each in touches} - {each.base for each in touches if not each.is_write}
+    return {base for base in unread if usual_value(buffer_bytes(base)) >= MIN_STREAMED_BYTES}
+
+
+def streamed_stores(
+    kernel: Kernel, block: Block, candidates: Set[ir.Value], target: Target
+) -> tuple[int, ...]:
+    """Their places in `Kernel.stores`."""
+    axis, stores = block.vector_axis, [access for access, _ in kernel.stores]
+    if axis is None or kernel.folds or kernel.role or target.vector_bytes < 32:
+        return ()
+    if any(transposed_axis(kernel, each, axis) is not None for each in kernel.loads):
+        return ()
+    places = tuple(
+        place
+        for place, (base, at) in enumerate(stores)
+        if base in candidates
+        and at.strides[axis] == 1
+        and block.width * item_bytes(base) % LINE_BYTES == 0
+        and kernel.sizes[axis] * item_bytes(base) >= MIN_RUN_BYTES
+    )
+    return places if len(places) <= MAX_STREAMS and block.row_axis is None else ()
+
+
+def streaming_pays(kernel: Kernel, block: Block, places: tuple[int, ...]) -> Val:
+    """The test of the sizes that are known only at run time."""
+    assert block.vector_axis is not None
+    base = kernel.stores[places[0]].access.base
+    is_long = index_val(kernel.extents[block.vector_axis]) >= LINE_BYTES
+    return is_long & (index_val(buffer_bytes(base)) >= MIN_STREAMED_BYTES)
