@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -115,14 +116,16 @@ class Lanes:
             store_lanes(Val(value), base, position, None, self.mask())
 
     def stream(self, value: ir.Value, base: ir.Value, position: Index, start: Index) -> None:
-        """A store past the caches, which must begin at a cache line. The buffer is at `start`."""
+        """A store past the caches, if its address is aligned. The buffer is at `start`."""
         address = index_val(start + position * item_bytes(base))
+
+        boundary = math.gcd(LINE_BYTES, self.width * item_bytes(base))
 
         def past_the_caches() -> list[ir.Value]:
             pointer = emit("llvm.inttoptr", [address.value], [pointer_type()]).result
             # It is volatile, or LLVM would merge it with the other.
             flags = dict.fromkeys(("nontemporal", "volatile_"), ir.UnitAttr.get())
-            alignment = number_attribute(LINE_BYTES, integer_type(64))
+            alignment = number_attribute(boundary, integer_type(64))
             emit("llvm.store", [value, pointer], alignment=alignment, **flags)
             return []
 
@@ -130,7 +133,7 @@ class Lanes:
             store_lanes(Val(value), base, position, None, None)
             return []
 
-        branch((address & LINE_BYTES - 1).equals(0), [], past_the_caches, as_usual)
+        branch((address & boundary - 1).equals(0), [], past_the_caches, as_usual)
 
     def store_interleaved(
         self, values: Sequence[ir.Value], base: ir.Value, position: Index

@@ -25,6 +25,7 @@ from ngjit.target import Target
 LINE_BYTES = SCRATCH_ALIGNMENT
 MIN_STREAMED_BYTES = 16 << 20
 MIN_RUN_BYTES = 4096  # the two ends of each run are stored as usual
+MIN_VECTOR_BYTES = 32
 MAX_STREAMS = 4  # the CPU gathers only a few lines at a time
 
 
@@ -44,7 +45,7 @@ def streamed_stores(
 ) -> tuple[int, ...]:
     """Their places in `Kernel.stores`."""
     axis, stores = block.vector_axis, [access for access, _ in kernel.stores]
-    if axis is None or kernel.folds or kernel.role or target.vector_bytes < 32:
+    if axis is None or kernel.folds or kernel.role or target.vector_bytes < MIN_VECTOR_BYTES:
         return ()
     if any(transposed_axis(kernel, each, axis) is not None for each in kernel.loads):
         return ()
@@ -53,7 +54,7 @@ def streamed_stores(
         for place, (base, at) in enumerate(stores)
         if base in candidates
         and at.strides[axis] == 1
-        and block.width * item_bytes(base) % LINE_BYTES == 0
+        and block.width * item_bytes(base) % MIN_VECTOR_BYTES == 0
         and kernel.sizes[axis] * item_bytes(base) >= MIN_RUN_BYTES
     )
     return places if len(places) <= MAX_STREAMS and block.row_axis is None else ()
