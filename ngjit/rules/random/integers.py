@@ -20,7 +20,7 @@ from ngjit.ir.casts import convert_to_real
 from ngjit.ir.index import INT64_MAX, greatest, index_of, index_val, least, lower_bound
 from ngjit.ir.linear import Index, product
 from ngjit.ir.scalar import Val, constant, is_nan
-from ngjit.ir.types import FLOAT64, INT64, UINT64, DType, is_compound
+from ngjit.ir.types import FLOAT64, INT64, UINT64, DType
 from ngjit.library.random import sampling
 from ngjit.rules.common.algorithms import call_algorithm
 from ngjit.rules.common.native import cost_of
@@ -185,7 +185,6 @@ def shuffle(stream: Stream, x: Any, axis: Any = 0) -> None:
         call_algorithm(sampling.shuffle, x, _UpTo(stream).masked)
         return
     require_usual(isinstance(x, TracedArray) and x.writeable)
-    require_usual(not is_compound(x.dtype))  # a record is a view, so a swap would lose one
     rows = x.swapaxes(0, _axis_of(x, axis))
     require_usual(all(lower_bound(extent) > 0 for extent in rows.extents[1:]))
     if x.ndim == 1 and x.dtype.names:  # a record is a view, which a swap would overwrite
