@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 
@@ -32,3 +32,13 @@ def warnings_ignored() -> Iterator[None]:
     finally:
         with contextlib.suppress(ValueError):  # `resetwarnings` has removed it
             filters.remove(ignore)
+
+
+def accepts(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> bool:
+    """Does the installed NumPy take this call, which some of its versions refuse?"""
+    try:
+        with warnings_ignored():
+            function(*args, **kwargs)
+    except (TypeError, ValueError, OverflowError):
+        return False
+    return True

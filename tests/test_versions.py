@@ -5,6 +5,8 @@
 
 import dataclasses
 import functools
+import heapq
+import math
 import runpy
 import sys
 
@@ -176,3 +178,57 @@ def test_the_dtype_of_a_power(dtype):
     agrees(lambda x: (x ** np.float64(2), x ** np.int64(1), x**2.0, x ** np.array(0.5)), (x,))
     agrees(lambda x, n: x**n, *((x, np.float64(n)) for n in (2, 3, 0)))
     agrees(lambda x, n: x ** n[0], *((x, np.array([n])) for n in (2, 3, 1)))
+
+
+def stored(x, bound):
+    y = np.zeros(3)
+    y[0] = x[x > bound]
+    y[1] = x[None, :1]
+    return y
+
+
+def rounded_then_changed(x, n):
+    whole = x.astype(int)
+    np.round(whole)[0] = n
+    return whole
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        stored,
+        rounded_then_changed,
+        lambda x, n: bool(x[x > n]),
+        lambda x, n: 1 if x[:0] else 2,
+        lambda x, n: len(range(x[4] > n)),
+        lambda x, n: np.nonzero(x[4, ...] > n),
+        lambda x, n: np.bincount(x > n, minlength=None),
+    ],
+)
+def test_what_only_older_numpy_allows(function):
+    agrees(function, (X, 4), (X, 3), (X, 5))
+
+
+def test_max_heaps():
+    def for_max(name):
+        """Before Python 3.14 some are private, and a min-heap's stand in for the others."""
+        spellings = f"{name}_max", f"_{name}_max", name
+        return next(getattr(heapq, each) for each in spellings if hasattr(heapq, each))
+
+    names = "heapify", "heappop", "heapreplace", "heappush", "heappushpop"
+    heapify, pop, replace, push, push_and_pop = map(for_max, names)
+
+    def largest(x):
+        heap = [float(item) if item % 2 else int(item // 4) for item in x if item]
+        heapify(heap)
+        push(heap, 1.0)
+        return pop(heap), replace(heap, 0.0), push_and_pop(heap, 2), heap
+
+    check(largest, np.arange(12) * 5 % 12)
+
+
+def test_the_message_of_a_domain_error():
+    def root(x):
+        return math.sqrt(x[0] - 2.5)
+
+    assert str(outcome(ngjit(root), (X,))[1]) == str(outcome(root, (X,))[1])

@@ -36,6 +36,7 @@ from ngjit.ir.types import (
     refusal_of,
 )
 from ngjit.ir.view import View, buffer_size, load, store
+from ngjit.quiet import accepts
 
 SERIALS = itertools.count()
 
@@ -269,7 +270,10 @@ class TracedArray(Traced):
         return bool((self == item).any())
 
     def __bool__(self) -> bool:
-        if constant_index(product(self.extents), "The size of this array") != 1:
+        size = constant_index(product(self.extents), "The size of this array")
+        if not size and accepts(bool, np.empty(0)):
+            return False
+        if size != 1:
             raise ValueError(
                 "The truth value of an array with more than one element is ambiguous. "
                 "Use a.any() or a.all()"

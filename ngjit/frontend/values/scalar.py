@@ -16,6 +16,7 @@ from ngjit.ir.index import INT64_MAX, index_of, index_val
 from ngjit.ir.linear import Index
 from ngjit.ir.scalar import minimum
 from ngjit.ir.types import BOOL, COMPLEX128, FLOAT64, INT64, UINT64, DType, is_date
+from ngjit.quiet import accepts
 
 PYTHON_DTYPES: dict[type, DType] = {bool: BOOL, int: INT64, float: FLOAT64, complex: COMPLEX128}
 _PYTHON_TYPES = {dtype: type_ for type_, dtype in PYTHON_DTYPES.items()}
@@ -100,7 +101,10 @@ def as_index(value: Any) -> Index:
         value = on_each_arm(lambda arm: as_python_int(as_index(arm)), value)
     if not isinstance(value, Traced):
         return operator.index(value)
-    if value.ndim or not (value.dtype.kind in "iu" or value.real_type is bool):
+    is_index = value.dtype.kind in "iu" or (
+        value.real_type in (bool, np.bool) and accepts(operator.index, value.real_type(1))
+    )
+    if value.ndim or not is_index:
         name = value.real_type.__name__
         raise TypeError(f"{name!r} object cannot be interpreted as an integer")
     number = parts(value.number if isinstance(value, TracedScalar) else value.read(()))[0]

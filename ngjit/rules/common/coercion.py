@@ -20,9 +20,10 @@ from ngjit.frontend.values.shapes import require_equal
 from ngjit.frontend.values.storage import new_array, require_supported
 from ngjit.frontend.values.traced import Traced
 from ngjit.ir.casts import Number, convert, convert_to_real, number_constant, parts
-from ngjit.ir.linear import Index
+from ngjit.ir.linear import Index, product
 from ngjit.ir.scalar import Val, operation
 from ngjit.ir.types import FLOAT64, INT64, DType, is_compound, is_date, kind
+from ngjit.quiet import accepts
 from ngjit.rules.common.layout import Axes
 from ngjit.rules.common.promotion import bounds, stand_in
 from ngjit.rules.common.subscripts import without_axis
@@ -36,8 +37,13 @@ def packed(value: Any, dtype: DType) -> Number:
         cell = np.empty(1, dtype)
         cell[0] = value
         return number_constant(cell[0], dtype)
-    if not isinstance(value, Traced) or value.ndim:
-        raise ValueError("setting an array element with a sequence.")
+    if not isinstance(value, Traced):
+        raise _not_one_item()
+    if isinstance(value, TracedArray) and value.ndim:
+        if not accepts(np.empty(1, dtype).__setitem__, 0, np.ones([1] * value.ndim, value.dtype)):
+            raise _not_one_item()
+        require_equal(product(value.extents), 1, _not_one_item)
+        value = value.item_at([0] * value.ndim)
     number = item_of(as_value(value))
     if is_date(dtype) or is_date(value.dtype):
         np.empty(1, dtype)[0] = stand_in(value)  # for NumPy's errors
@@ -51,6 +57,10 @@ def packed(value: Any, dtype: DType) -> Number:
         if value.real_type is int and kind(dtype) in "fc":
             number = convert(number, FLOAT64)
     return convert(number, dtype)
+
+
+def _not_one_item(*sizes: int) -> ValueError:
+    return ValueError("setting an array element with a sequence.")
 
 
 def _check_range(number: Val, dtype: DType) -> None:

@@ -18,7 +18,7 @@ from ngjit.ir.casts import convert, convert_to_real, number_constant, parts
 from ngjit.ir.index import INT64_MAX, INT64_MIN, index_of, lower_bound, upper_bound
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import FLOAT64, DType, is_compound, kind
-from ngjit.quiet import warnings_ignored
+from ngjit.quiet import accepts
 
 
 def weak_type(value: Any) -> type | None:
@@ -49,16 +49,6 @@ def stand_in(value: Any) -> Any:
     if isinstance(value, TracedArray):
         return np.ones([1 if extent == 1 else 2 for extent in value.extents], value.dtype)
     return value.with_value(1) if isinstance(value, TracedScalar) else value
-
-
-def accepts(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> bool:
-    """Does the installed NumPy take this call, which some of its versions refuse?"""
-    try:
-        with warnings_ignored():
-            function(*args, **kwargs)
-    except (TypeError, ValueError, OverflowError):
-        return False
-    return True
 
 
 def promoted(*values: Any) -> DType:

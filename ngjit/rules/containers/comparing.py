@@ -66,11 +66,12 @@ def _compare(relation: Any, left: Any, right: Any) -> Any:
 
 
 def row_order(
-    items: Any, key: Callable[[Any], Any] = lambda item: item
+    items: Any, key: Callable[[Any], Any] = lambda item: item, reverse: bool = False
 ) -> Callable[[Row, Row], Any]:
-    """Whether one row's item is less than another's."""
+    """Whether one row's item is less than another's, or with `reverse` the other way round."""
 
     def is_less(left: Row, right: Row) -> Any:
+        left, right = (right, left) if reverse else (left, right)
         first, second = (key(items.decoded_(row)) for row in (left, right))
         if not any(map(_is_narrow, leaves(first))):
             first, second = map_leaves(_one_number, (first, second))

@@ -181,35 +181,35 @@ def _deep_copy(items: Any, memo: Any = None) -> Any:
 # heapq and bisect.
 
 
-def _on_heap(algorithm: Rule, heap: TracedList, *rest: Any) -> Any:
+def _on_heap(is_max: bool, algorithm: Rule, heap: TracedList, *rest: Any) -> Any:
     heap.type_.note(is_changed=True)
-    return call_on_rows(algorithm, heap.rows_(), *rest, comparing.row_order(heap))
+    return call_on_rows(algorithm, heap.rows_(), *rest, comparing.row_order(heap, reverse=is_max))
 
 
-def _heappush(heap: TracedList, item: Any, /) -> None:
+def _heappush(is_max: bool, heap: TracedList, item: Any, /) -> None:
     heap.type_.note_resize(may_shrink=False)
     row, last = heap.encoded_(item), heap.lengthen_()
-    _on_heap(heaps.rise, heap, 0, as_python_int(last), row)
+    _on_heap(is_max, heaps.rise, heap, 0, as_python_int(last), row)
 
 
-def _heappop(heap: TracedList, /) -> Any:
+def _heappop(is_max: bool, heap: TracedList, /) -> Any:
     last = heap.take_last_("index out of range")
-    return heap.decoded_(_on_heap(heaps.take_least, heap, heap.size_(), last))
+    return heap.decoded_(_on_heap(is_max, heaps.take_least, heap, heap.size_(), last))
 
 
-def _heapreplace(heap: TracedList, item: Any, /) -> Any:
+def _heapreplace(is_max: bool, heap: TracedList, item: Any, /) -> Any:
     row, length = heap.encoded_(item), heap.require_items_("index out of range")
-    return heap.decoded_(_on_heap(heaps.take_least, heap, as_python_int(length), row))
+    return heap.decoded_(_on_heap(is_max, heaps.take_least, heap, as_python_int(length), row))
 
 
-def _heappushpop(heap: TracedList, item: Any, /) -> Any:
+def _heappushpop(is_max: bool, heap: TracedList, item: Any, /) -> Any:
     row = heap.encoded_(item)
-    return heap.decoded_(_on_heap(heaps.push_and_pop, heap, heap.size_(), row))
+    return heap.decoded_(_on_heap(is_max, heaps.push_and_pop, heap, heap.size_(), row))
 
 
-def _heapify(heap: TracedList, /) -> None:
+def _heapify(is_max: bool, heap: TracedList, /) -> None:
     if heap.length_ != 0:
-        _on_heap(heaps.heapify, heap, heap.size_())
+        _on_heap(is_max, heaps.heapify, heap, heap.size_())
 
 
 def _first_sorted(reverse: bool, n: Any, iterable: Any, key: Any = None) -> Any:
@@ -320,11 +320,12 @@ _RULES: dict[Any, Rule] = {
     all: functools.partial(call_algorithm, lists.all_of),
     math.prod: lambda items, /, *, start=1: call_algorithm(lists.fold, items, operator.mul, start),
     copy.deepcopy: _deep_copy,
-    heapq.heappush: _heappush,
-    heapq.heappop: _heappop,
-    heapq.heapreplace: _heapreplace,
-    heapq.heappushpop: _heappushpop,
-    heapq.heapify: _heapify,
+    **{
+        getattr(heapq, name): functools.partial(rule, name.endswith("_max"))
+        for rule in (_heappush, _heappop, _heapreplace, _heappushpop, _heapify)
+        for name in (rule.__name__[1:], f"{rule.__name__[1:]}_max", f"{rule.__name__}_max")
+        if hasattr(heapq, name)  # before Python 3.14, max-heaps have some private functions
+    },
     heapq.nsmallest: functools.partial(_first_sorted, False),
     heapq.nlargest: functools.partial(_first_sorted, True),
     bisect.insort_left: functools.partial(_insort, bisection.leftmost),

@@ -17,7 +17,8 @@ from ngjit.frontend.values.compound import code_units, field_of
 from ngjit.frontend.values.operands import as_array
 from ngjit.frontend.values.traced import Traced
 from ngjit.ir.types import is_compound, is_date, is_supported
-from ngjit.rules.common.promotion import accepts, stand_in, weak_type
+from ngjit.quiet import accepts
+from ngjit.rules.common.promotion import stand_in, weak_type
 from ngjit.rules.elementwise.operators import UFUNCS
 
 ON_HOST: Any = object()

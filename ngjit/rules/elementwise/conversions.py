@@ -17,6 +17,7 @@ from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.shapes import require_equal
 from ngjit.frontend.values.storage import require_supported
 from ngjit.ir.casts import Complex, Number, convert, convert_to_real, parts
+from ngjit.ir.index import greatest
 from ngjit.ir.linear import product
 from ngjit.ir.scalar import Val, is_nan
 from ngjit.ir.types import (
@@ -28,8 +29,9 @@ from ngjit.ir.types import (
     kind,
     real_dtype,
 )
+from ngjit.quiet import accepts
 from ngjit.rules.common.layout import has_contiguous_flag, order_letter, order_like
-from ngjit.rules.common.promotion import accepts, adopt, cast, cast_dtype, stand_in, weak_type
+from ngjit.rules.common.promotion import adopt, cast, cast_dtype, stand_in, weak_type
 from ngjit.rules.dtypes.plain import call_plainly
 from ngjit.rules.elementwise.formulas.reals import widened
 from ngjit.rules.elementwise.ufuncs import require_cast
@@ -149,6 +151,9 @@ def to_float(value: Any, /) -> TracedScalar:
 def to_bool(value: Any, /) -> Any:
     if not isinstance(value, TracedArray | TracedScalar):
         return bool(value)
+    if isinstance(value, TracedArray) and value.ndim and accepts(bool, np.empty(0)):
+        require_equal(greatest(product(value.extents), 1), 1, _ambiguous)
+        return to_bool(apply_rule(np.any, value))
     return python_scalar(convert(_only_item(value).number, BOOL))
 
 

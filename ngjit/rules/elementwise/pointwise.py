@@ -34,6 +34,8 @@ def around(a: Any, decimals: Any = 0, out: Any = None) -> Any:
             assign(part, around(part, decimals))
         return deliver(result if a.ndim else result[()], out)
     if a.dtype.kind in "iu" and decimals >= 0:
+        if a.ndim and out is None and (probe := np.zeros(1, int)).round() is probe:
+            return a
         return deliver(cast(np.positive(a), a.dtype), out)
     if decimals == 0:
         return np.rint(a, out=out)

@@ -16,7 +16,8 @@ from ngjit.ir.casts import Number, convert, convert_to_real, from_parts, parts, 
 from ngjit.ir.scalar import Val, is_nan
 from ngjit.ir.scalar import select as select_val
 from ngjit.ir.types import BOOL, DType, real_dtype
-from ngjit.rules.common.promotion import accepts, adopt, as_operand, cast, promoted, rank, weak_type
+from ngjit.quiet import accepts
+from ngjit.rules.common.promotion import adopt, as_operand, cast, promoted, rank, weak_type
 from ngjit.rules.elementwise.formulas import reals
 from ngjit.rules.elementwise.formulas.table import CLIP, ROWS
 from ngjit.rules.elementwise.ufuncs import call_row, call_ufunc

@@ -25,6 +25,7 @@ from ngjit.ir.index import ceil_div, greatest, index_val, least, usual_bound
 from ngjit.ir.linear import Index, atom, is_size, product
 from ngjit.ir.scalar import Val, constant, operation
 from ngjit.ir.types import BOOL, INT64, UINT8, UINT64, DType
+from ngjit.quiet import accepts
 from ngjit.rules.common.layout import dense_steps
 from ngjit.rules.common.subscripts import narrowed, with_axis, without_axis
 from ngjit.rules.shape.reshaping import flat_view
@@ -202,7 +203,9 @@ def _true_positions(mask: TracedArray) -> TracedArray:
 def nonzero(a: Any) -> tuple[TracedArray, ...]:
     mask = as_array(a)
     if not mask.ndim:
-        raise ValueError("Calling nonzero on 0d arrays is not allowed.")
+        if not accepts(np.nonzero, 1):
+            raise ValueError("Calling nonzero on 0d arrays is not allowed.")
+        return nonzero(mask[None])
     table = _true_positions(mask)
     return tuple(without_axis(table, 1, axis) for axis in range(mask.ndim))
 

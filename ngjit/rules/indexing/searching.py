@@ -22,6 +22,7 @@ from ngjit.ir.index import greatest, index_val, least
 from ngjit.ir.linear import Index, atom
 from ngjit.ir.scalar import Val, constant, is_nan, maximum, minimum, select
 from ngjit.ir.types import BOOL, FLOAT32, FLOAT64, INT64, DType, is_date, is_half
+from ngjit.quiet import accepts
 from ngjit.rules.common.layout import non_negative, settled_extent
 from ngjit.rules.common.reducing import common_length, give, require, require_items, unit_model
 from ngjit.rules.host.calls import call_on_host
@@ -166,6 +167,8 @@ def bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> TracedArray:
         common_length(bins, amounts, "The weights and list don't have the same length.")
         if bins.extents == (0,):  # NumPy then ignores the weights, and their dtype
             amounts, dtype = None, INT64
+    if minlength is None and accepts(np.bincount, [0], minlength=None):
+        minlength = 0
     shortest = non_negative(settled_extent(as_index(minlength)), "'minlength' must not be negative")
     bins = bins.astype(INT64, copy=False)
     require(bins >= 0, lambda: ValueError("'list' argument must have no negative elements"))

@@ -22,9 +22,9 @@ from ngjit.ir.index import greatest, index_val, least
 from ngjit.ir.linear import Index, atom
 from ngjit.ir.scalar import constant
 from ngjit.ir.types import FLOAT64, INT64
+from ngjit.quiet import accepts
 from ngjit.rules.common.coercion import source_for
 from ngjit.rules.common.layout import non_negative, settled_extent
-from ngjit.rules.common.promotion import accepts
 from ngjit.rules.common.reducing import give
 from ngjit.rules.common.subscripts import IndexArray, narrowed, out_of_bounds, with_axis
 from ngjit.rules.creation.ranges import counting

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ngjit.frontend.recording.graph import user_location
+from ngjit.frontend.recording.graph import check, user_location
 from ngjit.frontend.recording.registry import FUNCTIONS, NO_RULE, rule
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.traced import Traced
@@ -28,6 +28,7 @@ from ngjit.rules.elementwise.formulas.table import ROWS, SCIPY_SPECIAL_ROWS, Row
 from ngjit.rules.python.numbers import number_of, python_int, python_scalar, require
 
 Domain = Callable[..., Val]
+_DOMAIN_ERROR = "math domain error"
 
 
 def _float(value: Any) -> Val:
@@ -49,7 +50,23 @@ def _complex(value: Any) -> Complex:
 
 
 def _require_domain(holds: Val) -> None:
-    require(holds, ValueError, "math domain error")
+    require(holds, ValueError, _DOMAIN_ERROR)
+
+
+def _domain_error(function: Any, *arguments: Any) -> ValueError:
+    try:
+        function(*map(float, arguments))
+    except ValueError as error:
+        return ValueError(*error.args)
+    return ValueError(_DOMAIN_ERROR)
+
+
+def _require_defined(function: Any, holds: Val, *arguments: Val) -> None:
+    """Python 3.14 quotes the argument in its message."""
+    if len(arguments) == 1 and _domain_error(math.sqrt, -1).args != (_DOMAIN_ERROR,):
+        check(holds, functools.partial(_domain_error, function), *arguments)
+    else:
+        _require_domain(holds)
 
 
 def _require_range(result: Val, *arguments: Val) -> None:
@@ -58,7 +75,7 @@ def _require_range(result: Val, *arguments: Val) -> None:
 
 
 def _real_function(
-    formula: Any, undefined: Domain | None, can_overflow: bool, is_exact: bool
+    function: Any, formula: Any, undefined: Domain | None, can_overflow: bool, is_exact: bool
 ) -> Any:
     def apply(*arguments: Any) -> Any:
         with user_location():
@@ -66,7 +83,7 @@ def _real_function(
             if not is_exact:
                 approximating(*numbers)
             if undefined:
-                _require_domain(~undefined(*numbers))
+                _require_defined(function, ~undefined(*numbers), *numbers)
             result = formula(*numbers)
             if can_overflow:
                 _require_range(result, *numbers)
@@ -105,6 +122,7 @@ _ROWS = {name: ROWS[getattr(np, name)] for name in _NAMED_AS_IN_NUMPY} | SCIPY_S
 _ROWS |= {name: Row(real=special.in_double(name)) for name in ("gamma", "lgamma")}
 _REAL_FUNCTIONS = {
     name: _real_function(
+        getattr(math, name),
         row.real,
         _UNDEFINED.get(name),
         name in _CAN_OVERFLOW,
