@@ -33,7 +33,7 @@ def positives(x):
     found = []
     for value in x:
         if value > 0:
-            found.append(value)
+            found.append(object())
     return found
 
 positives(x)""",

@@ -51,7 +51,7 @@ def repeated(position: Hashable, left: Any, right: Any) -> Any:
     if is_count and is_tracing() and may_promote():
         creation = Creation.here(position)
         if is_promoted(creation) or not isinstance(as_index(count), int):
-            return CONTAINER_RULES[operator.mul](creation, items, count)
+            return CONTAINER_RULES[repeated](creation, items, count)
     return made(position, left * right)
 
 

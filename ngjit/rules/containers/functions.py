@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from ngjit.errors import UnsupportedError
+from ngjit.frontend.calls.containers import repeated
 from ngjit.frontend.calls.generators import can_push
 from ngjit.frontend.calls.summation import add_to_sum, finish_sum
 from ngjit.frontend.control import aggregates
@@ -132,7 +133,7 @@ CONTAINER_RULES.update(
     {
         promote_at: _foresee,
         aggregates.listed: _filled,
-        operator.mul: TracedList.repeated_,
+        repeated: TracedList.repeated_,
         list: _list,
         np.ndarray.tolist: _tolist,
         collections.deque: _deque,

@@ -267,7 +267,7 @@ def test_a_refusal_does_not_outlive_its_arguments():
 
     compiled = ngjit(floor)
     with pytest.raises(UnsupportedError):
-        compiled(X, {1})
+        compiled(X, bytearray(1))
     assert compiled(X, X + 1) is X
 
 
