@@ -9,8 +9,8 @@ from pathlib import Path
 
 import llvmlite.binding as llvm
 
-# For systems that do not report their caches: the smallest sizes on common 64-bit CPUs.
-DEFAULT_CACHE_BYTES = {1: 32 << 10, 2: 256 << 10}
+# For systems that do not report their caches: the smallest inner ones of common 64-bit CPUs.
+DEFAULT_CACHE_BYTES = {1: 32 << 10, 2: 256 << 10, 3: 32 << 20}
 _X86 = "x86_64-unknown-linux-gnu"
 
 
@@ -25,6 +25,7 @@ class Target:
     has_half_conversions: bool
     l1_bytes: int
     l2_bytes: int
+    l3_bytes: int = DEFAULT_CACHE_BYTES[3]
 
     @property
     def has_fast_masks(self) -> bool:
@@ -74,6 +75,7 @@ def named_target(name: str) -> Target:
         has_half_conversions=is_arm or "+f16c" in enabled,
         l1_bytes=caches[1],
         l2_bytes=caches[2],
+        l3_bytes=caches[3],
     )
 
 

@@ -40,7 +40,7 @@ def run(kernels: Kernels, settings: Settings) -> None:
     main, *routines = kernels.functions
     are_kernel_loops = all(map(kernels.inside, walk(main, *LOOPS)))
     settings.findings.has_scalar_loops = bool(routines) or not are_kernel_loops
-    unread = large_unread_buffers(kernels)
+    unread = large_unread_buffers(kernels, settings.target)
     for step, kernel in kernels.all():
         with ir.InsertionPoint(step.op), location(kernel.lines):
             _lower(kernel.coalesced(), kernels.module, functions, unread, settings)
@@ -75,7 +75,11 @@ def _lower(
             guards.enter_context(when(index_val(kernel.extents[axis]) > 0))
         if (
             schedule.streamed
-            and not (is_large := streaming_pays(kernel, schedule.block, schedule.streamed)).known
+            and not (
+                is_large := streaming_pays(
+                    kernel, schedule.block, schedule.streamed, settings.target
+                )
+            ).known
         ):
             branch(
                 is_large,

@@ -9,6 +9,7 @@ from passes.structure import TARGET, compiled, names, schedules
 from samples import numbered, whole
 
 from ngjit import ngjit
+from ngjit.passes.vector.schedule import streaming
 from ngjit.target import named_target
 
 
@@ -122,7 +123,8 @@ def test_a_column_of_bytes_gets_few_lanes():
 
 def test_only_large_results_that_are_not_read_go_past_the_caches():
     def is_streamed(function, items):
-        return "llvm.fence" in names("affine", function, whole(items), target=named_target("avx2"))
+        target = dataclasses.replace(named_target("avx2"), l3_bytes=32 << 20)
+        return "llvm.fence" in names("affine", function, whole(items), target=target)
 
     assert is_streamed(lambda x: x + 1, 1 << 21)
     assert not is_streamed(lambda x: x + 1, 1 << 18)
@@ -130,13 +132,15 @@ def test_only_large_results_that_are_not_read_go_past_the_caches():
 
 
 @pytest.mark.parametrize("dynamic", [False, True])
-def test_streamed_results_at_any_alignment(dynamic):
-    @ngjit(dynamic=dynamic)
+def test_streamed_results_at_any_alignment(dynamic, monkeypatch):
+    monkeypatch.setattr(streaming, "_least_bytes", lambda target: 1 << 16)
+
+    @ngjit(dynamic=dynamic, cache=False)
     def shifted(x, out):
         out[:] = x[::-1]
         return np.roll(x, 3), np.pad(x, 1), (x + 1).astype("f2"), x * 2, x > 4
 
-    for rows, columns in [(4099, 2053), (3, 5), (1 << 21, 5)][: 3 if dynamic else 1]:
+    for rows, columns in [(99, 4101), (3, 5), (1 << 15, 5)][: 3 if dynamic else 1]:
         x = np.arange(rows * columns, dtype="i2").reshape(rows, columns) % 11
         ours, theirs = (np.zeros(x.size + 1, "i2")[1:].reshape(x.shape) for _ in range(2))
         expected = (*shifted.__wrapped__(x, theirs), theirs)

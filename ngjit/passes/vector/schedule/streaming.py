@@ -23,21 +23,26 @@ from ngjit.passes.vector.schedule.vector_axis import transposed_axis
 from ngjit.target import Target
 
 LINE_BYTES = SCRATCH_ALIGNMENT
-MIN_STREAMED_BYTES = 16 << 20
+MIN_STREAMED_BYTES = 8 << 20
 MIN_RUN_BYTES = 4096  # the two ends of each run are stored as usual
 MIN_VECTOR_BYTES = 32
 MAX_STREAMS = 4  # the CPU gathers only a few lines at a time
 
 
-def buffer_bytes(base: ir.Value) -> Index:
+def _least_bytes(target: Target) -> int:
+    """The last cache also holds the operands, and what other cores work on."""
+    return max(MIN_STREAMED_BYTES, target.l3_bytes // 4)
+
+
+def _buffer_bytes(base: ir.Value) -> Index:
     count = item_count(base) or 0
     return count * item_bytes(base) if is_size(count) else 0
 
 
-def large_unread_buffers(kernels: Kernels) -> set[ir.Value]:
+def large_unread_buffers(kernels: Kernels, target: Target) -> set[ir.Value]:
     touches = [each for function in kernels.functions for each in kernels.touches_inside(function)]
     unread = {each.base for each in touches} - {each.base for each in touches if not each.is_write}
-    return {base for base in unread if usual_value(buffer_bytes(base)) >= MIN_STREAMED_BYTES}
+    return {base for base in unread if usual_value(_buffer_bytes(base)) >= _least_bytes(target)}
 
 
 def streamed_stores(
@@ -60,9 +65,9 @@ def streamed_stores(
     return places if len(places) <= MAX_STREAMS and block.row_axis is None else ()
 
 
-def streaming_pays(kernel: Kernel, block: Block, places: tuple[int, ...]) -> Val:
+def streaming_pays(kernel: Kernel, block: Block, places: tuple[int, ...], target: Target) -> Val:
     """The test of the sizes that are known only at run time."""
     assert block.vector_axis is not None
     base = kernel.stores[places[0]].access.base
     is_long = index_val(kernel.extents[block.vector_axis]) >= LINE_BYTES
-    return is_long & (index_val(buffer_bytes(base)) >= MIN_STREAMED_BYTES)
+    return is_long & (index_val(_buffer_bytes(base)) >= _least_bytes(target))
