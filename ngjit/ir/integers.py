@@ -43,12 +43,26 @@ def truncated_divmod(a: Val, b: Val) -> tuple[Val, Val]:
     if width(a) == 64:
         quotient, remainder = a / divisor, a % divisor
     else:
-        # CPUs have no vector integer division, and a float of twice the width divides exactly.
-        wide = FLOAT64 if width(a) == 32 else FLOAT32
-        ratio = convert_to_real(a, wide) / convert_to_real(divisor, wide)
+        # CPUs have no vector integer division. In a float of twice the width, a reciprocal that is
+        # a little too large passes no integer, and a loop over one divisor computes it once.
+        wide, excess = (FLOAT64, 2.0**-40) if width(a) == 32 else (FLOAT32, 2.0**-20)
+        real_divisor = convert_to_real(divisor, wide)
+        ratio = convert_to_real(a, wide) * (real_divisor.like(1 + excess) / real_divisor)
         quotient = ratio.cast("fptosi" if a.dtype.kind == "i" else "fptoui", a.dtype)
         remainder = a - quotient * divisor
     return select(is_zero, 0, select(would_trap, -a, quotient)), remainder
+
+
+def divmod_by_floats(a: Val, b: Val) -> tuple[Val, Val]:
+    """For uint64. A reciprocal that is a little too small gives 48 bits of the quotient a time."""
+    real_divisor = convert_to_real(b, FLOAT64)
+    reciprocal = real_divisor.like(1 - 2.0**-49) / real_divisor
+    quotient, remainder = a.like(0), a
+    for _ in range(2):
+        part = (convert_to_real(remainder, FLOAT64) * reciprocal).cast("fptoui", a.dtype)
+        quotient, remainder = quotient + part, remainder - part * b
+    is_short = remainder >= b
+    return select(is_short, quotient + 1, quotient), select(is_short, remainder - b, remainder)
 
 
 def floored_divmod(a: Val, b: Val) -> tuple[Val, Val]:

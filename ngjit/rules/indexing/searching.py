@@ -16,9 +16,9 @@ from ngjit.frontend.values.primitives import Value, assign, item_of, positions
 from ngjit.frontend.values.scalar import TracedScalar, as_index
 from ngjit.frontend.values.storage import MAX_ARRAY_BYTES, new_array
 from ngjit.ir.casts import Number, convert_to_real, number_constant
-from ngjit.ir.control import loop, repeat_while
+from ngjit.ir.control import Values, branch, fold, loop, repeat_while
 from ngjit.ir.dates import sort_key
-from ngjit.ir.index import greatest, index_val, least
+from ngjit.ir.index import ceil_div, greatest, index_val, least, usual_bound
 from ngjit.ir.linear import Index, atom
 from ngjit.ir.scalar import Val, constant, is_nan, maximum, minimum, select
 from ngjit.ir.types import BOOL, FLOAT32, FLOAT64, INT64, DType, is_date, is_half
@@ -26,6 +26,8 @@ from ngjit.quiet import accepts
 from ngjit.rules.common.layout import non_negative, settled_extent
 from ngjit.rules.common.reducing import common_length, give, require, require_items, unit_model
 from ngjit.rules.host.calls import call_on_host
+
+_RUN = 1024  # points that are interpolated in order; the runs go to threads
 
 
 def leading_count(length: Index, holds: Callable[[Index], Val]) -> Val:
@@ -138,15 +140,48 @@ def interp(
     below, above = outside(left, 0), outside(right, length - 1)
     lowest, highest = read(xs, 0), read(xs, length - 1)
 
-    def value_at(key: Number) -> Val:
-        at = convert_to_real(key, FLOAT64)
-        start = maximum(leading_count(length, lambda index: read(xs, index) <= at) - 1, 0)
-        ends = [atom(each.value) for each in (start, minimum(start + 1, index_val(length - 1)))]
-        inside = _on_segment(at, *(read(array, end) for array in (xs, ys) for end in ends))
+    def segment_of(at: Val) -> Val:
+        return maximum(leading_count(length, lambda index: read(xs, index) <= at) - 1, 0)
+
+    def ends_of(start: Val) -> list[Index]:
+        return [atom(each.value) for each in (start, minimum(start + 1, index_val(length - 1)))]
+
+    def value_on(start: Val, at: Val) -> Val:
+        points = (read(array, end) for array in (xs, ys) for end in ends_of(start))
+        inside = _on_segment(at, *points)
         inside = select(start.equals(index_val(length - 1)), read(ys, length - 1), inside)
         return select(at < lowest, below, select(at > highest, above, inside))
 
-    return _for_each(keys, FLOAT64, value_at)
+    def value_at(key: Number) -> Val:
+        at = convert_to_real(key, FLOAT64)
+        return value_on(segment_of(at), at)
+
+    if keys.ndim != 1 or usual_bound(keys.extents[0]) < _RUN:
+        return _for_each(keys, FLOAT64, value_at)
+
+    def search_from(guess: Val, at: Val, tries: int = 2) -> Val:
+        """Points are often sorted, so each lies on the last one's segment or on the next."""
+        if not tries:
+            return segment_of(at)
+        low, high = (read(xs, end) for end in ends_of(guess))
+
+        def further() -> Values:
+            return [search_from(index_val(ends_of(guess)[1]), at, tries - 1).value]
+
+        types = [guess.value.type]
+        return Val(branch((low <= at) & (at < high), types, lambda: [guess.value], further)[0])
+
+    (count,), result = keys.extents, new_array(keys.extents, FLOAT64)
+    with user_location(), loop(ceil_div(count, _RUN)) as run:
+
+        def step(item: Index, carried: Values) -> Values:
+            at = read(keys, run * _RUN + item)
+            start = search_from(Val(carried[0]), at)
+            result.write([run * _RUN + item], value_on(start, at))
+            return [start.value]
+
+        fold(least(count - run * _RUN, _RUN), [constant(0, INT64).value], step)
+    return result
 
 
 def _on_segment(x: Val, x0: Val, x1: Val, y0: Val, y1: Val) -> Val:

@@ -146,3 +146,16 @@ def test_streamed_results_at_any_alignment(dynamic, monkeypatch):
         expected = (*shifted.__wrapped__(x, theirs), theirs)
         for found, each in zip((*shifted(x, ours), ours), expected, strict=True):
             assert np.array_equal(found, each)
+
+
+def test_an_update_of_a_large_array_skips_what_the_mask_leaves_out():
+    def mend(x, mask):
+        x[mask] = 0.5
+
+    x = whole((1 << 20) + 3)
+    assert "vector.reduction" in names("affine", mend, x, x > 0)
+    assert "vector.reduction" not in names("affine", lambda x: mend(x, x > 0), x)
+    mask = np.arange(len(x))[::-1] % 1001 == 0
+    expected = np.where(mask, 0.5, x)
+    ngjit(mend)(x, mask)
+    assert np.array_equal(x, expected)

@@ -184,3 +184,18 @@ def test_16_bit_floats_round_after_each_ufunc():
     for dtype in (np.dtype("f2"), BFLOAT16):
         x = np.linspace(0.1, 9, 67).astype(dtype)
         check(lambda x: (x * x + x) / 3 - x * 0.1, x)
+
+
+@pytest.mark.parametrize("dtype", ["i2", "u2", "i4", "u4", "i8", "u8"])
+def test_division_in_lanes_is_exact_beside_every_multiple(dtype):
+    random, limits = np.random.default_rng(0), np.iinfo(dtype)
+    a, b = random.integers(limits.min, limits.max, (2, 100_000), dtype, endpoint=True)
+    b >>= random.integers(0, limits.bits, len(b), dtype)
+    a[:999], a[999:1998], b[::500] = limits.max, limits.min, limits.min
+    with np.errstate(all="ignore"):
+        multiples = a - np.fmod(a, b)
+
+    def f(a, b):
+        return a // b, a % b, np.fmod(a, b), a // b[7], a // 7, a % 1000
+
+    check(f, np.concatenate([a, multiples, multiples - 1, multiples + 1]), np.tile(b, 4))

@@ -44,7 +44,9 @@ def test_interp():
         return np.interp(x, xp, fp), np.interp(1, xp, fp), ends
 
     x = np.concatenate([KEYS.ravel(), np.arange(-2, 6, 0.3), np.arange(6)])
-    check(f, x, np.array([-1, 0, 1, 1, 3, 4, 5]), np.array([1, 0.3, 2, 7, np.inf, np.inf, 2]))
+    table = np.array([-1, 0, 1, 1, 3, 4, 5]), np.array([1, 0.3, 2, 7, np.inf, np.inf, 2])
+    check(f, x, *table)
+    check(f, np.concatenate([np.sort(x).repeat(40), np.tile(x, 9)]), *table)
 
 
 def test_bincount():

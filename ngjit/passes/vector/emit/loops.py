@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from itertools import product
 from typing import NamedTuple
 
 from ngjit.ir.affine import affine_for
-from ngjit.ir.control import Values
+from ngjit.ir.control import Values, when
 from ngjit.ir.index import index_val
 from ngjit.ir.linear import Index
 from ngjit.ir.operations import emit
-from ngjit.ir.scalar import number_attribute
+from ngjit.ir.scalar import Val, number_attribute
 from ngjit.ir.types import integer_type
 from ngjit.ir.view import item_bytes
 from ngjit.passes.kernels.model.kernel import Kernel
 from ngjit.passes.vector.emit import accumulators
 from ngjit.passes.vector.emit.lanes import address_of
 from ngjit.passes.vector.emit.point import Point
-from ngjit.passes.vector.schedule.loops import Loop, Schedule
+from ngjit.passes.vector.masked_memory import any_lane
+from ngjit.passes.vector.schedule.loops import Loop, Schedule, update_mask
 from ngjit.passes.vector.schedule.registers import power_of_two_above
 from ngjit.passes.vector.schedule.streaming import LINE_BYTES
 from ngjit.target import Target
@@ -148,9 +150,17 @@ class LoopEmitter:
             for (place, ahead), row in product(self.schedule.prefetches, range(point.rows)):
                 base, at = self.kernel.accesses[place]
                 point.lanes.prefetch(base, point.address(at, row) + ahead, place < len(stores))
-        point.store(
-            (access, row, point.value(value, row))
-            for row in range(point.rows)
-            for access, value in stores
-        )
+        with self._where_needed(point):
+            point.store(
+                (access, row, point.value(value, row))
+                for row in range(point.rows)
+                for access, value in stores
+            )
         return accumulators.advance(self.kernel.folds, point, totals, self.is_across)
+
+    def _where_needed(self, point: Point) -> AbstractContextManager[None]:
+        """LLVM sinks into the branch what only the store uses, the load of the old items too."""
+        mask = update_mask(self.kernel) if self.schedule.is_sparse else None
+        if mask is None or point.rows > 1:
+            return nullcontext()
+        return when(any_lane(Val(point.spread(point.value(mask, 0)))))

@@ -10,6 +10,7 @@ from mlir import ir
 from ngjit.ir.index import has_varying_size, only_remainder
 from ngjit.ir.view import item_bytes
 from ngjit.passes.kernels.model.cost import point_cost, widest_item
+from ngjit.passes.kernels.model.expr import LOAD, Expr, load, postorder
 from ngjit.passes.kernels.model.kernel import Kernel
 from ngjit.passes.settings import Settings
 from ngjit.passes.vector.schedule.prefetch import Prefetch, prefetches_of
@@ -38,6 +39,7 @@ class Schedule(NamedTuple):
     remainders: tuple[int | None, ...]  # what whole blocks may leave of each axis, if known
     prefetches: tuple[Prefetch, ...]
     streamed: tuple[int, ...]  # the places in `Kernel.stores` of those that go past the caches
+    is_sparse: bool  # does it skip the blocks in which a mask changes nothing?
 
 
 def schedule_of(
@@ -62,9 +64,9 @@ def schedule_of(
             loops = _sweeps(kernel, block, parallel, reduced[0], settings)
     is_cheap = point_cost(kernel) <= MAX_WIDE_TAIL_COST
     streamed = streamed_stores(kernel, block, unread, settings.target) if is_cheap else ()
-    prefetches = tuple(
-        each for each in prefetches_of(kernel, block, settings) if each.access not in streamed
-    )
+    prefetches = prefetches_of(kernel, block, settings)
+    is_sparse = any(each.access == 0 for each in prefetches) and update_mask(kernel) is not None
+    prefetches = tuple(each for each in prefetches if not is_sparse and each.access not in streamed)
     lanes = min(settings.target.lanes(widest_item(kernel)), block.width)
     remainders = [
         only_remainder(extent, block.step(at)) for at, extent in enumerate(kernel.extents)
@@ -73,8 +75,26 @@ def schedule_of(
         left = remainders[block.vector_axis]
         remainders[block.vector_axis] = None if left and left > lanes else left
     return Schedule(
-        (*loops, *map(Loop, reduced)), block, lanes, tuple(remainders), prefetches, streamed
+        (*loops, *map(Loop, reduced)),
+        block,
+        lanes,
+        tuple(remainders),
+        prefetches,
+        streamed,
+        is_sparse,
     )
+
+
+def update_mask(kernel: Kernel) -> Expr | None:
+    """The mask of a kernel that is only `x[mask] = ...`, if it can be had without reading `x`."""
+    if len(kernel.stores) != 1 or kernel.folds:
+        return None
+    ((access, value),) = kernel.stores
+    if value.name != "arith.select" or value.operands[2] != load(access):
+        return None
+    mask = value.operands[0]
+    bases = {each.payload.base for each in postorder([mask]) if each.name == LOAD}
+    return mask if bases and access.base not in bases else None
 
 
 def _square_tiles(kernel: Kernel, block: Block, settings: Settings) -> list[Loop]:
