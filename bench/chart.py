@@ -17,6 +17,8 @@ BASELINES = {
     "LOOPS": ("numba", "Python loops: speed-up over serial Numba"),
     "CONTAINERS": ("numba", "Lists and dicts: speed-up over serial Numba"),
     "LIBRARY": ("numba", "Library calls in loops: speed-up over serial Numba"),
+    "SCALAR": ("numba", "Scalar kernels: speed-up over serial Numba"),
+    "WEAK_SPOTS": ("numpy", "Hard cases: speed-up over NumPy"),
 }
 INCHES_PER_ROW = 0.24
 

@@ -78,7 +78,8 @@ def _summary(rows):
     worst = min(raced, key=lambda row: row.lead)
     lines = [
         f"- over the best peer: {times(geometric_mean(row.lead for row in raced))} on "
-        f"{len(raced)} of {len(rows)}; the lowest is {worst.name}, {times(worst.lead)}"
+        f"{len(raced)} of {len(rows)}; the median is {times(median(row.lead for row in raced))}, "
+        f"and the lowest is {worst.name}, {times(worst.lead)}"
     ]
     for engine in engines_in(rows)[1:]:
         if ratios := [ratio for row in rows if (ratio := row.speed_up(engine))]:

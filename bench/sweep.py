@@ -61,6 +61,16 @@ CALLS = {
     "x, (2, n)": "broadcast_to",
     "x, 5": "sliding_window_view",
     "n": "arange zeros ones",
+    "v[:4], x": "polyval",
+    "ids": "bincount",
+    "ids, a.shape": "unravel_index",
+    "ids, ids[::-1]": "gcd lcm",
+    "[x > y], [x]": "select",
+    "x, [x > y], [1, 2]": "piecewise",
+    "x, ids, y, 0": "put_along_axis",
+    "a, 1": "rollaxis",
+    "a[..., None], 1": "dsplit",
+    "x.reshape(2, -1)": "unstack",
     "len(v)": "eye identity tri",
     "n, 2.0": "full",
     "1.0, 2.0, n": "linspace logspace geomspace",
@@ -68,6 +78,7 @@ CALLS = {
 }
 # These give no items to compare or to time, or text, or would take hours at the largest size.
 SKIPPED = {"empty", "empty_like", "ndarray", "vectorize", "indices", "apply_along_axis"}
+SKIPPED |= {"nditer", "ndindex", "ndenumerate", "iinfo"}
 _FORM_OF = {name: form for form, names in CALLS.items() for name in names.split()}
 
 
