@@ -118,7 +118,7 @@ def test_random_draws_without_source():
     [
         (BRANCHING, "needs the function's source"),
         ("def f(x):\n global n\n n = 1", "assigns to 'n'"),
-        ("def f(x):\n try: np.seterr()\n except Exception: return x", "seterr"),
+        ("def f(x):\n try: np.seterrcall(None)\n except Exception: return x", "seterr"),
     ],
 )
 def test_refusals_without_source(text, reason):

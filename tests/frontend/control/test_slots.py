@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from oracle import assert_same, check
 
-from ngjit import UnsupportedError, ngjit
+from ngjit import ngjit
 
 X = np.array([3.0, -1.0, 0.0, 2.5, 4.0, -7.0])
 PROBES = np.array([1, 4, 2, 0, 3])
@@ -96,7 +96,7 @@ def test_other_changes_unroll_the_loop():
         check(function, Rod(X, X), 3)
 
 
-def test_a_slot_may_change_its_type_but_not_be_added():
+def test_a_slot_may_change_its_type_or_be_added():
     def mark(state, x):
         if x[0] > 0:
             state["best"] = x
@@ -107,8 +107,8 @@ def test_a_slot_may_change_its_type_but_not_be_added():
 
     check(mark, {"best": None}, X)
     check(mark, {"best": None}, -X)
-    with pytest.raises(UnsupportedError, match="changes a Python dict"):
-        ngjit(add)({}, X)
+    check(add, {}, X)
+    check(add, {}, -X)
 
 
 def test_a_changed_list_is_never_merged_as_a_copy():

@@ -47,7 +47,7 @@ def rows_for(dtype, *, without=()):
 
 def test_every_elementwise_ufunc_has_a_row():
     ufuncs = {each for each in vars(np).values() if isinstance(each, np.ufunc)}
-    assert {each for each in ufuncs if not each.signature} - set(ROWS) == {np.isnat}
+    assert {each for each in ufuncs if not each.signature} <= set(ROWS)
 
 
 @pytest.mark.parametrize("dtype", [np.dtype(bool), *INTEGERS], ids=str)
