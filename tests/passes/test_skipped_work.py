@@ -195,3 +195,12 @@ def test_long_masks(share):
         return np.flatnonzero(mask), mask.nonzero(), x[::-1][mask], chosen
 
     check(select, uniform(5001), uniform(5001, 1) < share, uniform((70, 60)), dynamic=share < 0.5)
+
+
+def test_a_search_keeps_its_flag_beside_an_initial_value():
+    def status(x):
+        return np.bitwise_or.reduce((x > 0).astype(np.uint8), initial=2)
+
+    x = np.r_[1.0, np.zeros(100_000)]
+    assert "scf.while" in names("exit_early", status, x)
+    check(status, x)

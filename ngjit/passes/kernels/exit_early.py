@@ -59,7 +59,8 @@ def _search(kernel: Kernel) -> ir.Operation:
         length = least(extent - start, greatest(first, start // (GROWTH_DIVISOR * first) * first))
         write_kernel(kernel.restricted({axis: (start, length)}))
         total, end = fold.accesses[0], index_val(start + length)
-        is_open = Val(load(total.base, total.at.offset)).differs(_DECIDING.get(_name(fold), 0))
+        flag = Val(load(total.base, total.at.offset)) & 1  # an initial value may set other bits
+        is_open = flag.differs(_DECIDING.get(_name(fold), 0))
         return [end.value, (is_open & (end < index_val(extent))).value]
 
     with location(kernel.lines):
