@@ -63,6 +63,17 @@ def user_line() -> SourceLine | None:
     return borrowed
 
 
+def definition_line(function: object) -> SourceLine | None:
+    """The line of a Python function's `def`, below its decorators."""
+    code = getattr(function, "__code__", None)
+    if code is None or is_library_file(code.co_filename):
+        return None
+    place = SourceLine(code.co_filename, code.co_firstlineno)
+    while place.text.startswith("@"):
+        place = place._replace(line=place.line + 1)
+    return place
+
+
 class UnsupportedError(Exception):
     """The function does something that ngjit cannot compile with NumPy's meaning."""
 

@@ -12,7 +12,7 @@ from mlir import ir
 
 from ngjit import error_state
 from ngjit.contract.signature import Argument, Result, Signature
-from ngjit.errors import UnsupportedError
+from ngjit.errors import UnsupportedError, definition_line, user_line
 from ngjit.frontend.calls.dispatch import call_decorated
 from ngjit.frontend.calls.functions import nesting_error
 from ngjit.frontend.calls.generators import refuse_suspending
@@ -158,6 +158,8 @@ class _Attempt:
         self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> TracedProgram:
         graph = self.graph
+        if (caller := user_line()) and (definition := definition_line(function)):
+            graph.relocated[caller] = definition
         with graph.recording():
             with _discarding_dry_run(graph):
                 result = self._run(function, args, kwargs)

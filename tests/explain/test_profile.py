@@ -85,3 +85,28 @@ def test_an_exception_reaches_the_caller_and_a_method_is_bound():
     assert Table().item.profile(np.arange(3), 2).result == 2
     with pytest.raises(IndexError):
         Table().item.profile(np.arange(3), 3)
+
+
+def test_c_calls_have_rows_and_no_work_is_put_on_the_callers_line():
+    @ngjit
+    def ranked(x):
+        ordered = np.sort(x)
+        return [item for item in ordered if item > 0]
+
+    x = np.sin(np.arange(5000.0))
+    profile, explanation = str(ranked.profile(x)), str(ranked.explain(x))
+    assert re.search(r"C call, 1 run\n.*ordered = np.sort", profile)
+    for text in profile, explanation:
+        assert re.search(r"returning a list.*\n.*def ranked", text) and "str(ranked" not in text
+
+
+def test_steps_that_share_tiles_are_one_row():
+    @ngjit(tile_cache_size=1 << 17)
+    def smooth(a, b, steps):
+        for _ in range(steps):
+            b[1:-1] = a[2:] + a[:-2]
+            a, b = b, a
+
+    text = str(smooth.profile(np.ones((1200, 67)), np.ones((1200, 67)), 3))
+    assert re.search(r"loop tiled across its steps, 1 run\n.*for _ in", text)
+    assert "iteration" not in text

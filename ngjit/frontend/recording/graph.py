@@ -66,6 +66,8 @@ class Graph:
         self.operation_count = 0
         self.unrolled_iterations = 0
         self.unrolled: dict[Any, Unrolled] = {}  # by site
+        # What is done on entry and exit would otherwise stand on the line that calls the function.
+        self.relocated: dict[SourceLine, SourceLine] = {}
         self.is_past_limit = False
         self.is_dry_run = False  # some IR has been left out: see `ngjit.rules.common.dry_run`
         self.earlier_results: dict[Any, Any] = {}  # what stands in for it
@@ -221,7 +223,7 @@ def user_location() -> ir.Location:
     """Count one traced operation; as a context, put what is emitted on the user's line."""
     count_operations(1)
     line = user_line()
-    return location([line] if line else [])
+    return location([current_graph().relocated.get(line, line)] if line else [])
 
 
 def count_operations(operations: int) -> None:

@@ -37,7 +37,7 @@ from ngjit.passes.settings import Settings
 
 # Reading the clock twice takes about this long, so a briefer step counts as part of its loop.
 MIN_TIMED_CYCLES = 200
-_TIMED = ("linalg.generic", *CALLS, *CONTROL_FLOW)
+_TIMED = ("linalg.generic", "ng.native_call", *CALLS, *CONTROL_FLOW)
 
 
 def instrument(module: ir.Module, settings: Settings) -> None:
@@ -84,17 +84,21 @@ def _instrument_other(op: ir.Operation, parent: Probe, settings: Settings) -> No
         probe = Probe("host call", lines, str(integer_attribute(op, "callee")))
         _time(probe, [op], parent, runs=1)
     elif op.name in CALLS:
-        _time(Probe("recursive call", lines), [op], parent, runs=1)
+        _time(Probe("compiled call", lines), [op], parent, runs=1)
+    elif op.name == "ng.native_call" and not _is_fleeting([op], parent):
+        _time(Probe("C call", lines), [op], parent, runs=1)
     elif op.name == "scf.if":
         for block in blocks(op):
             _instrument(block, parent, settings)
+    elif op.name == "scf.for" and any(map(INDIVISIBLE.is_on, children(body(op)))):
+        _time(Probe("loop tiled across its steps", lines), [op], parent, runs=1)
     elif op.name in LOOPS and not _is_fleeting([op], parent):
         _instrument_loop(op, parent, settings)
 
 
 def _instrument_loop(loop: ir.Operation, parent: Probe, settings: Settings) -> None:
     probe, counted = Probe("loop", source_lines(loop.location)[:1]), _under_pieces(loop)
-    is_whole = any(mark.is_on(loop) for mark in (PARALLEL, LANES, INDIVISIBLE))
+    is_whole = any(mark.is_on(loop) for mark in (PARALLEL, LANES))
     operations = _operations(counted, is_whole)
     if not is_whole:
         for block in blocks(loop):
