@@ -47,6 +47,9 @@ class PlaceSlot(Variable):
         else:
             self._place.write(value)
 
+    def mark_written(self) -> None:
+        self._place.write(self.value)
+
     @property
     def title(self) -> str:
         return f"The outside value {self.name!r}"

@@ -14,8 +14,8 @@ from ngjit.frontend.values.primitives import generate
 from ngjit.frontend.values.scalar import as_index, as_python_int
 from ngjit.frontend.values.storage import new_array
 from ngjit.ir.index import greatest, least
-from ngjit.ir.linear import Index, atom, product
-from ngjit.ir.types import BOOL, INT64, UINT64, DType
+from ngjit.ir.linear import atom, product
+from ngjit.ir.types import BOOL, INT64, UINT64
 from ngjit.library.order import counting, sorting
 from ngjit.rules.common.algorithms import call_algorithm, has_room
 from ngjit.rules.common.items import InMemory
@@ -25,11 +25,6 @@ from ngjit.rules.common.subscripts import narrowed
 from ngjit.rules.host.calls import call_on_host
 from ngjit.rules.order.rows import is_sortable
 from ngjit.rules.order.sorting import argsort_into, sort_into
-
-
-def _vector(length: Index, dtype: DType) -> TracedArray:
-    """With room for one more item."""
-    return narrowed(new_array([length + 1], dtype), 0, 0, length)
 
 
 def _flat(array: TracedArray) -> TracedArray:
@@ -65,8 +60,8 @@ def _distinct(
     array: TracedArray, equal_nan: bool, has_index: bool, has_inverse: bool, has_counts: bool
 ) -> list[Any]:
     source, length = _flat(array), product(array.extents)
-    values = _vector(length, array.dtype)
-    order, starts, inverse = (_vector(length, INT64) for _ in range(3))
+    values = new_array([length], array.dtype)
+    order, starts, inverse = (new_array([each], INT64) for each in (length, length + 1, length))
     if has_index or has_inverse:
         argsort_into(order, source, is_stable=has_index)
         values[...] = _gathered(source, order)

@@ -192,3 +192,15 @@ def test_what_cannot_be_passed_is_refused_by_name():
 
     with pytest.raises(UnsupportedError, match=r"recursion in nest .* 'then' is a new function"):
         ngjit(lambda x: nest(x, 0, abs))(X)
+
+
+def test_a_counter_outside_the_function_counts_every_call():
+    stats = SimpleNamespace(calls=0)
+
+    def first_peak(x, i):
+        if x[i] > 0.99:
+            return i
+        stats.calls += 1
+        return first_peak(x, i + 1)
+
+    assert ngjit(lambda x: first_peak(x, 0))(X) == stats.calls == np.argmax(X > 0.99)

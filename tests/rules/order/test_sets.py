@@ -1,7 +1,7 @@
 """Distinct items and membership."""
 
 import numpy as np
-from oracle import assert_same, check_without_host
+from oracle import assert_same, check, check_without_host
 
 
 def test_distinct_items_with_their_places_and_counts():
@@ -20,3 +20,7 @@ def test_membership_by_comparing_by_a_table_and_by_searching():
     x[0, :2] = -(2**63), 2**63 - 1
     compiled, wide = check_without_host(members, x, np.arange(-9, 51, 3)), x.ravel()[:20].copy()
     assert_same(compiled(x, wide), members(x, wide))
+
+
+def test_the_count_of_a_single_item():
+    check(lambda x: (np.unique(x, return_counts=True), np.unique_all(x)), np.ones(1))

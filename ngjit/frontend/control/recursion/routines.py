@@ -28,7 +28,7 @@ from ngjit.frontend.control.merging import ABSENT, Forms, flatten, form_of, join
 from ngjit.frontend.control.messages import builder_of, skeleton, with_values
 from ngjit.frontend.control.recursion.limits import calls_left, require_room
 from ngjit.frontend.control.sites import Site
-from ngjit.frontend.control.slots import ItemSlot
+from ngjit.frontend.control.slots import ItemSlot, PlaceSlot
 from ngjit.frontend.control.state import Body, State
 from ngjit.frontend.control.variables import IRRELEVANT, Variable, new_variable, read
 from ngjit.frontend.outside.inputs import current_inputs
@@ -229,6 +229,9 @@ class Routine:
             raise UnreachableError
         own = self._result.value, self._raised.value  # of the call that makes this one
         rebuild(self._gives, _from_words(words, _types_of(self._gives)))
+        for each in self._gives:  # the branches around the call see only what is written
+            if isinstance(each, PlaceSlot):
+                each.mark_written()
         result, raised = self._result.value, self._raised.value
         self._result.value, self._raised.value = own
         on_each_outer_arm(self._raise, read(raised))
