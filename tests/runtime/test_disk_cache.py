@@ -64,7 +64,7 @@ def test_a_disk_that_refuses_costs_one_warning(cache_folder, monkeypatch, code):
 
 
 def test_the_least_recently_used_go_and_only_our_files(cache_folder, monkeypatch):
-    monkeypatch.setattr(disk_cache, "MAX_BYTES", 5500)
+    monkeypatch.setattr(disk_cache, "MAX_BYTES", 5.5 * len(disk_cache._encode(KEY, EXECUTABLE)))
     monkeypatch.setattr(disk_cache, "BYTES_PER_TRIM", 1)
     cache_folder.mkdir(mode=0o700)
     strangers = [cache_folder / name for name in ("notes.txt", "mine.ngjit", KEY)]

@@ -93,10 +93,11 @@ def first(items):
         (recursing, X, "too deep to inline"),
         (branching, X, "too large to compile"),
         (first, nested(200), "nested more than 32 deep"),
-        (first, [X] * 100_000, "more than 10,000 objects"),
+        (first, (X,) * 100_000, "more than 10,000 objects"),
     ],
     ids=["operations", "call depth", "calls", "data depth", "inputs"],
 )
+@pytest.mark.usefixtures("python_lists")
 def test_a_trace_past_a_limit_is_refused_within_a_gigabyte_and_a_minute(function, argument, words):
     def attempt():
         resource.setrlimit(resource.RLIMIT_AS, [mapped_bytes() + (1 << 30)] * 2)

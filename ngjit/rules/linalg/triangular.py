@@ -60,6 +60,11 @@ def _require_finite(*arrays: TracedArray) -> None:
         require(np.isfinite(array), lambda: ValueError("array must not contain infs or NaNs"))
 
 
+def _side(lower: Any) -> Any:
+    """From SciPy 1.18, `cho_factor` gives it as an array with no axes."""
+    return lower.item_at(()) if isinstance(lower, TracedArray) and not lower.ndim else lower
+
+
 @named_rule("scipy.linalg.solve_triangular")
 def solve_triangular(
     a: Any,
@@ -70,7 +75,7 @@ def solve_triangular(
     overwrite_b: Any = False,
     check_finite: Any = True,
 ) -> Any:
-    a, b = as_array(a), as_array(b)
+    a, b, lower = as_array(a), as_array(b), _side(lower)
     is_known = not isinstance(lower, TracedScalar) or not is_out_of_reach(
         [parts(lower.number)[0].value]
     )
@@ -90,7 +95,7 @@ def solve_triangular(
 @named_rule("scipy.linalg.cho_solve")
 def cho_solve(c_and_lower: Any, b: Any, overwrite_b: Any = False, check_finite: Any = True) -> Any:
     (factor, lower), b = c_and_lower, as_array(b)
-    factor = as_array(factor)
+    factor, lower = as_array(factor), _side(lower)
     if overwrite_b or not _is_small_system(factor, b):
         return NotImplemented
     if check_finite:
