@@ -191,3 +191,33 @@ def test_what_would_lose_an_effect_is_refused(tmp_path):
             ngjit(function)(argument)
         assert "asarray" not in str(caught.value)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_series_is_looped_over_and_given_to_an_arrays_methods():
+    def f(frame, x):
+        total = 0
+        for price, size in zip(frame["price"].dropna(), frame["size"], strict=False):
+            total += price * size
+        x *= frame["size"]
+        frame.index = frame["key"].to_numpy() + 1
+        return total, x, np.ones(len(frame)).dot(frame["size"])
+
+    agree(f, lambda: (table(), np.ones(12)), lambda: (table(20), np.ones(20)))
+
+
+def test_what_a_copy_of_the_items_would_get_wrong_is_refused():
+    def change_in_loop(series):
+        for size in series:
+            series.iloc[-1] = size
+
+    def backward(series):
+        return list(reversed(series))  # by label
+
+    def write_then_read(series):
+        held = np.ma.array(series.to_numpy(), copy=True)
+        held.data[0] = 7
+        return held.sum()
+
+    for function in change_in_loop, backward, write_then_read:
+        with pytest.raises(UnsupportedError):
+            ngjit(function)(table()["size"])

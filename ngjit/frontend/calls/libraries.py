@@ -224,8 +224,13 @@ def _traced_copy(array: np.ndarray[Any, Any], function: Any, givers: Any) -> Any
     return copy
 
 
-def forbid_writes(copy: TracedArray, giver: str) -> UnsupportedError:
-    """The copy stands for a view of an object's memory, which a write would not reach."""
+def forbid_writes(
+    copy: TracedArray, giver: str, is_unseen: Callable[[], bool] = lambda: False
+) -> UnsupportedError:
+    """The copy stands for a view of an object's memory, which a write would not reach.
+
+    `is_unseen` says whether nothing could read that memory any more.
+    """
     refusal = UnsupportedError(
         f"{giver} gives an array that shares its memory with a Python object, and compiled code "
         "cannot write to either.",
@@ -235,7 +240,7 @@ def forbid_writes(copy: TracedArray, giver: str) -> UnsupportedError:
     watched = weakref.ref(copy.buffer)
 
     def see_write(written: Any) -> None:
-        if watched() and (written is watched() or written.may_be):
+        if watched() and (written is watched() or written.may_be) and not is_unseen():
             raise refusal
 
     current_graph().write_watchers.append(see_write)

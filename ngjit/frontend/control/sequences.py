@@ -13,6 +13,7 @@ from ngjit.frontend.recording.graph import check, checked_position
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.container import Container
 from ngjit.frontend.values.scalar import as_index, as_python_int
+from ngjit.frontend.values.traced import HostObject
 from ngjit.ir.index import (
     INT64_MAX,
     at_most,
@@ -251,6 +252,8 @@ def counted_of(items: Any) -> Counted | None:
         return cast(Counted, items.counted_())
     if issubclass(kind, TracedArray) and items.ndim:
         return Counted([Axis(items.extents[0])], lambda row: item_at(items, row))
+    if issubclass(kind, HostObject) and (numbers := items.numbers_()) is not None:
+        return Counted([Axis(numbers.extents[0])], lambda at: item_at(numbers, at).item())
     return None
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import array
+import copy
 import gc
 import types
 from collections.abc import Iterator, Mapping
@@ -20,6 +21,7 @@ _SPARSE_CLASSES = {
 }
 
 _ARRAY_PROTOCOLS = ("__array__", "__array_ufunc__", "__array_function__")
+_ENTRY_ORDER = ("has_sorted_indices", "has_canonical_format")
 _SCHEMA = ("ndim", "dtype", "dtypes", "dims")
 _MEMORIES = (np.ndarray, np.void, bytearray, array.array, memoryview)
 _SHARED = (type, types.ModuleType, types.FunctionType, types.FrameType)  # these lead everywhere
@@ -76,6 +78,20 @@ def is_sparse_matrix(value: Any) -> bool:
     """Is it one of SciPy's in CSR, CSC or COO format? That takes no import of SciPy."""
     class_ = type(value)
     return class_.__name__ in _SPARSE_CLASSES and class_.__module__.startswith("scipy.sparse.")
+
+
+def entry_order(value: Any) -> list[bool]:
+    """Is a sparse matrix sorted and free of duplicates? If not, even `max` changes it in place.
+
+    SciPy caches these answers, so a shallow copy is asked.
+    """
+    if not str(type(value).__module__).startswith("scipy.sparse."):
+        return []
+    names = [
+        name for name in _ENTRY_ORDER if hasattr(type(value), name) or name in own_attributes(value)
+    ]
+    duplicate = copy.copy(value) if names else None
+    return [bool(getattr(duplicate, name)) for name in names]
 
 
 def is_shared(result: np.ndarray[Any, Any], holders: Any) -> bool:

@@ -86,6 +86,13 @@ def _data(value: Any) -> Any:
     return FUNCTIONS[NO_RULE](np.asarray, value) if isinstance(value, HostObject) else value
 
 
+def _call_method(owner: Traced, name: str, /, *args: Any, **kwargs: Any) -> Any:
+    if any(isinstance(each, HostObject) for each in (*args, *kwargs.values())):
+        return FUNCTIONS[NO_RULE](getattr(owner.real_type, name), owner, *args, **kwargs)
+    on_each: Any = on_each_arm if name == "choose" else on_each_dtype
+    return on_each(METHODS[name], owner, *args, **kwargs)
+
+
 def _as_int(integer: Any) -> Any:
     return apply_rule(int, integer) if isinstance(integer, Traced) else int(integer)
 
@@ -119,6 +126,10 @@ class HostObject(RunTimeObject):
         raise NotImplementedError
 
     def truth_(self) -> Any:
+        raise NotImplementedError
+
+    def numbers_(self) -> Any:
+        """If a loop over it gives Python numbers, as one over a Series does, an array of them."""
         raise NotImplementedError
 
 
@@ -162,9 +173,7 @@ class Traced:
         if name in PROPERTIES:
             return PROPERTIES[name](self)
         if name in METHODS:
-            return functools.partial(
-                on_each_arm if name == "choose" else on_each_dtype, METHODS[name], self
-            )
+            return functools.partial(_call_method, self, name)
         member = getattr(self.real_type, name)
         if callable(member):
             return functools.partial(on_each_dtype, apply_rule, member, self)

@@ -219,6 +219,8 @@ def _apply_in_place(function: Any, target: Any, operand: Any) -> Any:
         return _in_place_form(function)(target, operand)
     if not isinstance(target, np.ndarray):
         return function(target, operand)
+    if is_hosted(operand):
+        return FUNCTIONS[NO_RULE](_in_place_form(function), target, operand)
     if function is operator.pow:
         return _power(target, operand, out=(target,))
     return call_ufunc(UFUNCS[function], target, operand, out=(target,))

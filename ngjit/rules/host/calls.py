@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ngjit.contract.signature import Compiled, Satisfies
+from ngjit.contract.signature import Compiled
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.calls.following import note_host_call
 from ngjit.frontend.calls.foreign import Member, is_changing, note_change
@@ -32,7 +32,7 @@ from ngjit.frontend.outside.inputs import MAX_NESTING, current_inputs
 from ngjit.frontend.outside.provenance import is_record, is_user_function
 from ngjit.frontend.outside.proxies import Instance, unexposed
 from ngjit.frontend.outside.purity import is_pure, is_singleton
-from ngjit.frontend.outside.reach import has_layout, is_library_object, layout_of
+from ngjit.frontend.outside.reach import is_library_object
 from ngjit.frontend.recording.constants import NeedsConstant
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.history import Retrace, Unreached
@@ -54,12 +54,13 @@ from ngjit.ir.casts import parts
 from ngjit.ir.index import upper_bound
 from ngjit.ir.linear import product
 from ngjit.rules.host import catalog
+from ngjit.rules.host.assignment import give_away_arrays, refuse_stale_arrays
 from ngjit.rules.host.callbacks import callback
 from ngjit.rules.host.catalog import GENERATOR_TYPES
 from ngjit.rules.host.delivery import emit_host_call, emit_sampling
 from ngjit.rules.host.loans import before_loops, release_views, renew_loans
 from ngjit.rules.host.made import MadeObject, is_labelled
-from ngjit.rules.host.objects import Located, located, sendable, snapshot
+from ngjit.rules.host.objects import Located, guard_layout, located, sendable, snapshot
 from ngjit.rules.host.parts import Fixed, Fresh, Made, OneOf, Scalar, UnholdableError
 from ngjit.rules.host.recipes import Recipe, call_with_recipes
 from ngjit.rules.host.trials.forecast import USE_HOST_CALL, NoTrialError, forecast
@@ -98,6 +99,8 @@ def call_on_host(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     if not catalog.is_untried(function):
         note_host_call(function, catalog.module_of(function).partition(".")[0])
     request = _request(function, args, kwargs)
+    if function is setattr:
+        give_away_arrays(request)
     if catalog.counts_exactly(function) and not contains_traced(request.args):
         return function(*request.args, **request.kwargs)
     request.may_raise = not catalog.never_raises(function)
@@ -180,6 +183,8 @@ def _emit(site: Site, request: Request, expected: Any, function: Any) -> Any:
         site.settle(otherwise=distrust_sizes)
     for each in changed:
         each.change_(request.copies)
+    if request.changed:
+        refuse_stale_arrays(name)
     if any(map(is_labelled, changed)):
         renew_loans(name)
     return result
@@ -248,8 +253,7 @@ def _account_for_objects(request: Request, expected: Any) -> None:
         elif is_changed or any(place.owner is leaf.model for place, _ in inputs.writes.values()):
             note_change(leaf.model)
         if is_foreign(leaf.model):
-            test = functools.partial(has_layout, layout_of(leaf.model))
-            inputs.guard(Satisfies(leaf.source, test))
+            guard_layout(leaf)
 
 
 def _real_arm(*arms: tuple[bool, Any]) -> Any:

@@ -145,11 +145,11 @@ def emit_host_call(
     request: Request, forecast: Any, description: str, site: Site | None = None
 ) -> Any:
     """Call the function at every run, and give `forecast` with traced values for its parts."""
-    trees = forecast.alternatives if isinstance(forecast, OneOf) else (forecast,)
-    groups = [[receiver_for(part, request, description) for part in leaves(t)] for t in trees]
-    receivers = [receiver for group in groups for receiver in group]
     for array in request.written:
         array.prepare_write("output array")
+    trees = forecast.alternatives if isinstance(forecast, OneOf) else (forecast,)
+    groups = [[receiver_for(part, request, description, t) for part in leaves(t)] for t in trees]
+    receivers = [receiver for group in groups for receiver in group]
     written = [array.buffer for array in request.arrays if request.may_write(array)]
     words = Words(written + [buffer for receiver in receivers for buffer in receiver.written])
     readers = [_reader(leaf, request, words) for leaf in request.leaves]

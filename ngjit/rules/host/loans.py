@@ -28,7 +28,7 @@ class _Loan(NamedTuple):
 
 
 class _Loans(list[_Loan]):
-    has_hoisted = False
+    assumes_no_change = False
 
 
 def note_loan(buffer: Buffer, copy_again: Callable[[Buffer], None]) -> None:
@@ -36,10 +36,23 @@ def note_loan(buffer: Buffer, copy_again: Callable[[Buffer], None]) -> None:
     current_graph().own(_Loans).append(loan)
 
 
+def note_iteration(items: Buffer) -> None:
+    """A loop goes through this copy of an object's items, and would miss a change to them."""
+    current_graph().own(_Loans).append(_Loan(weakref.ref(items), None))
+
+
+def keep_loans() -> bool:
+    """Promise that no loan is copied again, if this trace can."""
+    graph = current_graph()
+    if not graph.lessons.changes_tables:
+        graph.own(_Loans).assumes_no_change = True
+    return not graph.lessons.changes_tables
+
+
 def renew_loans(changer: str) -> None:
     graph = current_graph()
     graph.lessons.changes_tables = True
-    if graph.own(_Loans).has_hoisted:
+    if graph.own(_Loans).assumes_no_change:
         raise Retrace
     for loan in graph.own(_Loans):
         if (buffer := loan.buffer()) is None:
@@ -61,7 +74,7 @@ def before_loops() -> Iterator[None]:
     if not is_in_loop or graph.lessons.changes_tables:
         yield
         return
-    graph.own(_Loans).has_hoisted = True
+    graph.own(_Loans).assumes_no_change = True
     with ir.InsertionPoint(around[around.index(graph.main) - 1]), graph.unfailing():
         yield
 

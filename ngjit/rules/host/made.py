@@ -36,7 +36,7 @@ from ngjit.quiet import warnings_ignored
 from ngjit.rules.common.snapshots import Snapshot
 from ngjit.rules.host.catalog import GENERATOR_TYPES
 from ngjit.rules.host.cells import keep_in, new_cell
-from ngjit.rules.host.loans import is_outermost, note_view
+from ngjit.rules.host.loans import is_outermost, note_iteration, note_view
 
 _MAKE_IT_OUTSIDE = "Make it outside, and pass it as an argument."
 _CONSTANTS = (int, float, str, range, type(None))
@@ -76,6 +76,8 @@ class MadeObject(HostObject):
     is_settled_: bool  # was it there before every loop, with memory of its own?
     is_of_constants_: bool
     _snapshot: Snapshot
+    _uses: list[None]  # one for each time that its address was taken
+    _is_own: bool  # does it share memory with nothing that it was made from?
 
     def __init__(
         self,
@@ -109,6 +111,8 @@ class MadeObject(HostObject):
             and all(isinstance(x, _CONSTANTS) and not isinstance(x, Traced) for x in arguments),
             _snapshot=Snapshot(buffers, lambda: refusal),
             _graph=current_graph(),
+            _uses=[],
+            _is_own=not (source or shared),
         )
         if self.is_labelled_ and not source:
             note_view(self, self.cell_)
@@ -125,7 +129,28 @@ class MadeObject(HostObject):
         if vars(self)["_graph"] is not current_graph():
             raise escaped_error()
         self._snapshot.use()
+        self._uses.append(None)
         return address_of(self.source_) if self.source_ else load(self.cell_.value, 0)
+
+    @property
+    def is_unused_(self) -> bool:
+        """Is it the only way to its memory, so far?"""
+        return self._is_own and not (self._uses or self.is_outside_)
+
+    def watch_(self) -> Callable[[], bool]:
+        """A test that it has been dropped with no further use, as a temporary is."""
+        alive, uses, count = weakref.ref(self), self._uses, len(self._uses)
+        return lambda: alive() is None and len(uses) == count
+
+    def numbers_(self) -> TracedArray | None:
+        model = self.model_
+        is_column = type(model).__module__.startswith("pandas") and getattr(model, "ndim", 0) == 1
+        dtype = getattr(model, "dtype", None)
+        if not (is_column and isinstance(dtype, np.dtype) and dtype.kind in "biuf"):
+            return None
+        items: TracedArray = FUNCTIONS[NO_RULE](np.array, self)
+        note_iteration(items.buffer)
+        return items
 
     def result_(self) -> Result:
         self.address_()

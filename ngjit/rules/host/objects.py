@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 from mlir import ir
 
-from ngjit.contract.signature import Attribute, Held, Source
+from ngjit.contract.signature import Attribute, Held, Satisfies, Source
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.calls.dispatch import source_of
-from ngjit.frontend.outside.inputs import held
+from ngjit.frontend.outside import reach
+from ngjit.frontend.outside.inputs import current_inputs, held
 from ngjit.frontend.outside.proxies import real_of
-from ngjit.frontend.outside.reach import is_library_object
-from ngjit.frontend.recording.graph import not_tracing
+from ngjit.frontend.recording.graph import current_graph, not_tracing
 from ngjit.frontend.values.container import Container
 from ngjit.frontend.values.traced import RunTimeObject, Traced
 from ngjit.rules.host.made import MadeObject, address_of
@@ -35,6 +35,24 @@ class Located:
 def located(value: Any) -> Located:
     source = source_of(value)
     return Located(source, real_of(value)) if source else snapshot(value)
+
+
+def may_be_resized(leaf: Any) -> bool:
+    """Is it an outside sparse matrix, in a program that serves those of other sizes too?"""
+    sizes = current_graph().sizes
+    return isinstance(leaf, Located) and bool(sizes) and reach.is_sparse_matrix(leaf.model)
+
+
+def guard_layout(leaf: Located) -> None:
+    """Keep what trials have shown of an outside object true of the one that each call finds."""
+    fits: Any = reach.has_schema if may_be_resized(leaf) else reach.has_layout
+    layout = (reach.schema_of if may_be_resized(leaf) else reach.layout_of)(leaf.model)
+    order = reach.entry_order(leaf.model)
+
+    def test(found: Any) -> bool:
+        return fits(layout, found) and reach.entry_order(found) == order
+
+    current_inputs().guard(Satisfies(leaf.source, test))
 
 
 def snapshot(value: Any) -> Located:
@@ -68,7 +86,7 @@ def sendable(leaf: Any, callee: str) -> Any:
         )
     if isinstance(leaf, RunTimeObject):
         leaf.result_()  # which says why it has no value
-    if source_of(leaf) or is_library_object(leaf):
+    if source_of(leaf) or reach.is_library_object(leaf):
         return located(leaf)
     leaf = real_of(leaf)
     inside = [] if isinstance(leaf, type | types.ModuleType) else [getattr(leaf, "__dict__", {})]

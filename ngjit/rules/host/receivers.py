@@ -23,7 +23,7 @@ from ngjit.ir.types import DType, is_date, real_dtype
 from ngjit.ir.view import load
 from ngjit.rules.common.layout import is_contiguous
 from ngjit.rules.host.cells import fill_cell, new_cell
-from ngjit.rules.host.loans import note_loan
+from ngjit.rules.host.loans import keep_loans, note_loan
 from ngjit.rules.host.made import MadeObject, address_of, is_labelled
 from ngjit.rules.host.parts import (
     Extent,
@@ -39,6 +39,7 @@ from ngjit.rules.host.parts import (
 )
 from ngjit.rules.host.trials.probing import Request
 from ngjit.rules.host.words import Words, number_writer, read_word, write_word
+from ngjit.trees import leaves
 
 Results = dict[int, ir.Value]
 Store = Callable[[int, Any, Sequence[Any]], bool]
@@ -196,9 +197,11 @@ def _is_own_memory(result: np.ndarray[Any, Any], arrays: Sequence[Any]) -> bool:
     return result.flags.owndata or not any(np.may_share_memory(result, each) for each in arrays)
 
 
-def _finished(array: TracedArray, part: Fresh) -> TracedArray:
+def _finished(array: TracedArray, part: Fresh, lender: MadeObject | None = None) -> TracedArray:
+    """`lender` gave the array in its first use. If that is its last too, the memory is ours."""
     if part.is_borrowed:
-        forbid_writes(array, "A method or an attribute")
+        is_dropped = bool if lender is None else lender.watch_()
+        forbid_writes(array, "A method or an attribute", lambda: is_dropped() and keep_loans())
     return array.restrided(writeable=part.writeable)
 
 
@@ -239,9 +242,11 @@ class _ArrayReceiver(Receiver):
 class _LateArrayReceiver(Receiver):
     """A new array that waits in a cell until there is room for it, and a second call copies it."""
 
-    def __init__(self, part: Fresh, description: str, is_loan: bool) -> None:
+    def __init__(
+        self, part: Fresh, description: str, is_loan: bool, lender: MadeObject | None
+    ) -> None:
         self.part, self.description, self.cell = part, description, new_cell()
-        self.is_loan = is_loan
+        self.is_loan, self.lender = is_loan, lender
         self.written = [self.cell]
 
     def add_operands(self, words: Words) -> None:
@@ -268,7 +273,8 @@ class _LateArrayReceiver(Receiver):
         if self.is_loan:
             layout = array.dtype, array.extents, array.steps
             note_loan(array.buffer, lambda buffer: self._copy_to(TracedArray(buffer, *layout)))
-        return _finished(array, self.part)
+        lender, self.lender = self.lender, None  # a loan keeps this receiver alive
+        return _finished(array, self.part, lender)
 
     def _copy_to(self, array: TracedArray) -> None:
         words = Words([array.buffer, self.cell])
@@ -354,7 +360,7 @@ class _ObjectReceiver(Receiver):
         return self.made
 
 
-def receiver_for(part: Part, request: Request, description: str) -> Receiver:
+def receiver_for(part: Part, request: Request, description: str, forecast: Any) -> Receiver:
     match part:
         case Fixed():
             return _FixedReceiver(part)
@@ -370,5 +376,8 @@ def receiver_for(part: Part, request: Request, description: str) -> Receiver:
             return _ObjectReceiver(part, request)
     is_loan = part.is_borrowed and any(map(is_labelled, request.leaves))
     if is_loan or any(isinstance(extent, Found) for extent in part.extents):
-        return _LateArrayReceiver(part, description, is_loan)
+        lender, *others = request.objects or [None]
+        is_sole = type(lender) is MadeObject and lender.is_unused_ and not others
+        is_sole = is_sole and len(leaves(forecast)) == 1
+        return _LateArrayReceiver(part, description, is_loan, lender if is_sole else None)
     return _ArrayReceiver(part)

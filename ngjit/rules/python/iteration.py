@@ -31,7 +31,7 @@ from ngjit.frontend.recording.registry import MAKES_ARRAYS, apply_rule, rule
 from ngjit.frontend.values.operands import as_array
 from ngjit.frontend.values.scalar import as_index, as_python_int
 from ngjit.frontend.values.shapes import kept_order
-from ngjit.frontend.values.traced import Traced
+from ngjit.frontend.values.traced import HostObject, Traced
 from ngjit.ir.index import INT64_MAX, at_most, fits_int64, index_val, least
 from ngjit.ir.linear import Index, dot, product
 from ngjit.ir.types import UINT64
@@ -125,7 +125,9 @@ def _length(iterable: Any) -> Index | None:
 
 @rule(reversed)
 def reversed_(sequence: Any, /) -> Any:
-    counted = None if isinstance(sequence, CountedIterator) else counted_of(sequence)
+    # A Series is reversed through its subscripts, which are labels.
+    is_countable = not isinstance(sequence, CountedIterator | HostObject)
+    counted = counted_of(sequence) if is_countable else None
     if counted is None:
         return reversed(sequence)
     return CountedIterator(counted_backward(sequence, counted), reversed)

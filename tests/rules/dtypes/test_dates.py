@@ -99,3 +99,15 @@ def test_a_list_with_nat_is_not_sorted():
 def test_an_export_refuses_dates(tmp_path):
     with pytest.raises(UnsupportedError, match="cannot take or return datetime64"):
         ngjit(lambda t: t + 1).lower(DAYS).export_object(tmp_path / "f.o")
+
+
+def test_dates_are_keys():
+    def per_month(days):
+        counts = {np.datetime64("1970-01"): 10}
+        for month in days.astype("M8[M]"):
+            counts[month] = counts.get(month, 0) + 1
+        return list(counts.items())
+
+    compiled = check(per_month, DAYS[~np.isnat(DAYS)])
+    with pytest.raises(UnsupportedError, match="NaT was put"):
+        compiled(DAYS[:5])

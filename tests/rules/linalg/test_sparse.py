@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from oracle import assert_same
 from scipy import sparse
-from scipy.sparse.linalg import spsolve
+from scipy.sparse.linalg import splu, spsolve
 
-from ngjit import get_num_threads, ngjit, set_num_threads
+from ngjit import UnsupportedError, get_num_threads, ngjit, set_num_threads
 
 
 def matrix(rows, columns, class_=sparse.csr_array, density=0.3, dtype=float):
@@ -95,3 +95,48 @@ def test_threads_leave_the_bits_alone(request):
     assert_same(products(a, x, y), alone)
     agrees(products, a, x, y)
     assert products.lower(a, x, y).ir("parallelise").count("ng.parallel") == 2
+
+
+def test_host_calls_on_a_matrix_serve_any_size():
+    @ngjit
+    def smooth(a, x):
+        degrees = np.asarray(a.sum(axis=1)).ravel()
+        degrees[degrees < 60] = 1
+        factors = splu(a)
+        for _ in range(2):
+            x = factors.solve(x + 1)
+        return x / a.diagonal(), degrees
+
+    for size in 9, 30, 21:
+        a = sparse.csc_matrix(matrix(size, size) + 50 * sparse.eye_array(size))
+        agrees(smooth, a, dense(size))
+    assert smooth.cache_info().misses == 1
+
+
+def test_a_method_may_merge_the_duplicates_of_a_later_matrix():
+    def summary(a):
+        return a.max(), a.nnz, a.data.sum()
+
+    compiled = ngjit(summary)
+    for indices in [0, 1, 0, 1], [1, 1, 1, 0]:
+        ours, theirs = (sparse.csr_array((np.arange(4.0), indices, [0, 2, 4])) for _ in range(2))
+        assert_same(compiled(ours), summary(theirs))
+
+
+def test_an_array_that_a_host_call_assigns_outlives_the_call():
+    @ngjit
+    def rescale(a):
+        a.data = a.data * 2
+        a *= 3
+
+    def write_later(a):
+        a.sort_indices()
+        a.data = doubled = a.data * 2
+        doubled[0] = 0
+
+    first, second = matrix(5, 5), matrix(6, 6)
+    rescale(first)
+    rescale(second)
+    assert_same(first.data, matrix(5, 5).data * 6)
+    with pytest.raises(UnsupportedError, match="shares its memory"):
+        ngjit(write_later)(first)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import functools
 import operator
 import sys
@@ -20,9 +21,13 @@ from ngjit.frontend.values.traced import Traced
 from ngjit.frontend.values.variant import on_each_outer_arm
 from ngjit.ir.casts import convert_to_real, parts
 from ngjit.ir.scalar import Val, constant, maximum, select
-from ngjit.ir.types import FLOAT64, INT64, UINT64
+from ngjit.ir.types import FLOAT64, INT64, UINT64, is_date
 from ngjit.library.probing import REMOVED, UNUSED
+from ngjit.rules.host.delivery import emit_host_call
+from ngjit.rules.host.parts import Scalar
+from ngjit.rules.host.trials.probing import Request
 
+_DATES = (np.datetime64, np.timedelta64)
 _MODULUS, _BITS = sys.hash_info.modulus, sys.hash_info.modulus.bit_length()
 _FRACTION_BITS, _EXPONENT_BIAS, _NOT_FINITE = 52, 1023, 0x7FF
 # Those of xxHash, and the two that CPython adds for a tuple.
@@ -49,10 +54,17 @@ def _are_same(left: Any, right: Any) -> Any:
     if isinstance(left, tuple) and isinstance(right, tuple) and len(left) == len(right):
         return functools.reduce(operator.and_, map(are_same, left, right), True)
     are_texts = any(isinstance(each, TracedText) for each in (left, right))
+    if any(isinstance(each, _DATES) for each in (left, right)):
+        return _may_be_equal(left, right) and as_bool(left == right)
     if are_texts or (is_number(left) and is_number(right)):
         return as_bool(left == right)
     is_constant = not any(isinstance(each, Traced | tuple) for each in (left, right))
     return is_constant and bool(left == right)
+
+
+def _may_be_equal(left: Any, right: Any) -> bool:
+    kinds = (np.datetime64, datetime.date), (np.timedelta64, datetime.timedelta, int, np.integer)
+    return any(isinstance(left, kind) and isinstance(right, kind) for kind in kinds)
 
 
 def hash_of(key: Any, is_stored: bool) -> Any:
@@ -77,6 +89,8 @@ def _hash_of(key: Any, is_stored: bool) -> Any:
             raise _nan_refusal()()
         current_inputs().pin(key)
         return hash(key)
+    if is_date(key.dtype):
+        return _of_date(key, is_stored)
     if key.dtype.kind not in "biufc":
         raise UnsupportedError(
             f"A {key.dtype} that is known only at run time cannot be a key of a dict or a set.",
@@ -87,11 +101,19 @@ def _hash_of(key: Any, is_stored: bool) -> Any:
     return TracedScalar(combined, is_python=True)
 
 
-def _nan_refusal() -> Callable[[], Exception]:
+def _of_date(date: TracedScalar, is_stored: bool) -> Any:
+    """NumPy is asked, as its hash depends on its version and on the process."""
+    if is_stored:
+        check(parts(as_bool(date == date).number)[0], _nan_refusal("NaT", "np.isnat"))
+    request = Request(hash, (date,), {}, is_repeatable=True)
+    return emit_host_call(request, Scalar(int, INT64), "hash")
+
+
+def _nan_refusal(name: str = "NaN", test: str = "np.isnan") -> Callable[[], Exception]:
     return functools.partial(
         UnsupportedError,
-        "NaN was put into a dict or a set, where Python tells one NaN from another by identity.",
-        "Leave NaN out, with np.isnan.",
+        f"{name} was put into a dict or a set, where Python tells one from another by identity.",
+        f"Leave {name} out, with {test}.",
         user_line(),
     )
 

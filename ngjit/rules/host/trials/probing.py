@@ -28,7 +28,7 @@ from ngjit.ir.view import dense_strides
 from ngjit.rules.common.small_constants import if_known
 from ngjit.rules.host import catalog
 from ngjit.rules.host.made import MadeObject
-from ngjit.rules.host.objects import Located, spare_of
+from ngjit.rules.host.objects import Located, may_be_resized, spare_of
 from ngjit.rules.host.recipes import call_with_recipes
 from ngjit.rules.host.trials.isolation import Effects, contained, isolated
 from ngjit.trees import leaves, leaves_like, with_leaves
@@ -130,9 +130,10 @@ class Request:
 
     @property
     def takes_made(self) -> bool:
-        """Is it given an object that an earlier host call has made from the program's values?"""
+        """Is it given an object, made by a host call or not, whose size follows the program's?"""
         made = (each for each in self.leaves if type(each) is MadeObject)
-        return any(not (each.source_ or each.is_of_constants_) for each in made)
+        is_computed = any(not (each.source_ or each.is_of_constants_) for each in made)
+        return is_computed or any(map(may_be_resized, self.leaves))
 
     def position_of(self, array: TracedArray) -> int | None:
         """Among the positional arguments and then the named; None if it lies inside one."""
@@ -194,7 +195,20 @@ class Prober:
                 found += [trial, *filter(None, [self._attempt(sizes, _ones, shorten)])]
             elif trial:
                 found.append(trial)
+        for sizes in () if found or sampled or shorten else self._sizes_of_objects():
+            trials = (self._attempt(sizes, filling, shorten) for filling in self._fillings())
+            if trial := next(filter(None, trials), None):
+                return [trial]
         return [*sampled, *found] if self._data_may_matter() or not found else found
+
+    def _sizes_of_objects(self) -> Iterator[Sizes]:
+        """A matrix or a table may take only arrays of its own length."""
+        varying = [[n for n in x.extents if n in self.unknowns] for x in self.request.arrays]
+        if max(map(len, varying), default=0) != 1:  # with more, the stand-ins could be vast
+            return
+        shapes = (getattr(model_of(each), "shape", ()) for each in self.request.objects)
+        for length in dict.fromkeys(n for x in shapes if type(x) is tuple for n in x):
+            yield {n: self._within(n, length) for n in self.unknowns}
 
     def _fillings(self) -> Sequence[Filling]:
         return _FILLINGS if any(isinstance(x, Traced) for x in self.request.leaves) else [_regular]

@@ -7,7 +7,6 @@ that expects that too. To the caller, the first run was one more trial.
 from __future__ import annotations
 
 import contextlib
-import copy
 import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NoReturn
@@ -24,6 +23,7 @@ from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.traced import Traced
 from ngjit.ir.operations import ancestors
 from ngjit.rules.host import catalog
+from ngjit.rules.host.objects import spare_of
 from ngjit.rules.host.parts import Fixed, Found, Fresh, Made, OneOf, Passed, Same, Scalar, part_for
 from ngjit.rules.host.trials.probing import Request, model_of
 from ngjit.trees import leaves, leaves_like, map_leaves, with_leaves
@@ -108,14 +108,14 @@ class Site:
             parts = map_leaves(lambda leaf: _part_met(leaf, arguments), result)
             if len(known) < MAX_SURPRISES:
                 is_open = any(type(x) in (list, dict) for x in (result, *_items(result)))
-                known.append(_Surprise(parts, Made(copy.deepcopy(result)) if is_open else None))
+                known.append(_Surprise(parts, Made(_kept(result)) if is_open else None))
                 known += self._usual
         if len(known) > len(self._surprises):
             self._start_again()
 
     def show(self, values: dict[int, Any]) -> NoReturn:
         """At run time: note the arguments, for trials."""
-        self._history.samples[self._key] = copy.deepcopy(values)
+        self._history.samples[self._key] = {at: _kept(each) for at, each in values.items()}
         self._start_again()
         raise AssertionError("only a call that can start again takes a sample")
 
@@ -124,6 +124,13 @@ class Site:
         if self.can_restart:
             self._history.restarts += 1
             raise Restart
+
+
+def _kept(value: Any) -> Any:
+    """A copy, or else the object itself, as for a factorisation that an extension holds."""
+    with contextlib.suppress(UnsupportedError):
+        return spare_of(value)
+    return value
 
 
 def _items(result: Any) -> Sequence[Any]:
@@ -149,7 +156,7 @@ def _part_met(value: Any, arguments: Sequence[Any]) -> Any:
     part = part_for(value, arguments)
     if isinstance(part, Fresh) and any(np.may_share_memory(value, each) for each in arrays):
         raise UnsupportedError("It is a view.")
-    return dataclasses.replace(part, model=copy.deepcopy(value)) if isinstance(part, Made) else part
+    return dataclasses.replace(part, model=_kept(value)) if isinstance(part, Made) else part
 
 
 def joined(forecast: Any, other: Any, whole: Made | None = None) -> Any:
