@@ -6,7 +6,7 @@ import array
 import copy
 import gc
 import types
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -80,7 +80,7 @@ def is_sparse_matrix(value: Any) -> bool:
     return class_.__name__ in _SPARSE_CLASSES and class_.__module__.startswith("scipy.sparse.")
 
 
-def entry_order(value: Any) -> list[bool]:
+def _entry_order(value: Any) -> list[bool]:
     """Is a sparse matrix sorted and free of duplicates? If not, even `max` changes it in place.
 
     SciPy caches these answers, so a shallow copy is asked.
@@ -118,6 +118,13 @@ def layout_of(value: Any, depth: int = MAX_DEPTH) -> Any:
 def has_layout(expected: Any, value: Any) -> bool:
     """Attributes that have appeared since, such as cached ones, do not count."""
     return _covers(layout_of(value), expected)
+
+
+def likeness_to(model: Any, with_sizes: bool) -> Callable[[Any], bool]:
+    """A test that an object's methods will give the types that the model's do, and do as much."""
+    fits: Any = has_layout if with_sizes else has_schema
+    expected, order = (layout_of if with_sizes else schema_of)(model), _entry_order(model)
+    return lambda value: fits(expected, value) and _entry_order(value) == order
 
 
 def _covers(found: Any, expected: Any) -> bool:

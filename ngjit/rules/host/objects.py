@@ -45,13 +45,7 @@ def may_be_resized(leaf: Any) -> bool:
 
 def guard_layout(leaf: Located) -> None:
     """Keep what trials have shown of an outside object true of the one that each call finds."""
-    fits: Any = reach.has_schema if may_be_resized(leaf) else reach.has_layout
-    layout = (reach.schema_of if may_be_resized(leaf) else reach.layout_of)(leaf.model)
-    order = reach.entry_order(leaf.model)
-
-    def test(found: Any) -> bool:
-        return fits(layout, found) and reach.entry_order(found) == order
-
+    test = reach.likeness_to(leaf.model, with_sizes=not may_be_resized(leaf))
     current_inputs().guard(Satisfies(leaf.source, test))
 
 
