@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,14 +57,18 @@ def trace_call(
     lessons, history.exact_at = lessons or Lessons(), None
     try:
         return _trace(function, args, kwargs, history, lessons)
-    except UnsupportedError as refusal:
-        if not (lessons.promoted or lessons.containers or lessons.has_texts):
-            raise
-        vars(lessons).update(vars(Lessons(avoids_containers=True)))
-        try:  # unrolled code can do more with a list, such as take it for a shape
-            return _trace(function, args, kwargs, history, lessons)
-        except UnsupportedError:
-            raise refusal from None
+    except UnsupportedError:
+        others = []
+        if lessons.promoted or lessons.containers or lessons.has_texts:
+            # Unrolled code can do more with a list, such as take it for a shape.
+            others.append(Lessons(avoids_containers=True))
+        if lessons.carries_instances:
+            others.append(Lessons(holds_instances=True))
+        for other in others:
+            vars(lessons).update(vars(other))
+            with suppress(UnsupportedError):
+                return _trace(function, args, kwargs, history, lessons)
+        raise
 
 
 def _trace(

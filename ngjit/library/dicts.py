@@ -169,9 +169,17 @@ def value_or(position: int, value_at: Callable[[int], Any], missing: Callable[[]
     return missing() if position < 0 else value_at(position)
 
 
-def first(items: Any, *default: Any) -> Any:
-    for item in items:
-        return item
-    if not default:
-        raise StopIteration
-    return default[0]
+def memoised(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`functools.cache`, in which a lone int is its own key."""
+    table: dict[Any, Any] = {}
+
+    def cached(*args: Any, **kwargs: Any) -> Any:
+        is_bare = len(args) == 1 and not kwargs and type(args[0]) is int
+        key = args[0] if is_bare else (args, *kwargs.items())
+        if key in table:
+            return table[key]
+        table[key] = value = function(*args, **kwargs)
+        return value
+
+    cached.cache_clear = table.clear  # type: ignore[attr-defined]
+    return cached

@@ -185,6 +185,21 @@ def first_sorted(count: int, items: Any, key: Any, is_reversed: bool) -> list[An
     return sorted(items, key=key, reverse=is_reversed)[: max(count, 0)]
 
 
+def first_items(items: Any, count: int) -> list[Any]:
+    """Those that `np.fromiter` takes."""
+    taken = []
+    if count:
+        for item in items:
+            taken.append(item)
+            if len(taken) == count:
+                break
+    if len(taken) < count:
+        raise ValueError(
+            f"iterator too short: Expected {count} but iterator had only {len(taken)} items."
+        )
+    return taken
+
+
 def limit_or_none(limit: int) -> int | None:
     return None if limit < 0 else limit
 

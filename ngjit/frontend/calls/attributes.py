@@ -19,7 +19,7 @@ from ngjit.frontend.outside.places import MISSING, Place, global_place
 from ngjit.frontend.outside.provenance import is_record, is_user_class, is_user_function, package_of
 from ngjit.frontend.outside.proxies import Instance, real_of, unexposed
 from ngjit.frontend.recording.registry import FUNCTIONS, NO_RULE, SET_SHAPE
-from ngjit.frontend.values.container import Container
+from ngjit.frontend.values.container import Container, HeldInstance
 from ngjit.frontend.values.traced import Traced
 from ngjit.frontend.values.variant import Variant, on_each_outer_arm
 
@@ -27,7 +27,7 @@ _UNCHANGING_PACKAGES = ("numpy", "math", "cmath", "operator", "builtins", "scipy
 _SETTABLE = ("real", "imag", "flat", "shape", "strides", "dtype")  # of an array's attributes
 
 
-def _definition(classes: tuple[type, ...], name: str) -> tuple[Any, Any]:
+def definition(classes: tuple[type, ...], name: str) -> tuple[Any, Any]:
     """The first of the classes that defines the name, and what it defines; or MISSING twice."""
     found = ((base, vars(base)[name]) for base in classes if name in vars(base))
     return next(found, (MISSING, MISSING))
@@ -69,6 +69,8 @@ def get_attribute(owner: Any, name: str, reader: Reader | None = None) -> Any:
     owner = unexposed(owner)
     if type(owner) is Variant:
         return on_each_outer_arm(get_attribute, owner, name)
+    if isinstance(owner, HeldInstance):
+        return owner.read_(name)
     if isinstance(owner, Traced | Container):
         return _traced_attribute(owner, name)
     if isinstance(owner, super):
@@ -133,13 +135,13 @@ def _traced_attribute(value: Traced | Container, name: str) -> Any:
 
 def _inherited_attribute(parent: Any, name: str) -> Any:
     classes = parent.__self_class__.__mro__
-    base, member = _definition(classes[classes.index(parent.__thisclass__) + 1 :], name)
+    base, member = definition(classes[classes.index(parent.__thisclass__) + 1 :], name)
     if isinstance(member, types.FunctionType | property) and not isinstance(parent.__self__, type):
-        return _bind(base, name, member, parent.__self__)
+        return bind(base, name, member, parent.__self__)
     return getattr(parent, name)
 
 
-def _bind(class_: type, name: str, member: Any, instance: Any) -> Any:
+def bind(class_: type, name: str, member: Any, instance: Any) -> Any:
     if is_user_class(class_):
         current_inputs().guard(Is(Attribute(held(class_), name), member))
     if isinstance(member, property):
@@ -150,10 +152,10 @@ def _bind(class_: type, name: str, member: Any, instance: Any) -> Any:
 def _instance_attribute(instance: Any, name: str, reader: Reader | None) -> Any:
     real, place = real_of(instance), _place(instance, name)
     class_ = type(real)
-    _, member = _definition(class_.__mro__, name)
+    _, member = definition(class_.__mro__, name)
     is_followed = issubclass(type(instance), Instance)
     if isinstance(member, property) and (is_followed or is_user_function(member.fget)):
-        return _bind(class_, name, member, instance)
+        return bind(class_, name, member, instance)
     is_own = name in getattr(real, "__dict__", ()) or bool(place and place.is_written)
     if not is_own and is_user_class(class_) and (written := _written_in_class(class_, name)):
         _keep_unhidden(place)
@@ -169,7 +171,7 @@ def _instance_attribute(instance: Any, name: str, reader: Reader | None) -> Any:
     if not is_own and callable(member) and not is_record(class_):
         _keep_unhidden(place)
         if is_user_function(member):
-            return _bind(class_, name, member, instance)
+            return bind(class_, name, member, instance)
         return getattr(real, name)
     if libraries.is_foreign(instance) and foreign.needs_host_call(real, name):
         return foreign.read_now(instance, name)
@@ -190,7 +192,7 @@ def _shared_attribute(instance: Any, name: str, member: Any, reader: Reader | No
     if not is_user_class(class_):
         return getattr(real, name, MISSING)
     if isinstance(member, types.FunctionType):
-        return _bind(class_, name, member, instance)
+        return bind(class_, name, member, instance)
     if isinstance(member, functools.cached_property):
         vars(real)[name] = dispatch.call(member.func, instance)
     elif member is MISSING and is_user_function(fallback := getattr(class_, "__getattr__", None)):
@@ -230,13 +232,16 @@ def set_attribute(owner: Any, name: str, value: Any) -> None:
     if type(owner) is Variant:
         on_each_outer_arm(lambda arm, _: set_attribute(arm, name, value), owner, [value])
         return
+    if isinstance(owner, HeldInstance):
+        owner.write_(name, value)
+        return
     if isinstance(owner, Traced):
         _set_traced_attribute(owner, name, value)
         return
     class_ = type(real_of(owner))
-    _, custom = _definition(class_.__mro__, "__setattr__" if operands else "__delattr__")
+    _, custom = definition(class_.__mro__, "__setattr__" if operands else "__delattr__")
     is_foreign = libraries.is_foreign(owner)
-    _, member = _definition(class_.__mro__, name)
+    _, member = definition(class_.__mro__, name)
     accessors = (custom, getattr(member, "fset", None))
     if is_foreign and any(
         type(x) is types.FunctionType and not is_user_function(x) for x in accessors
@@ -251,9 +256,12 @@ def set_attribute(owner: Any, name: str, value: Any) -> None:
 
 def store_attribute(owner: Any, name: str, value: Any = MISSING) -> None:
     """`object.__setattr__`, or without a value `object.__delattr__`."""
+    if isinstance(owner, HeldInstance):
+        owner.write_(name, value)
+        return
     real, place = real_of(owner), _place(owner, name)
     operands = () if value is MISSING else (value,)
-    _, member = _definition(type(real).__mro__, name)
+    _, member = definition(type(real).__mro__, name)
     if place and place.holds(value) and not isinstance(member, property):
         return  # as after `self.total += x`, which wrote to the array
     if foreign.is_changing(real) or foreign.is_random_state(real, name):

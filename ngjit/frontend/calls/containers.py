@@ -9,6 +9,7 @@ import operator
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
+from ngjit.frontend.calls.generators import can_push
 from ngjit.frontend.outside.effects import is_listed, owner_of
 from ngjit.frontend.outside.inputs import current_inputs
 from ngjit.frontend.outside.places import Unread
@@ -30,6 +31,14 @@ from ngjit.frontend.values.operands import contains_traced, is_data
 from ngjit.frontend.values.scalar import TracedScalar, as_index
 from ngjit.frontend.values.variant import Variant
 from ngjit.trees import leaves
+
+# For a method that takes many items, the one that takes each.
+_ADDERS: dict[tuple[type, str], str] = {
+    (list, "extend"): "append",
+    (collections.deque, "extend"): "append",
+    (collections.deque, "extendleft"): "appendleft",
+    (set, "update"): "add",
+}
 
 
 def made(position: Hashable, value: Any) -> Any:
@@ -73,8 +82,12 @@ def _value_for(container: Any, key: Any, *missing: Callable[[], Any]) -> Any:
 
 def unpacked(value: Any, before: int, after: int | None) -> Any:
     """A value for each target of `a, b = value`. `after` counts the targets after a starred one."""
-    if isinstance(value, Container) and value.real_type in (list, collections.deque):
+    if isinstance(value, Container) and value.real_type in (list, tuple, collections.deque):
         return value.unpacked_(before, after)
+    if hasattr(type(value), "require_rows_") and before + (after or 0):
+        fewest = before if after is None else f"at least {before + after}"
+        message = f"not enough values to unpack (expected {fewest}, got 0)"
+        value.require_rows_(functools.partial(ValueError, message))
     if after is None:
         return value
     items = iter(value)
@@ -83,6 +96,13 @@ def unpacked(value: Any, before: int, after: int | None) -> Any:
         expected = f"expected at least {before + after}, got {found}"
         raise ValueError(f"not enough values to unpack ({expected})")
     return [*first, made("starred", rest[: len(rest) - after]), *rest[len(rest) - after :]]
+
+
+def starred(call: Callable[..., Any], function: Any, items: Any) -> Any:
+    """`function(*items)`."""
+    is_held = isinstance(items, Container)
+    found = CONTAINER_RULES[starred](function, items) if is_held else NotImplemented
+    return call(function, *items) if found is NotImplemented else found
 
 
 class Watched:
@@ -118,6 +138,9 @@ def call_with_containers(
         found = _value_for(owner, args[0], lambda: args[1] if args[1:] else None)
         if found is not NotImplemented:
             return found
+    add = _ADDERS.get((type(owner), function.__name__)) if is_method else None
+    if add and len(args) == 1 and not kwargs and can_push(args[0]):
+        return CONTAINER_RULES[can_push](args[0], getattr(owner, add))
     if is_method and isinstance(owner, dict | set) and holds_container((args, kwargs)):
         promote(owner)
     if not is_method and holds_container((args, kwargs)):
@@ -128,6 +151,15 @@ def call_with_containers(
         result = CONTAINER_RULES[function](*args, **kwargs)
         if result is not NotImplemented:
             return result
+    return call_on_python_containers(otherwise, function, args, kwargs)
+
+
+def call_on_python_containers(
+    otherwise: Callable[..., Any], function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    """They are promoted if Python cannot do the call."""
+    owner = owner_of(function)
+    is_method = type(owner) in CONTAINERS
     given = [each for each in ((owner,) if is_method else args) if creations_of(each)]
     if not given:
         return otherwise(function, args, kwargs)

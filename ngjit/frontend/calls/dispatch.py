@@ -53,9 +53,11 @@ from ngjit.frontend.outside.proxies import (
 )
 from ngjit.frontend.outside.purity import NUMERIC_PACKAGES
 from ngjit.frontend.outside.texts import may_involve_text
+from ngjit.frontend.recording.creations import Creation, is_promoted, note_instance
 from ngjit.frontend.recording.graph import current_graph, is_tracing
 from ngjit.frontend.recording.registry import (
     ANY_UFUNC,
+    CONTAINER_RULES,
     CONTAINERS,
     FUNCTIONS,
     MAKES_ARRAYS,
@@ -179,6 +181,11 @@ def _construct(class_: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> An
         call(initialise, instance, *args, **kwargs)
     else:
         initialise(real_of(instance), *args, **kwargs)
+    if class_.__new__ is object.__new__:  # or else it may be an older object
+        creation = Creation.here(class_.__qualname__)
+        if is_promoted(creation):
+            return CONTAINER_RULES[note_instance](creation, real_of(instance))
+        note_instance(instance, creation)
     return instance
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from ngjit.frontend.calls.attributes import get_attribute, set_attribute
 from ngjit.frontend.calls.comparisons import compare
-from ngjit.frontend.calls.containers import made, repeated, unpacked
+from ngjit.frontend.calls.containers import made, repeated, starred, unpacked
 from ngjit.frontend.calls.dispatch import call
 from ngjit.frontend.calls.tables import item_of, sliceable
 from ngjit.frontend.outside.inputs import Reader, current_inputs
@@ -116,6 +116,7 @@ _SHARED_HOOKS = {
     "made": made,
     "unpacked": unpacked,
     "repeated": repeated,
+    "starred": functools.partial(starred, call),
     "item": item_of,
     "compare": compare,
     "decorator": functools.partial(functools.partial, call),

@@ -21,7 +21,7 @@ from ngjit.frontend.outside.inputs import current_inputs, held
 from ngjit.frontend.outside.places import MISSING
 from ngjit.frontend.outside.proxies import real_of
 from ngjit.frontend.source.nodes import OWN_PREFIX
-from ngjit.frontend.values.container import Container
+from ngjit.frontend.values.container import Container, HeldInstance
 from ngjit.frontend.values.traced import HostObject, Traced
 
 _TYPE_TESTS = ("issparse", "isspmatrix", "isMaskedArray")  # they only call `isinstance`
@@ -62,13 +62,18 @@ def _getattr(owner: Any, name: str, default: Any = MISSING) -> Any:
 
 
 def _hasattr(owner: Any, name: str) -> bool:
-    if isinstance(owner, Traced | Container):
+    if isinstance(owner, Traced | Container) and not isinstance(owner, HeldInstance):
         return hasattr(owner.real_type, name)
     absent = object()
     return _getattr(owner, name, absent) is not absent
 
 
 def _id(value: Any) -> int:
+    if isinstance(value, Container):
+        raise UnsupportedError(
+            f"This {value.real_type.__name__} exists only at run time, and has no id.",
+            "Compare with `is`, or give each a number.",
+        )
     inputs = current_inputs()
     inputs.pin(value)
     known = inputs.origin(value)

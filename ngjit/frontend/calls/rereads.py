@@ -21,8 +21,13 @@ from ngjit.frontend.outside.provenance import is_record, is_user_function, packa
 from ngjit.frontend.outside.proxies import Foreign, real_of
 from ngjit.frontend.outside.purity import only_looks_up
 from ngjit.frontend.outside.reach import is_library_object, is_shared
+from ngjit.frontend.recording.constants import is_out_of_reach
+from ngjit.frontend.recording.creations import promote
 from ngjit.frontend.recording.graph import not_tracing
+from ngjit.frontend.recording.registry import FUNCTIONS, NO_RULE
 from ngjit.frontend.values.scalar import TracedScalar
+from ngjit.frontend.values.variant import possible_values
+from ngjit.ir.casts import parts
 from ngjit.trees import leaves, map_leaves
 
 
@@ -39,6 +44,7 @@ def is_look_up(function: Any, args: tuple[Any, ...]) -> bool:
     unbound = getattr(function, "__func__", function)
     if type(unbound) is CACHED_FUNCTION:
         is_outside = current_inputs().origin(unbound) is not None
+        promote(unbound)  # if the traced code made it
         return is_outside and is_user_function(unbound.__wrapped__)
     if function is np.frombuffer:  # the view is one more outside array
         return bool(args) and issubclass(type(args[0]), Foreign)
@@ -50,6 +56,8 @@ def is_look_up(function: Any, args: tuple[Any, ...]) -> bool:
 def look_up(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     """The lifted result, whose source is the same call."""
     inputs, name = current_inputs(), f"{getattr(function, '__name__', 'reference')}()"
+    if type(function) is CACHED_FUNCTION and any(map(_depends_on_data, leaves((args, kwargs)))):
+        return FUNCTIONS[NO_RULE](function, *args, **kwargs)  # so that its own cache serves
 
     def real(value: Any) -> Any:
         if isinstance(value, TracedScalar):
@@ -78,6 +86,11 @@ def look_up(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         inputs.guard(Satisfies(source, functools.partial(_has_state, state_of(value))))
         return value
     return inputs.lift(value, source)
+
+
+def _depends_on_data(value: Any) -> bool:
+    numbers = (each.number for each in possible_values(value) if isinstance(each, TracedScalar))
+    return is_out_of_reach(part.value for number in numbers for part in parts(number))
 
 
 def _require_unwritten(operands: Any, name: str) -> None:

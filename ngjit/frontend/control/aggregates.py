@@ -11,7 +11,7 @@ import numpy as np
 
 from ngjit.frontend.calls.containers import is_long_data
 from ngjit.frontend.calls.dispatch import call
-from ngjit.frontend.calls.generators import can_push
+from ngjit.frontend.calls.generators import can_push, generator
 from ngjit.frontend.control.sequences import counted_of, length_of
 from ngjit.frontend.control.sites import Position, Site
 from ngjit.frontend.recording.constants import NeedsConstant, constant_index
@@ -97,6 +97,16 @@ def listed(
         raise
     note_creation(result, [creation])
     return result
+
+
+def generator_over(pull: Callable[..., Any], push: Callable[..., None], items: Any) -> Any:
+    """A generator expression. Python asks for the iterator at once, which may need a constant."""
+    is_counted = is_tracing() and counted_of(items) is not None
+    return generator(functools.partial(_later, pull) if is_counted else pull, push, items)
+
+
+def _later(pull: Callable[..., Any], items: Any) -> Iterator[Any]:
+    yield from pull(items)
 
 
 def collected(kind: str, items: Any) -> Any:

@@ -41,7 +41,7 @@ def truth(value: Any) -> bool | Val:
     if type(value) is TracedRange:
         value = as_python_int(value.counted.axes[0].count) > 0
     if isinstance(value, Container):
-        value = value.size_() > 0
+        value = value.truth_()
     if type(value) is Variant:
         value = on_each_outer_arm(as_bool, value)
     if isinstance(value, HostObject):

@@ -26,7 +26,7 @@ _FUNCTIONS = (
     *(exceptions.exception_class, managers.with_statement),
     *(statements.try_except, statements.try_finally, statements.uncompiled),
     *(messages.join_text, messages.format_text, messages.text_function, messages.printer),
-    *(aggregates.listed, aggregates.collected),
+    *(aggregates.listed, aggregates.collected, aggregates.generator_over),
     *(summation.add_to_sum, summation.finish_sum),
     *(generators.generator, generators.give),
     *(chains.Chain, chains.choose_among, AssertionError, BaseException),

@@ -86,11 +86,11 @@ def for_loop(
     flags = [each for each in variables_of(body) if each.name in stop_names]
     stop = next((each for each in flags if each.name == stop_names[0]), None)
     is_shared = is_named and isinstance(items, Iterator) and not site.algorithm
+    unfinished = partial(site.give_up, _unfinished(site))
     if generators.can_push(items) and site.obstacle is None:
-        unfinished = partial(site.give_up, _unfinished(site))
         generators.push(items, body, lambda: stop and stop.value, unfinished if stop else _skip)
         return
-    counted = counted_of(items) if is_tracing() and not is_shared else None
+    counted = counted_of(items) if is_tracing() else None
     if counted is None and is_tracing() and site.obstacle is None and is_long_data(items):
         promote(items)
     if counted is None and is_tracing() and site.obstacle is None and _may_be_table(items):
@@ -101,7 +101,7 @@ def for_loop(
     if counted is None or site.obstacle is not None:
         _unroll(site, items, body, code, stop, is_shared)
         return
-    take_over(items)
+    take_over(items, unfinished)
     loop = Loop(site, code, body, None, stop, False, facts[1])
     if site in current_graph().lessons.growing and isinstance(items, Container):
         _run_to_the_end(loop, items)

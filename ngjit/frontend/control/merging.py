@@ -34,7 +34,13 @@ from ngjit.frontend.control.variants.forms import (
     joined_arms,
 )
 from ngjit.frontend.outside.inputs import is_named_tuple
-from ngjit.frontend.recording.creations import creations_of, note_creation, promote, promote_at
+from ngjit.frontend.recording.creations import (
+    creations_of,
+    note_carried,
+    note_creation,
+    promote,
+    promote_at,
+)
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.results.describe import is_lasting
 from ngjit.frontend.values.array import TracedArray
@@ -242,6 +248,8 @@ def form_of(value: Any, region: Region, meeting: Meeting) -> Form:
     if isinstance(value, range) and all(scalar_form(each, None) for each in _bounds(value)):
         bounds = tuple(form_of(each, region, meeting) for each in _bounds(value))
         return _RangeForm(TreeForm(tuple, (0, 1, 2), bounds, (), meeting, is_fixed=False))
+    if not region.has_older(value):
+        note_carried(value)
     if (items := _contents(value)) is not None:
         return _tree_form(value, items, region, meeting)
     if region.has_older(value) or is_atom(value) or is_lasting(value):

@@ -120,6 +120,7 @@ class CountedIterator:
     def __init__(self, counted: Counted, real_type: type) -> None:
         self.counted, self.real_type = counted, real_type
         self.position: int | None = 0
+        self.on_reuse: Callable[[], None] = lambda: None
         self._items: Iterator[Any] | None = None
 
     __class__ = property(lambda self: self.real_type)
@@ -129,6 +130,7 @@ class CountedIterator:
 
     def __next__(self) -> Any:
         if self.position is None:
+            self.on_reuse()
             raise UnsupportedError(
                 "This iterator was used by a compiled loop, so its position is not known.",
                 "Make a new iterator for each loop.",
@@ -261,7 +263,7 @@ def item_at(array: TracedArray, *position: Index) -> Any:
     return array[tuple(map(as_python_int, position))]
 
 
-def take_over(items: Any) -> None:
+def take_over(items: Any, on_reuse: Callable[[], None] = lambda: None) -> None:
     """From now on, a compiled loop or another iterator draws on `items`."""
     if isinstance(items, CountedIterator):
-        items.position = None
+        items.position, items.on_reuse = None, on_reuse

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 from ngjit.contract.signature import Source
@@ -23,20 +23,33 @@ from ngjit.frontend.recording.history import Retrace
 MAX_UNROLLED_ITEMS = 16
 
 
+Position = tuple[int | None, ...]
+
+
+class _Positions(dict[int, tuple[CodeType, list[Position]]]):
+    """Where in the source each instruction is, by the identity of the code."""
+
+    def of(self, frame: FrameType) -> Position:
+        code = frame.f_code
+        if id(code) not in self:
+            self[id(code)] = code, list(code.co_positions())
+        return self[id(code)][1][frame.f_lasti // 2]
+
+
 class Creation(NamedTuple):
-    """An expression that makes a container, and the lines of the calls that lead to it."""
+    """An expression that makes a container, and the places of the calls that lead to it."""
 
     what: Hashable
-    callers: tuple[tuple[str, int | None], ...]
+    callers: tuple[tuple[str, Position], ...]
 
     @classmethod
     def here(cls, what: Hashable) -> Creation:
         frame: FrameType | None = sys._getframe(1)
-        callers = []
+        callers, positions = [], current_graph().own(_Positions)
         while frame is not None:
             file = frame.f_code.co_filename
             if not is_library_file(file) or is_algorithm_file(file):
-                callers.append((file, frame.f_lineno))
+                callers.append((file, positions.of(frame)))
             frame = frame.f_back
         return cls(what, tuple(callers))
 
@@ -57,6 +70,27 @@ def note_creation(container: Any, creations: Iterable[Hashable]) -> None:
 
 def creations_of(container: Any) -> frozenset[Hashable]:
     return current_graph().creations.get(id(container), (None, frozenset()))[1]
+
+
+class _Instances(dict[int, tuple[Any, Creation]]):
+    """Objects of the user's classes. They are promoted only where nothing else would do."""
+
+
+def note_instance(instance: Any, creation: Creation) -> None:
+    current_graph().own(_Instances)[id(instance)] = instance, creation
+
+
+def promote_instance(instance: Any) -> None:
+    if found := current_graph().own(_Instances).get(id(instance)):
+        promote_at([found[1]])
+
+
+def note_carried(value: Any) -> None:
+    """It leaves the loop, the branch or the recursive call that made it."""
+    if id(value) in current_graph().own(_Instances):
+        current_graph().lessons.carries_instances = True
+        if current_graph().lessons.holds_instances:
+            promote_instance(value)
 
 
 def is_promoted(creation: Hashable) -> bool:

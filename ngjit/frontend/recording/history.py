@@ -127,6 +127,8 @@ class Lessons:
     """Loops over a few numbers or tuples that read them from a table, as unrolling costs much."""
     avoids_containers: bool = False
     """Run-time containers have failed, so all are Python's own, and loops unroll for them."""
+    carries_instances: bool = False  # control flow passes on an object of the user's class
+    holds_instances: bool = False  # such objects are to be run-time ones
 
     called: dict[CodeType, None] = field(default_factory=dict)
     """The recursive functions that are called and not inlined, unless they are in `unrolled`."""

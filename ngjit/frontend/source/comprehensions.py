@@ -42,12 +42,16 @@ _FOLDS = {
     "min": tuple(part.format("<") for part in _EXTREME),
     "max": tuple(part.format(">") for part in _EXTREME),
     "list": ("", "_function(_value)", ""),
+    "generator": ("", f"if {HOOKS_NAME}.give(_function, _value): return", ""),
     "array": ("_rows = None", "_rows = _function(_rows, _number, _value)", "return _rows"),
 }
+_BUILT_IN_FOLDS = ("sum", "any", "all", "min", "max")
 FOLDED = COMPREHENSIONS
 # These take all the items of a generator expression at once.
-_COLLECTORS = ("list", "sorted", "deque", "set", "dict", "Counter")
-_COLLECTING_ATTRIBUTES = ("join", "extend", "deque", "Counter")
+_COLLECTORS = ("list", "sorted", "deque", "set", "dict", "Counter", "min", "max", "sum")
+_COLLECTING_ATTRIBUTES = ("join", "deque", "Counter")
+# These may stop early, or change what the generator reads.
+_LAZY_CONSUMERS = ("next", "tuple", "extend", "extendleft", "update", "fromiter")
 _ITEMS = f"{OWN_PREFIX}items"
 
 
@@ -64,7 +68,7 @@ def _statements(template: str) -> list[ast.stmt]:
 
 def _as_function(name: str, fold: str, generator: Any) -> ast.FunctionDef:
     before, body, after = map(_statements, _FOLDS[fold])
-    if fold not in ("any", "all"):  # it takes all the items, so no other name can need the rest
+    if fold not in ("any", "all", "generator"):  # no other name can need the rest of the items
         first = generator.generators[0]
         first.iter = placed(call_hook("read", first.iter), first.iter)
     if fold == "array":
@@ -82,10 +86,14 @@ def _as_function(name: str, fold: str, generator: Any) -> ast.FunctionDef:
     return define(name, [*before, *body, *after], f"{OWN_PREFIX}function", _ITEMS)
 
 
+def _binds(node: ast.expr) -> bool:
+    return any(isinstance(each, ast.NamedExpr) for each in all_nodes(node))
+
+
 def _fold_name(call: ast.Call) -> str | None:
     match call:
-        case ast.Call(ast.Name(name), [ast.GeneratorExp()], []) if name not in ("array", "list"):
-            return name if name in _FOLDS else None
+        case ast.Call(ast.Name(name), [ast.GeneratorExp()], []) if name in _BUILT_IN_FOLDS:
+            return name
         case ast.Call(ast.Name("sum" | "min" | "max" as name), [ast.ListComp()], []):
             return name
         case ast.Call(
@@ -118,18 +126,27 @@ class FoldLowering(Transformer):
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         fold = _fold_name(node)
-        if fold and not any(isinstance(each, ast.NamedExpr) for each in all_nodes(node)):
+        if fold and not _binds(node):
             return placed(self._fold(node, fold, node.args[0]), node)
         match node:
-            case ast.Call(function, [ast.GeneratorExp(item, clauses) as generator]) if (
+            case ast.Call(function, [ast.GeneratorExp(item, clauses) as generator, *_]) if (
                 getattr(function, "id", None) in _COLLECTORS
                 or getattr(function, "attr", None) in _COLLECTING_ATTRIBUTES
             ):
-                node.args = [ast.copy_location(ast.ListComp(item, clauses), generator)]
+                node.args[0] = ast.copy_location(ast.ListComp(item, clauses), generator)
+            case ast.Call(
+                ast.Name(name) | ast.Attribute(attr=name), [ast.GeneratorExp() as generator, *_]
+            ) if name in _LAZY_CONSUMERS and not _binds(generator):
+                items, as_loop = self._as_loop(generator, "generator", generator)
+                made = call_hook("generator_over", thunk(generator, _ITEMS), as_loop, items)
+                node.func, rest = self.visit(node.func), node.args[1:]  # type: ignore[assignment]
+                node.args = [placed(made, generator), *map(self.visit, rest)]  # type: ignore[list-item]
+                node.keywords = list(map(self.visit, node.keywords))  # type: ignore[arg-type]
+                return node
         return self.generic_visit(node)
 
     def visit_ListComp(self, node: ast.ListComp) -> ast.expr:
-        if any(isinstance(each, ast.NamedExpr) for each in all_nodes(node)):
+        if _binds(node):
             return node
         is_plain = len(node.generators) == 1 and not node.generators[0].ifs
         items, as_loop = self._as_loop(node, "list", node)

@@ -53,7 +53,7 @@ HOOK_NAMES = (
         "decorator",
         "handler",
     ),
-    *("imported", "control", "made", "repeated", "unpacked"),
+    *("imported", "control", "made", "repeated", "starred", "unpacked"),
 )
 _MAKE_CONTAINERS = (
     "list",
@@ -327,6 +327,9 @@ class _Rewriter(Transformer):
         is_control = isinstance(node.func, ast.Attribute) and _is_hook(node.func.value)
         name = getattr(node.func, "id", None) or getattr(node.func, "attr", None)
         self.generic_visit(node)
+        match node:
+            case ast.Call(function, [ast.Starred(items)], []) if name in ("zip", "chain"):
+                return _call_hook("starred", node, function, items)
         if not is_control:
             node.func, node.args = _hook("call", node), [node.func, *node.args]
         return _made(node) if name in _MAKE_CONTAINERS else node

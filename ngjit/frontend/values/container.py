@@ -30,6 +30,9 @@ class Container:
         """Its length, as a Python int that may be traced."""
         raise NotImplementedError
 
+    def truth_(self) -> Any:
+        return self.size_() > 0
+
     def holds_(self, item: Any) -> Any:
         """`item in self`, which may be traced."""
         raise NotImplementedError
@@ -68,6 +71,16 @@ class Container:
 
     def rule_for_(self, function: Any) -> Callable[..., Any] | None:
         """What to call for a library's function that is given it, if not that function."""
+        raise NotImplementedError
+
+
+class HeldInstance(Container):
+    """An object of one of the user's classes."""
+
+    def read_(self, name: str) -> Any:
+        raise NotImplementedError
+
+    def write_(self, name: str, value: Any) -> None:
         raise NotImplementedError
 
 

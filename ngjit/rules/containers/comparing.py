@@ -50,7 +50,7 @@ def _paired_numbers(left: Any, right: Any) -> tuple[tuple[Any, ...], tuple[Any, 
 
 
 def _compare(relation: Any, left: Any, right: Any) -> Any:
-    are_tuples = isinstance(left, tuple) and isinstance(right, tuple)
+    are_tuples = issubclass(type(left), tuple) and issubclass(type(right), tuple)
     if are_tuples and (numbers := _paired_numbers(left, right)) is not None:
         return as_bool(compare_tuples(relation, *numbers))
     if are_tuples or (

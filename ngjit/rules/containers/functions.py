@@ -15,7 +15,8 @@ from typing import Any
 import numpy as np
 
 from ngjit.errors import UnsupportedError
-from ngjit.frontend.calls.containers import repeated
+from ngjit.frontend.calls.containers import call_on_python_containers, repeated
+from ngjit.frontend.calls.dispatch import call_library
 from ngjit.frontend.calls.generators import can_push
 from ngjit.frontend.calls.summation import add_to_sum, finish_sum
 from ngjit.frontend.control import aggregates
@@ -23,7 +24,7 @@ from ngjit.frontend.control.branches import as_bool
 from ngjit.frontend.control.sequences import counted_of, length_of
 from ngjit.frontend.outside.effects import qualified_name
 from ngjit.frontend.outside.purity import NUMERIC_PACKAGES
-from ngjit.frontend.recording.constants import is_out_of_reach
+from ngjit.frontend.recording.constants import NeedsConstant, is_out_of_reach
 from ngjit.frontend.recording.creations import (
     MAX_UNROLLED_ITEMS,
     Creation,
@@ -39,14 +40,14 @@ from ngjit.frontend.values.container import Container, with_arrays
 from ngjit.frontend.values.scalar import TracedScalar, as_python_int, is_number
 from ngjit.frontend.values.variant import Variant, possible_values
 from ngjit.ir.casts import parts
-from ngjit.ir.linear import Index, product
+from ngjit.ir.linear import Index, product, values_in
 from ngjit.library import bisection, heaps, lists
 from ngjit.rules.common.algorithms import call_algorithm
 from ngjit.rules.common.subscripts import with_axis
 from ngjit.rules.containers import arrays, comparing
 from ngjit.rules.containers.deques import TracedDeque
 from ngjit.rules.containers.items import HeldArray, parts_of
-from ngjit.rules.containers.lists import TracedList
+from ngjit.rules.containers.lists import TracedList, TracedTuple
 from ngjit.rules.containers.memory import call_on_rows
 from ngjit.rules.containers.sequences import TracedSequence
 from ngjit.rules.containers.types import ContainerForm, type_at
@@ -70,7 +71,7 @@ def _count_of(items: Any) -> Index | None:
     return product(map(length_of, counted.axes)) if counted else None
 
 
-def _is_long(items: Any, are_traced: bool) -> bool:
+def is_long(items: Any, are_traced: bool) -> bool:
     """Would Python need a run-time count, or trace many items one by one, to go through them?"""
     count = _count_of(items) if may_promote() else None
     if isinstance(count, int) and not isinstance(items, Container):
@@ -86,18 +87,51 @@ def _listed(items: Any, name: str, convert: Rule | None = None) -> TracedList:
 
 
 def _list(*items: Any) -> Any:
-    is_long = len(items) == 1 and _is_long(items[0], type(items[0]) is TracedArray)
-    return _listed(items[0], "list") if is_long else NotImplemented
+    is_many = len(items) == 1 and is_long(items[0], type(items[0]) is TracedArray)
+    return _listed(items[0], "list") if is_many else NotImplemented
 
 
 def _tolist(array: Any) -> Any:
-    is_long = isinstance(array, TracedArray) and _is_long(array, True)
-    return _listed(array, "tolist", METHODS["tolist"]) if is_long else NotImplemented
+    is_many = isinstance(array, TracedArray) and is_long(array, True)
+    return _nested(array) if is_many else NotImplemented
+
+
+def _nested(value: Any) -> Any:
+    is_array = isinstance(value, TracedArray) and value.ndim
+    return _listed(value, f"tolist {value.ndim}", _nested) if is_array else METHODS["tolist"](value)
+
+
+def _tuple(*items: Any) -> Any:
+    """It is Python's own if its length is known."""
+    if len(items) != 1 or not may_promote():
+        return NotImplemented
+    source, creation = items[0], Creation.here("tuple")
+    if type(source) is TracedTuple:
+        return source
+    if can_push(source) and not is_promoted(creation):
+        try:
+            return tuple(source)
+        except NeedsConstant as need:
+            if need.is_out_of_reach:
+                promote_at([creation])
+            raise
+    count = _count_of(source)
+    if not can_push(source) and (count is None or not is_out_of_reach(values_in(count))):
+        return NotImplemented
+    return TracedTuple.from_(creation, source)
+
+
+def _from_iter(iter: Any, dtype: Any, count: Any = -1) -> Any:
+    if not (isinstance(iter, Container) or (can_push(iter) and may_promote())):
+        return NotImplemented
+    if type(count) is not int or count >= 0:
+        iter = call_algorithm(lists.first_items, iter, count)
+    return call_algorithm(np.array, call_algorithm(list, iter), np.dtype(dtype).base)
 
 
 def _deque(iterable: Any = (), maxlen: Any = None) -> Any:
-    is_long = _is_long(iterable, type(iterable) is TracedArray)
-    if is_long or (may_promote() and isinstance(maxlen, TracedScalar | Variant)):
+    is_many = is_long(iterable, type(iterable) is TracedArray)
+    if is_many or (may_promote() and isinstance(maxlen, TracedScalar | Variant)):
         return TracedDeque.made_(Creation.here("deque"), iterable, maxlen)
     return NotImplemented
 
@@ -108,7 +142,7 @@ def _sorted(items: Any, /, **options: Any) -> Any:
         return call_algorithm(sorted, call_algorithm(list, items), **options)
     if creations_of(items) or not may_promote():
         return NotImplemented
-    if not (is_promoted(creation) or _is_long(items, type(items) is not range or "key" in options)):
+    if not (is_promoted(creation) or is_long(items, type(items) is not range or "key" in options)):
         note_creation(items := list(items), [creation])
         return call_algorithm(sorted, items, **options)
     new = _listed(items, "sorted")
@@ -134,7 +168,10 @@ CONTAINER_RULES.update(
         promote_at: _foresee,
         aggregates.listed: _filled,
         repeated: TracedList.repeated_,
+        can_push: functools.partial(call_algorithm, lists.for_each),
         list: _list,
+        tuple: _tuple,
+        np.fromiter: _from_iter,
         np.ndarray.tolist: _tolist,
         collections.deque: _deque,
         sorted: _sorted,
@@ -160,16 +197,16 @@ def _best(builtin: Any, beats: Any, *arguments: Any, key: Any = None, **default:
 
 
 def _best_by_key(builtin: Any, *arguments: Any, **options: Any) -> Any:
-    is_long = len(arguments) == 1 and "key" in options and _is_long(arguments[0], True)
+    is_many = len(arguments) == 1 and "key" in options and is_long(arguments[0], True)
     return (
         _RULES[builtin](*arguments, **options)
-        if is_long and not isinstance(arguments[0], Iterator)
+        if is_many and not isinstance(arguments[0], Iterator)
         else NotImplemented
     )
 
 
 def _deep_copy(items: Any, memo: Any = None) -> Any:
-    if any(
+    if not isinstance(items, TracedSequence) or any(
         isinstance(each, HeldArray | ContainerForm) for each in parts_of(items.type_.fact("item"))
     ):
         raise UnsupportedError(
@@ -218,8 +255,8 @@ def _first_sorted(reverse: bool, n: Any, iterable: Any, key: Any = None) -> Any:
 
 
 def _first_of_array(reverse: bool, n: Any, iterable: Any, key: Any = None) -> Any:
-    is_long = _is_long(iterable, key is not None)
-    has_data = is_long or (may_promote() and isinstance(iterable, TracedArray))
+    is_many = is_long(iterable, key is not None)
+    has_data = is_many or (may_promote() and isinstance(iterable, TracedArray))
     return _first_sorted(reverse, n, iterable, key) if has_data else NotImplemented
 
 
@@ -333,7 +370,7 @@ _RULES: dict[Any, Rule] = {
     bisect.insort_right: functools.partial(_insort, bisection.rightmost),
     np.array: functools.partial(_array, np.array),
     np.asarray: functools.partial(_array, np.asarray),
-    np.fromiter: lambda items, dtype: _array(np.asarray, items, dtype),
+    np.fromiter: _from_iter,
     **{function: _joining(function, join) for function, join in _JOINS.items()},
 }
 CONTAINER_RULES.update(
@@ -348,9 +385,17 @@ CONTAINER_RULES.update(
 )
 
 
+def _on_list(function: Any, first: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """The run-time list that brought the call here may be only an item."""
+    if type(first) is TracedList:
+        return _RULES[function](first, *args, **kwargs)
+    return call_on_python_containers(call_library, function, (first, *args), kwargs)
+
+
 def rule_for(function: Any) -> Rule | None:
     if isinstance(function, Hashable) and function in _RULES:
-        return _RULES[function]
+        is_on_list = getattr(function, "__name__", "").startswith(("heap", "insort"))
+        return functools.partial(_on_list, function) if is_on_list else _RULES[function]
     package, name = qualified_name(function).partition(".")[0], getattr(function, "__name__", "")
     is_numeric = package in NUMERIC_PACKAGES or isinstance(function, np.ufunc | functools.partial)
     if is_numeric and name not in (*_TAKE_SEQUENCES, "isscalar", "iterable"):

@@ -22,7 +22,7 @@ from ngjit.frontend.control.variables import IRRELEVANT
 from ngjit.frontend.control.variants.forms import VariantForm, arm_forms
 from ngjit.frontend.outside.input_arrays import possible_buffers
 from ngjit.frontend.outside.inputs import current_inputs, is_named_tuple
-from ngjit.frontend.recording.creations import promote
+from ngjit.frontend.recording.creations import promote, promote_instance
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.results.describe import is_lasting
 from ngjit.frontend.values.array import Buffer, TracedArray
@@ -139,10 +139,11 @@ def item_form(value: Any) -> Form:
     if is_lasting(value):
         return Fixed(value)
     promote(value)
+    promote_instance(value)
     raise UnsupportedError(
         f"A container whose contents are known only at run time cannot hold this "
         f"{value.__class__.__name__}.",
-        "It can hold numbers, arrays, tuples and lists. For a record, use a NamedTuple.",
+        "It can hold numbers, arrays, containers, and objects that the function makes.",
     )
 
 

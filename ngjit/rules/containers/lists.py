@@ -1,4 +1,4 @@
-"""`TracedList`: a run-time sequence with slices, sorting and the operators of a list."""
+"""`TracedList` and `TracedTuple`: run-time sequences with slices and operators."""
 
 from __future__ import annotations
 
@@ -18,7 +18,9 @@ from ngjit.rules.common.algorithms import call_algorithm
 from ngjit.rules.common.subscripts import slice_range
 from ngjit.rules.containers import comparing
 from ngjit.rules.containers.memory import MAX_LENGTH
+from ngjit.rules.containers.results import Estate, words_at
 from ngjit.rules.containers.sequences import LENGTH, TracedSequence, each_position
+from ngjit.rules.containers.types import ContainerType
 
 
 class TracedList(TracedSequence):
@@ -44,13 +46,7 @@ class TracedList(TracedSequence):
         return new
 
     def __getitem__(self, key: Any) -> Any:
-        if type(key) is not slice:
-            return super().__getitem__(key)
-        start, count, step = slice_range(key, self.length_)
-        new = self.derived_("slice", count)
-        if self.length_ != 0:
-            each_position(count, lambda at: new.push_(self.item_(start + at * step)))
-        return new
+        return _sliced(self, key) if type(key) is slice else super().__getitem__(key)
 
     def __setitem__(self, key: Any, item: Any) -> None:
         if type(key) is not slice:
@@ -121,3 +117,69 @@ class TracedList(TracedSequence):
         self.clear()
         self.extend(repeated)
         return self
+
+
+class TracedTuple(TracedSequence):
+    """A tuple whose length the data decides."""
+
+    real_type = tuple
+
+    @classmethod
+    def from_(cls, creation: Hashable, *sources: Any) -> TracedTuple:
+        new = cls.empty_(creation)
+        for items in sources:
+            call_algorithm(lists.for_each, items, new.push_)
+        return new
+
+    @classmethod
+    def rebuilt_(cls, type_: ContainerType, address: int, estate: Estate) -> None:
+        length, start, block, _ = words_at(address, cls.header_words).tolist()
+        estate.built[address] = tuple(estate.items(type_, block, start, length))
+
+    def array_(self, is_index: bool = False) -> Any:
+        if is_index:
+            raise UnsupportedError(
+                "A tuple whose length depends on the data is used as a subscript or as positions.",
+                "Use a list or an array for positions along one axis.",
+            )
+        return super().array_()
+
+    def __getitem__(self, key: Any) -> Any:
+        return _sliced(self, key) if type(key) is slice else super().__getitem__(key)
+
+    def __setitem__(self, key: Any, item: Any) -> None:
+        raise TypeError("'tuple' object does not support item assignment")
+
+    def __delitem__(self, key: Any) -> None:
+        raise TypeError("'tuple' object doesn't support item deletion")
+
+    def __add__(self, other: Any) -> Any:
+        is_tuple = isinstance(other, tuple)
+        return self.from_(Creation.here("+"), self, other) if is_tuple else NotImplemented
+
+    __iadd__ = __add__
+
+    def __radd__(self, other: Any) -> Any:
+        is_tuple = isinstance(other, tuple)
+        return self.from_(Creation.here("+"), other, self) if is_tuple else NotImplemented
+
+    def __mul__(self, count: Any) -> Any:
+        if isinstance(count, Traced) and count.ndim:
+            return NotImplemented
+        return self.from_(Creation.here("*"), TracedList.repeated_(Creation.here("*"), self, count))
+
+    __rmul__ = __mul__
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        raise UnsupportedError(
+            "A tuple whose length depends on the data cannot be a key of a dict or a set.",
+            "Pad it to a fixed length, or encode it as an integer.",
+        )
+
+
+def _sliced(items: TracedSequence, key: slice) -> Any:
+    start, count, step = slice_range(key, items.length_)
+    new = items.derived_("slice", count)
+    if items.length_ != 0:
+        each_position(count, lambda at: new.push_(items.item_(start + at * step)))
+    return new

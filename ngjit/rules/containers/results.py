@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -67,7 +67,16 @@ class Estate:
         self.layouts: dict[ContainerType, Layout] = {}
         self.bases: dict[int, tuple[Array, int]] = {}
         """For a buffer's address: an array over it, and how many bytes in that one starts."""
+        self._unfilled: list[Callable[[], None]] = []
         self._adopted: list[tuple[Array, Sequence[Any], ContainerType | None]] = []
+
+    def in_turn(self, fill: Callable[[], None]) -> None:
+        """Fill an object after the one being filled: a chain may be too long for recursion."""
+        self._unfilled.append(fill)
+        if len(self._unfilled) == 1:
+            for each in self._unfilled:
+                each()
+            self._unfilled.clear()
 
     def adopt(self, column: Array, owners: Sequence[Any], type_: ContainerType | None) -> None:
         """Keep a column of an outside list, with the lists or the arrays whose addresses it has."""

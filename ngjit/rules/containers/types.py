@@ -123,6 +123,11 @@ def _widened(name: str, old: Any, new: Any) -> Any:
             "Two defaultdicts with different factories meet in one variable or container.",
             "Give them the same factory, or use plain dicts with setdefault.",
         )
+    if name == "fields" and old and new and old != new:
+        raise UnsupportedError(
+            "Objects of one class that are made at run time differ in their attributes.",
+            "Set every attribute in __init__, in the same order.",
+        )
     return old or new
 
 

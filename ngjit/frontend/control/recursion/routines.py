@@ -18,22 +18,25 @@ from typing import Any
 
 from mlir import ir
 
+from ngjit.errors import Reason
 from ngjit.frontend.control.exceptions import raise_at_run_time, raised_by
 from ngjit.frontend.control.fixpoint import MAX_ATTEMPTS
 from ngjit.frontend.control.forms import Form, Meeting, Region
 from ngjit.frontend.control.handlers.catchers import HandlerSite
 from ngjit.frontend.control.handlers.regions import Statement
 from ngjit.frontend.control.handlers.statements import catch_all, run_statement
-from ngjit.frontend.control.merging import ABSENT, Forms, flatten, form_of, join, rebuild
+from ngjit.frontend.control.merging import ABSENT, Forms, TreeForm, flatten, form_of, join, rebuild
 from ngjit.frontend.control.messages import builder_of, skeleton, with_values
 from ngjit.frontend.control.recursion.limits import calls_left, require_room
 from ngjit.frontend.control.sites import Site
 from ngjit.frontend.control.slots import ItemSlot, PlaceSlot
 from ngjit.frontend.control.state import Body, State
 from ngjit.frontend.control.variables import IRRELEVANT, Variable, new_variable, read
+from ngjit.frontend.control.variants.forms import arm_forms
 from ngjit.frontend.outside.inputs import current_inputs
-from ngjit.frontend.recording.creations import promote
+from ngjit.frontend.recording.creations import promote, promote_at
 from ngjit.frontend.recording.graph import current_graph, user_location
+from ngjit.frontend.recording.history import Retrace
 from ngjit.frontend.recording.raising import UnreachableError, last_users_line
 from ngjit.frontend.results.checkpoints import current_checkpoints
 from ngjit.frontend.source.nodes import RESULT
@@ -50,6 +53,7 @@ from ngjit.ir.scalar import Val, constant
 from ngjit.ir.types import BOOL, dtype_of, integer_type
 
 Values = Mapping[Variable, Any]
+MAX_NESTING = 4  # of the tuples and records that a call takes or gives
 
 
 class Routine:
@@ -138,6 +142,23 @@ class Routine:
             meeting, before = self._meeting(variable), forms.get(variable) or first(variable)
             forms[variable] = join(before, form_of(narrowed(value), region, meeting), meeting)
             self._stale |= forms[variable] != before
+            self._require_shallow(forms[variable])
+
+    def _require_shallow(self, form: Form) -> None:
+        """The form of a tree would double at each attempt. Its nodes must be run-time ones."""
+        trees = [form]
+        for _ in range(MAX_NESTING):
+            arms = (arm for each in trees for arm in arm_forms(each))
+            nodes = [arm for arm in arms if isinstance(arm, TreeForm) and not arm.is_fixed]
+            trees = [leaf for node in nodes for leaf in node.leaves]
+        if nodes:
+            promote_at(each for node in nodes for each in node.creations)
+            lessons = current_graph().lessons
+            if lessons.carries_instances and not lessons.holds_instances:
+                lessons.holds_instances = True
+                raise Retrace
+            reason = "It builds tuples that nest as deep as it recurses."
+            self._site.give_up(Reason(reason, "Make each node a dataclass or a list."))
 
     def _trace(self) -> list[ir.Value]:
         """Gives the words that the body returns."""

@@ -13,6 +13,7 @@ import numpy as np
 
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.calls.dispatch import call_library
+from ngjit.frontend.calls.generators import can_push
 from ngjit.frontend.control.branches import as_bool
 from ngjit.frontend.control.sequences import CountedIterator, counted_of, length_of
 from ngjit.frontend.outside.proxies import unexposed
@@ -22,12 +23,13 @@ from ngjit.frontend.recording.creations import (
     Creation,
     is_promoted,
     may_promote,
+    note_creation,
     promote_at,
 )
 from ngjit.frontend.recording.registry import CONTAINER_RULES, CONTAINERS
 from ngjit.frontend.values.container import Container
 from ngjit.ir.linear import product
-from ngjit.library import dicts
+from ngjit.library import dicts, iterators
 from ngjit.rules.common.algorithms import call_algorithm
 from ngjit.rules.containers.hashed.dicts import (
     TracedCounter,
@@ -98,14 +100,36 @@ class _Keys(CountedIterator):
 
 
 def _next(iterator: Any, *default: Any) -> Any:
-    if type(iterator) is not _Keys or iterator.position != 0:
-        return NotImplemented
-    return call_algorithm(dicts.first, iterator, *default)
+    is_new = can_push(iterator) or (type(iterator) is _Keys and iterator.position == 0)
+    return call_algorithm(iterators.first, iterator, *default) if is_new else NotImplemented
+
+
+def _cache(function: Any, /) -> Any:
+    """One that the traced code defines and calls keeps its results in a dict that can be traced."""
+    creation = Creation.here("cache")
+    if is_promoted(creation):
+        memoised = call_algorithm(dicts.memoised, function)
+        memoised.cache_info = memoised.cache_parameters = _refuse_statistics
+        return memoised
+    note_creation(cached := call_library(functools.cache, (function,), {}), [creation])
+    return cached
+
+
+def _refuse_statistics() -> None:
+    raise UnsupportedError(
+        "A cache that a compiled function makes keeps no statistics.",
+        "Count the calls in a variable.",
+    )
+
+
+def _lru_cache(maxsize: Any = 128, typed: Any = False) -> Any:
+    return _cache if maxsize is None and not typed else NotImplemented
 
 
 CONTAINERS.update({each.real_type: each.of_ for each in HASHED})
 CONTAINER_RULES.update({each.real_type: functools.partial(_constructor, each) for each in HASHED})
 CONTAINER_RULES.update({dict.fromkeys: _from_keys, next: _next})
+CONTAINER_RULES.update({functools.cache: _cache, functools.lru_cache: _lru_cache})
 
 
 def _on_lists(function: Any, /, *args: Any, **kwargs: Any) -> Any:

@@ -73,7 +73,7 @@ def hash_of(key: Any, is_stored: bool) -> Any:
 
 
 def _hash_of(key: Any, is_stored: bool) -> Any:
-    if isinstance(key, tuple):
+    if issubclass(type(key), tuple):
         lanes = [hash_of(each, is_stored) for each in key]
         words = [
             parts(x.number)[0] if isinstance(x, TracedScalar) else constant(x, INT64) for x in lanes
