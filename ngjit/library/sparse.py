@@ -55,7 +55,8 @@ def _entries(indptr: Array, line: int, count: int) -> range:
 
 def _within(index: Any, length: int) -> int:
     """A valid matrix's index as it is. Any other stays in range, where SciPy's would stray."""
-    return min(int(index) & (1 << 8 * index.itemsize - 1) - 1, length - 1)
+    unsigned = (1 << min(8 * index.itemsize, 63)) - 1  # a narrow index is loaded so at no cost
+    return min(int(index) & unsigned, length - 1)
 
 
 def _add_multiple(result: Array, row: int, factor: Any, dense: Array, source: int) -> None:
