@@ -25,7 +25,9 @@ def csr_product(data: Array, indices: Array, indptr: Array, dense: Array, rows: 
         if dense.ndim == 1:
             total = dense.dtype.type(0)
             for entry in _entries(indptr, row, len(data)):
-                total += data[entry] * dense[_within(indices[entry], len(dense))]
+                total += (
+                    data[entry] * dense[_unsigned(indices[entry])]
+                )  # checked, as clamping costs more
             result[row] = total
         else:
             result[row] = 0
@@ -50,13 +52,17 @@ def coo_product(data: Array, row: Array, col: Array, dense: Array, rows: int) ->
 
 
 def _entries(indptr: Array, line: int, count: int) -> range:
-    return range(_within(indptr[line], count + 1), _within(indptr[line + 1], count + 1))
+    return range(_unsigned(indptr[line]), _within(indptr[line + 1], count + 1))
 
 
 def _within(index: Any, length: int) -> int:
     """A valid matrix's index as it is. Any other stays in range, where SciPy's would stray."""
-    unsigned = (1 << min(8 * index.itemsize, 63)) - 1  # a narrow index is loaded so at no cost
-    return min(int(index) & unsigned, length - 1)
+    return min(_unsigned(index), length - 1)
+
+
+def _unsigned(index: Any) -> int:
+    """A narrow index is loaded in this form at no cost."""
+    return int(index) & (1 << min(8 * index.itemsize, 63)) - 1
 
 
 def _add_multiple(result: Array, row: int, factor: Any, dense: Array, source: int) -> None:
