@@ -91,6 +91,7 @@ check-cpus: setup
 ARM64_TESTS ?= tests/runtime --ignore tests/runtime/test_loading.py \
 	tests/rules/elementwise/test_pointwise.py tests/rules/elementwise/test_formulas.py \
 	tests/rules/reductions/test_scans.py tests/rules/linalg/test_norms.py \
+	tests/rules/random tests/rules/containers/test_sets.py tests/frontend/control/test_recursion.py \
 	tests/fuzz/test_programs.py::test_random_programs_agree_with_numpy
 
 check-arm64:

@@ -45,7 +45,8 @@ class Child:
     def result(self, exit_code=0):
         """What the function returned. The child must end with this code, or minus this signal."""
         with self._outcome as file:
-            assert os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1]) == exit_code
+            code = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+            assert code == exit_code, f"the child ended with {code}"
             file.seek(0)
             result, failure = (None, "") if exit_code else pickle.load(file)
         assert not failure, failure

@@ -44,8 +44,6 @@ MIN_SELECTED_LENGTH = 1 << 17
 MAX_SELECTIONS, MAX_UNROLLED_QUANTILES = 2, 8
 # From this length on, `np.nanmedian` takes another way, whose result has another memory order.
 _LONG_AXIS = 600
-# Earlier releases give a Python number the array's float dtype before they work out its rank.
-_KEEPS_Q_WEAK = np.lib.NumpyVersion(np.__version__) >= "2.4.0"
 
 Statistic = Callable[..., Any]
 """From `Neighbours`, the number of items and perhaps a quantile, to a number."""
@@ -192,9 +190,15 @@ def _median(
     return _delivered(found, axes, keepdims, out)
 
 
+@functools.cache
+def _keeps_q_weak() -> bool:
+    """Older NumPy gives a Python number the array's float dtype before it works out the rank."""
+    return bool(np.quantile(np.arange(2, dtype=np.float32), 1 - 1e-9, method="lower") == 0)
+
+
 def _fractions(q: Any, dtype: DType, is_percent: bool) -> Any:
     """The quantiles as NumPy works with them: a real array if they are known, or else traced."""
-    takes_dtype = dtype.kind == "f" and not _KEEPS_Q_WEAK
+    takes_dtype = dtype.kind == "f" and not _keeps_q_weak()
     if is_percent:
         q = np.true_divide(q, dtype.type(100) if takes_dtype else 100)
     elif takes_dtype and isinstance(q, int | float):
@@ -214,7 +218,7 @@ def _quantile(
     **others: Any,
 ) -> Any:
     array, is_percent = as_array(a), function in (np.percentile, np.nanpercentile)
-    is_weak = _KEEPS_Q_WEAK and weak_type(q) in (int, float)
+    is_weak = weak_type(q) in (int, float) and _keeps_q_weak()
     given = as_array(q) if isinstance(q, list | tuple) and contains_traced(q) else q
     qs = _fractions(if_known(given), array.dtype, is_percent)
     is_exact = qs.dtype.kind in "iu" and method == "linear"  # NumPy then interpolates nothing
