@@ -67,5 +67,6 @@ def test_the_report_compares_with_the_fastest_peer_that_is_right():
     rows = [row("a", ngjit=1, numpy=9, jax=8), row("b", ngjit=2, numpy=1, jax=3)]
     text = suite_report("ARRAY", rows)
     assert "8.00x jax" in text
-    assert "over the best peer: 2.00x on 2 of 2; the lowest is b, 0.50x" in text
+    assert "over the best peer: 2.00x on 2 of 2; the median is 4.25x" in text
+    assert "the lowest is b, 0.50x" in text
     assert "numba on a: off by 1" in text
