@@ -25,9 +25,8 @@ def csr_product(data: Array, indices: Array, indptr: Array, dense: Array, rows: 
         if dense.ndim == 1:
             total = dense.dtype.type(0)
             for entry in _entries(indptr, row, len(data)):
-                total += (
-                    data[entry] * dense[_unsigned(indices[entry])]
-                )  # checked, as clamping costs more
+                column = _unsigned(indices[entry])  # its check costs less than clamping it would
+                total += data[entry] * dense[column]
             result[row] = total
         else:
             result[row] = 0
