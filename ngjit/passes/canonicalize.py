@@ -11,9 +11,9 @@ from ngjit.ir.dialect import CHECKED_ARITHMETIC, FLOOR_DIVISIONS
 from ngjit.ir.editing import apply_patterns, move_before, run_stock_passes
 from ngjit.ir.index import exact_result, fits_int64, upper_bound
 from ngjit.ir.integers import exact, floored_divmod, shift_of
-from ngjit.ir.linalg import emit_generic
 from ngjit.ir.operations import emit, users
 from ngjit.ir.scalar import Val
+from ngjit.ir.stock.linalg import emit_generic
 from ngjit.ir.types import DYNAMIC, index_type, integer_type
 from ngjit.ir.view import buffer_size, item_bytes, read_view
 from ngjit.passes.analysis.bounds.atoms import is_available

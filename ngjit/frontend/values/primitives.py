@@ -25,10 +25,10 @@ from ngjit.frontend.values.storage import new_array
 from ngjit.ir import dates
 from ngjit.ir.casts import Number, convert, from_memory, from_parts, parts, to_memory
 from ngjit.ir.control import loop
-from ngjit.ir.linalg import emit_generic, emit_map
 from ngjit.ir.linear import Index, atom
 from ngjit.ir.operations import emit
 from ngjit.ir.scalar import Val, constant
+from ngjit.ir.stock.linalg import emit_generic, emit_map
 from ngjit.ir.types import BOOL, UINT8, DType, index_type, is_compound, is_date, real_dtype
 
 Value = TracedArray | TracedScalar

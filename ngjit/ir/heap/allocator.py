@@ -19,8 +19,8 @@ from ngjit.ir.heap.blocks import BYTES, COUNT, FLAG_BITS, HEIR, PLACE, ROOM, SIZ
 from ngjit.ir.index import index_val
 from ngjit.ir.linear import Index, atom
 from ngjit.ir.operations import body, call, declare, emit, function, mark_for_llvm, walk
-from ngjit.ir.pointers import buffer_at, pointer_type
 from ngjit.ir.scalar import Val, maximum, select
+from ngjit.ir.stock.pointers import buffer_at, pointer_type
 from ngjit.ir.types import INT64, UINT64, integer_type
 from ngjit.ir.view import load, store
 

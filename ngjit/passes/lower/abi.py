@@ -45,7 +45,8 @@ from ngjit.ir.operations import (
     update_signature,
     walk,
 )
-from ngjit.ir.pointers import (
+from ngjit.ir.scalar import Val, constant, maximum
+from ngjit.ir.stock.pointers import (
     advanced,
     bare_type,
     buffer_at,
@@ -55,7 +56,6 @@ from ngjit.ir.pointers import (
     stack_room,
     store_words,
 )
-from ngjit.ir.scalar import Val, constant, maximum
 from ngjit.ir.types import INT32, INT64, UINT64, integer_type, is_half_type
 from ngjit.ir.view import buffer_size, item_bytes
 from ngjit.passes.analysis.aliasing import is_result

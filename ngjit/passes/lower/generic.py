@@ -11,8 +11,8 @@ from __future__ import annotations
 from mlir import ir
 
 from ngjit.ir.editing import erase_op, move_block, replace_results
-from ngjit.ir.linalg import generic_attributes
 from ngjit.ir.operations import body, emit, segments, walk
+from ngjit.ir.stock.linalg import generic_attributes
 from ngjit.passes.settings import Settings
 
 

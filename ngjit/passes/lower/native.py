@@ -16,7 +16,7 @@ from mlir import ir
 from ngjit.contract.abi import SYMBOL_PREFIX
 from ngjit.ir.dialect import unwrap
 from ngjit.ir.operations import emit, integers_attribute, segments, symbol
-from ngjit.ir.pointers import advanced, pointer_to, pointer_type
+from ngjit.ir.stock.pointers import advanced, pointer_to, pointer_type
 from ngjit.ir.types import integer_type
 
 

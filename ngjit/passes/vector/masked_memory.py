@@ -9,8 +9,8 @@ from ngjit.ir.index import emit_index
 from ngjit.ir.linear import Index
 from ngjit.ir.operations import emit
 from ngjit.ir.scalar import Val, constant, splat, typed_constant
+from ngjit.ir.stock.vector import ramp, scaled_ramp
 from ngjit.ir.types import BOOL, INT32, scalar_type, with_lanes
-from ngjit.ir.vector import ramp, scaled_ramp
 from ngjit.target import Target
 
 Mask = Val | None

@@ -22,8 +22,8 @@ from ngjit.ir.integers import fits
 from ngjit.ir.linear import Index, terms_of, values_in, with_values
 from ngjit.ir.operations import blocks, body, children, emit, new_block, users, walk
 from ngjit.ir.scalar import Val, constant, operation, select, splat, typed_constant
+from ngjit.ir.stock.vector import ramp
 from ngjit.ir.types import BOOL, INT8, INT64, UINT64, index_type, integer_type, with_lanes
-from ngjit.ir.vector import ramp
 from ngjit.ir.view import allocate, load, store
 from ngjit.passes.analysis.bounds.atoms import is_available
 from ngjit.passes.analysis.bounds.prover import prover

@@ -11,8 +11,8 @@ from ngjit.contract.signature import Attribute, HasType, ScalarValue
 from ngjit.frontend.outside.inputs import current_inputs, held
 from ngjit.frontend.recording.graph import check, current_graph
 from ngjit.ir.operations import body, emit
-from ngjit.ir.pointers import pointer_type
 from ngjit.ir.scalar import Val, constant
+from ngjit.ir.stock.pointers import pointer_type
 from ngjit.ir.types import INT64, integer_type
 
 # Left for what the deepest call does: kernels, LAPACK, or Python itself in a host call.

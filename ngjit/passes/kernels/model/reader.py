@@ -9,7 +9,6 @@ from mlir import ir
 
 from ngjit.ir.attributes import REPORT, ROLE
 from ngjit.ir.index import index_of, no_signed_wrap
-from ngjit.ir.linalg import initial_value, iterator_type
 from ngjit.ir.linear import Index, is_size
 from ngjit.ir.operations import (
     body,
@@ -20,6 +19,7 @@ from ngjit.ir.operations import (
     source_lines,
 )
 from ngjit.ir.scalar import constant_of
+from ngjit.ir.stock.linalg import initial_value, iterator_type
 from ngjit.ir.types import index_type, integer_type
 from ngjit.ir.view import read_view
 from ngjit.passes.kernels.model import expr

@@ -9,9 +9,9 @@ from mlir import ir
 
 from ngjit.ir.attributes import REPORT, ROLE
 from ngjit.ir.index import emit_index
-from ngjit.ir.linalg import emit_generic
 from ngjit.ir.linear import atom, dot
 from ngjit.ir.operations import call, emit, location
+from ngjit.ir.stock.linalg import emit_generic
 from ngjit.ir.types import index_type, integer_type
 from ngjit.ir.view import load
 from ngjit.passes.kernels.model.expr import (

@@ -8,8 +8,8 @@ from mlir import ir
 
 from ngjit.ir.control import Values
 from ngjit.ir.scalar import Val, select, splat
+from ngjit.ir.stock.vector import lane, shuffle
 from ngjit.ir.types import element_type, lanes_of
-from ngjit.ir.vector import lane, shuffle
 from ngjit.passes.kernels.model.expr import Expr, postorder
 from ngjit.passes.kernels.model.fold import Fold
 from ngjit.passes.vector.emit.point import Point, lanewise

@@ -9,15 +9,15 @@ from dataclasses import dataclass
 from mlir import ir
 
 from ngjit.contract.abi import SCRATCH_ALIGNMENT
-from ngjit.ir.affine import affine_load, affine_store
 from ngjit.ir.control import branch
 from ngjit.ir.index import emit_index, index_val
 from ngjit.ir.linear import Index, atom
 from ngjit.ir.operations import emit
-from ngjit.ir.pointers import pointer_type
 from ngjit.ir.scalar import Val, minimum, number_attribute, splat, typed_constant
+from ngjit.ir.stock.affine import affine_load, affine_store
+from ngjit.ir.stock.pointers import pointer_type
+from ngjit.ir.stock.vector import concatenated, lane, picked, ramp, shuffle, transposed
 from ngjit.ir.types import INT32, index_type, integer_type, with_lanes
-from ngjit.ir.vector import concatenated, lane, picked, ramp, shuffle, transposed
 from ngjit.ir.view import item_bytes
 from ngjit.passes.vector.masked_memory import Mask, load_lanes, store_lanes, strided_offsets
 from ngjit.passes.vector.schedule.streaming import LINE_BYTES

@@ -7,12 +7,12 @@ from contextlib import AbstractContextManager, nullcontext
 from itertools import product
 from typing import NamedTuple
 
-from ngjit.ir.affine import affine_for
 from ngjit.ir.control import Values, when
 from ngjit.ir.index import index_val
 from ngjit.ir.linear import Index
 from ngjit.ir.operations import emit
 from ngjit.ir.scalar import Val, number_attribute
+from ngjit.ir.stock.affine import affine_for
 from ngjit.ir.types import integer_type
 from ngjit.ir.view import item_bytes
 from ngjit.passes.kernels.model.kernel import Kernel

@@ -8,14 +8,14 @@ from typing import Any
 
 from mlir import ir
 
-from ngjit.ir.affine import affine_load, affine_store
 from ngjit.ir.index import index_val
 from ngjit.ir.linear import Index, atom
 from ngjit.ir.operations import body, call, children, emit
 from ngjit.ir.scalar import Val, splat
+from ngjit.ir.stock.affine import affine_load, affine_store
+from ngjit.ir.stock.vector import scaled_ramp
 from ngjit.ir.strides import usual_distance
 from ngjit.ir.types import lanes_of, with_lanes
-from ngjit.ir.vector import scaled_ramp
 from ngjit.passes.kernels.model.expr import (
     CALL,
     CONSTANT,

@@ -1,0 +1,1 @@
+"""Builders for the dialects that come with MLIR: affine, linalg, vector and LLVM's pointers."""
