@@ -12,7 +12,8 @@ from ngjit.contract.signature import NewArray, ScalarValue
 from ngjit.errors import UnsupportedError
 from ngjit.export.arguments import require_numeric
 from ngjit.export.interface import Parameter, Role
-from ngjit.frontend.outside.inputs import MAX_NESTING, Inputs, held, is_named_tuple
+from ngjit.frontend.outside.contents import is_named_tuple
+from ngjit.frontend.outside.inputs import MAX_NESTING, Inputs, held
 from ngjit.frontend.outside.provenance import is_record
 from ngjit.frontend.outside.proxies import real_of
 from ngjit.frontend.recording.constants import NeedsConstant

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ngjit.contract import direct as described
-from ngjit.runtime.guards.table import Keeper
+from ngjit.runtime.guards.writer import Keeper
 from ngjit.runtime.native import direct, foreign
 
 _SCALAR_KINDS = {bool: direct.BOOL, int: direct.INT, float: direct.FLOAT, complex: direct.COMPLEX}

@@ -15,7 +15,8 @@ from ngjit.contract import abi
 from ngjit.contract import direct as described
 from ngjit.contract import signature as sig
 from ngjit.runtime.direct_calls import packed_plan
-from ngjit.runtime.guards.table import Check, Keeper, build_table
+from ngjit.runtime.guards.table import build_table
+from ngjit.runtime.guards.writer import Check, Keeper
 from ngjit.runtime.library import Runtime, release_kept_blocks
 from ngjit.runtime.linker import Library
 from ngjit.runtime.native import blocks, direct, entry, services

@@ -17,8 +17,9 @@ from ngjit.errors import UnsupportedError
 from ngjit.frontend.calls import dispatch, following, protocols
 from ngjit.frontend.calls.functions import call_user_function
 from ngjit.frontend.calls.variants import SHALLOW_PACKAGES
+from ngjit.frontend.outside.contents import is_named_tuple
 from ngjit.frontend.outside.effects import is_listed, owner_of, qualified_name
-from ngjit.frontend.outside.inputs import MAX_NESTING, RANDOM_STATES, current_inputs, is_named_tuple
+from ngjit.frontend.outside.inputs import MAX_NESTING, RANDOM_STATES, current_inputs
 from ngjit.frontend.outside.provenance import (
     is_third_party,
     is_user_class,

@@ -8,12 +8,8 @@ from typing import Any
 import numpy as np
 
 from ngjit.frontend.calls import attributes, dispatch, foreign
-from ngjit.frontend.outside.inputs import (
-    RANDOM_STATES,
-    current_inputs,
-    is_named_tuple,
-    is_same_object,
-)
+from ngjit.frontend.outside.contents import is_named_tuple
+from ngjit.frontend.outside.inputs import RANDOM_STATES, current_inputs, is_same_object
 from ngjit.frontend.outside.places import MISSING
 from ngjit.frontend.outside.provenance import is_record, is_user_class, is_user_function, package_of
 from ngjit.frontend.outside.proxies import (

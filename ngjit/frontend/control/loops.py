@@ -19,7 +19,7 @@ from ngjit.frontend.control.sequences import Axis, Counted, counted_of, take_ove
 from ngjit.frontend.control.sites import Position, Site
 from ngjit.frontend.control.state import Body
 from ngjit.frontend.control.variables import CellVariable, Variable, new_variable, variables_of
-from ngjit.frontend.outside.inputs import is_same_list
+from ngjit.frontend.outside.contents import is_same_list
 from ngjit.frontend.recording.creations import promote
 from ngjit.frontend.recording.graph import Graph, Unrolled, current_graph, is_tracing
 from ngjit.frontend.recording.history import Retrace

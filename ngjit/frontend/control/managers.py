@@ -29,7 +29,8 @@ from ngjit.frontend.control.handlers.statements import (
 from ngjit.frontend.control.sites import Position
 from ngjit.frontend.control.state import Body
 from ngjit.frontend.control.variables import new_variable
-from ngjit.frontend.outside.inputs import contents_of, current_inputs, is_same_list
+from ngjit.frontend.outside.contents import contents_of, is_same_list
+from ngjit.frontend.outside.inputs import current_inputs
 from ngjit.frontend.outside.places import global_place, has_changed
 from ngjit.frontend.outside.provenance import is_user_class
 from ngjit.frontend.outside.proxies import real_of, unexposed

@@ -33,7 +33,7 @@ from ngjit.frontend.control.variants.forms import (
     by_kind,
     joined_arms,
 )
-from ngjit.frontend.outside.inputs import is_named_tuple
+from ngjit.frontend.outside.contents import is_named_tuple
 from ngjit.frontend.recording.creations import (
     creations_of,
     note_carried,

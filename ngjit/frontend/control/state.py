@@ -21,7 +21,8 @@ from ngjit.errors import Reason
 from ngjit.frontend.control.sequences import CountedIterator
 from ngjit.frontend.control.slots import ItemSlot, PlaceSlot
 from ngjit.frontend.control.variables import CellVariable, Variable, variables_of
-from ngjit.frontend.outside.inputs import Known, contents_of, current_inputs, is_same_list
+from ngjit.frontend.outside.contents import contents_of, is_same_list
+from ngjit.frontend.outside.inputs import Known, current_inputs
 from ngjit.frontend.outside.places import MISSING, differs
 from ngjit.frontend.outside.provenance import is_numba_function
 from ngjit.frontend.outside.proxies import Proxy, real_of

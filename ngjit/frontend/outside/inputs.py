@@ -9,17 +9,14 @@ from __future__ import annotations
 
 import array
 import collections
-import copy
 import enum
 import functools
 import io
-import marshal
-import operator
 import random
 import sys
 import types
 import weakref
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -46,10 +43,22 @@ from ngjit.contract.signature import (
     path_of,
 )
 from ngjit.errors import UnsupportedError
+from ngjit.frontend.outside.contents import (
+    MAX_SEPARATE_NUMBERS,
+    contents_of,
+    exact_items,
+    fingerprint,
+    holds_items,
+    holds_no_strings,
+    holds_numbers,
+    is_data,
+    is_named_tuple,
+    is_number,
+    shallow_copy,
+)
 from ngjit.frontend.outside.effects import owner_of
 from ngjit.frontend.outside.exact_values import (
     decimal_context_guard,
-    is_numpy_scalar,
     is_of_decimal,
     own_attributes,
     subclass_guard,
@@ -80,22 +89,15 @@ from ngjit.frontend.recording.registry import CONTAINERS, FUNCTIONS, HOST_OBJECT
 from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar
 from ngjit.frontend.values.traced import HostObject, Traced
 from ngjit.ir.casts import from_parts
-from ngjit.ir.index import INT64_MAX, INT64_MIN, index_val
+from ngjit.ir.index import index_val
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import (
-    is_compound,
-    is_numeric,
-    is_supported,
-    leaf_dtypes,
     real_dtype,
     scalar_type,
 )
 
 MAX_INPUTS = 10_000  # each costs a guard at every call
 MAX_NESTING = 32  # of containers and attributes; far more than data has unless it is a chain
-MAX_SEPARATE_NUMBERS = 32  # a longer list of numbers is data, or one constant if it is no argument
-
-MAX_SEPARATE_ITEMS = 256  # more than a network has layers, whose arrays keep their own shapes
 RANDOM_STATES = (np.random.Generator, np.random.RandomState, np.random.BitGenerator, random.Random)
 _FLAT_CONTAINERS = (set, bytearray, array.array, collections.deque)
 _SETTINGS = ((collections.deque, "maxlen"), (array.array, "typecode"))
@@ -119,65 +121,6 @@ class Known:
 def held(value: Any, name: str = "") -> Held:
     is_named = isinstance(value, type | types.FunctionType | types.ModuleType)
     return Held(id(value), value, name or (value if is_named else type(value)).__name__)
-
-
-def is_same_list(first: Sequence[Any], second: Sequence[Any]) -> bool:
-    """Do they hold the very same objects?"""
-    return len(first) == len(second) and all(map(operator.is_, first, second))
-
-
-def contents_of(container: Any) -> list[Any]:
-    """The items of a container; of a dict, its keys and values in turn."""
-    if isinstance(container, dict):
-        return [each for pair in container.items() for each in pair]
-    return list(container)
-
-
-def is_named_tuple(value: Any) -> bool:
-    return isinstance(value, tuple) and hasattr(value, "_fields")
-
-
-def _is_number(value: Any) -> bool:
-    if is_numpy_scalar(value):
-        return is_numeric(value.dtype) and value.dtype.kind != "b"
-    return type(value) in (float, complex) or (
-        type(value) is int and INT64_MIN <= value <= INT64_MAX
-    )
-
-
-def _holds_no_strings(dtype: Any) -> bool:
-    return is_supported(dtype) and not any(map(is_compound, leaf_dtypes(dtype)))
-
-
-def _is_data(items: Any, source: Source) -> bool:
-    """Is it so long that its items should be read at each call, and not compiled in one by one?"""
-    if isinstance(items, dict | set):
-        limit = MAX_SEPARATE_NUMBERS if is_passed(source) else MAX_SEPARATE_ITEMS
-        return len(items) > limit and not isinstance(next(iter(items)), str)
-    is_flat = len(items) > 0 and (_is_number(items[0]) or type(items[0]) in (list, tuple))
-    if is_flat and is_passed(source):
-        return len(items) > MAX_SEPARATE_NUMBERS
-    return len(items) > MAX_SEPARATE_ITEMS and not _is_number(items[0])
-
-
-def _fingerprint(numbers: Any) -> tuple[list[type], bytes]:
-    """Equal only for the same types and bits. Format 2 does not depend on reference counts."""
-    return list(map(type, numbers)), marshal.dumps(list(numbers), 2)
-
-
-def _holds_numbers(expected: tuple[list[type], bytes], numbers: Any) -> bool:
-    return list(map(type, numbers)) == expected[0] and _fingerprint(numbers) == expected
-
-
-def _holds_items(expected: Any, container: Any) -> bool:
-    return bool(_exact_items(container) == expected)
-
-
-def _exact_items(container: Any) -> Any:
-    """Equal only for the same types and bits, though `0.0 == -0.0 == False`."""
-    if isinstance(container, bytearray | array.array):
-        return bytes(container)
-    return [(type(item), repr(item)) for item in container]
 
 
 class Inputs:
@@ -264,14 +207,14 @@ class Inputs:
             if self.graph.lessons.reads_texts:
                 return self.stand(Known(value, source), FUNCTIONS[TEXT](value, source))
             self.constant_texts.append(value)
-        if type(value) is np.void and _holds_no_strings(value.dtype):
+        if type(value) is np.void and holds_no_strings(value.dtype):
             self.guard(HasType(source, np.void))
             array = self.arrays.add(np.asarray(value), Converted(source, np.asarray))
             return self.stand(Known(value, source), array.only_item())
         if type(value) in (np.datetime64, np.timedelta64) and self.graph.has_python:
             self.guard(Equals(Attribute(source, "dtype"), value.dtype))
             return self._number(value, source)
-        if _is_number(value):
+        if is_number(value):
             return self._number(value, source)
         if isinstance(value, types.MethodType | types.BuiltinMethodType | functools.partial):
             return self._bound_callable(value, source)
@@ -339,8 +282,8 @@ class Inputs:
         return source in history.varying
 
     def _items(self, sequence: Any, source: Source) -> list[Any]:
-        if len(sequence) > MAX_SEPARATE_NUMBERS and all(map(_is_number, sequence)):
-            self.guard(Satisfies(source, functools.partial(_holds_numbers, _fingerprint(sequence))))
+        if len(sequence) > MAX_SEPARATE_NUMBERS and all(map(is_number, sequence)):
+            self.guard(Satisfies(source, functools.partial(holds_numbers, fingerprint(sequence))))
             return list(sequence)
         self.guard(HasLength(source, len(sequence)))
         return [self.lift(item, Item(source, at)) for at, item in enumerate(sequence)]
@@ -358,7 +301,7 @@ class Inputs:
             return known.stand_in
         real, source = known.real, known.source
         is_plain = type(real) in CONTAINERS and self.graph.has_python
-        if is_plain and (known.log is not None or _is_data(real, source)):
+        if is_plain and (known.log is not None or is_data(real, source)):
             promote_at([Outside(source, real)])
         if known.log is not None:
             raise UnsupportedError(
@@ -374,7 +317,7 @@ class Inputs:
             )
         if attributes is not None and attributes is not real:
             self.guard(HasLength(Attribute(source, "__dict__"), 0))
-        duplicate = self.stand(known, _shallow_copy(real))
+        duplicate = self.stand(known, shallow_copy(real))
         for kind, name in _SETTINGS:
             if isinstance(real, kind):
                 self.guard(Equals(Attribute(source, name), getattr(real, name)))
@@ -391,7 +334,7 @@ class Inputs:
                 name = self.lift(key, held(key)) if is_record(type(key)) else key
                 duplicate[name] = self.lift(item, Item(source, key))
         elif all(isinstance(item, enum.Enum) or value_guard(item, source) for item in real):
-            self.guard(Satisfies(source, functools.partial(_holds_items, _exact_items(real))))
+            self.guard(Satisfies(source, functools.partial(holds_items, exact_items(real))))
         else:
             promote_at([Outside(source, real)] if is_plain else [])
             raise UnsupportedError(
@@ -475,15 +418,6 @@ class Inputs:
 
     def _part(self, value: Any, source: Source, name: str) -> Any:
         return self.lift(getattr(value, name), Attribute(source, name))
-
-
-def _shallow_copy(container: Any) -> Any:
-    if not isinstance(container, dict) or isinstance(container, collections.defaultdict):
-        return copy.copy(container)
-    duplicate = type(container).__new__(type(container))  # the caller fills it
-    if getattr(container, "__dict__", None) is container:  # its keys are its attributes
-        duplicate.__dict__ = duplicate
-    return duplicate
 
 
 def current_inputs() -> Inputs:

@@ -14,7 +14,8 @@ from typing import Any
 
 from ngjit.contract.signature import Absent, Attribute, Item, SameObject, Source
 from ngjit.errors import UnsupportedError
-from ngjit.frontend.outside.inputs import Inputs, Known, Reader, contents_of, current_inputs, held
+from ngjit.frontend.outside.contents import contents_of
+from ngjit.frontend.outside.inputs import Inputs, Known, Reader, current_inputs, held
 from ngjit.frontend.outside.proxies import unexposed
 
 MISSING: Any = object()

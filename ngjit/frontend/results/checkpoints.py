@@ -24,7 +24,8 @@ from ngjit.contract.signature import (
     TupleOf,
 )
 from ngjit.errors import UnsupportedError
-from ngjit.frontend.outside.inputs import Inputs, is_same_list
+from ngjit.frontend.outside.contents import is_same_list
+from ngjit.frontend.outside.inputs import Inputs
 from ngjit.frontend.outside.places import changes
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.results.arrays import ArrayResults

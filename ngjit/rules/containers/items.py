@@ -20,8 +20,9 @@ from ngjit.frontend.control.scalar_forms import ScalarForm, scalar_form
 from ngjit.frontend.control.sites import Site
 from ngjit.frontend.control.variables import IRRELEVANT
 from ngjit.frontend.control.variants.forms import VariantForm, arm_forms
+from ngjit.frontend.outside.contents import is_named_tuple
 from ngjit.frontend.outside.input_arrays import possible_buffers
-from ngjit.frontend.outside.inputs import current_inputs, is_named_tuple
+from ngjit.frontend.outside.inputs import current_inputs
 from ngjit.frontend.recording.creations import promote, promote_instance
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.results.describe import is_lasting

@@ -27,13 +27,8 @@ from ngjit.rules.elementwise.conversions import item
 from ngjit.rules.elementwise.formulas import complexes, reals
 from ngjit.rules.elementwise.formulas.table import ROWS
 from ngjit.rules.elementwise.ufuncs import call_row, call_ufunc
-from ngjit.rules.python.numbers import (
-    COMPARISONS,
-    number_of,
-    python_operator,
-    python_scalar,
-    python_type,
-)
+from ngjit.rules.python.numbers import number_of, python_scalar, python_type
+from ngjit.rules.python.operators import COMPARISONS, python_operator
 
 _WITH_IN_PLACE_FORM: dict[Any, np.ufunc] = {
     operator.add: np.add,

@@ -16,7 +16,8 @@ from typing import Any, NoReturn
 from ngjit.contract.signature import Attribute, Compiled, Is
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.calls.hooks import cells_of, is_hooked, variables_read_through
-from ngjit.frontend.outside.inputs import current_inputs, is_same_list
+from ngjit.frontend.outside.contents import is_same_list
+from ngjit.frontend.outside.inputs import current_inputs
 from ngjit.frontend.outside.places import function_source, read_variable
 from ngjit.frontend.outside.provenance import is_user_class, is_user_function, package_of
 from ngjit.frontend.outside.purity import NUMERIC_PACKAGES

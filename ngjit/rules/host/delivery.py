@@ -25,7 +25,8 @@ from ngjit.contract.direct import (
 from ngjit.contract.signature import HostCall
 from ngjit.errors import UnsupportedError, user_line
 from ngjit.frontend.calls.dispatch import source_of
-from ngjit.frontend.outside.inputs import current_inputs, is_same_list
+from ngjit.frontend.outside.contents import is_same_list
+from ngjit.frontend.outside.inputs import current_inputs
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.traced import Traced

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from ngjit.frontend.outside.inputs import is_same_list
+from ngjit.frontend.outside.contents import is_same_list
 
 
 class Recipe(NamedTuple):

@@ -13,8 +13,9 @@ import numpy as np
 from ngjit import op_arguments, ops
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.calls.hooks import cells_of, is_hooked
+from ngjit.frontend.outside.contents import contents_of
 from ngjit.frontend.outside.effects import owner_of
-from ngjit.frontend.outside.inputs import contents_of, current_inputs
+from ngjit.frontend.outside.inputs import current_inputs
 from ngjit.frontend.outside.places import Unread
 from ngjit.frontend.outside.proxies import real_of, unexposed
 from ngjit.frontend.recording.registry import MAKES_ARRAYS, rule

@@ -14,7 +14,7 @@ from ngjit.frontend.recording.registry import apply_rule
 from ngjit.frontend.values.operands import as_value
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.ir.casts import convert
-from ngjit.rules.python.numbers import COMPARISONS
+from ngjit.rules.python.operators import COMPARISONS
 
 DIVISIONS = (operator.truediv, operator.floordiv, operator.mod)
 

@@ -15,7 +15,8 @@ from ngjit.contract.signature import Attribute, Is, Item
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.calls.dispatch import call, call_decorated
 from ngjit.frontend.calls.functions import call_user_function
-from ngjit.frontend.outside.inputs import current_inputs, held, is_same_list
+from ngjit.frontend.outside.contents import is_same_list
+from ngjit.frontend.outside.inputs import current_inputs, held
 from ngjit.frontend.outside.proxies import real_of
 from ngjit.frontend.recording.graph import current_graph, not_tracing
 from ngjit.frontend.recording.registry import NUMBA, rule

@@ -15,7 +15,7 @@ import numpy as np
 
 from ngjit.rules.numba.arithmetic import DIVISIONS
 from ngjit.rules.numba.bodies import Body
-from ngjit.rules.python.numbers import COMPARISONS
+from ngjit.rules.python.operators import COMPARISONS
 
 
 def _named(module: Any, names: str) -> tuple[Any, ...]:

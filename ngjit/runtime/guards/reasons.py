@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ngjit.contract import signature as sig
-from ngjit.runtime.guards.table import Check
+from ngjit.runtime.guards.writer import Check
 
 
 class Reason(NamedTuple):

@@ -11,8 +11,7 @@ becomes
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
@@ -20,42 +19,13 @@ import numpy as np
 from ngjit.contract import formulas
 from ngjit.contract import signature as sig
 from ngjit.runtime.guards import steps
+from ngjit.runtime.guards.writer import Check, Keeper, Slot, StepWriter
 from ngjit.runtime.library import Runtime
 from ngjit.runtime.native import entry, foreign
-from ngjit.runtime.native.builder import WORD_BYTES, Native, pack_words
-from ngjit.runtime.native.layout import Table
 
-_NO_INDEX = sys.maxsize  # of a key that no list or tuple has
 _SCALAR_WORDS = 2
 _PYTHON_SCALARS = {bool: np.bool_, int: np.int64, float: np.float64, complex: np.complex128}
 _COMPARED_BY_BITS = (float, complex, np.float16, np.float32, np.complex64)
-
-Check = sig.Guard | sig.Parameter
-"""What a step that can miss stands for."""
-
-
-class Keeper:
-    """Holds the objects whose addresses native code is given."""
-
-    def __init__(self) -> None:
-        self._kept: list[object] = []
-
-    def address(self, kept: object) -> int:
-        self._kept.append(kept)
-        return id(kept)
-
-    def data(self, data: bytes) -> int:
-        return self.address(data) + foreign.BYTES_DATA_OFFSET
-
-    def words(self, words: Iterable[int]) -> int:
-        return self.data(pack_words(words))
-
-
-@dataclass(frozen=True)
-class _Owned:
-    """A slot that holds a reference. These come last, so they are numbered at the end."""
-
-    number: int
 
 
 class _Holding:
@@ -71,10 +41,6 @@ class _Holding:
             lock.release()
 
 
-_Slot = int | _Owned
-_Operand = _Slot | list[_Slot]
-
-
 def build_table(
     signature: sig.Signature, zeroed: int, code: int, runtime: Runtime, keeper: Keeper
 ) -> tuple[bytes, dict[int, Check]]:
@@ -87,21 +53,14 @@ def build_table(
     return writer.pack(runtime)
 
 
-class _TableWriter:
+class _TableWriter(StepWriter):
     def __init__(self, signature: sig.Signature, zeroed: int, keeper: Keeper) -> None:
-        self._signature, self._zeroed, self._keeper = signature, zeroed, keeper
-        self._first_word = signature.positional + len(signature.keywords)
-        self._initial = [0] * (self._first_word + len(signature.parameters))
-        self._raised_slot = self._room(0)
-        self._owned_count = 0
-        self._steps: list[tuple[Native, tuple[_Operand, ...], Check | None]] = []
-        self._check: Check | None = None
-        self._followed: dict[sig.Source, _Slot] = {}
+        super().__init__(signature, keeper)
+        self._zeroed = zeroed
         self._arrays: dict[sig.Source, sig.IsArray] = {}
-        self._objects: dict[int, _Slot] = {}  # by parameter
-        self._formulas: dict[sig.Formula, int] = {}
+        self._objects: dict[int, Slot] = {}  # by parameter
         self._scalar_rooms: dict[int, int] = {}
-        self._results: dict[int, _Slot] = {}  # by identity, so that a shared part is built once
+        self._results: dict[int, Slot] = {}  # by identity, so that a shared part is built once
 
     def _read_inputs(self) -> None:
         for guard in self._signature.guards:
@@ -136,118 +95,6 @@ class _TableWriter:
             self._objects, self._results = unboxed, {}  # the steps that made the rest are skipped
             self._result(self._signature.on_failure)
 
-    def pack(self, runtime: Runtime) -> tuple[bytes, dict[int, Check]]:
-        first_owned, keeper = len(self._initial), self._keeper
-
-        words: list[int] = []
-        offsets = []
-        for step, operands, _ in self._steps:
-            offsets.append(len(words) * WORD_BYTES)
-            length = (steps.HEADER_WORDS + len(operands)) * WORD_BYTES
-            words += [runtime.address(step), length, *map(self._resolve, operands)]
-        start = keeper.words(words)
-        places = [start + offset for offset in (*offsets, len(words) * WORD_BYTES)]
-        table = Table.pack(
-            positional=self._signature.positional,
-            is_general=self._signature.is_general,
-            keyword_count=len(self._signature.keywords),
-            keywords=keeper.address(tuple(self._signature.keywords)),
-            slot_count=first_owned + self._owned_count,
-            initial_slots=keeper.words(self._initial + [0] * self._owned_count),
-            owned_slots=first_owned,
-            owned_slots_end=first_owned + self._owned_count,
-            result_slot=self._resolve(self._result_slot),
-            raised_slot=self._raised_slot,
-            steps=start,
-            guards_end=places[self._guard_count],
-            success_end=places[self._success_count],
-            failure_end=places[-1],
-        )
-        placed = zip(places, self._steps, strict=False)
-        return table, {place: check for place, (_, _, check) in placed if check}
-
-    def _resolve(self, operand: _Operand) -> int:
-        if isinstance(operand, list):
-            return self._keeper.words(map(self._resolve, operand))
-        return len(self._initial) + operand.number if isinstance(operand, _Owned) else operand
-
-    # Slots and steps.
-
-    def _emit(self, step: Native, *operands: _Operand) -> None:
-        self._steps.append((step, operands, self._check))
-
-    def _make(self, step: Native, *operands: _Operand) -> _Slot:
-        """Emit a step that stores an object, and give the slot."""
-        target = _Owned(self._owned_count)
-        self._owned_count += 1
-        self._emit(step, target, *operands)
-        return target
-
-    def _room(self, *initial: int) -> int:
-        self._initial += initial
-        return len(self._initial) - len(initial)
-
-    def _constant(self, value: object) -> int:
-        return self._room(self._keeper.address(value))
-
-    def _call(self, function: Callable[..., object], parts: list[_Slot]) -> _Slot:
-        arguments = self._make(steps.new_tuple, len(parts), parts)
-        is_guard = self._check is not None
-        return self._make(steps.call, self._keeper.address(function), arguments, is_guard)
-
-    # Sources.
-
-    def _follow(self, source: sig.Source, if_absent: int = steps.MISS) -> _Slot:
-        if source in self._followed:
-            return self._followed[source]
-        slot: _Slot
-        match source:
-            case sig.Argument():
-                slot = source.position
-            case sig.Held():
-                slot = self._constant(source.held)
-            case sig.Item():
-                slot = self._item(self._follow(source.parent, if_absent), source.key, if_absent)
-            case sig.Attribute():
-                slot = self._attribute(
-                    self._follow(source.parent, if_absent), source.name, if_absent
-                )
-            case sig.Converted():
-                slot = self._call(source.convert, [self._follow(source.parent)])
-        if if_absent == steps.MISS:  # otherwise the slot may be empty
-            self._followed[source] = slot
-        return slot
-
-    def _item(self, parent: _Slot, key: object, if_absent: int = steps.MISS) -> _Slot:
-        is_index = isinstance(key, int | np.integer) and abs(int(key)) < _NO_INDEX
-        index = int(key) if is_index else _NO_INDEX  # type: ignore[call-overload]
-        return self._make(steps.item, parent, self._keeper.address(key), index, if_absent)
-
-    def _attribute(self, parent: _Slot, name: str, if_absent: int = steps.MISS) -> _Slot:
-        interned = self._keeper.address(sys.intern(str(name)))
-        return self._make(steps.attribute, parent, interned, if_absent)
-
-    def _formula(self, formula: sig.Formula) -> int:
-        if formula not in self._formulas:
-            slot = self._formulas[formula] = self._room(formula if isinstance(formula, int) else 0)
-            match formula:
-                case sig.Computed(name, left, right):
-                    self._emit(steps.ARITHMETIC[name], slot, *map(self._formula, (left, right)))
-                case sig.Measure(source, "value"):
-                    self._emit(steps.int_value, slot, self._follow(source))
-                case sig.Measure(source, what, axis):
-                    read = steps.extent if what == "extent" else steps.stride
-                    self._emit(read, slot, self._follow(source), axis)
-        return self._formulas[formula]
-
-    def _adjacent(self, formulas: Sequence[sig.Formula]) -> int:
-        """The first of consecutive slots that hold these."""
-        first = self._room(*(each if isinstance(each, int) else 0 for each in formulas))
-        for slot, each in enumerate(formulas, first):
-            if not isinstance(each, int):
-                self._emit(steps.copy, slot, self._formula(each))
-        return first
-
     # Guards.
 
     def _guard(self, guard: sig.Guard) -> None:
@@ -281,11 +128,11 @@ class _TableWriter:
             case sig.Satisfies():
                 self._satisfies(slot, guard.test)
 
-    def _satisfies(self, slot: _Slot, test: Callable[[Any], object]) -> None:
+    def _satisfies(self, slot: Slot, test: Callable[[Any], object]) -> None:
         verdict = self._call(bool, [self._call(test, [slot])])
         self._emit(steps.same_object, verdict, self._constant(True), True)
 
-    def _equals(self, slot: _Slot, expected: Any) -> None:
+    def _equals(self, slot: Slot, expected: Any) -> None:
         """Containers are compared part by part, since `(1, 0.0) == (True, -0.0)`."""
         kind = type(expected)
         if isinstance(expected, tuple | list):
@@ -305,7 +152,7 @@ class _TableWriter:
         else:
             self._emit(steps.equals, slot, self._keeper.address(expected))
 
-    def _is_array(self, slot: _Slot, guard: sig.IsArray) -> None:
+    def _is_array(self, slot: Slot, guard: sig.IsArray) -> None:
         self._arrays[guard.source] = guard
         mask = foreign.ARRAY_ALIGNED | (foreign.ARRAY_WRITEABLE * (guard.writeable is not None))
         flags = foreign.ARRAY_ALIGNED * guard.aligned | foreign.ARRAY_WRITEABLE * bool(
@@ -320,10 +167,10 @@ class _TableWriter:
         self._emit(steps.is_array, slot, kind, dtype, ndim, shape, strides, mask, flags)
 
     def _disjoint(self, guard: sig.Disjoint) -> None:
-        sources: list[_Slot] = []
-        starts: list[_Slot] = []
-        lasts: list[_Slot] = []
-        rivals: list[_Slot] = []
+        sources: list[Slot] = []
+        starts: list[Slot] = []
+        lasts: list[Slot] = []
+        rivals: list[Slot] = []
         for number, group in enumerate((*guard.written, *guard.read)):
             for source in group:
                 if 0 not in self._arrays[source].shape:
@@ -373,7 +220,7 @@ class _TableWriter:
             self._objects[position] = self._make(steps.new_array, dtype, ndim, layout, is_zeroed)
             self._emit(steps.array_data, word, self._objects[position], 0)
 
-    def _parameter_object(self, position: int) -> _Slot:
+    def _parameter_object(self, position: int) -> Slot:
         parameter = self._signature.parameters[position]
         if position not in self._objects and isinstance(parameter, sig.NewScalar):
             dtype = self._keeper.address(_scalar_dtype(parameter.type))
@@ -382,9 +229,9 @@ class _TableWriter:
             self._objects[position] = self._call(parameter.type, [boxed]) if is_python else boxed
         return self._objects[position]
 
-    def _result(self, result: sig.Result) -> _Slot:
+    def _result(self, result: sig.Result) -> Slot:
         if id(result) not in self._results:
-            slot: _Slot
+            slot: Slot
             match result:
                 case sig.Constant():
                     slot = self._constant(result.value)
@@ -402,7 +249,7 @@ class _TableWriter:
             self._results[id(result)] = slot
         return self._results[id(result)]
 
-    def _view(self, view: sig.ViewOf) -> _Slot:
+    def _view(self, view: sig.ViewOf) -> Slot:
         base, numbers = self._result(view.parts[0]), view.parts[1:]
         layout = self._room(*[0] * len(numbers))
         for slot, each in enumerate(numbers, layout):

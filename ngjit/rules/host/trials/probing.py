@@ -11,9 +11,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ngjit.errors import UnsupportedError
+from ngjit.frontend.outside.contents import is_same_list
 from ngjit.frontend.outside.effects import is_impure
 from ngjit.frontend.outside.exact_values import attribute_states, state_of
-from ngjit.frontend.outside.inputs import is_same_list
 from ngjit.frontend.outside.reach import is_array_like
 from ngjit.frontend.recording.graph import not_tracing
 from ngjit.frontend.values.array import TracedArray
