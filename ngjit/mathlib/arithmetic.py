@@ -83,16 +83,23 @@ class FloatUnit:
         product = left * right
         if self.has_fma:
             return Pair(product, self.fma(left, right, -product))
-        (a, b), (c, d) = self._halves(left), self._halves(left.like(right))
-        return Pair(product, a * c - product + a * d + b * c + b * d)
+        return Pair(product, product_error(left, right, product))
 
-    def leading_bits(self, x: Val, count: int) -> Val:
-        """x cut off after this many significant bits."""
-        return (bits_of(x) & -1 << self.mantissa_bits + 1 - count).bitcast(self.dtype)
 
-    def _halves(self, x: Val) -> Pair:
-        high = self.leading_bits(x, (self.mantissa_bits + 1) // 2)
-        return Pair(high, x - high)
+def leading_bits(x: Val, count: int) -> Val:
+    """x cut off after this many significant bits."""
+    return (bits_of(x) & -1 << np.finfo(x.dtype).nmant + 1 - count).bitcast(x.dtype)
+
+
+def _halves(x: Val) -> Pair:
+    high = leading_bits(x, (np.finfo(x.dtype).nmant + 1) // 2)
+    return Pair(high, x - high)
+
+
+def product_error(left: Val, right: Operand, product: Val) -> Val:
+    """What `left * right` rounded away, on any CPU: without FMA, `math.fma` rounds twice."""
+    (a, b), (c, d) = _halves(left), _halves(left.like(right))
+    return a * c - product + a * d + b * c + b * d
 
 
 def exact_sum(larger: Val, smaller: Val) -> Pair:

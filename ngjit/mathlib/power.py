@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from ngjit.ir.scalar import Val, operation, select
-from ngjit.mathlib.arithmetic import FloatUnit, Pair, has_sign_bit, times_sign_of
+from ngjit.mathlib.arithmetic import FloatUnit, Pair, has_sign_bit, leading_bits, times_sign_of
 from ngjit.mathlib.exponential import exp_of_pair
 from ngjit.mathlib.logarithm import decompose, is_not_positive_normal, log_as_pair
 from ngjit.mathlib.rare import unless_rare
@@ -45,7 +45,7 @@ def cbrt(unit: FloatUnit, x: Val) -> Val:
     below, above = leftover < 0, leftover > 0
     reduced = select(below, m * 0.5, select(above, m + m, m))
     factor = select(below, 1 / math.cbrt(2), select(above, x.like(math.cbrt(2)), 1))
-    guess = unit.leading_bits(unit.polynomial("cbrt", m) * factor, (unit.mantissa_bits + 1) // 3)
+    guess = leading_bits(unit.polynomial("cbrt", m) * factor, (unit.mantissa_bits + 1) // 3)
     cube = guess * guess * guess
     d = (reduced - cube) / cube
     root = unit.fma(guess * d, unit.horner(_CUBE_ROOT_SERIES, d), guess)

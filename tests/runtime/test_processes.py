@@ -26,6 +26,7 @@ def disk_hits(sizes=(12,), **options):
 
 
 def test_options_and_the_cpu_are_part_of_the_key(cache_folder, monkeypatch):
+    monkeypatch.delenv("NGJIT_CPU", raising=False)
     assert [disk_hits(), disk_hits(), disk_hits(fastmath=True)] == [0, 1, 0]
     monkeypatch.setenv("NGJIT_CPU", "sse" if os.uname().machine == "x86_64" else "neon")
     assert [disk_hits(), disk_hits()] == [0, 1]

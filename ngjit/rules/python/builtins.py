@@ -23,8 +23,9 @@ from ngjit.frontend.values.variant import either, on_each_outer_arm
 from ngjit.ir.casts import parts
 from ngjit.ir.control import Values, fold
 from ngjit.ir.index import index_val
-from ngjit.ir.scalar import Val, operation, select
+from ngjit.ir.scalar import Val, select
 from ngjit.ir.types import FLOAT64, INT64, kind
+from ngjit.mathlib.arithmetic import product_error
 from ngjit.rules.common.promotion import promoted, stand_in
 from ngjit.rules.elementwise.conversions import to_bool, to_int
 from ngjit.rules.elementwise.formulas import integers, reals
@@ -158,7 +159,7 @@ def python_round(number: Any, ndigits: Any = None) -> Any:
 def _round_to_decimals(x: Val, factor: float) -> Val:
     """Python rounds the exact value, so the error of the product decides what looks like a tie."""
     scaled = x * factor
-    error, nearest = operation("math.fma", x, factor, -scaled), reals.rint(scaled)
+    error, nearest = product_error(x, factor, scaled), reals.rint(scaled)
     is_false_tie = abs(scaled - nearest).equals(0.5) & error.differs(0)
     whole = select(is_false_tie, scaled + reals.copysign(0.5, error), nearest)
     return select(abs(scaled) < EXACT_IN_FLOAT, reals.copysign(whole / factor, x), x)

@@ -4,6 +4,7 @@ import cmath
 import itertools
 import math
 import operator
+import platform
 
 import numpy as np
 import pytest
@@ -195,6 +196,9 @@ def test_float_to_int(function):
     agree(function, [*FLOATS, 1.5, -0.7, -(2.0**63)])
 
 
-def test_round_to_decimals_sees_the_exact_value():
+@pytest.mark.parametrize("has_fma", [True, False])
+def test_round_to_decimals_sees_the_exact_value(has_fma, monkeypatch):
+    if not has_fma and platform.machine() == "x86_64":
+        monkeypatch.setenv("NGJIT_CPU", "sse")
     values = [*FLOATS, 2.675, 0.125, 0.285, 1.005, -0.001, *np.arange(0.005, 3, 0.01).tolist()]
     agree(lambda x: (round(x, 2), round(x, 0), round(x, 17)), values)

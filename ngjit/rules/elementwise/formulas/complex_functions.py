@@ -11,6 +11,7 @@ import numpy as np
 from ngjit.ir.casts import Complex, convert_to_real
 from ngjit.ir.scalar import Val, is_nan, operation, select
 from ngjit.ir.types import FLOAT64
+from ngjit.mathlib.arithmetic import product_error
 from ngjit.rules.elementwise.formulas import complexes, reals
 from ngjit.rules.elementwise.formulas.complexes import (
     choose,
@@ -105,7 +106,7 @@ def expm1(z: Complex) -> Complex:
 
 def _exact_square(x: Val) -> tuple[Val, Val]:
     square = x * x
-    return square, operation("math.fma", x, x, -square)
+    return square, product_error(x, x, square)
 
 
 def _exact_sum(a: Val, b: Val) -> tuple[Val, Val]:
