@@ -38,7 +38,8 @@ def test_in_place_and_with_run_time_lengths():
     check(tidy, with_ties(4, 40), dynamic=True)
 
 
-def test_rows_run_in_lanes_or_on_threads():
+def test_rows_run_in_lanes_or_on_threads(monkeypatch):
+    monkeypatch.delenv("NGJIT_CPU", raising=False)  # with `sse`, the cost model prefers scalars
     compiled = ngjit(lambda x: np.sort(x))
     (network,) = compiled.explain(np.ones((50_000, 4))).kernels
     assert network.vector_width > 1 and network.is_parallel
