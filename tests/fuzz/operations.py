@@ -260,6 +260,7 @@ add("creation", "np.NAME_indices_from($square)[{0;1}]", names="diag tril triu")
 add("creation", "np.fromfunction(lambda p, q: p * 3 - q, ($extent, $count))")
 
 add("creation", "np.fromiter((p + p for p in $few), $few.dtype)")
+add("creation", "np.fromiter([p + p for p in $few], $few.dtype)")
 
 # Reductions and scans
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ngjit.frontend.outside.effects import is_impure, is_listed, owner_of, qualified_name
+from ngjit.frontend.values.traced import call_method
 from ngjit.frontend.values.variant import (
     Variant,
     on_each_arm,
@@ -74,7 +75,7 @@ def _takes_variants(function: Any, args: tuple[Any, ...], variants: list[Variant
         return True
     looked_at = _STORES.get(getattr(function, "__name__", ""))
     if looked_at is None or isinstance(owner_of(function), str | bytes):
-        return _is_among(function, (on_each_arm, on_each_dtype))
+        return _is_among(function, (on_each_arm, on_each_dtype, call_method))
     return is_listed(function, SHALLOW_PACKAGES) and Variant not in map(type, args[:looked_at])
 
 

@@ -86,7 +86,7 @@ def _data(value: Any) -> Any:
     return FUNCTIONS[NO_RULE](np.asarray, value) if isinstance(value, HostObject) else value
 
 
-def _call_method(owner: Traced, name: str, /, *args: Any, **kwargs: Any) -> Any:
+def call_method(owner: Traced, name: str, /, *args: Any, **kwargs: Any) -> Any:
     if any(isinstance(each, HostObject) for each in (*args, *kwargs.values())):
         return FUNCTIONS[NO_RULE](getattr(owner.real_type, name), owner, *args, **kwargs)
     on_each: Any = on_each_arm if name == "choose" else on_each_dtype
@@ -173,7 +173,7 @@ class Traced:
         if name in PROPERTIES:
             return PROPERTIES[name](self)
         if name in METHODS:
-            return functools.partial(_call_method, self, name)
+            return functools.partial(call_method, self, name)
         member = getattr(self.real_type, name)
         if callable(member):
             return functools.partial(on_each_dtype, apply_rule, member, self)
