@@ -25,6 +25,8 @@ def difference(actual, expected, same_dtype=True):
     for ours, theirs in zip(actual, expected, strict=True):
         if same_dtype and ours.dtype != theirs.dtype:
             return f"{ours.dtype} for NumPy's {theirs.dtype}"
+        is_open = ~(np.isinf(theirs) & (ours == theirs))  # equal infinities agree
+        ours, theirs = ours[is_open], theirs[is_open]
         allowed = TOLERANCES.get(theirs.dtype, 0) * np.abs(theirs).max(initial=0)
         error = np.abs(ours != theirs if theirs.dtype == bool else ours - theirs).max(initial=0)
         if not error <= allowed:  # so that NaN fails

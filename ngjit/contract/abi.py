@@ -31,7 +31,7 @@ one comes from the runtime. The program may import libc, libm, its signature's s
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from ngjit.immutable import immutable
 
 MAIN_FUNCTION = "main"  # in MLIR, with one argument per parameter
 CLOSE_HEAP_FUNCTION = "heap_close"  # of the scratch; if there is one, the entry calls it last
@@ -52,7 +52,7 @@ INTERRUPTED = -1  # a signal handler or a host call raised; the runtime holds th
 OUT_OF_MEMORY = -2
 
 
-@dataclass(frozen=True)
+@immutable()
 class Needs:
     """What a program asks of its caller, besides its parameters."""
 
@@ -64,7 +64,7 @@ class Needs:
     zeroed_results: int = 0  # a bit for each parameter that is a new array and must hold zeros
 
 
-@dataclass(frozen=True)
+@immutable()
 class Executable:
     """All that the disk cache keeps of a program."""
 

@@ -7,27 +7,28 @@ extents and its steps.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from ngjit.immutable import immutable
 
-@dataclass(frozen=True, eq=False)
+
+@immutable(eq=False)
 class Held:
     """This very object."""
 
     value: object
 
 
-@dataclass(frozen=True)
+@immutable()
 class InWord:
     """The object whose address is in the slot."""
 
     slot: int
 
 
-@dataclass(frozen=True)
+@immutable()
 class Boxed:
     """A Python or NumPy scalar. A complex one has two words."""
 
@@ -40,7 +41,7 @@ def can_box(dtype: np.dtype[Any]) -> bool:
     return dtype.kind in "biuf" or dtype == np.complex128
 
 
-@dataclass(frozen=True)
+@immutable()
 class Viewed:
     """An array of the program's. An argument is a view of it, and a result is copied into it."""
 
@@ -51,7 +52,7 @@ class Viewed:
     is_copied: bool = False  # as an argument, which the callee may then keep
 
 
-@dataclass(frozen=True)
+@immutable()
 class InCell:
     """An array in the cell whose address is in the slot. As an argument, it is taken out.
 
@@ -66,7 +67,7 @@ class InCell:
     extents_slot: int = 0
 
 
-@dataclass(frozen=True)
+@immutable()
 class Gathered:
     """A new tuple or list, or a dict of pairs."""
 
@@ -74,7 +75,7 @@ class Gathered:
     items: tuple[Given, ...]
 
 
-@dataclass(frozen=True)
+@immutable()
 class Within:
     """As a result, a view of one of the arguments, whose extents are taken as for `InCell`.
 
@@ -90,7 +91,7 @@ class Within:
     unit: int
 
 
-@dataclass(frozen=True)
+@immutable()
 class Kept:
     """As a result, any object of this type. It goes to the cell whose address is in the slot."""
 
@@ -98,7 +99,7 @@ class Kept:
     type: type
 
 
-@dataclass(frozen=True)
+@immutable()
 class Returned:
     """As a result, one of the arguments itself."""
 
@@ -109,7 +110,7 @@ Given: TypeAlias = Held | InWord | Boxed | Viewed | InCell | Gathered
 Taken: TypeAlias = Held | Boxed | Viewed | InCell | Within | Kept | Returned
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Direct:
     function: Callable[..., object]
     arguments: tuple[Given, ...]

@@ -8,17 +8,18 @@ Arguments, globals, closure cells and attributes are all just sources.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from ngjit.contract.direct import Direct
+from ngjit.immutable import immutable
 
 # Sources: where an object is found at call time. One that cannot be followed fails its guard.
 
 
-@dataclass(frozen=True)
+@immutable()
 class Argument:
     """Positional arguments are numbered first, then keyword ones in the order passed."""
 
@@ -26,7 +27,7 @@ class Argument:
     name: str = field(compare=False)
 
 
-@dataclass(frozen=True)
+@immutable()
 class Held:
     """An object that the signature keeps, such as a module's globals or a closure cell."""
 
@@ -35,7 +36,7 @@ class Held:
     name: str = field(compare=False)
 
 
-@dataclass(frozen=True)
+@immutable()
 class Item:
     """`parent[key]`, of a dict, list or tuple, as the built-in type looks it up."""
 
@@ -43,7 +44,7 @@ class Item:
     key: Any
 
 
-@dataclass(frozen=True)
+@immutable()
 class Attribute:
     """`getattr(parent, name)`."""
 
@@ -51,7 +52,7 @@ class Attribute:
     name: str
 
 
-@dataclass(frozen=True)
+@immutable()
 class Converted:
     """`convert(parent)`, such as an array over a string. It costs a Python call."""
 
@@ -75,7 +76,7 @@ def is_passed(source: Source) -> bool:
 # Formulas: integers that the entry computes, so that one program can serve many sizes.
 
 
-@dataclass(frozen=True)
+@immutable()
 class Measure:
     """An extent or a stride, in bytes, of an array with an earlier `IsArray`; or an int itself."""
 
@@ -84,7 +85,7 @@ class Measure:
     axis: int = 0
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Computed:
     """`at_most` gives 0 or 1, and the others are `arith`'s. A divisor is positive."""
 
@@ -98,13 +99,13 @@ Formula: TypeAlias = int | Measure | Computed
 # Guards: what must still be true for the program to be right.
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Is:
     source: Source
     expected: object
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Equals:
     """The same type and an equal value. Floats must have the same bits."""
 
@@ -112,19 +113,19 @@ class Equals:
     expected: object
 
 
-@dataclass(frozen=True)
+@immutable()
 class HasType:
     source: Source
     expected: type
 
 
-@dataclass(frozen=True)
+@immutable()
 class HasLength:
     source: Source
     expected: int
 
 
-@dataclass(frozen=True)
+@immutable()
 class HasKeys:
     """A dict has these keys, in this order."""
 
@@ -132,14 +133,14 @@ class HasKeys:
     expected: tuple[Any, ...]
 
 
-@dataclass(frozen=True)
+@immutable()
 class Absent:
     """The source cannot be followed: no global shadows a built-in, or `hasattr` is false."""
 
     source: Source
 
 
-@dataclass(frozen=True)
+@immutable()
 class IsArray:
     """Strides of axes shorter than 2 are not compared. None accepts any value."""
 
@@ -152,7 +153,7 @@ class IsArray:
     writeable: bool | None
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Holds:
     """`low <= value <= high`, of sizes. The source is one that they come from."""
 
@@ -162,14 +163,14 @@ class Holds:
     high: Formula
 
 
-@dataclass(frozen=True)
+@immutable()
 class SameObject:
     source: Source
     other: Source
     expected: bool
 
 
-@dataclass(frozen=True)
+@immutable()
 class Disjoint:
     """The byte range of no written array meets that of an array in another group.
 
@@ -184,7 +185,7 @@ class Disjoint:
         return self.written[0][0]
 
 
-@dataclass(frozen=True)
+@immutable()
 class Apart:
     """The data of `other` starts this many bytes after that of `source`."""
 
@@ -193,7 +194,7 @@ class Apart:
     distance: int
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Satisfies:
     """Any other condition, at the price of a Python call."""
 
@@ -219,7 +220,7 @@ Guard: TypeAlias = (
 # Parameters: one word, and one argument of the traced function, each.
 
 
-@dataclass(frozen=True)
+@immutable()
 class ArrayData:
     """The array's data pointer plus `offset` bytes. The source has an `IsArray` guard."""
 
@@ -227,7 +228,7 @@ class ArrayData:
     offset: Formula
 
 
-@dataclass(frozen=True)
+@immutable()
 class ScalarValue:
     """A Python or NumPy scalar, or part 1, the imaginary one, of a complex scalar.
 
@@ -239,7 +240,7 @@ class ScalarValue:
     part: int = 0
 
 
-@dataclass(frozen=True)
+@immutable()
 class SizeValue:
     """A size that varies from call to call."""
 
@@ -247,14 +248,14 @@ class SizeValue:
     formula: Formula
 
 
-@dataclass(frozen=True)
+@immutable()
 class ObjectAt:
     """The object itself, for host calls and `Rebuilt`. Its word is its address."""
 
     source: Source
 
 
-@dataclass(frozen=True)
+@immutable()
 class NewArray:
     """A gapless array that the entry allocates, and which owns its data."""
 
@@ -263,7 +264,7 @@ class NewArray:
     strides: tuple[Formula, ...]
 
 
-@dataclass(frozen=True)
+@immutable()
 class NewScalar:
     """A pointer to 16 bytes, which the entry then boxes as this Python or NumPy scalar type."""
 
@@ -275,29 +276,29 @@ Parameter: TypeAlias = ArrayData | ScalarValue | SizeValue | ObjectAt | NewArray
 # Results.
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Constant:
     value: object
 
 
-@dataclass(frozen=True)
+@immutable()
 class ParameterObject:
     """The Python object behind a parameter: the argument, the new array, the boxed scalar."""
 
     position: int
 
 
-@dataclass(frozen=True)
+@immutable()
 class Raised:
     """In `on_failure`, the exception that ended the program."""
 
 
-@dataclass(frozen=True)
+@immutable()
 class TupleOf:
     items: tuple[Result, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Rebuilt:
     """`build(*parts)`: containers, and changes to the caller's objects."""
 
@@ -305,7 +306,7 @@ class Rebuilt:
     parts: tuple[Result, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class ViewOf(Rebuilt):
     """A view, which the entry makes without calling `build`. It is no more writeable than its base.
 
@@ -322,7 +323,7 @@ Failure: TypeAlias = Callable[[Sequence[int]], BaseException]
 """Makes the exception from the frame's failure words, read as signed integers."""
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class HostCall:
     """`run` gets the address of the call's words, with the GIL held, or describes the call."""
 
@@ -336,7 +337,7 @@ class Restart(BaseException):
     """Raised by a host call, before the program has had any effect: it does not fit after all."""
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class NativeCall:
     """A host call of machine code that `owner` keeps alive: `int64 run(call, entry, words)`.
 
@@ -348,7 +349,7 @@ class NativeCall:
     owner: object
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Caught:
     """A host call with one more result word, at `slot`, which is 0 unless it raises.
 
@@ -368,7 +369,7 @@ AnyHostCall: TypeAlias = Caught | HostCall | NativeCall
 """A program with host calls holds the GIL, so they may only be made outside parallel loops."""
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class NativeSymbol:
     """Code or data that the program's machine code knows only by name. `owner` keeps it alive."""
 
@@ -377,7 +378,7 @@ class NativeSymbol:
     owner: object
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Signature:
     positional: int
     keywords: tuple[str, ...]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -33,10 +32,11 @@ from ngjit.frontend.recording.registry import CONTAINER_RULES
 from ngjit.frontend.results.arrays import ArrayResults
 from ngjit.frontend.results.checkpoints import Checkpoints
 from ngjit.frontend.results.describe import Results
+from ngjit.immutable import immutable
 from ngjit.ir.analyses import Analyses
 
 
-@dataclass(frozen=True)
+@immutable()
 class TracedProgram:
     module: ir.Module
     signature: Signature

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from mlir import ir
 
+from ngjit.immutable import immutable
 from ngjit.ir.attributes import COUNTS
 from ngjit.ir.index import emit_index, has_varying_size, index_of, upper_bound
 from ngjit.ir.linear import (
@@ -28,7 +29,7 @@ _MAX_NEAR_BOUND = 4096  # such as the length of a tile
 _MAX_COUNT_DEGREE = 4
 
 
-@dataclass(frozen=True)
+@immutable()
 class View:
     """Item `(i, j, ...)` is `base[offset + i * strides[0] + j * strides[1] + ...]`.
 

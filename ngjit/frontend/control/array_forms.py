@@ -12,6 +12,7 @@ from ngjit.frontend.control.forms import Form, Meeting, Region
 from ngjit.frontend.control.variables import IRRELEVANT, Conflict
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.values.array import Buffer, TracedArray
+from ngjit.immutable import immutable
 from ngjit.ir.index import INT64_MAX, greatest, index_val, is_multiple, least, upper_bound
 from ngjit.ir.linear import Index, atom, values_in
 from ngjit.ir.operations import emit
@@ -53,7 +54,7 @@ class IndexForm(NamedTuple):
         return IndexForm(fixed, min(self.unit, other.unit), limit)
 
 
-@dataclass(frozen=True)
+@immutable()
 class ArrayForm(Form):
     class_: type[TracedArray]  # or that of a record
     dtype: DType

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections import ChainMap
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from mlir import ir
@@ -34,6 +33,7 @@ from ngjit.frontend.control.variants.forms import VariantForm, are_numbers
 from ngjit.frontend.recording.creations import MAX_UNROLLED_ITEMS
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.results.checkpoints import current_checkpoints
+from ngjit.immutable import immutable
 from ngjit.ir.editing import erase_op
 from ngjit.ir.index import (
     INT64_MAX,
@@ -55,7 +55,7 @@ from ngjit.ir.types import BOOL, INT64, scalar_type
 MAX_ATTEMPTS = 32
 
 
-@dataclass(frozen=True)
+@immutable()
 class Loop:
     """`iterate(counter)` for each value of `axis`, if any, while `flag`, if any, is `go`."""
 

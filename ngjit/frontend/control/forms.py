@@ -8,7 +8,7 @@ operation, so they outlast an attempt that is erased.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, NamedTuple
 
 from mlir import ir
@@ -18,6 +18,7 @@ from ngjit.frontend.control.sites import Site
 from ngjit.frontend.control.state import State
 from ngjit.frontend.control.variables import Conflict
 from ngjit.frontend.recording.graph import current_graph
+from ngjit.immutable import immutable
 from ngjit.ir.operations import is_inside
 
 ONE_TYPE = "Give it one type on every path, or use it inside the branches that make it."
@@ -48,7 +49,7 @@ class Meeting(NamedTuple):
         )
 
 
-@dataclass(frozen=True)
+@immutable()
 class Region:
     """The operation that values are leaving, or None for values from before it."""
 
@@ -97,7 +98,7 @@ class Form:
         return False
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Fixed(Form):
     """The same Python object, or equal ones, on every path."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, cast
 
 from mlir import ir
@@ -49,6 +49,7 @@ from ngjit.frontend.values.operands import contains_traced
 from ngjit.frontend.values.scalar import as_index
 from ngjit.frontend.values.traced import HostObject
 from ngjit.frontend.values.variant import Variant, arms_of
+from ngjit.immutable import immutable
 from ngjit.ir.scalar import Val, constant
 from ngjit.ir.types import BOOL
 
@@ -58,7 +59,7 @@ _COPY_IT = "Give each variable a copy of its own."
 ABSENT = Fixed(IRRELEVANT)
 
 
-@dataclass(frozen=True)
+@immutable()
 class _MaybeForm(Form):
     """A variable that is unbound on some paths, or on all if `bound` is `ABSENT`."""
 
@@ -81,7 +82,7 @@ class _MaybeForm(Form):
         return MaybeBound(Val(next(values), BOOL), self.bound.rebuild(values), self.otherwise)
 
 
-@dataclass(frozen=True)
+@immutable()
 class TreeForm(Form):
     """A tuple, list, dict or dataclass, merged leaf by leaf."""
 
@@ -160,7 +161,7 @@ class TreeForm(Form):
         return f"a {self.type_.__name__} of {len(self.keys)} items"
 
 
-@dataclass(frozen=True)
+@immutable()
 class _RangeForm(Form):
     bounds: Form  # of the tuple (start, stop, step)
 

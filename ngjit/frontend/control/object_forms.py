@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from mlir import ir
@@ -11,10 +10,11 @@ from mlir import ir
 from ngjit.frontend.control.forms import Form, Meeting
 from ngjit.frontend.outside.reach import schema_of
 from ngjit.frontend.values.traced import HostObject
+from ngjit.immutable import immutable
 from ngjit.ir.index import index_val
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class ObjectForm(Form):
     example: HostObject
     is_fixed: bool  # it is that very one on every path

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,13 +11,14 @@ from mlir import ir
 from ngjit.frontend.control.forms import Form, Meeting, Region, is_same_constant
 from ngjit.frontend.control.variables import IRRELEVANT
 from ngjit.frontend.values.scalar import PYTHON_DTYPES, TracedScalar
+from ngjit.immutable import immutable
 from ngjit.ir.casts import from_parts, number_constant, parts
 from ngjit.ir.index import INT64_MAX, INT64_MIN
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import DType, is_compound, is_supported, real_dtype
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class ScalarForm(Form):
     dtype: DType
     is_python: bool

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from types import CellType
 from typing import Any, NoReturn
 
@@ -12,6 +12,7 @@ from ngjit.frontend.control.sites import Site
 from ngjit.frontend.recording.graph import check
 from ngjit.frontend.source.nodes import HOOK_PREFIX, RESULT
 from ngjit.frontend.values.variant import narrowed
+from ngjit.immutable import immutable
 from ngjit.ir.scalar import Val
 
 CHOICE = "_ngjit_choice"  # holds the value of a conditional expression, `and` or `or`
@@ -38,7 +39,7 @@ class _Irrelevant(Mark):
 IRRELEVANT = _Irrelevant()
 
 
-@dataclass(frozen=True)
+@immutable()
 class Unbound(Mark):
     name: str
 
@@ -51,7 +52,7 @@ class Unbound(Mark):
         raise self.error()
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class MaybeBound(Mark):
     is_bound: Val
     value: Any
@@ -62,7 +63,7 @@ class MaybeBound(Mark):
         return self.value
 
 
-@dataclass(frozen=True)
+@immutable()
 class Conflict(Mark):
     """The paths that meet at `site` left values that no one variable can hold."""
 

@@ -9,7 +9,6 @@ from __future__ import annotations
 import builtins
 import types
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from ngjit.contract.signature import Absent, Attribute, Item, SameObject, Source
@@ -17,12 +16,13 @@ from ngjit.errors import UnsupportedError
 from ngjit.frontend.outside.contents import contents_of
 from ngjit.frontend.outside.inputs import Inputs, Known, Reader, current_inputs, held
 from ngjit.frontend.outside.proxies import unexposed
+from ngjit.immutable import immutable
 
 MISSING: Any = object()
 """The value of a name that is not bound. Writing it deletes the name."""
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Place:
     """An entry of a module's globals, or an attribute of anything else."""
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import field
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from ngjit.errors import is_algorithm_file, is_library_file
 from ngjit.frontend.recording.constants import NeedsConstant
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.history import Retrace
+from ngjit.immutable import immutable
 
 # So few items are better kept as variables: their shapes stay constants, and their kernels fuse.
 MAX_UNROLLED_ITEMS = 16
@@ -54,7 +55,7 @@ class Creation(NamedTuple):
         return cls(what, tuple(callers))
 
 
-@dataclass(frozen=True)
+@immutable()
 class Outside:
     """In place of a creation: an outside container, or only what is appended to it."""
 

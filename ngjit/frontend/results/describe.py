@@ -8,7 +8,6 @@ import functools
 import pickle
 import types
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import numpy as np
@@ -27,6 +26,7 @@ from ngjit.frontend.values.container import Container, TracedText
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.traced import HostObject, RunTimeObject
 from ngjit.frontend.values.variant import Arm, Variant, arms_of
+from ngjit.immutable import immutable
 from ngjit.ir.logic.flags import any_flag, negation
 from ngjit.ir.scalar import Val, constant
 from ngjit.ir.types import BOOL
@@ -37,7 +37,7 @@ _IMMUTABLE = (
 )
 
 
-@dataclass(frozen=True)
+@immutable()
 class _Step:
     """`build(*parts)`, each part being the position of an earlier node."""
 

@@ -10,10 +10,10 @@ import linecache
 import sys
 import types
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from ngjit.frontend.source.nodes import children, define, placed
+from ngjit.immutable import immutable
 from ngjit.quiet import warnings_ignored
 
 _FUTURE_FLAGS = __future__.annotations.compiler_flag
@@ -21,7 +21,7 @@ _FUTURE_FLAGS = __future__.annotations.compiler_flag
 _CALL_SPELLING = ("PUSH_NULL", "EXTENDED_ARG", "NOP")
 
 
-@dataclass(frozen=True)
+@immutable()
 class Definition:
     """A function's syntax tree, without the decorators and defaults that ran long ago."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from mlir import ir
@@ -15,6 +14,7 @@ from ngjit.frontend.values.primitives import assign, positions, viewable
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.shapes import Shape, kept_order, stretched
 from ngjit.frontend.values.storage import new_array
+from ngjit.immutable import immutable
 from ngjit.ir.casts import Number, convert, from_memory, from_parts, parts, to_memory
 from ngjit.ir.dialect import CHECKS, only_computes, wrap
 from ngjit.ir.editing import clone_into_place, erase_op, replace_uses, replace_value
@@ -56,7 +56,7 @@ def _loaded(values: Iterable[ir.Value], dtypes: Sequence[DType]) -> list[Number]
     ]
 
 
-@dataclass(frozen=True)
+@immutable()
 class Body:
     """A function from items to items of `dtypes`, whose last arguments stand for `captures`."""
 

@@ -139,8 +139,8 @@ def _is_small(value: Any) -> bool:
     return is_constant and 0 < value.size <= MAX_ITEMS
 
 
-def _remembering(implementation: Any, plain: Callable[..., Any] | None) -> Callable[..., Any]:
-    """The rule, followed by `plain` on real values if they are known."""
+def _remembering(implementation: Any, plain_form: Callable[[], Any]) -> Callable[..., Any]:
+    """The rule, followed by its plain form on real values if they are known."""
 
     @functools.wraps(implementation)
     def apply(*args: Any, **kwargs: Any) -> Any:
@@ -158,7 +158,7 @@ def _remembering(implementation: Any, plain: Callable[..., Any] | None) -> Calla
             operands = leaves((args, kwargs))
             if has_arrays or any(isinstance(each, tuple | list) for each in args):
                 memory.note_sizes(operands, found)
-        if plain is None or not (has_arrays and all(map(_is_small, found))):
+        if not (has_arrays and all(map(_is_small, found))) or (plain := plain_form()) is None:
             return result
         if current_graph().scalar_operator:  # which would never see two real numbers
             return result
@@ -183,6 +183,11 @@ def _call_if_pure(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     return function(*args, **kwargs)
 
 
+def _plain_method(name: str) -> Any:
+    return functools.partial(_call_method, name)
+
+
+@functools.cache
 def _plain_form(key: Any) -> Any:
     """What the rule under this key stands for, if NumPy can repeat it."""
     if key == ANY_UFUNC:
@@ -196,6 +201,6 @@ def _plain_form(key: Any) -> Any:
 
 def remember_in_all_rules() -> None:
     for key, implementation in FUNCTIONS.items():
-        FUNCTIONS[key] = _remembering(implementation, _plain_form(key))
+        FUNCTIONS[key] = _remembering(implementation, functools.partial(_plain_form, key))
     for name, implementation in METHODS.items():
-        METHODS[name] = _remembering(implementation, functools.partial(_call_method, name))
+        METHODS[name] = _remembering(implementation, functools.partial(_plain_method, name))

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from mlir import ir
@@ -30,6 +30,7 @@ from ngjit.frontend.values.array import Buffer, TracedArray
 from ngjit.frontend.values.container import Container
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.variant import Variant, possible_values
+from ngjit.immutable import immutable
 from ngjit.ir.casts import from_word, to_word
 from ngjit.ir.heap.blocks import block_at, keep
 from ngjit.ir.index import INT64_MAX, index_val, is_multiple, upper_bound
@@ -45,7 +46,7 @@ def _meeting() -> Meeting:
     return Meeting("An item", Site(*(user_line() or ("", 0)), -1), True, lambda: True)
 
 
-@dataclass(frozen=True)
+@immutable()
 class HeldArray(Form):
     """An array in a container: the address of its buffer, and whatever of its layout varies."""
 

@@ -7,7 +7,6 @@ relied on it when it does, tracing starts again.
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from mlir import ir
@@ -20,6 +19,7 @@ from ngjit.frontend.control.variables import IRRELEVANT
 from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.recording.history import Retrace
 from ngjit.frontend.values.container import Container
+from ngjit.immutable import immutable
 from ngjit.ir.index import index_val
 from ngjit.ir.scalar import Val
 from ngjit.ir.types import INT64
@@ -172,7 +172,7 @@ class TracedContainer(Container):
         raise NotImplementedError
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class ContainerForm(Form):
     """A container passes through control flow, or lies in another, as its header's address."""
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import functools
 import types
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,11 +19,12 @@ from ngjit.frontend.outside.proxies import real_of
 from ngjit.frontend.recording.graph import current_graph, not_tracing
 from ngjit.frontend.values.container import Container
 from ngjit.frontend.values.traced import RunTimeObject, Traced
+from ngjit.immutable import immutable
 from ngjit.rules.host.made import MadeObject, address_of
 from ngjit.trees import leaves
 
 
-@dataclass(frozen=True)
+@immutable()
 class Located:
     """As an argument of a host call: whatever object each call finds at `source`."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,13 +11,14 @@ from ngjit.errors import UnsupportedError
 from ngjit.frontend.outside.purity import is_singleton
 from ngjit.frontend.outside.reach import is_shared, share_memory
 from ngjit.frontend.values.scalar import PYTHON_DTYPES
+from ngjit.immutable import immutable
 from ngjit.ir.index import INT64_MAX
 from ngjit.ir.linear import Index
 from ngjit.ir.types import DType, is_supported
 from ngjit.rules.host import catalog
 
 
-@dataclass(frozen=True)
+@immutable()
 class Found:
     """An extent that only the call itself can tell."""
 
@@ -28,7 +28,7 @@ class Found:
 Extent: TypeAlias = "Index | Found"
 
 
-@dataclass(frozen=True)
+@immutable()
 class Fixed:
     """None, a dtype, a type, a text or a marker: the same at every run."""
 
@@ -39,13 +39,13 @@ class Fixed:
         return result is value or (type(result) is type(value) and (result == value) is True)
 
 
-@dataclass(frozen=True)
+@immutable()
 class Scalar:
     type: type
     dtype: DType
 
 
-@dataclass(frozen=True)
+@immutable()
 class Fresh:
     dtype: DType
     extents: tuple[Extent, ...]
@@ -54,14 +54,14 @@ class Fresh:
     is_borrowed: bool = False  # the program gets a copy of an array that an object holds
 
 
-@dataclass(frozen=True)
+@immutable()
 class Passed:
     """One of the array arguments itself, as `out=` is."""
 
     argument: int
 
 
-@dataclass(frozen=True)
+@immutable()
 class ViewOf:
     argument: int
     dtype: DType
@@ -69,7 +69,7 @@ class ViewOf:
     steps: tuple[int, ...]
 
 
-@dataclass(frozen=True)
+@immutable()
 class Made:
     """A new object, like `model`."""
 
@@ -77,14 +77,14 @@ class Made:
     shared: tuple[int, ...] = ()  # the arguments, among all leaves, whose memory it shares
 
 
-@dataclass(frozen=True)
+@immutable()
 class Same:
     """One of the objects among the arguments itself, as a method that returns `self` gives."""
 
     leaf: int
 
 
-@dataclass(frozen=True)
+@immutable()
 class OneOf:
     """A whole result whose type the data decides. Each alternative has a `Part` for each leaf."""
 

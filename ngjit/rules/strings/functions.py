@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -26,6 +25,7 @@ from ngjit.frontend.values.primitives import copy_of
 from ngjit.frontend.values.scalar import TracedScalar, as_index
 from ngjit.frontend.values.storage import constant_array
 from ngjit.frontend.values.variant import on_each_arm
+from ngjit.immutable import immutable
 from ngjit.ir.casts import convert_to_real, parts
 from ngjit.ir.index import greatest, index_of, index_val
 from ngjit.ir.linear import values_in
@@ -69,7 +69,7 @@ def text_of(value: Any, source: Source | None = None) -> Text:
     return Text(type(value), inputs.arrays.add(encoded(value), array_source), value, source)
 
 
-@dataclass(frozen=True)
+@immutable()
 class _Call:
     """A method with its arguments, which is equal from one attempt at a trace to the next."""
 

@@ -6,7 +6,6 @@ import ctypes
 import functools
 import operator
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -28,6 +27,7 @@ from ngjit.frontend.values.scalar import TracedScalar, as_index, as_python_int
 from ngjit.frontend.values.storage import constant_array, new_array
 from ngjit.frontend.values.traced import RunTimeObject
 from ngjit.frontend.values.variant import Variant, on_each_arm
+from ngjit.immutable import immutable
 from ngjit.ir.casts import convert_to_real, parts
 from ngjit.ir.index import INT64_MAX, greatest, index_of, index_val, least
 from ngjit.ir.linear import Index, values_in
@@ -184,7 +184,7 @@ class Text(TracedText):
     __deepcopy__ = __copy__
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Method(RunTimeObject):
     text: Text
     name: str
@@ -288,7 +288,7 @@ for _function in _NEED_CONSTANTS:
 Text.__rmul__ = _on_constant(operator.mul)  # type: ignore[attr-defined]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class TextForm(Form):
     """A character passes on its code, and a longer string its codes' place in the heap."""
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from ngjit.contract import signature as sig
+from ngjit.immutable import immutable
 from ngjit.runtime.guards import steps
 from ngjit.runtime.library import Runtime
 from ngjit.runtime.native import foreign
@@ -38,7 +38,7 @@ class Keeper:
         return self.data(pack_words(words))
 
 
-@dataclass(frozen=True)
+@immutable()
 class _Owned:
     """A slot that holds a reference. These come last, so they are numbered at the end."""
 

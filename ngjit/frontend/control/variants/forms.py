@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from ngjit.frontend.control.scalar_forms import ScalarForm, scalar_form
 from ngjit.frontend.control.variables import IRRELEVANT
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.variant import Arm, Variant, arms_of, possible_values, variant_of
+from ngjit.immutable import immutable
 from ngjit.ir.casts import number_constant, parts
 from ngjit.ir.logic.equivalence import Equivalence
 from ngjit.ir.logic.flags import any_flag, negation
@@ -33,7 +34,7 @@ MAX_ARMS = 8
 MAX_CONSTANT_ARMS = 2
 
 
-@dataclass(frozen=True)
+@immutable()
 class VariantForm(Form):
     arms: tuple[Form, ...]
     original: Variant | None = field(default=None, compare=False)  # if it is on every path

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 from mlir import ir
 
+from ngjit.immutable import immutable
 from ngjit.ir.analyses import analysis, current_analyses
 from ngjit.ir.linear import (
     Apply,
@@ -25,7 +25,7 @@ Rank = tuple[int, ...]
 _LAST = 1 << 30
 
 
-@dataclass(frozen=True)
+@immutable()
 class Later:
     """What an atom is in a later iteration of `loop`."""
 

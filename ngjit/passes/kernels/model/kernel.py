@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, cmp_to_key
 from typing import NamedTuple
 
 from ngjit.errors import SourceLine
+from ngjit.immutable import immutable
 from ngjit.ir.index import lower_bound, upper_bound, usual_bound
 from ngjit.ir.linear import Index, is_size
 from ngjit.ir.view import View, room_for
@@ -42,7 +43,7 @@ class Store(NamedTuple):
     value: Expr
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Kernel:
     """At each point, every load happens before any store; points touch no item that another writes.
 

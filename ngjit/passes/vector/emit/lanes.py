@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from mlir import ir
 
 from ngjit.contract.abi import SCRATCH_ALIGNMENT
+from ngjit.immutable import immutable
 from ngjit.ir.control import branch
 from ngjit.ir.index import emit_index, index_val
 from ngjit.ir.linear import Index, atom
@@ -28,7 +28,7 @@ def address_of(base: ir.Value) -> Index:
     return atom(emit("memref.extract_aligned_pointer_as_index", [base], [index_type()]).result)
 
 
-@dataclass(frozen=True)
+@immutable()
 class Lanes:
     """`width` lanes, of which the first `active` hold items and the rest load as zero."""
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 from mlir import ir
 
+from ngjit.immutable import immutable
 from ngjit.ir.index import index_val
 from ngjit.ir.linear import Index, atom
 from ngjit.ir.operations import body, call, children, emit
@@ -33,7 +34,7 @@ from ngjit.passes.vector.schedule.vector_axis import MAX_SHUFFLED_STRIDE
 from ngjit.target import Target
 
 
-@dataclass(frozen=True)
+@immutable()
 class Point:
     """What the enclosing loops have fixed, and the values that are already computed there.
 

@@ -9,11 +9,12 @@ import math
 import operator
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from ngjit.immutable import immutable
 from ngjit.ir.casts import Complex, Number, convert_to_real
 from ngjit.ir.integers import unsigned
 from ngjit.ir.scalar import Val, constant, is_nan, maximum, minimum, select
@@ -27,7 +28,7 @@ Formula: TypeAlias = Callable[..., Any]
 CLIP: np.ufunc = np._core.umath.clip  # type: ignore[attr-defined]  # behind np.clip, and unlisted
 
 
-@dataclass(frozen=True)
+@immutable()
 class Row:
     """Each formula takes items and gives a number, or a tuple for a ufunc with two results."""
 
