@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import itertools
 import math
 import multiprocessing
 import time
@@ -38,8 +39,11 @@ def measure(job, engine):
             return f"over {MAX_SECONDS} s", None
 
 
-def race(job, engines):
+def race(job, engines, rounds):
     runs = {engine: measure(job, engine) for engine in engines}
+    for _, engine in itertools.product(range(rounds - 1), engines):
+        if runs[engine][1] is not None and (again := measure(job, engine))[1] is not None:
+            runs[engine] = min(runs[engine], again, key=lambda run: run[0])
     expected = [runs["numpy"][1]]
     return {
         engine: "wrong" if results is not None and difference([results], expected) else seconds
@@ -51,12 +55,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--groups", nargs="+", choices=JOBS, default=list(JOBS))
     parser.add_argument("--peers", nargs="*", choices=["numba"], default=["numba"])
+    parser.add_argument("--rounds", type=int, default=2, help="the fastest counts")
     options = parser.parse_args()
     engines = ["numpy", "ngjit", *options.peers]
     for group in options.groups:
         lines, gains = [], []
         for job in JOBS[group]:
-            row = race(job, engines)
+            row = race(job, engines, options.rounds)
             is_timed = not isinstance(row["ngjit"], str) and not isinstance(row["numpy"], str)
             gains.append(row["numpy"] / row["ngjit"] if is_timed else math.nan)
             cells = (each if isinstance(each, str) else duration(each) for each in row.values())

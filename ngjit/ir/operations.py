@@ -9,7 +9,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from mlir import ir
+from mlir import ir, rewrite
 
 from ngjit.errors import SourceLine
 from ngjit.ir.types import integer_type
@@ -93,12 +93,22 @@ def walk(root: ir.Operation, *names: str) -> list[ir.Operation]:
     found = []
 
     def visit(op: ir.Operation) -> ir.WalkResult:
-        if not names or op.name in names:
-            found.append(op)
+        found.append(op)
         return _ADVANCE
 
-    root.walk(visit)
-    return found
+    def note(view: ir.OpView, rewriter: Any) -> bool:
+        found.append(view.operation)
+        return True  # the bindings' word for a pattern that changed nothing
+
+    if not names:
+        root.walk(visit)
+        return found
+    # The rewrite driver tests the names in C++, which is several times faster.
+    patterns = rewrite.RewritePatternSet(root.context)
+    for name in set(names):
+        patterns.add(name, note)
+    rewrite.walk_and_apply_patterns(root, patterns.freeze())
+    return [*found, root.operation] if root.operation.name in names else found
 
 
 def all_blocks(root: ir.Operation) -> list[ir.Block]:

@@ -9,9 +9,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+Array = np.ndarray[Any, Any]
 
 # Threads cannot share a result that entries are scattered into, so each block of entries gets a
 # result of its own. Sizes alone decide whether there are blocks, so the bits never vary.

@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Codes = NDArray[Any]
+Codes = np.ndarray[Any, Any]
 
 
 def order(left: Codes, right: Codes) -> int:

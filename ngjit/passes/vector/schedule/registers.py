@@ -28,10 +28,6 @@ MIN_UNROLLED_COST = 24
 MIN_GATHERED_ITEM_BYTES, MAX_SINGLY_MOVED_LANES = 4, 8
 _SPARE_REGISTERS = 2
 
-# A product this small gains less from the tallest block than a second one for its last rows costs
-# to compile.
-MAX_BRIEF_POINTS = 1 << 21
-
 
 class Block(NamedTuple):
     """`width` points along the vector axis, which may take several registers, in each of `rows`."""
@@ -122,9 +118,6 @@ def _fold_block(kernel: Kernel, target: Target, axis: int, lanes: int, room: int
     )
     if axis in kernel.reduced:
         rows = min(rows, TOTALS_IN_FLIGHT)
-    elif kernel.size() <= MAX_BRIEF_POINTS and isinstance(extent := kernel.extents[row_axis], int):
-        enough = range(rows, -(-2 * TOTALS_IN_FLIGHT // vectors) - 1, -1)
-        rows = next((each for each in enough if extent % each == 0), rows)
     return Block(axis, width, row_axis, max(rows, 1))
 
 
