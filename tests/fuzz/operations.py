@@ -512,6 +512,7 @@ add(
     is_final=True,
 )
 add("metadata", "$a.NAME", names="shape size nbytes device flags.c_contiguous", is_final=True)
+add("metadata", "$item.NAME", names="shape size", is_final=True)
 add("metadata", "len($a)", "np.broadcast_shapes($a[:$prefix].shape, (1,))", is_final=True)
 add("metadata", "np.result_type($a, $b).name", "np.can_cast($a, $dtype)", is_final=True)
 add("metadata", "np.common_type($a)(1)", "np.finfo($item).eps", kinds="f")
