@@ -78,9 +78,9 @@ class LoopEmitter:
         loop = self.schedule.loops[depth]
         if loop.tile:
             return self._tile_loop(loop, depth, point, tiles)
-        is_streamed = self.schedule.streamed and loop.axis == self.schedule.block.vector_axis
+        is_peeled = self.schedule.is_peeled and loop.axis == self.schedule.block.vector_axis
         for strip in (
-            self._aligned_strips(point, loop.axis) if is_streamed else self._strips(loop.axis)
+            self._aligned_strips(point, loop.axis) if is_peeled else self._strips(loop.axis)
         ):
             totals = self._point_loop(loop.axis, strip, depth, point, tiles, totals)
         return totals

@@ -15,7 +15,7 @@ from ngjit.passes.kernels.model.kernel import Kernel
 from ngjit.passes.settings import Settings
 from ngjit.passes.vector.schedule.prefetch import Prefetch, prefetches_of
 from ngjit.passes.vector.schedule.registers import Block, register_block
-from ngjit.passes.vector.schedule.streaming import streamed_stores
+from ngjit.passes.vector.schedule.streaming import starts_at_lines, streamed_stores
 from ngjit.passes.vector.schedule.vector_axis import transposed_axis
 
 # A sum down the columns reads this many rows side by side: few enough for the prefetcher to
@@ -39,6 +39,7 @@ class Schedule(NamedTuple):
     remainders: tuple[int | None, ...]  # what whole blocks may leave of each axis, if known
     prefetches: tuple[Prefetch, ...]
     streamed: tuple[int, ...]  # the places in `Kernel.stores` of those that go past the caches
+    is_peeled: bool  # are the items before the first whole cache line stored apart?
     is_sparse: bool  # does it skip the blocks in which a mask changes nothing?
 
 
@@ -64,6 +65,7 @@ def schedule_of(
             loops = _sweeps(kernel, block, parallel, reduced[0], settings)
     is_cheap = point_cost(kernel) <= MAX_WIDE_TAIL_COST
     streamed = streamed_stores(kernel, block, unread, settings.target) if is_cheap else ()
+    is_peeled = bool(streamed) and not starts_at_lines(kernel, block, streamed[0])
     prefetches = prefetches_of(kernel, block, settings)
     is_sparse = any(each.access == 0 for each in prefetches) and update_mask(kernel) is not None
     prefetches = tuple(each for each in prefetches if not is_sparse and each.access not in streamed)
@@ -81,6 +83,7 @@ def schedule_of(
         tuple(remainders),
         prefetches,
         streamed,
+        is_peeled,
         is_sparse,
     )
 

@@ -11,11 +11,12 @@ from collections.abc import Set
 from mlir import ir
 
 from ngjit.contract.abi import SCRATCH_ALIGNMENT
-from ngjit.ir.index import index_val
+from ngjit.ir.index import index_val, is_multiple
 from ngjit.ir.linear import Index, is_size
 from ngjit.ir.scalar import Val
 from ngjit.ir.strides import usual_value
 from ngjit.ir.view import item_bytes, item_count
+from ngjit.passes.analysis.aliasing import is_result
 from ngjit.passes.kernels.model.kernel import Kernel
 from ngjit.passes.kernels.model.kernels import Kernels
 from ngjit.passes.vector.schedule.registers import Block
@@ -71,3 +72,11 @@ def streaming_pays(kernel: Kernel, block: Block, places: tuple[int, ...], target
     base = kernel.stores[places[0]].access.base
     is_long = index_val(kernel.extents[block.vector_axis]) >= LINE_BYTES
     return is_long & (index_val(_buffer_bytes(base)) >= _least_bytes(target))
+
+
+def starts_at_lines(kernel: Kernel, block: Block, place: int) -> bool:
+    """Does each run of the store begin at a cache line, as a result's first item does?"""
+    base, at = kernel.stores[place].access
+    steps = [stride for axis, stride in enumerate(at.strides) if axis != block.vector_axis]
+    line = LINE_BYTES // item_bytes(base)
+    return is_result(base) and all(is_multiple(each, line) for each in (at.offset, *steps))
