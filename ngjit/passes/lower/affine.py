@@ -73,22 +73,13 @@ def _lower(
     with ExitStack() as guards:
         for axis in sorted(kernel.guarding_axes - kernel.reduced):
             guards.enter_context(when(index_val(kernel.extents[axis]) > 0))
-        if (
-            schedule.streamed
-            and not (
-                is_large := streaming_pays(
-                    kernel, schedule.block, schedule.streamed, settings.target
-                )
-            ).known
-        ):
-            branch(
-                is_large,
-                [],
-                lambda: launch(schedule),
-                lambda: launch(schedule_of(kernel, settings)),
-            )
-        else:
+        block, streamed = schedule.block, schedule.streamed
+        pays = streaming_pays(kernel, block, streamed, settings.target) if streamed else None
+        if pays is None or pays.known:
             launch(schedule)
+        else:
+            plain = schedule_of(kernel, settings)
+            branch(pays, [], lambda: launch(schedule), lambda: launch(plain))
     settings.findings.has_scalar_loops |= not settings.target.vector_bytes or (
         schedule.block.vector_axis is None and duration <= MAX_INLINED_CYCLES
     )
