@@ -29,7 +29,9 @@ SIZES, DTYPES, LAYOUTS = (
     ("dense", "strided"),
 )
 THRESHOLD = 0.85
-SAMPLE_SECONDS, SAMPLES = 0.002, 5
+SAMPLE_SECONDS, SAMPLES, MOST_SECONDS = 0.002, 5, 0.05
+TURNS = 3  # for a case under the threshold, so that a noisy moment does not list it
+COMPARED_ITEMS = 10_000
 
 # x and y are vectors of the whole size, a and b square matrices of it, and v a row of one.
 FORMS = ("x", "x, y", "a", "a, b", "x, 3", "[x, y]", "x, ids", "n", "x, y, x")
@@ -119,9 +121,9 @@ def call_of(name, given):
 def seconds(function, arguments):
     started = time.perf_counter()
     function(*arguments)
-    count = math.ceil(SAMPLE_SECONDS / (time.perf_counter() - started))
-    best = math.inf
-    for _ in range(SAMPLES if count > 1 else 2):
+    best = time.perf_counter() - started
+    count = math.ceil(SAMPLE_SECONDS / best)
+    for _ in range(min(SAMPLES, int(MOST_SECONDS / best))):
         started = time.perf_counter()
         for _ in range(count):
             function(*arguments)
@@ -133,13 +135,24 @@ def race(function, arguments):
     """NumPy's time and ngjit's, or a word for why there are none."""
     compiled = ngjit(function, cache=False)
     try:
-        ours = compiled(*arguments)
+        ours = _sample(compiled(*arguments))
     except UnsupportedError:
         return "refused"
-    theirs = function(*arguments)
+    theirs = _sample(function(*arguments))
     if _are_numbers(theirs) and difference(outputs_of(ours, []), outputs_of(theirs, []), True):
         return "differs"
-    return seconds(function, arguments), seconds(compiled, arguments)
+    best = [math.inf, math.inf]
+    for _ in range(TURNS):
+        best = list(map(min, best, (seconds(each, arguments) for each in (function, compiled))))
+        if best[0] >= THRESHOLD * best[1]:
+            break
+    return best
+
+
+def _sample(result):
+    """Comparing every item would take longer than all the timing."""
+    is_large = isinstance(result, np.ndarray) and result.size > COMPARED_ITEMS
+    return result.flat[:: result.size // COMPARED_ITEMS | 1] if is_large else result
 
 
 def _are_numbers(result):

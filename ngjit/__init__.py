@@ -7,6 +7,7 @@ import importlib
 import logging  # noqa: F401
 from typing import TYPE_CHECKING
 
+from ngjit import collector as _collector
 from ngjit.errors import CompilerError, UnsupportedError
 
 __all__ = [
@@ -35,7 +36,8 @@ else:
             return importlib.import_module("ngjit.ops")
         if name not in _HOMES:
             raise AttributeError(f"module 'ngjit' has no attribute {name!r}")
-        globals()[name] = getattr(importlib.import_module(_HOMES[name]), name)
+        with _collector.making_lasting_objects():
+            globals()[name] = getattr(importlib.import_module(_HOMES[name]), name)
         return globals()[name]
 
     def __dir__() -> list[str]:

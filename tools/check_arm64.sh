@@ -25,8 +25,10 @@ if ! cmp --quiet pyproject.toml "$folder/installed"; then
 fi
 
 # This script is also `sys.executable`, so that tests can start interpreters. The CPU is Graviton 2's.
+# With GLib's own allocator, QEMU can deadlock in a child that is forked just as a thread ends.
 cat > "$arm64/bin/emulated-python" <<END
 #!/bin/sh
+export G_SLICE=always-malloc
 exec "$tools/qemu/usr/bin/qemu-aarch64-static" -cpu neoverse-n1 -L "$tools/aarch64-conda-linux-gnu/sysroot" \\
     -0 "\$0" "$arm64/bin/python3.11" "\$@"
 END

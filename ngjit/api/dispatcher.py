@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, Ty
 
 from ngjit.api import pickling
 from ngjit.api.interrupts import safe_interrupts
-from ngjit.api.specialisations import CacheInfo, Specialisations
+from ngjit.api.specialisations import CacheInfo, Specialisations, runtime_for
 from ngjit.api.tracebacks import shorten_traceback
 from ngjit.contract.signature import Compiled
 from ngjit.options import Options, flag_variable
-from ngjit.runtime.library import load_runtime, release_kept_blocks
+from ngjit.runtime.library import release_kept_blocks
 
 if TYPE_CHECKING:
     from ngjit.api.lowered import Lowered
@@ -54,7 +54,7 @@ class Dispatcher(Compiled, Generic[Parameters, Result]):
         entry = function
         self._specialisations = Specialisations(function, options)
         if not flag_variable("NGJIT_DISABLE"):
-            entry = self._specialisations.entry(load_runtime(options.cache))
+            entry = self._specialisations.entry(runtime_for(options))
         self.__call__ = entry  # type: ignore[method-assign]
 
     def cache_info(self) -> CacheInfo:

@@ -69,7 +69,7 @@ class Lowered:
         return codegen.assembly(*self._for_codegen)
 
     def object_code(self) -> bytes:
-        """The bytes that the JIT loads. They call ngjit's runtime: see `export_object`."""
+        """The JIT's code, as one object file. It calls ngjit's runtime: see `export_object`."""
         return self._timed_object_code[0]
 
     def explain(self) -> Report:

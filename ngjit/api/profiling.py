@@ -36,7 +36,7 @@ class _Profiled(Specialisations):
         self.facts = Facts(name, outline, done, target, get_num_threads(), done.seconds)
         level = self.options.opt_level
         return Executable(
-            codegen.object_code(done.llvm_ir, target, level, done.has_scalar_loops), done.needs
+            codegen.object_files(done.llvm_ir, target, level, done.has_scalar_loops), done.needs
         )
 
     def runner(self, runtime: Runtime) -> Callable[..., Any]:

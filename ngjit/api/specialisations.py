@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import functools
+import importlib
 import itertools
 from collections.abc import Callable, Hashable
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -12,6 +15,7 @@ from ngjit import error_state
 from ngjit.api.interrupts import safe_interrupts
 from ngjit.api.notices import Notices
 from ngjit.api.tracebacks import shorten_traceback
+from ngjit.collector import making_lasting_objects
 from ngjit.contract.abi import Executable
 from ngjit.errors import UnsupportedError
 from ngjit.frontend.recording.graph import is_tracing
@@ -72,7 +76,7 @@ class Specialisations(ProgramCache):
                 raise error_state.refusal()
             self._notices.falling_back(error_state.refusal())  # for this call, not for its kind
             return self.function(*args, **kwargs)
-        runtime = load_runtime(self.options.cache)
+        runtime = runtime_for(self.options)
         last_attempt, attempts = MAX_ATTEMPTS - self.history.restarts, itertools.count()
         while next(attempts) < last_attempt + self.history.restarts:
             try:
@@ -132,9 +136,7 @@ class Specialisations(ProgramCache):
         target = current_target()
         codegen.require_runnable(target)
         with ir_session():
-            from ngjit.rules import trace_call  # half of ngjit, which only a call needs
-
-            traced = trace_call(self.function, args, kwargs, self.history)
+            traced = _loaded("ngjit.rules").trace_call(self.function, args, kwargs, self.history)
             executable = self._executable(traced, target)
             self.history.note_layout(traced.layout)
             return load_program(executable, traced.signature, runtime)
@@ -167,11 +169,23 @@ class Specialisations(ProgramCache):
             self._notices.falling_back(error)
 
 
-def _translate(module: Any, options: Options, target: Target) -> Executable:
-    from ngjit.passes.pipeline import run_pipeline  # a process with a warm cache never needs it
+@functools.cache
+def _loaded(name: str) -> ModuleType:
+    """Only a call needs the rules, and only one that the disk cannot serve needs the passes."""
+    with making_lasting_objects():
+        return importlib.import_module(name)
 
-    lowered = run_pipeline(module, options, target)
-    code = codegen.object_code(lowered.llvm_ir, target, options.opt_level, lowered.has_scalar_loops)
+
+def runtime_for(options: Options) -> Runtime:
+    """Where the runtime must be compiled, so must the first program, which needs the rules."""
+    return load_runtime(options.cache, meanwhile=functools.partial(_loaded, "ngjit.rules"))
+
+
+def _translate(module: Any, options: Options, target: Target) -> Executable:
+    lowered = _loaded("ngjit.passes.pipeline").run_pipeline(module, options, target)
+    code = codegen.object_files(
+        lowered.llvm_ir, target, options.opt_level, lowered.has_scalar_loops
+    )
     return Executable(code, lowered.needs)
 
 

@@ -68,5 +68,5 @@ class Needs:
 class Executable:
     """All that the disk cache keeps of a program."""
 
-    object_code: bytes
+    object_files: tuple[bytes, ...]
     needs: Needs

@@ -12,6 +12,7 @@ from mlir import ir, rewrite
 from mlir.passmanager import PassManager
 
 from ngjit.ir.analyses import current_analyses
+from ngjit.ir.context import per_context
 from ngjit.ir.operations import children, walk
 
 Uses = list[list[tuple[ir.Operation, int]]]
@@ -128,10 +129,16 @@ def clone_into_place(ops: Iterable[ir.Operation], mapping: dict[ir.Value, ir.Val
 def run_stock_passes(module: ir.Module, *names: str) -> None:
     """Run passes of MLIR's own. They may erase anything, so drop every handle first."""
     module.operation.verify()  # on invalid IR they would abort the process
+    current_analyses().invalidate(frees_addresses=True)
+    _pass_manager(names).run(module.operation)
+
+
+@per_context
+def _pass_manager(names: tuple[str, ...]) -> PassManager:
+    """A pass collects its patterns when it first runs."""
     manager = PassManager.parse(f"builtin.module({','.join(names)})")
     manager.enable_verifier(False)
-    current_analyses().invalidate(frees_addresses=True)
-    manager.run(module.operation)
+    return manager
 
 
 Pattern = Callable[[ir.Operation], Sequence[ir.Value] | None]

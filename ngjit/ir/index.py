@@ -15,6 +15,7 @@ from mlir import ir
 
 from ngjit.ir.analyses import analysis, current_analyses
 from ngjit.ir.bounds import Bounds, is_choice, is_monomial, side_limits
+from ngjit.ir.context import per_context
 from ngjit.ir.linear import (
     OPERATIONS,
     Apply,
@@ -342,6 +343,7 @@ def _depth(value: ir.Value) -> int:
     return depths[value]
 
 
+@per_context
 def no_signed_wrap() -> ir.Attribute:
     return ir.Attribute.parse("#arith.overflow<nsw>")
 

@@ -12,6 +12,7 @@ from typing import Any
 from mlir import ir, rewrite
 
 from ngjit.errors import SourceLine
+from ngjit.ir.context import per_context
 from ngjit.ir.types import integer_type
 
 _ADVANCE = ir.WalkResult.ADVANCE
@@ -44,9 +45,10 @@ def emit(
     **attributes: Any,
 ) -> ir.Operation:
     """Create an operation at the current insertion point."""
-    converted = {key: attribute(value) for key, value in attributes.items()}
+    for key, value in attributes.items():
+        attributes[key] = attribute(value)
     # The bindings borrow each operand, so a lazy sequence such as `op.results` must be held here.
-    return ir.Operation.create(name, types, list(operands), converted, regions=regions).operation
+    return ir.Operation.create(name, types, list(operands), attributes, None, regions).operation
 
 
 def unit() -> ir.Attribute:
@@ -72,7 +74,8 @@ def body(op: ir.Operation, region: int = 0) -> ir.Block:
 
 
 def blocks(op: ir.Operation) -> list[ir.Block]:
-    return [block for index in range(len(op.regions)) for block in _items(op.regions[index].blocks)]
+    regions = op.regions
+    return [b for region in _items(regions) for b in _items(region.blocks)] if regions else []
 
 
 def children(block: ir.Block) -> list[ir.Operation]:
@@ -96,19 +99,30 @@ def walk(root: ir.Operation, *names: str) -> list[ir.Operation]:
         found.append(op)
         return _ADVANCE
 
-    def note(view: ir.OpView, rewriter: Any) -> bool:
-        found.append(view.operation)
-        return True  # the bindings' word for a pattern that changed nothing
-
     if not names:
         root.walk(visit)
         return found
-    # The rewrite driver tests the names in C++, which is several times faster.
-    patterns = rewrite.RewritePatternSet(root.context)
+    patterns, matches = _matcher(names)
+    try:
+        rewrite.walk_and_apply_patterns(root, patterns)
+        return [*matches, root.operation] if root.operation.name in names else matches[:]
+    finally:
+        matches.clear()
+
+
+@per_context
+def _matcher(names: tuple[str, ...]) -> tuple[Any, list[ir.Operation]]:
+    """Patterns that fill a list. The rewrite driver tests names in C++, several times faster."""
+    matches = []
+
+    def note(view: ir.OpView, rewriter: Any) -> bool:
+        matches.append(view.operation)
+        return True  # the bindings' word for a pattern that changed nothing
+
+    patterns = rewrite.RewritePatternSet()
     for name in set(names):
         patterns.add(name, note)
-    rewrite.walk_and_apply_patterns(root, patterns.freeze())
-    return [*found, root.operation] if root.operation.name in names else found
+    return patterns.freeze(), matches
 
 
 def all_blocks(root: ir.Operation) -> list[ir.Block]:

@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from mlir import ir
 
+from ngjit.ir.context import per_context
 from ngjit.ir.operations import emit, producer
 from ngjit.ir.types import (
     BOOL,
@@ -161,10 +162,16 @@ def number_attribute(number: float, type_: ir.Type) -> ir.Attribute:
 
 def typed_constant(number: float, type_: ir.Type) -> ir.Value:
     """A scalar or splat constant. Integers wrap to the type."""
+    make = _integer_splat if type(number) is int else _splat  # a cache takes -0.0 for 0.0
+    return emit("arith.constant", [], [type_], value=make(number, type_)).result
+
+
+def _splat(number: float, type_: ir.Type) -> ir.Attribute:
     value = number_attribute(number, element_type(type_))
-    if lanes_of(type_):
-        value = ir.DenseElementsAttr.get_splat(type_, value)
-    return emit("arith.constant", [], [type_], value=value).result
+    return ir.DenseElementsAttr.get_splat(type_, value) if lanes_of(type_) else value
+
+
+_integer_splat = per_context(_splat)
 
 
 def constant(number: Any, dtype: DType, lanes: int = 0) -> Val:

@@ -14,6 +14,7 @@ import numpy as np
 from mlir import ir
 
 from ngjit.errors import UnsupportedError
+from ngjit.ir.context import per_context
 
 DType: TypeAlias = np.dtype[Any]
 
@@ -96,14 +97,17 @@ def is_half_type(type_: ir.Type) -> bool:
     return isinstance(type_, ir.F16Type | ir.BF16Type)
 
 
+@per_context
 def integer_type(bits: int) -> ir.Type:
     return ir.IntegerType.get_signless(bits)
 
 
+@per_context
 def index_type() -> ir.Type:
     return ir.IndexType.get()
 
 
+@per_context
 def scalar_type(dtype: DType) -> ir.Type:
     """The type of a real value in a register."""
     if dtype.kind == "b":
@@ -113,15 +117,17 @@ def scalar_type(dtype: DType) -> ir.Type:
     return integer_type(8 * dtype.itemsize)
 
 
+@per_context
 def memory_type(dtype: DType) -> ir.Type:
     """The element type of a buffer that holds this dtype."""
     return integer_type(8) if dtype.kind == "b" else scalar_type(real_dtype(dtype))
 
 
 def element_type(type_: ir.Type) -> ir.Type:
-    return type_.element_type if isinstance(type_, ir.VectorType | ir.MemRefType) else type_
+    return type_.element_type if type(type_) in (ir.VectorType, ir.MemRefType) else type_
 
 
+@per_context
 def dtype_of(type_: ir.Type) -> DType:
     """The dtype of a scalar, vector or memref type, taking integers as signed."""
     element = element_type(type_)
@@ -134,13 +140,15 @@ def dtype_of(type_: ir.Type) -> DType:
 
 def lanes_of(type_: ir.Type) -> int:
     """The length of a vector type, or 0 for a scalar."""
-    return int(type_.shape[0]) if isinstance(type_, ir.VectorType) else 0
+    return int(type_.shape[0]) if type(type_) is ir.VectorType else 0
 
 
+@per_context
 def with_lanes(element: ir.Type, lanes: int) -> ir.Type:
     return ir.VectorType.get([lanes], element) if lanes else element
 
 
+@per_context
 def buffer_type(element: ir.Type, size: int = DYNAMIC) -> ir.Type:
     """All storage is flat; views give it shape."""
     return ir.MemRefType.get([size], element)

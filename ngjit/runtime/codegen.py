@@ -5,36 +5,78 @@ Nothing here reorders or contracts floating-point operations: only flags in the 
 
 from __future__ import annotations
 
+import ctypes
 import functools
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import llvmlite.binding as llvm
+from llvmlite.binding import ffi
 from llvmlite.binding.newpassmanagers import NewPassManager
 
 from ngjit.contract.abi import SCHEDULED
 from ngjit.errors import CompilerError
 from ngjit.ir.context import compile_lock
+from ngjit.runtime.parts import Part, parts_of
+from ngjit.runtime.threads import run_together
 from ngjit.target import Target, named_target
 
 llvm.initialize_all_targets()
 llvm.initialize_all_asmprinters()
 
+# llvmlite holds one lock during every call. Threads that share no context and no machine need none.
+_unlocked = ffi.lib._lib
+_idle_machines: dict[tuple[Target, int], list[llvm.TargetMachine]] = defaultdict(list)
+
 
 def optimised_ir(llvm_ir: str, target: Target, opt_level: int, has_scalar_loops: bool) -> str:
-    with _optimised(llvm_ir, target, opt_level, has_scalar_loops) as module:
+    with (
+        compile_lock,
+        _optimised(Part(llvm_ir, has_scalar_loops), target, opt_level) as (module, _),
+    ):
         return str(module)
 
 
 def assembly(llvm_ir: str, target: Target, opt_level: int, has_scalar_loops: bool) -> str:
-    with _optimised(llvm_ir, target, opt_level, has_scalar_loops) as module, _selects_kept(target):
-        return str(_machine(target, opt_level).emit_assembly(module))
+    with compile_lock, _selects_kept(target):
+        return _emitted(Part(llvm_ir, has_scalar_loops), target, opt_level, False).decode()
 
 
-def object_code(llvm_ir: str, target: Target, opt_level: int, has_scalar_loops: bool) -> bytes:
-    """A position-independent object file."""
-    with _optimised(llvm_ir, target, opt_level, has_scalar_loops) as module, _selects_kept(target):
-        return bytes(_machine(target, opt_level).emit_object(module))
+def object_code(
+    llvm_ir: str,
+    target: Target,
+    opt_level: int,
+    has_scalar_loops: bool,
+    meanwhile: Callable[[], object] | None = None,
+) -> bytes:
+    """One position-independent object file. If a helper makes it, the caller does `meanwhile`."""
+    emit = functools.partial(_emitted, Part(llvm_ir, has_scalar_loops), target, opt_level)
+    with compile_lock, _selects_kept(target):
+        return bytes(run_together([meanwhile, emit])[1]) if meanwhile else emit()
+
+
+def object_files(
+    llvm_ir: str, target: Target, opt_level: int, has_scalar_loops: bool
+) -> tuple[bytes, ...]:
+    """A program's code in parts that are made at the same time, and must be loaded together."""
+    parts = parts_of(llvm_ir, has_scalar_loops)
+    with compile_lock, _selects_kept(target):
+        return tuple(
+            run_together([functools.partial(_emitted, x, target, opt_level) for x in parts])
+        )
+
+
+def _emitted(part: Part, target: Target, opt_level: int, is_object: bool = True) -> bytes:
+    with _optimised(part, target, opt_level) as (module, machine), ffi.OutputString() as error:
+        buffer = _unlocked.LLVMPY_TargetMachineEmitToMemory(machine, module, is_object, error)
+        if not buffer:
+            raise CompilerError(str(error), "llvm", part.llvm_ir)
+    try:
+        size = ffi.lib.LLVMPY_GetBufferSize(buffer)
+        return ctypes.string_at(ffi.lib.LLVMPY_GetBufferStart(buffer), size)
+    finally:
+        ffi.lib.LLVMPY_DisposeMemoryBuffer(buffer)
 
 
 @contextmanager
@@ -68,30 +110,39 @@ def _architecture(target: Target) -> str:
     return target.triple.partition("-")[0].replace("arm64", "aarch64")
 
 
-@functools.cache
-def _machine(target: Target, opt_level: int) -> llvm.TargetMachine:
-    features = target.features
+@contextmanager
+def _machine(target: Target, opt_level: int) -> Iterator[llvm.TargetMachine]:
+    """One that no other thread is using."""
+    features, idle = target.features, _idle_machines[target, opt_level]
     if target.vector_bytes == 64:
         features += ",-prefer-256-bit"  # or LLVM's own vectorisers use half of each register
-    return llvm.Target.from_triple(target.triple).create_target_machine(
-        target.cpu, features, opt_level, reloc="pic", codemodel="small"
-    )
+    try:
+        machine = idle.pop()
+    except IndexError:
+        machine = llvm.Target.from_triple(target.triple).create_target_machine(
+            target.cpu, features, opt_level, reloc="pic", codemodel="small"
+        )
+    yield machine
+    idle.append(machine)
 
 
 @contextmanager
 def _optimised(
-    llvm_ir: str, target: Target, opt_level: int, has_scalar_loops: bool
-) -> Iterator[llvm.ModuleRef]:
+    part: Part, target: Target, opt_level: int
+) -> Iterator[tuple[llvm.ModuleRef, llvm.TargetMachine]]:
     # A context never frees its types and constants, so each module has its own.
-    with compile_lock, llvm.create_context() as context, _parse(llvm_ir, context) as module:
-        machine = _machine(target, opt_level)
+    with (
+        llvm.create_context() as context,
+        _parse(part.llvm_ir, context) as module,
+        _machine(target, opt_level) as machine,
+    ):
         module.triple, module.data_layout = target.triple, str(machine.target_data)
-        if has_scalar_loops or not opt_level:
+        if part.has_scalar_loops or not opt_level:
             with _kernels_set_aside(module, machine, opt_level):
                 _run_passes(module, machine, opt_level, is_full=True)
         else:
             _run_passes(module, machine, opt_level, is_full=False)
-        yield module
+        yield module, machine
 
 
 @contextmanager
@@ -107,7 +158,7 @@ def _kernels_set_aside(
         return
     _run_passes(module, machine, opt_level, is_full=False)
     with module.clone() as copy:
-        names = _scheduled_kernels(copy)
+        names = {name: copy.get_function(name).linkage for name in _scheduled_kernels(copy)}
         for each in (*copy.functions, *copy.global_variables):
             if each.linkage == llvm.Linkage.external and not each.is_declaration:
                 each.linkage = llvm.Linkage.available_externally
@@ -117,13 +168,14 @@ def _kernels_set_aside(
             module.get_function(name).add_function_attribute("optnone")
         yield
         module.link_in(copy)
-    for name in names:
-        module.get_function(name).linkage = llvm.Linkage.internal
+    for name, linkage in names.items():
+        module.get_function(name).linkage = linkage
 
 
 def _scheduled_kernels(module: llvm.ModuleRef) -> list[str]:
     mark = SCHEDULED.encode()
-    return [each.name for each in module.functions if mark in b" ".join(each.attributes)]
+    defined = (each for each in module.functions if not each.is_declaration)
+    return [each.name for each in defined if mark in b" ".join(each.attributes)]
 
 
 def _parse(llvm_ir: str, context: llvm.ContextRef) -> llvm.ModuleRef:
@@ -162,7 +214,7 @@ def _run_passes(
                 for name in _KERNEL_PASSES:
                     getattr(passes, f"add_{name}_pass")()
             try:
-                passes.run(module, builder)
+                _unlocked.LLVMPY_RunNewModulePassManager(passes, module, builder)
             finally:
                 NewPassManager._dispose(passes)  # `close` finds another base's, which frees nothing
                 passes.detach()

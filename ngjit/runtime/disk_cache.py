@@ -1,8 +1,8 @@
 """Machine code on disk, named by a hash of all that went into it.
 
 An entry is a magic number with the format's version, a checksum, the program's needs and its
-object file. Nothing is locked: an entry appears by renaming, and any that fails its checksum is
-compiled again.
+object files, each after its length. Nothing is locked: an entry appears by renaming, and any that
+fails its checksum is compiled again.
 """
 
 from __future__ import annotations
@@ -30,11 +30,12 @@ MAX_BYTES = 256 << 20  # some ten thousand programs
 TRIMMED_SHARE = 0.75  # trimming leaves room, so that it is not needed again at once
 BYTES_PER_TRIM = 1 << 20  # on average, this much is written between two listings of the folder
 
-_MAGIC = b"ngjit\0\0\1"
+_MAGIC = b"ngjit\0\0\2"
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _NEEDS = struct.Struct(
     "<" + "".join("?" if f.type == "bool" else "q" for f in dataclasses.fields(Needs))
 )
+_LENGTH = struct.Struct("<q")
 _OWN_FILE = re.compile(r"[0-9a-f]{64}\.ngjit(\.[0-9a-f]{16})?")
 _warned_about: set[Path] = set()
 
@@ -135,7 +136,8 @@ def _checksum(key: str, body: bytes) -> bytes:
 
 
 def _encode(key: str, executable: Executable) -> bytes:
-    body = _NEEDS.pack(*dataclasses.astuple(executable.needs)) + executable.object_code
+    body = _NEEDS.pack(*dataclasses.astuple(executable.needs))
+    body += b"".join(_LENGTH.pack(len(file)) + file for file in executable.object_files)
     return _MAGIC + _checksum(key, body) + body
 
 
@@ -143,7 +145,12 @@ def _decode(key: str, data: bytes) -> Executable | None:
     body = data[len(_MAGIC) + _CHECKSUM_BYTES :]
     if not data.startswith(_MAGIC + _checksum(key, body)):
         return None
-    return Executable(body[_NEEDS.size :], Needs(*_NEEDS.unpack_from(body)))
+    files, end = [], _NEEDS.size
+    while end < len(body):
+        start = end + _LENGTH.size
+        end = start + _LENGTH.unpack_from(body, end)[0]
+        files.append(body[start:end])
+    return Executable(tuple(files), Needs(*_NEEDS.unpack_from(body)))
 
 
 def _is_private(status: os.stat_result) -> bool:

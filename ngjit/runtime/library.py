@@ -9,7 +9,6 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
-from llvmlite import ir
 
 from ngjit import error_state
 from ngjit.contract import abi
@@ -19,7 +18,7 @@ from ngjit.runtime import codegen, disk_cache, threads
 from ngjit.runtime.guards import steps
 from ngjit.runtime.linker import Library
 from ngjit.runtime.native import blocks, direct, entry, foreign, pool, services
-from ngjit.runtime.native.builder import WORD_BYTES, Native, Symbol, pack_words
+from ngjit.runtime.native.builder import WORD_BYTES, Module, Native, Symbol, pack_words
 from ngjit.target import named_target
 
 Kept = TypeVar("Kept")
@@ -78,16 +77,8 @@ def _zeroed(words: int) -> int:
     return (ctypes.addressof(room) + _PAGE_BYTES - 1) & -_PAGE_BYTES
 
 
-def build_module() -> ir.Module:
-    module = ir.Module("ngjit_runtime")
-    module.triple = named_target("host").triple
-    for function in _EXPORTS:
-        function.within(module)
-    return module
-
-
 class Runtime:
-    def __init__(self, code: bytes) -> None:
+    def __init__(self, code: tuple[bytes, ...]) -> None:
         self._pool, self._shelf = _zeroed(pool.Pool.words), _zeroed(blocks.Shelf.words)
         handler = _zeroed(1)
         numpy_api = _capsule_pointer(np._core._multiarray_umath._ARRAY_API, None)  # type: ignore[attr-defined]
@@ -145,11 +136,12 @@ class Runtime:
 _runtime: Runtime | None = None
 
 
-def load_runtime(use_disk: bool) -> Runtime:
+def load_runtime(use_disk: bool, meanwhile: Callable[[], object] | None = None) -> Runtime:
+    """If LLVM has to compile it, the caller does `meanwhile` instead of waiting."""
     global _runtime
     if _runtime is None:
         with compile_lock:
-            _runtime = _runtime or Runtime(_object_code(use_disk))
+            _runtime = _runtime or Runtime(_object_files(use_disk, meanwhile))
     return _runtime
 
 
@@ -158,14 +150,16 @@ def release_kept_blocks() -> None:
         ctypes.CFUNCTYPE(None)(_runtime.address(blocks.release_kept))()
 
 
-def _object_code(use_disk: bool) -> bytes:
+def _object_files(use_disk: bool, meanwhile: Callable[[], object] | None) -> tuple[bytes, ...]:
     host = named_target("host")
 
     def build() -> abi.Executable:
-        code = codegen.object_code(str(build_module()), host, OPT_LEVEL, has_scalar_loops=True)
-        return abi.Executable(code, abi.Needs())
+        code = codegen.object_code(
+            str(Module(_EXPORTS, host.triple)), host, OPT_LEVEL, True, meanwhile
+        )
+        return abi.Executable((code,), abi.Needs())
 
     if not use_disk:
-        return build().object_code
+        return build().object_files
     key = disk_cache.key_of("runtime", sys.version, repr(host))
-    return (disk_cache.load(key) or disk_cache.store(key, build())).object_code
+    return (disk_cache.load(key) or disk_cache.store(key, build())).object_files

@@ -15,8 +15,12 @@ _retired: list[tuple[llvm.ResourceTracker, llvm.LLJIT]] = []
 class Library:
     """Linked code, which is unmapped when this object goes."""
 
-    def __init__(self, code: bytes, imports: Mapping[str, int], exports: Iterable[str]) -> None:
-        builder = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
+    def __init__(
+        self, files: Iterable[bytes], imports: Mapping[str, int], exports: Iterable[str]
+    ) -> None:
+        builder = llvm.JITLibraryBuilder().add_current_process()
+        for file in files:
+            builder.add_object_img(file)
         for name, address in imports.items():
             builder.import_symbol(name, address)
         for name in exports:

@@ -43,7 +43,7 @@ def load_program(executable: abi.Executable, signature: sig.Signature, runtime: 
     if max(needs.shared_bytes, needs.thread_bytes) > _MAX_SCRATCH_BYTES:
         raise MemoryError(f"Unable to allocate {needs.shared_bytes + needs.thread_bytes} bytes")
     symbols = {abi.SYMBOL_PREFIX + each.name: each.address for each in signature.symbols}
-    library = Library(executable.object_code, runtime.services | symbols, [abi.PROGRAM_SYMBOL])
+    library = Library(executable.object_files, runtime.services | symbols, [abi.PROGRAM_SYMBOL])
     keeper.address(library)
     if needs.shared_bytes + needs.thread_bytes >= blocks.LARGE_BYTES:
         weakref.finalize(library, release_kept_blocks).atexit = False

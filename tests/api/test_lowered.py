@@ -29,12 +29,12 @@ def test_every_stage_is_text_and_nothing_runs():
 
 def test_the_object_code_is_what_the_jit_loads(monkeypatch):
     compiled, x, made = ngjit(bump, cache=False), np.ones(100), []
-    expected, generate = compiled.lower(x).object_code(), codegen.object_code
+    expected, generate = compiled.lower(x).object_code(), codegen.object_files
 
     def recording(*arguments):
         made.append(generate(*arguments))
         return made[-1]
 
-    monkeypatch.setattr(codegen, "object_code", recording)
+    monkeypatch.setattr(codegen, "object_files", recording)
     assert compiled(x) == 200
-    assert made[-1] == expected
+    assert made[-1] == (expected,)  # a program this small has one part

@@ -3,13 +3,12 @@
 import functools
 
 import numpy as np
-from llvmlite import ir
 
 from ngjit.contract import abi
 from ngjit.contract import signature as sig
 from ngjit.runtime import codegen
 from ngjit.runtime.library import load_runtime
-from ngjit.runtime.native.builder import INT, CFunction, Native
+from ngjit.runtime.native.builder import INT, CFunction, Module, Native
 from ngjit.runtime.program import ProgramCache, load_program
 from ngjit.target import named_target
 
@@ -34,9 +33,8 @@ def idle(frame, scratch, words):
 
 @functools.cache
 def object_code(body):
-    module, target = ir.Module(), named_target("host")
-    module.triple = target.triple
-    Native(abi.PROGRAM_SYMBOL, 3, body).within(module)
+    target = named_target("host")
+    module = Module([Native(abi.PROGRAM_SYMBOL, 3, body)], target.triple)
     return codegen.object_code(str(module), target, 0, False)
 
 
@@ -44,7 +42,7 @@ def program(body=idle, arity=1, guards=(), parameters=(), result=NOTHING, keywor
     effects = {name: tuple(rest.pop(name, ())) for name in ("failures", "host_calls")}
     effects["on_failure"] = rest.pop("on_failure", None)
     signature = sig.Signature(arity, keywords, tuple(guards), tuple(parameters), result, **effects)
-    executable = abi.Executable(object_code(body), abi.Needs(**rest))
+    executable = abi.Executable((object_code(body),), abi.Needs(**rest))
     return load_program(executable, signature, load_runtime(True))
 
 

@@ -82,7 +82,7 @@ def test_code_for_another_architecture_is_not_run():
 def test_compiling_and_linking_leak_little():
     def resident_after(rounds):
         for _ in range(rounds):
-            Library(codegen.object_code(WIDE, named_target("host"), 3, False), {}, ["f"])
+            Library(codegen.object_files(WIDE, named_target("host"), 3, False), {}, ["f"])
         return resident_bytes()
 
     before = resident_after(20)

@@ -9,7 +9,7 @@ import pytest
 from ngjit.contract.abi import Executable, Needs
 from ngjit.runtime import disk_cache
 
-EXECUTABLE = Executable(b"machine code" * 80, Needs(1 << 40, 2, 3, True, False))
+EXECUTABLE = Executable((b"machine code" * 60, b"and more" * 30), Needs(1 << 40, 2, 3, True, False))
 KEY = disk_cache.key_of("program")
 
 

@@ -74,16 +74,23 @@ def test_workers_compute_in_the_callers_float_mode(threads, mode):
 
 
 @needs_proc
-def test_a_signal_that_the_users_threads_block_stays_pending(threads):
-    def block_and_send():
-        start_workers(3)
-        was_blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
-        os.kill(os.getpid(), signal.SIGTERM)  # a worker that took it would end the process
-        third(LARGE)
-        return was_blocked, signal.sigwait([signal.SIGTERM])
+def test_a_signal_that_the_users_threads_block_stays_pending(tmp_path):
+    """In a new process, since another library's thread could take the signal."""
+    script = """
+        import os, signal
+        import numpy as np
+        from ngjit import ngjit
 
-    threads(4)
-    assert in_child(block_and_send) == (set(), signal.SIGTERM)
+        third, x = ngjit(lambda x: x / 3), np.ones(1 << 20)
+        third(x)
+        print(len(os.listdir("/proc/self/task")) >= 4)
+        print(signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM]))
+        os.kill(os.getpid(), signal.SIGTERM)  # a worker that took it would end the process
+        third(x)
+        print(signal.sigwait([signal.SIGTERM]).name)
+    """
+    printed = run_script(tmp_path, script, NGJIT_NUM_THREADS="4", OPENBLAS_NUM_THREADS="1")
+    assert printed.split() == ["True", "set()", "SIGTERM"]
 
 
 @needs_proc

@@ -73,9 +73,9 @@ def _lower(
     with ExitStack() as guards:
         for axis in sorted(kernel.guarding_axes - kernel.reduced):
             guards.enter_context(when(index_val(kernel.extents[axis]) > 0))
-        block, streamed = schedule.block, schedule.streamed
-        pays = streaming_pays(kernel, block, streamed, settings.target) if streamed else None
-        if pays is None or pays.known:
+        streamed = schedule.streamed
+        pays = streaming_pays(kernel, streamed, settings.target) if streamed else None
+        if pays is None:
             launch(schedule)
         else:
             plain = schedule_of(kernel, settings)

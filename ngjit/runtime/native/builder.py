@@ -1,4 +1,4 @@
-"""A little systems language over `llvmlite.ir`, in which every value is a 64-bit word.
+"""A little systems language that writes LLVM IR, and in which every value is a 64-bit word.
 
     @native
     def total(items: Word, count: Word) -> Word:
@@ -8,129 +8,177 @@
         return result.value
 
 Pointers are words too, and C's narrower integer arguments travel in the low end of a register.
+It writes text, since `llvmlite.ir` would add a fifth to the time that ngjit takes to start.
 """
 
 from __future__ import annotations
 
+import itertools
 import struct
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, ClassVar, Self, TypeAlias
 
-from llvmlite import ir
-
 WORD_BYTES = 8
-WORD, INT, BYTE, DOUBLE = ir.IntType(64), ir.IntType(32), ir.IntType(8), ir.DoubleType()
-VOID, POINTER = ir.VoidType(), BYTE.as_pointer()
-_ORDERING = "seq_cst"
+WORD, INT, BYTE, DOUBLE, VOID, POINTER = "i64", "i32", "i8", "double", "void", "ptr"
 
-_builder: ContextVar[ir.IRBuilder] = ContextVar("builder")
 Operand: TypeAlias = "Word | Struct | Symbol | int"
 
 
-def _value(operand: Operand) -> ir.Value:
+class Module:
+    """The functions given, and all that they use."""
+
+    def __init__(self, functions: Iterable[Native], triple: str) -> None:
+        self.triple = triple
+        self.texts: dict[str, str] = {}  # of each symbol's definition or declaration
+        for function in functions:
+            function.within(self)
+
+    def __str__(self) -> str:
+        return "\n".join(self.texts.values())
+
+
+class _Function:
+    """The one that is being written."""
+
+    def __init__(self, module: Module, returns: str) -> None:
+        self.module, self.returns, self.numbers = module, returns, itertools.count()
+        self.rooms: list[str] = []  # on the stack. They come first, so that each is made once.
+        self.lines: list[str] = []
+
+
+_function: ContextVar[_Function] = ContextVar("function")
+
+
+def _do(instruction: str) -> None:
+    _function.get().lines.append(instruction)
+
+
+def _new_name() -> str:
+    return f"v{next(_function.get().numbers)}"
+
+
+def _compute(instruction: str) -> str:
+    name = f"%{_new_name()}"
+    _do(f"{name} = {instruction}")
+    return name
+
+
+def _value(operand: Operand) -> str:
     if isinstance(operand, int):
-        return ir.Constant(WORD, int(operand))
+        return str(int(operand))
     return (operand if isinstance(operand, Word) else operand.address).value
 
 
-def _to_word(value: ir.Value) -> Word:
-    if value.type is WORD:
-        return Word(value)
-    builder = _builder.get()
-    return Word((builder.bitcast if value.type is DOUBLE else builder.sext)(value, WORD))
+def _typed(operand: Operand, type_: str = WORD) -> str:
+    """A word as an instruction's operand of some type."""
+    word = f"{WORD} {_value(operand)}"
+    conversion = {INT: "trunc", DOUBLE: "bitcast", POINTER: "inttoptr"}.get(type_)
+    return f"{type_} {_compute(f'{conversion} {word} to {type_}')}" if conversion else word
+
+
+def _to_word(value: str, type_: str) -> Word:
+    conversion = {INT: "sext", BYTE: "sext", DOUBLE: "bitcast", POINTER: "ptrtoint"}.get(type_)
+    return Word(_compute(f"{conversion} {type_} {value} to {WORD}") if conversion else value)
+
+
+def _call(callee: str, arguments: Iterable[str], returns: str) -> Word:
+    instruction = f"call {returns} {callee}({', '.join(arguments)})"
+    if returns == VOID:
+        _do(instruction)
+        return Word("0")
+    return _to_word(_compute(instruction), returns)
+
+
+def _declared(name: str, takes: Iterable[str], returns: str) -> str:
+    declaration = f"declare {returns} @{name}({', '.join(takes)})"
+    _function.get().module.texts.setdefault(name, declaration)
+    return f"@{name}"
 
 
 def _arithmetic(instruction: str) -> Callable[[Word, Operand], Word]:
-    return lambda left, right: Word(getattr(_builder.get(), instruction)(left.value, _value(right)))
+    return lambda left, right: Word(_compute(f"{instruction} {_typed(left)}, {_value(right)}"))
 
 
-def _comparison(operator: str) -> Callable[[Word, Any], Condition]:
-    return lambda left, right: Condition(
-        _builder.get().icmp_signed(operator, left.value, _value(right))
-    )
+def _comparison(kind: str) -> Callable[[Word, Any], Condition]:
+    return lambda left, right: Condition(_compute(f"icmp {kind} {_typed(left)}, {_value(right)}"))
 
 
 class Condition:
     """A truth value. `&` and `|` evaluate both sides."""
 
-    def __init__(self, value: ir.Value) -> None:
+    def __init__(self, value: str) -> None:
         self.value = value
 
     def __and__(self, other: Condition) -> Condition:
-        return Condition(_builder.get().and_(self.value, other.value))
+        return Condition(_compute(f"and i1 {self.value}, {other.value}"))
 
     def __or__(self, other: Condition) -> Condition:
-        return Condition(_builder.get().or_(self.value, other.value))
+        return Condition(_compute(f"or i1 {self.value}, {other.value}"))
 
     def __invert__(self) -> Condition:
-        return Condition(_builder.get().not_(self.value))
+        return Condition(_compute(f"xor i1 {self.value}, true"))
 
     def choose(self, if_true: Operand, if_false: Operand) -> Word:
-        return Word(_builder.get().select(self.value, _value(if_true), _value(if_false)))
+        return Word(_compute(f"select i1 {self.value}, {_typed(if_true)}, {_typed(if_false)}"))
 
 
 class Word:
     """A signed integer or an address. Indexing reads and writes the words at that address."""
 
-    def __init__(self, value: ir.Value) -> None:
+    def __init__(self, value: str) -> None:
         self.value = value
 
-    __add__, __sub__, __mul__ = _arithmetic("add"), _arithmetic("sub"), _arithmetic("mul")
-    __floordiv__, __mod__ = _arithmetic("udiv"), _arithmetic("urem")  # of non-negative words
-    __and__, __or__, __rshift__ = _arithmetic("and_"), _arithmetic("or_"), _arithmetic("ashr")
-    __eq__, __ne__ = _comparison("=="), _comparison("!=")  # type: ignore[assignment]
-    __lt__, __le__ = _comparison("<"), _comparison("<=")
-    __gt__, __ge__ = _comparison(">"), _comparison(">=")
+    __add__, __sub__, __mul__ = map(_arithmetic, ("add", "sub", "mul"))
+    __floordiv__, __mod__ = map(_arithmetic, ("udiv", "urem"))  # of non-negative words
+    __and__, __or__, __rshift__ = map(_arithmetic, ("and", "or", "ashr"))
+    __eq__, __ne__ = _comparison("eq"), _comparison("ne")  # type: ignore[assignment]
+    __lt__, __le__, __gt__, __ge__ = map(_comparison, ("slt", "sle", "sgt", "sge"))
 
     def at(self, index: Word | int) -> Word:
         """The address of a word of the array that starts here."""
         return self if isinstance(index, int) and index == 0 else self + index * WORD_BYTES
 
-    def _pointer(self, pointee: ir.Type = WORD) -> ir.Value:
-        return _builder.get().inttoptr(self.value, pointee.as_pointer())
-
-    def _element(self, index: Word | int) -> ir.Value:
+    def _pointer(self, index: Word | int = 0) -> str:
+        first = _typed(self, POINTER)
         if isinstance(index, int) and index == 0:
-            return self._pointer()
-        return _builder.get().gep(self._pointer(), [_value(index)])
+            return first
+        return f"{POINTER} {_compute(f'getelementptr {WORD}, {first}, {_typed(index)}')}"
 
     def __getitem__(self, index: Word | int) -> Word:
-        return Word(_builder.get().load(self._element(index)))
+        return Word(_compute(f"load {WORD}, {self._pointer(index)}"))
 
     def __setitem__(self, index: Word | int, item: Operand) -> None:
-        _builder.get().store(_value(item), self._element(index))
+        _do(f"store {_typed(item)}, {self._pointer(index)}")
 
     def load_int(self) -> Word:
-        return _to_word(_builder.get().load(self._pointer(INT)))
+        return _to_word(_compute(f"load {INT}, {self._pointer()}"), INT)
 
     def store_int(self, new: Operand) -> None:
-        builder = _builder.get()
-        builder.store(builder.trunc(_value(new), INT), self._pointer(INT))
+        _do(f"store {_typed(new, INT)}, {self._pointer()}")
 
     def load_atomic(self) -> Word:
-        return Word(_builder.get().load_atomic(self._pointer(), _ORDERING, WORD_BYTES))
+        return Word(_compute(f"load atomic {WORD}, {self._pointer()} seq_cst, align {WORD_BYTES}"))
 
     def publish(self, new: Operand) -> None:
         """Store a word so that whoever reads it sees the earlier stores too. This never waits."""
-        _builder.get().store_atomic(_value(new), self._pointer(), "release", WORD_BYTES)
+        _do(f"store atomic {_typed(new)}, {self._pointer()} release, align {WORD_BYTES}")
 
     def update_atomic(self, operation: str, operand: Operand) -> Word:
         """Apply LLVM's `add`, `sub`, `min` or `xchg` to the word here, and give its old value."""
-        builder = _builder.get()
-        return Word(builder.atomic_rmw(operation, self._pointer(), _value(operand), _ORDERING))
+        return Word(_compute(f"atomicrmw {operation} {self._pointer()}, {_typed(operand)} seq_cst"))
 
     def replace_atomic(self, expected: Operand, new: Operand) -> Condition:
         """Store `new` if the word here is still `expected`, and say whether it was."""
-        builder = _builder.get()
-        pair = builder.cmpxchg(self._pointer(), _value(expected), _value(new), _ORDERING)
-        return Condition(builder.extract_value(pair, 1))
+        operands = f"{self._pointer()}, {_typed(expected)}, {_typed(new)}"
+        pair = _compute(f"cmpxchg {operands} seq_cst seq_cst")
+        return Condition(_compute(f"extractvalue {{{WORD}, i1}} {pair}, 1"))
 
-    def call(self, *arguments: Operand, returns: ir.Type = WORD) -> Word:
+    def call(self, *arguments: Operand, returns: str = WORD) -> Word:
         """Call the function at this address."""
-        callee = self._pointer(ir.FunctionType(returns, [WORD] * len(arguments)))
-        return _to_word(_builder.get().call(callee, [_value(each) for each in arguments]))
+        callee = _compute(f"inttoptr {_typed(self)} to {POINTER}")
+        return _call(callee, map(_typed, arguments), returns)
 
 
 def minimum(left: Word, right: Operand) -> Word:
@@ -140,31 +188,32 @@ def minimum(left: Word, right: Operand) -> Word:
 # Memory.
 
 
+def _room(words: int) -> str:
+    name = f"%{_new_name()}"
+    _function.get().rooms.append(f"{name} = alloca {WORD}, {_typed(words)}")
+    return name
+
+
 def stack(words: Word | int) -> Word:
     """Room that lasts until the function returns."""
-    builder = _builder.get()
-    if isinstance(words, Word):
-        return Word(builder.ptrtoint(builder.alloca(WORD, words.value), WORD))
-    with builder.goto_entry_block():
-        room = builder.alloca(WORD, words)
-    return Word(builder.ptrtoint(room, WORD))
+    room = _room(words) if isinstance(words, int) else _compute(f"alloca {WORD}, {_typed(words)}")
+    return _to_word(room, POINTER)
 
 
 class Variable:
     """A word that changes, in a loop or under a condition."""
 
     def __init__(self, initial: Operand) -> None:
-        with _builder.get().goto_entry_block():
-            self._room = _builder.get().alloca(WORD)
+        self._room = f"{POINTER} {_room(1)}"
         self.value = initial
 
     @property
     def value(self) -> Word:
-        return Word(_builder.get().load(self._room))
+        return Word(_compute(f"load {WORD}, {self._room}"))
 
     @value.setter
     def value(self, new: Operand) -> None:
-        _builder.get().store(_value(new), self._room)
+        _do(f"store {_typed(new)}, {self._room}")
 
 
 class Field:
@@ -220,22 +269,26 @@ def pack_words(words: Iterable[int]) -> bytes:
 # Control flow.
 
 
+def _start_block(label: str) -> None:
+    """The block before it runs on into it, unless that has left already."""
+    lines = _function.get().lines
+    if not lines or not lines[-1].startswith(("ret ", "br ")):
+        _do(f"br label %{label}")
+    _do(f"{label}:")
+
+
 @contextmanager
 def when(condition: Condition) -> Iterator[None]:
-    builder = _builder.get()
-    body, after = builder.append_basic_block(), builder.append_basic_block()
-    builder.cbranch(condition.value, body, after)
-    builder.position_at_end(body)
+    body, after = _new_name(), _new_name()
+    _do(f"br i1 {condition.value}, label %{body}, label %{after}")
+    _start_block(body)
     yield
-    if not builder.block.is_terminated:
-        builder.branch(after)
-    builder.position_at_end(after)
+    _start_block(after)
 
 
 def leave(result: Operand = 0) -> None:
     """Return from the function, as the last statement under a `when`."""
-    builder = _builder.get()
-    builder.ret(builder.bitcast(_value(result), builder.function.ftype.return_type))
+    _do(f"ret {_typed(result, _function.get().returns)}")
 
 
 def leave_if(condition: Condition, result: Operand = 0) -> None:
@@ -246,13 +299,10 @@ def leave_if(condition: Condition, result: Operand = 0) -> None:
 @contextmanager
 def repeat(condition: Callable[[], Condition] | None = None) -> Iterator[None]:
     """A `while` loop. With no condition, only `leave` ends it."""
-    builder = _builder.get()
-    head = builder.append_basic_block()
-    builder.branch(head)
-    builder.position_at_end(head)
-    with when(condition() if condition else Condition(ir.Constant(ir.IntType(1), 1))):
+    _start_block(head := _new_name())
+    with when(condition() if condition else Condition("true")):
         yield
-        builder.branch(head)
+        _do(f"br label %{head}")
 
 
 def count_up(stop: Operand, start: Operand = 0) -> Iterator[Word]:
@@ -266,26 +316,20 @@ def count_up(stop: Operand, start: Operand = 0) -> Iterator[Word]:
 
 def fence() -> None:
     """Let other threads see every earlier store before any later load is made."""
-    _builder.get().fence(_ORDERING)
+    _do("fence seq_cst")
 
 
 # Instructions of one CPU.
 
 
 def is_x86() -> bool:
-    return bool(_builder.get().module.triple.startswith("x86"))
+    return _function.get().module.triple.startswith("x86")
 
 
-def intrinsic(name: str, *operands: tuple[Operand, ir.Type], returns: ir.Type = VOID) -> Any:
+def intrinsic(name: str, *operands: tuple[Operand, str], returns: str = VOID) -> Word:
     """Call one of LLVM's intrinsics, with each word converted to the type beside it."""
-    builder = _builder.get()
-    values = [
-        (builder.inttoptr if kind.is_pointer else builder.trunc)(_value(operand), kind)
-        for operand, kind in operands
-    ]
-    signature = ir.FunctionType(returns, [kind for _, kind in operands])
-    result = builder.call(builder.module.declare_intrinsic(name, fnty=signature), values)
-    return None if returns is VOID else _to_word(result)
+    callee = _declared(name, (type_ for _, type_ in operands), returns)
+    return _call(callee, itertools.starmap(_typed, operands), returns)
 
 
 # Symbols. Each enters the module when it is first used.
@@ -295,70 +339,62 @@ class Symbol:
     def __init__(self, name: str) -> None:
         self.name = name
 
-    def _create(self, module: ir.Module) -> ir.GlobalValue:
+    def _text(self, module: Module) -> str:
         raise NotImplementedError
 
-    def within(self, module: ir.Module) -> ir.GlobalValue:
-        return module.globals.get(self.name) or self._create(module)
+    def within(self, module: Module) -> str:
+        if self.name not in module.texts:
+            module.texts[self.name] = ""  # for a function that refers to itself
+            module.texts[self.name] = self._text(module)
+        return f"@{self.name}"
 
     @property
     def address(self) -> Word:
-        builder = _builder.get()
-        return Word(builder.ptrtoint(self.within(builder.module), WORD))
+        return _to_word(self.within(_function.get().module), POINTER)
 
 
 class Imported(Symbol):
     """Data whose address the linker supplies."""
 
-    def _create(self, module: ir.Module) -> ir.GlobalValue:
-        return ir.GlobalVariable(module, WORD, self.name)
+    def _text(self, module: Module) -> str:
+        return f"@{self.name} = external global {WORD}"
 
 
 class CFunction(Symbol):
     """A function of libc, CPython or NumPy. A double goes in and out as its bits."""
 
-    def __init__(self, name: str, returns: ir.Type = WORD, takes: ir.Type = WORD) -> None:
+    def __init__(self, name: str, returns: str = WORD, takes: str = WORD) -> None:
         super().__init__(name)
         self.returns, self.takes = returns, takes
 
     def __call__(self, *arguments: Operand) -> Word:
-        builder = _builder.get()
-        callee = builder.module.globals.get(self.name) or ir.Function(
-            builder.module, ir.FunctionType(self.returns, [self.takes] * len(arguments)), self.name
-        )
-        values = [_value(argument) for argument in arguments]
-        if self.takes is not WORD:
-            values = [builder.bitcast(value, self.takes) for value in values]
-        return _to_word(builder.call(callee, values))
+        callee = _declared(self.name, [self.takes] * len(arguments), self.returns)
+        return _call(callee, (_typed(each, self.takes) for each in arguments), self.returns)
 
 
 class Native(Symbol):
     """A function of the runtime, from words to a word. Its body gets `Word`s."""
 
     def __init__(
-        self, name: str, arity: int, body: Callable[..., Operand | None], returns: ir.Type = WORD
+        self, name: str, arity: int, body: Callable[..., Operand | None], returns: str = WORD
     ) -> None:
         super().__init__(name)
-        self._type, self._body = ir.FunctionType(returns, [WORD] * arity), body
+        self._arity, self._body, self._returns = arity, body, returns
 
-    def _create(self, module: ir.Module) -> ir.GlobalValue:
-        function = ir.Function(module, self._type, self.name)
-        entry, start = function.append_basic_block(), function.append_basic_block()
-        builder = ir.IRBuilder(entry)  # this block is kept for fixed stack room
-        builder.branch(start)
-        builder.position_at_end(start)
-        outer = _builder.set(builder)
+    def _text(self, module: Module) -> str:
+        function = _Function(module, self._returns)
+        outer = _function.set(function)
         try:
-            result = self._body(*map(Word, function.args))
+            parameters = [Word(f"%{_new_name()}") for _ in range(self._arity)]
+            result = self._body(*parameters)
             leave(0 if result is None else result)
         finally:
-            _builder.reset(outer)
-        return function
+            _function.reset(outer)
+        head = f"define {self._returns} @{self.name}({', '.join(map(_typed, parameters))}) {{"
+        return "\n".join([head, *function.rooms, *function.lines, "}"])
 
     def __call__(self, *arguments: Operand) -> Word:
-        builder = _builder.get()
-        values = [_value(argument) for argument in arguments]
-        return Word(builder.call(self.within(builder.module), values))
+        return _call(self.within(_function.get().module), map(_typed, arguments), self._returns)
 
 
 def native(body: Callable[..., Operand | None]) -> Native:

@@ -40,8 +40,7 @@ def spin_hint() -> None:
 def float_mode() -> Word:
     """How this thread rounds, and whether it flushes subnormal numbers to zero."""
     if not is_x86():
-        mode: Word = intrinsic("llvm.aarch64.get.fpcr", returns=WORD)
-        return mode
+        return intrinsic("llvm.aarch64.get.fpcr", returns=WORD)
     register = stack(1)
     intrinsic("llvm.x86.sse.stmxcsr", (register, POINTER))
     return register.load_int() & _MXCSR_CONTROLS

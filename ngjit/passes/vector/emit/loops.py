@@ -8,10 +8,11 @@ from itertools import product
 from typing import NamedTuple
 
 from ngjit.ir.control import Values, when
+from ngjit.ir.control import loop as counted_loop
 from ngjit.ir.index import index_val
-from ngjit.ir.linear import Index
+from ngjit.ir.linear import Index, atom
 from ngjit.ir.operations import emit
-from ngjit.ir.scalar import Val, number_attribute
+from ngjit.ir.scalar import Val, maximum, minimum, number_attribute, select
 from ngjit.ir.stock.affine import affine_for
 from ngjit.ir.types import integer_type
 from ngjit.ir.view import item_bytes
@@ -78,10 +79,9 @@ class LoopEmitter:
         loop = self.schedule.loops[depth]
         if loop.tile:
             return self._tile_loop(loop, depth, point, tiles)
-        is_peeled = self.schedule.is_peeled and loop.axis == self.schedule.block.vector_axis
-        for strip in (
-            self._aligned_strips(point, loop.axis) if is_peeled else self._strips(loop.axis)
-        ):
+        if self.schedule.is_peeled and loop.axis == self.schedule.block.vector_axis:
+            return self._peeled_loop(loop.axis, depth, point)
+        for strip in self._strips(loop.axis):
             totals = self._point_loop(loop.axis, strip, depth, point, tiles, totals)
         return totals
 
@@ -128,21 +128,29 @@ class LoopEmitter:
         else:
             yield Strip(whole, extent, self.schedule.lanes, self.schedule.lanes, is_exact=False)
 
-    def _aligned_strips(self, point: Point, axis: int) -> Iterator[Strip]:
-        """The items before the first store's first whole cache line, whole blocks, and the rest."""
+    def _peeled_loop(self, axis: int, depth: int, point: Point) -> Values:
+        """Whole blocks from the first store's first whole cache line on, and then the two ends."""
         base, at = self.kernel.stores[self.schedule.streamed[0]].access
-        extent, step, lanes = (
-            self.kernel.extents[axis],
-            self.schedule.block.width,
-            self.schedule.lanes,
-        )
-        line = LINE_BYTES // item_bytes(base)
+        extent, step = self.kernel.extents[axis], self.schedule.block.width
+        line, lanes = LINE_BYTES // item_bytes(base), self.schedule.lanes
         first = point.streams[base] // item_bytes(base) + point.inside(axis, 0, 1, 1).address(at, 0)
-        head = (first + line - 1) // line * line - first  # `streaming_pays` only for a longer run
+        head = (first + line - 1) // line * line - first
         whole = head + (extent - head) // step * step
-        yield Strip(0, head, lanes, lanes, is_exact=False)
-        yield Strip(head, whole, step, step)
-        yield Strip(whole, extent, lanes, lanes, is_exact=False)
+        self._point_loop(axis, Strip(head, whole, step, step), depth, point, {}, ())
+
+        # One loop serves both ends, so that the body is emitted only once more.
+        length = index_val(extent)
+        head_stop = minimum(index_val(head), length)
+        tail_start = maximum(index_val(whole), head_stop)
+        head_room = (head_stop + (lanes - 1)) & -lanes
+        with counted_loop(atom((head_room + length - tail_start).value), step=lanes) as counter:
+            done = index_val(counter)
+            is_head = done < head_room
+            position = select(is_head, done, tail_start + done - head_room)
+            active = select(is_head, head_stop, length) - position
+            inner = point.inside(axis, atom(position.value), lanes, atom(active.value))
+            self._level(depth + 1, inner, {}, ())
+        return ()
 
     def _body(self, point: Point, totals: Values) -> Values:
         stores = self.kernel.stores

@@ -66,12 +66,10 @@ def streamed_stores(
     return places if len(places) <= MAX_STREAMS and block.row_axis is None else ()
 
 
-def streaming_pays(kernel: Kernel, block: Block, places: tuple[int, ...], target: Target) -> Val:
-    """The test of the sizes that are known only at run time."""
-    assert block.vector_axis is not None
-    base = kernel.stores[places[0]].access.base
-    is_long = index_val(kernel.extents[block.vector_axis]) >= LINE_BYTES
-    return is_long & (index_val(_buffer_bytes(base)) >= _least_bytes(target))
+def streaming_pays(kernel: Kernel, places: tuple[int, ...], target: Target) -> Val | None:
+    """The test of a size that is known only at run time. None if it is known already."""
+    size = _buffer_bytes(kernel.stores[places[0]].access.base)
+    return None if isinstance(size, int) else index_val(size) >= _least_bytes(target)
 
 
 def starts_at_lines(kernel: Kernel, block: Block, place: int) -> bool:
