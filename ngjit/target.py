@@ -11,6 +11,8 @@ import llvmlite.binding as llvm
 
 # For systems that do not report their caches: the smallest inner ones of common 64-bit CPUs.
 DEFAULT_CACHE_BYTES = {1: 32 << 10, 2: 256 << 10, 3: 32 << 20}
+# Since a mend of their microcode, these gather more slowly than they load one item at a time.
+_SLOW_GATHERERS = ("skylake", "cascadelake", "cooperlake", "icelake", "tigerlake", "rocketlake")
 _X86 = "x86_64-unknown-linux-gnu"
 
 
@@ -31,6 +33,10 @@ class Target:
     def has_fast_masks(self) -> bool:
         """Does a load or store of some lanes cost no more than one of all?"""
         return self.vector_bytes == 64
+
+    @property
+    def has_slow_gathers(self) -> bool:
+        return self.cpu.startswith(_SLOW_GATHERERS)
 
     def lanes(self, itemsize: int) -> int:
         """How many items of this size one vector register holds."""

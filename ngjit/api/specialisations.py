@@ -35,6 +35,7 @@ Arguments = tuple[Any, ...]
 
 MAX_PROGRAMS = 128  # for each function; a call that fits none has tried them all in microseconds
 MAX_ATTEMPTS = 3  # another thread may change a global between tracing and running
+_RULES, _PASSES = "ngjit.rules", "ngjit.passes.pipeline"
 
 
 class CacheInfo(NamedTuple):
@@ -136,7 +137,7 @@ class Specialisations(ProgramCache):
         target = current_target()
         codegen.require_runnable(target)
         with ir_session():
-            traced = _loaded("ngjit.rules").trace_call(self.function, args, kwargs, self.history)
+            traced = _loaded(_RULES).trace_call(self.function, args, kwargs, self.history)
             executable = self._executable(traced, target)
             self.history.note_layout(traced.layout)
             return load_program(executable, traced.signature, runtime)
@@ -177,12 +178,12 @@ def _loaded(name: str) -> ModuleType:
 
 
 def runtime_for(options: Options) -> Runtime:
-    """Where the runtime must be compiled, so must the first program, which needs the rules."""
-    return load_runtime(options.cache, meanwhile=functools.partial(_loaded, "ngjit.rules"))
+    """Where the runtime must be compiled, so must the first program, so the compiler is loaded."""
+    return load_runtime(options.cache, meanwhile=lambda: (_loaded(_RULES), _loaded(_PASSES)))
 
 
 def _translate(module: Any, options: Options, target: Target) -> Executable:
-    lowered = _loaded("ngjit.passes.pipeline").run_pipeline(module, options, target)
+    lowered = _loaded(_PASSES).run_pipeline(module, options, target)
     code = codegen.object_files(
         lowered.llvm_ir, target, options.opt_level, lowered.has_scalar_loops
     )

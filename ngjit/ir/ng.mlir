@@ -350,6 +350,14 @@ irdl.dialect @ng {
     irdl.results(address: %word)
   }
 
+  // Could the caller see a write to the buffer if the call then failed? `canonicalize` folds this.
+  irdl.operation @is_visible {
+    %buffer = irdl.base "!builtin.memref"
+    %flag = irdl.is i1
+    irdl.operands(buffer: %buffer)
+    irdl.results(flag: %flag)
+  }
+
   // The rest are made by passes.
 
   // C's functions of these names, on addresses.

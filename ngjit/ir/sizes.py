@@ -10,6 +10,10 @@ from ngjit.ir.analyses import analysis
 from ngjit.ir.attributes import SIZES
 from ngjit.ir.operations import definer
 
+# Rounding errors grow with the additions that one float32 accumulator makes in a row. NumPy's
+# pairwise sum makes 16 and then some. A sum that may be longer than this gets a float64 total.
+MAX_SUM_CHAIN = 32
+
 
 class Size(NamedTuple):
     least: int

@@ -10,7 +10,15 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ngjit.ir.scalar import Val
-from ngjit.mathlib import error_function, exponential, gamma, logarithm, power, trigonometric
+from ngjit.mathlib import (
+    error_function,
+    exponential,
+    gamma,
+    logarithm,
+    power,
+    remainder,
+    trigonometric,
+)
 from ngjit.mathlib.arithmetic import FloatUnit
 from ngjit.target import Target
 
@@ -39,6 +47,7 @@ EXPANSIONS: dict[str, Callable[..., Val]] = {
     "math.atanh": _expansion(logarithm.atanh),
     "math.powf": _expansion(power.power),
     "math.cbrt": _expansion(power.cbrt),
+    "arith.remf": _expansion(remainder.fmod),
     "math.sin": _expansion(trigonometric.sin),
     "math.cos": _expansion(trigonometric.cos),
     "math.tan": _expansion(trigonometric.tan),

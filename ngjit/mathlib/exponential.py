@@ -20,9 +20,10 @@ from ngjit.mathlib.arithmetic import (
     has_sign_bit,
     times_sign_of,
 )
-from ngjit.mathlib.rare import libm_where
+from ngjit.mathlib.rare import unless_rare
 
 LN2 = math.log(2)
+_SHORT_LN2 = 11 / 16
 
 
 def exp(unit: FloatUnit, x: Val) -> Val:
@@ -99,10 +100,14 @@ def _hyperbolic(unit: FloatUnit, x: Val, is_odd: bool) -> Val:
     even = same * unit.polynomial("cosh", square)
     small = square * unit.fma(other * r, unit.polynomial("sinh", square), even)
     result = unit.fma(other, r, small) + same
-    near_overflow = a > (unit.bias - 2) * LN2
-    if is_odd:
-        return libm_where(unit.target, near_overflow, "math.sinh", x, times_sign_of(result, x))
-    return libm_where(unit.target, near_overflow, "math.cosh", x, result)
+
+    def half_of_exp() -> list[Val]:
+        """As exp(a - ln 2), which overflows no sooner than it should. The difference is exact."""
+        halved = Pair(a - _SHORT_LN2, a.like(_SHORT_LN2 - LN2))
+        return [exp_of_pair(unit, halved, lambda pair: pair.high + pair.low)]
+
+    (result,) = unless_rare(a > (unit.bias - 2) * LN2, [result], half_of_exp)
+    return times_sign_of(result, x) if is_odd else result
 
 
 def _exp_series(unit: FloatUnit, name: str, r: Val) -> Val:

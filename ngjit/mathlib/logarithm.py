@@ -58,7 +58,8 @@ def atanh(unit: FloatUnit, x: Val) -> Val:
     a = abs(x)
     twice = a + a
     # Near zero, the exact first term carries most of 2a / (1 - a).
-    excess = select(a < 0.5, unit.fma(twice, a / (1 - a), twice), twice / (1 - a))
+    ratio = a / (1 - a)
+    excess = select(a < 0.5, unit.fma(twice, ratio, twice), ratio + ratio)
     return times_sign_of(_log1p(unit, excess) * 0.5, x)
 
 
@@ -125,10 +126,12 @@ def _scaled_log(unit: FloatUnit, m: Val, factor: str) -> Val:
 
 def _log1p(unit: FloatUnit, x: Val) -> Val:
     total = x + 1
-    lost = (x - (total - 1)) / total
-    lost = select(abs(lost) < 1, lost, 0)  # NaN at -1 and at infinity
     m, e = decompose(unit, total)
     f, s, rest = _series(unit, m)
+    # What the sum lost is divided by 2**e * m. It is tiny, so 1 - 2s + 2s**2 can stand for 1 / m.
+    scale = (bits_of(m) - bits_of(total) + bits_of(x.like(1))).bitcast(unit.dtype)
+    lost = (x - (total - 1)) * scale * unit.fma(s + s, s - 1, 1)
+    lost = select(abs(lost) < 1, lost, 0)  # NaN at -1 and at infinity
     return unit.fma(e, LN2, f + unit.fma(s, rest, lost))
 
 

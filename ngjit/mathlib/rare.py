@@ -26,18 +26,18 @@ def unless_rare(is_rare: Val, usual: Sequence[Val], rare: Callable[[], Sequence[
     return [Val(result) for result in results]
 
 
-def libm_where(target: Target, is_rare: Val, name: str, x: Val, usual: Val) -> Val:
+def libm_where(target: Target, is_rare: Val, usual: Val, name: str, *arguments: Val) -> Val:
     """`usual`, with the C library's answer in the lanes that `is_rare` marks."""
 
     def call() -> list[Val]:
-        if x.lanes:
-            return [_lane_by_lane(name, x)]
+        if usual.lanes:
+            return [_lane_by_lane(name, *arguments)]
         if target.vector_bytes:
             # Without a side effect here, LLVM's vectoriser drops the branch and always calls.
             emit(
                 "llvm.inline_asm", asm_string="", constraints="", has_side_effects=ir.UnitAttr.get()
             )
-        return [operation(name, x)]
+        return [operation(name, *arguments)]
 
     return unless_rare(is_rare, [usual], call)[0]
 
@@ -52,13 +52,16 @@ def _any_lane(flags: Val) -> Val:
     return Val(emit("llvm.intr.expect", [found, constant(False, BOOL).value], [flag]).result)
 
 
-def _lane_by_lane(name: str, x: Val) -> Val:
+def _lane_by_lane(name: str, x: Val, *others: Val) -> Val:
     def replace(lane: Linear, vectors: Values) -> Values:
         (vector,) = vectors
         position = emit_index(lane, index_type())
         types = [element_type(vector.type)]
-        item = emit("vector.extract", [vector, position], types, static_position=[DYNAMIC]).result
-        operands = [operation(name, Val(item)).value, vector, position]
+        items = (
+            Val(emit("vector.extract", [each, position], types, static_position=[DYNAMIC]).result)
+            for each in (vector, *(other.value for other in others))
+        )
+        operands = [operation(name, *items).value, vector, position]
         return [emit("vector.insert", operands, [vector.type], static_position=[DYNAMIC]).result]
 
     (result,) = fold(x.lanes, [x.value], replace)

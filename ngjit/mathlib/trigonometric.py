@@ -27,7 +27,7 @@ def sin(unit: FloatUnit, x: Val) -> Val:
     """sin(k * pi + r) = (-1)**k * sin(r)."""
     k = unit.round(x, 1 / math.pi)
     result = _signed_sine(unit, _remainder(unit, x, k.number), k.bits)
-    return libm_where(unit.target, _is_huge(unit, x), "math.sin", x, result)
+    return libm_where(unit.target, _is_huge(unit, x), result, "math.sin", x)
 
 
 def cos(unit: FloatUnit, x: Val) -> Val:
@@ -35,7 +35,7 @@ def cos(unit: FloatUnit, x: Val) -> Val:
     a = abs(x)
     k = unit.round(unit.fma(a, 1 / math.pi, 0.5))
     result = _signed_sine(unit, _remainder(unit, a, k.number - 0.5), k.bits)
-    return libm_where(unit.target, _is_huge(unit, x), "math.cos", x, result)
+    return libm_where(unit.target, _is_huge(unit, x), result, "math.cos", x)
 
 
 def tan(unit: FloatUnit, x: Val) -> Val:
@@ -46,7 +46,7 @@ def tan(unit: FloatUnit, x: Val) -> Val:
     r_cot_r = unit.fma(square, unit.polynomial("cot", square), 1)
     is_odd = has_sign_bit(k.bits << unit.width - 1)
     result = select(is_odd, -r_cot_r, r) / select(is_odd, r, r_cot_r)
-    return libm_where(unit.target, _is_huge(unit, x), "math.tan", x, result)
+    return libm_where(unit.target, _is_huge(unit, x), result, "math.tan", x)
 
 
 def _is_huge(unit: FloatUnit, x: Val) -> Val:

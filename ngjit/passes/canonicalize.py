@@ -8,20 +8,24 @@ from __future__ import annotations
 from mlir import ir
 
 from ngjit.ir.dialect import CHECKED_ARITHMETIC, FLOOR_DIVISIONS
-from ngjit.ir.editing import apply_patterns, move_before, run_stock_passes
+from ngjit.ir.editing import apply_patterns, move_before, replace_op, run_stock_passes
 from ngjit.ir.index import exact_result, fits_int64, upper_bound
 from ngjit.ir.integers import exact, floored_divmod, shift_of
-from ngjit.ir.operations import emit, users
-from ngjit.ir.scalar import Val
+from ngjit.ir.operations import emit, users, walk
+from ngjit.ir.scalar import Val, constant
 from ngjit.ir.stock.linalg import emit_generic
-from ngjit.ir.types import DYNAMIC, index_type, integer_type
+from ngjit.ir.types import BOOL, DYNAMIC, index_type, integer_type
 from ngjit.ir.view import buffer_size, item_bytes, read_view
+from ngjit.passes.analysis.aliasing import is_visible
 from ngjit.passes.analysis.bounds.atoms import is_available
 from ngjit.passes.calls.graph import walk_traced
 from ngjit.passes.settings import Settings
 
 
 def run(module: ir.Module, settings: Settings) -> None:
+    for op in walk(module.operation, "ng.is_visible"):
+        with ir.InsertionPoint(op):
+            replace_op(op, [constant(is_visible(op.operands[0]), BOOL).value])
     for op in walk_traced(module, "memref.alloc", "ng.retype"):
         if op.name == "memref.alloc" and buffer_size(op.result) != DYNAMIC:
             settings.findings.numpy_bytes += buffer_size(op.result) * item_bytes(op.result)

@@ -23,8 +23,12 @@ from ngjit.target import named_target
 
 Kept = TypeVar("Kept")
 
-# The runtime is mostly calls into CPython, so optimising it would only slow the first call.
-OPT_LEVEL = 0
+OPT_LEVEL = 1
+# These run many times in each call. Optimising the rest would only slow the first call.
+_HOT = [
+    *(entry.run_steps, steps.is_array, steps.disjoint, steps.is_between, steps.same_object),
+    *(steps.extent, steps.copy, steps.array_data, *steps.ARITHMETIC.values()),
+]
 _SERVICES = {
     abi.PARALLEL_SYMBOL: pool.parallel,
     abi.POLL_SYMBOL: services.poll,
@@ -155,7 +159,7 @@ def _object_files(use_disk: bool, meanwhile: Callable[[], object] | None) -> tup
 
     def build() -> abi.Executable:
         code = codegen.object_code(
-            str(Module(_EXPORTS, host.triple)), host, OPT_LEVEL, True, meanwhile
+            str(Module(_EXPORTS, host.triple, _HOT)), host, OPT_LEVEL, False, meanwhile
         )
         return abi.Executable((code,), abi.Needs())
 

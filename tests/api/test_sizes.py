@@ -514,3 +514,11 @@ def test_explain_and_the_log_say_what_varies(caplog):
 def test_general_code_is_fused_and_has_threads():
     report = ngjit(softmax_of_rows, dynamic=True).explain(data(5000, 4))
     assert len(report.kernels) == 1 and report.kernels[0].is_parallel
+
+
+def test_many_short_float32_sums_have_a_program_apart_from_long_ones():
+    compiled = ngjit(lambda x: x.sum(axis=0), dynamic=True)
+    for rows, columns, misses in [(20, 70_000, 1), (32, 90, 1), (50_000, 9, 2), (12, 9, 2)]:
+        x = np.full((rows, columns), 0.1, "f4")
+        np.testing.assert_allclose(compiled(x), x.sum(axis=0, dtype="f8"), rtol=5e-7)
+        assert compiled.cache_info().misses == misses

@@ -42,6 +42,7 @@ FUNCTIONS = {
     "acosh": Function(np.arccosh, mpmath.acosh, ((1, 1.01), (1, 2), (1, 40))),
     "atanh": Function(np.arctanh, mpmath.atanh, RATIOS),
     "powf": Function(np.power, mpmath.power, LOGARITHMS),
+    "remf": Function(np.fmod, lambda x, y: mpmath.sign(x) * mpmath.fmod(abs(x), abs(y))),
     "cbrt": Function(np.cbrt, lambda x: mpmath.sign(x) * mpmath.cbrt(abs(x))),
     "sin": Function(np.sin, mpmath.sin, ANGLES),
     "cos": Function(np.cos, mpmath.cos, ANGLES),
@@ -86,7 +87,7 @@ CASES = [
 
 
 def operation_of(name):
-    return f"{'ng' if name in DOUBLE_ONLY else 'math'}.{name}"
+    return f"{'ng' if name in DOUBLE_ONLY else 'arith' if name == 'remf' else 'math'}.{name}"
 
 
 def edges(dtype):
@@ -129,6 +130,9 @@ def random_arguments(name, dtype, count, rng):
             rng.integers(0, 4, len(x)) % 3, [wanted / np.log2(abs(x)), draw()[::-1], wanted // 50]
         )
         return [x, y.astype(dtype)]
+    if name == "remf":  # x is at or beside a multiple, where the quotient may round up
+        near = (x / np.rint(np.exp2(rng.uniform(0, 56, len(x))))).astype(dtype)
+        return [x, np.where(rng.random(len(x)) < 0.5, near, draw())]
     return [x, np.where(rng.random(len(x)) < 0.8, draw(), draw()[::-1])] if name == "atan2" else [x]
 
 

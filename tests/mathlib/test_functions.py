@@ -117,3 +117,12 @@ def test_every_target_stays_in_registers(cpu):
         assembly = math_kernel(name, arity, np.float64, target.lanes(8), target).assembly()
         mnemonics = {line.split()[0] for line in assembly.splitlines() if line.strip()}
         assert not mnemonics & {"callq", "bl", "mulsd", "vmulsd"}
+
+
+@each_dtype
+@pytest.mark.parametrize("lanes", [0, 8])
+def test_a_remainder_is_exact(dtype, lanes):
+    x, y = samples("remf", dtype, 200_000)
+    with np.errstate(all="ignore"):
+        expected = np.fmod(x, y)
+    np.testing.assert_array_equal(bits(math_kernel("remf", 2, dtype, lanes)(x, y)), bits(expected))

@@ -27,6 +27,15 @@ def lane(vector: ir.Value, position: int) -> ir.Value:
     return emit("vector.extract", [vector], types, static_position=[position]).result
 
 
+def items_of(vector: ir.Value) -> list[ir.Value]:
+    types = [element_type(vector.type)] * lanes_of(vector.type)
+    return list(emit("vector.to_elements", [vector], types).results)
+
+
+def vector_of(items: Sequence[ir.Value]) -> ir.Value:
+    return emit("vector.from_elements", items, [with_lanes(items[0].type, len(items))]).result
+
+
 def scaled_ramp(width: int, stride: Index) -> Val:
     """`ramp`, in 64 bits, with a stride that may be known only at run time."""
     if isinstance(stride, int):
@@ -38,6 +47,13 @@ def ramp(width: int, stride: int = 1, bits: int = 64) -> ir.Value:
     """The constant `0, stride, 2 * stride, ...`."""
     type_ = with_lanes(integer_type(bits), width)
     items = ir.DenseElementsAttr.get(np.arange(width, dtype=f"i{bits // 8}") * stride, type=type_)
+    return emit("arith.constant", [], [type_], value=items).result
+
+
+def flags(truths: Sequence[bool]) -> ir.Value:
+    """A constant mask."""
+    type_ = with_lanes(integer_type(1), len(truths))
+    items = ir.DenseElementsAttr.get(list(map(ir.BoolAttr.get, truths)), type=type_)
     return emit("arith.constant", [], [type_], value=items).result
 
 

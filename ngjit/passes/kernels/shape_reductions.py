@@ -14,6 +14,7 @@ from dataclasses import replace
 from mlir import ir
 
 from ngjit.ir.index import upper_bound
+from ngjit.ir.sizes import MAX_SUM_CHAIN
 from ngjit.ir.view import temporary
 from ngjit.passes.kernels.model.expr import LOAD, Expr, load, node
 from ngjit.passes.kernels.model.fold import Fold
@@ -22,9 +23,7 @@ from ngjit.passes.kernels.model.kernels import Kernels
 from ngjit.passes.settings import Settings
 
 MAX_UNROLLED_ITEMS = 9  # a 3 x 3 window
-# Rounding errors grow with the additions that one accumulator makes in a row. NumPy's pairwise
-# sum makes 16 and then some, and a BLAS makes thousands in a dot product.
-MAX_SUM_CHAIN, MAX_DOT_CHAIN = 32, 4096
+MAX_DOT_CHAIN = 4096  # a BLAS, too, makes thousands of additions in a row
 # A sum along contiguous items has at least this many vectors of accumulators.
 _ACCUMULATOR_VECTORS = 4
 

@@ -41,7 +41,7 @@ REGISTERS_IF_UNIFORM, REGISTERS_IF_DIVERGENT = 4, 2
 
 # What these cost on 64-bit integers before AVX-512, which alone has an instruction for each.
 _EMULATED = {"arith.shrsi": 4, "arith.muli": 7, "arith.minsi": 3, "arith.maxsi": 3}
-_LANE_BY_LANE = (*DIVISIONS, "arith.remf", "ng.muli_checked")
+_LANE_BY_LANE = (*DIVISIONS, "ng.muli_checked")
 _CONVERSIONS = ("arith.sitofp", "arith.uitofp", "arith.fptosi", "arith.fptoui")
 
 

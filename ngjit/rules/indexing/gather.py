@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ngjit.frontend.recording.graph import check, user_location
+from ngjit.frontend.recording.graph import check, checked_position, user_location
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import as_array
 from ngjit.frontend.values.primitives import copy_of, elementwise, positions, reduce
@@ -30,13 +30,14 @@ class Lookup(NamedTuple):
     """`source[:, :, i, j]`: `place` whole axes, then one for each array of `indices`.
 
     The indices are in range, of one shape, and share no memory with the source. They are int64 and
-    never negative, unless `is_raw`: only `origin` can read those.
+    never negative, unless `is_raw`: only `origin` can read those. With `error`, it checks them.
     """
 
     source: TracedArray
     indices: Sequence[TracedArray]
     place: int
     is_raw: bool = False
+    error: Callable[[int, int], Exception] | None = None
 
     @property
     def index_shape(self) -> tuple[Index, ...]:
@@ -54,9 +55,14 @@ class Lookup(NamedTuple):
         """Where in the source a position of the result is, which may lack trailing axes."""
         start, stop = self.place, self.place + len(self.index_shape)
         picked = [parts(each.read(position[start:stop]))[0] for each in self.indices]
-        if self.is_raw:
-            picked = list(map(_wrapped, picked, self.source.extents[start:]))
-        return [*position[:start], *(index_of(each.value) for each in picked), *position[stop:]]
+        places = map(self._place_of, picked, self.source.extents[start:])
+        return [*position[:start], *places, *position[stop:]]
+
+    def _place_of(self, index: Val, extent: Index) -> Index:
+        if self.error:
+            wide = index_of(convert_to_real(index, INT64).value)
+            return checked_position(wide, extent, self.error)
+        return index_of((_wrapped(index, extent) if self.is_raw else index).value)
 
 
 def extreme(indices: TracedArray, combine: Callable[[Val, Val], Val]) -> Val:

@@ -1,19 +1,26 @@
-"""Writing with arrays of indices, in C order. Every index is checked before anything is written."""
+"""Writing with arrays of indices, in C order. A bad index leaves nothing to be seen written."""
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
-from ngjit.frontend.recording.graph import user_location
+from ngjit.frontend.recording.graph import current_graph, user_location
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import as_array, as_value
 from ngjit.frontend.values.primitives import Value, assign, item_of, positions
 from ngjit.frontend.values.scalar import TracedScalar
 from ngjit.frontend.values.shapes import broadcast_into
 from ngjit.ir.casts import convert
-from ngjit.rules.common.subscripts import Selection, select, subarray, with_axis
-from ngjit.rules.indexing.gather import Lookup, apart_from, lookup_of, whole_mask
+from ngjit.ir.control import when
+from ngjit.ir.index import at_most
+from ngjit.ir.linear import is_size
+from ngjit.ir.operations import emit
+from ngjit.ir.scalar import Val
+from ngjit.ir.types import BOOL, scalar_type
+from ngjit.rules.common.subscripts import Selection, out_of_bounds, select, subarray, with_axis
+from ngjit.rules.indexing.gather import Lookup, apart_from, checked_indices, lookup_of, whole_mask
 from ngjit.rules.indexing.masks import assign_where, expand_into
 
 Update = Callable[[TracedScalar, TracedScalar], TracedScalar]
@@ -36,8 +43,29 @@ def scatter_selection(selection: Selection, values: Value) -> None:
             return
     if mask is not None and values.ndim == 1:
         expand_into(view, apart_from(view, mask), apart_from(view, as_array(values)))
+    elif _is_ragged(selection) and not current_graph().catcher:
+        _write_ragged(selection, values)
     else:
         write_through(lookup_of(selection, is_raw=True), values)
+
+
+def _is_ragged(selection: Selection) -> bool:
+    """Is it a vector, and is the number of its indices data, as in a sparse row?"""
+    view, (pick, *others), _, _ = selection
+    if others or pick.is_mask or not isinstance(pick.indices, TracedArray):
+        return False
+    is_plain = view.ndim == pick.indices.ndim == 1 and view.has_views
+    return is_plain and not is_size(pick.indices.extents[0]) and at_most(1, view.extents[0])
+
+
+def _write_ragged(selection: Selection, values: Value) -> None:
+    """A pass over a few indices is dear, so only a target that outlasts an error gets one."""
+    view, (pick,), _, _ = selection
+    error = functools.partial(out_of_bounds, axis=pick.user_axis)
+    indices = apart_from(view, as_array(pick.indices))
+    with when(Val(emit("ng.is_visible", [view.views()[0].base], [scalar_type(BOOL)]).result)):
+        checked_indices(indices, view.extents[0], error, wraps=False)
+    write_through(Lookup(view, [indices], 0, is_raw=True, error=error), values)
 
 
 def _assign_rows_where(selection: Selection, values: Value) -> None:

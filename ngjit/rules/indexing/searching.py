@@ -21,7 +21,7 @@ from ngjit.ir.dates import sort_key
 from ngjit.ir.index import ceil_div, greatest, index_val, least, usual_bound
 from ngjit.ir.linear import Index, atom
 from ngjit.ir.scalar import Val, constant, is_nan, maximum, minimum, select
-from ngjit.ir.types import BOOL, FLOAT32, FLOAT64, INT64, DType, is_date, is_half
+from ngjit.ir.types import BOOL, FLOAT32, FLOAT64, INT64, UINT64, DType, is_date, is_half
 from ngjit.quiet import accepts
 from ngjit.rules.common.layout import non_negative, settled_extent
 from ngjit.rules.common.reducing import common_length, give, require, require_items, unit_model
@@ -206,8 +206,10 @@ def bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> TracedArray:
         minlength = 0
     shortest = non_negative(settled_extent(as_index(minlength)), "'minlength' must not be negative")
     bins = bins.astype(INT64, copy=False)
-    require(bins >= 0, lambda: ValueError("'list' argument must have no negative elements"))
-    last, limit = bins.max(initial=-1), MAX_ARRAY_BYTES // dtype.itemsize
+    # As unsigned, a negative item is the greatest, so one pass serves both checks.
+    greatest_bin = bins.astype(UINT64).max(initial=0).astype(INT64)
+    require(greatest_bin >= 0, lambda: ValueError("'list' argument must have no negative elements"))
+    last, limit = greatest_bin - (bins.size == 0), MAX_ARRAY_BYTES // dtype.itemsize
     require(last < limit, lambda: MemoryError("Unable to allocate the result of bincount"))
     result = new_array([greatest(least(as_index(last), limit) + 1, shortest)], dtype)
     assign(result, TracedScalar(number_constant(0, dtype)))

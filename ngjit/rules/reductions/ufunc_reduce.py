@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ngjit.frontend.recording.graph import current_graph
 from ngjit.frontend.values import bodies, primitives
 from ngjit.frontend.values.array import TracedArray
 from ngjit.frontend.values.operands import as_array
@@ -18,8 +19,10 @@ from ngjit.frontend.values.storage import new_array
 from ngjit.frontend.values.traced import Traced
 from ngjit.ir.casts import Number, convert, number_constant, parts, select_number
 from ngjit.ir.dates import NAT
-from ngjit.ir.linear import Index
+from ngjit.ir.index import usual_bound
+from ngjit.ir.linear import Index, product
 from ngjit.ir.scalar import Val, maximum, minimum
+from ngjit.ir.sizes import MAX_SUM_CHAIN
 from ngjit.ir.types import BOOL, FLOAT32, DType, is_date, is_half, kind
 from ngjit.rules.common.layout import is_viewable
 from ngjit.rules.common.promotion import converted
@@ -56,6 +59,7 @@ _MACHINE_FOLDS: dict[np.ufunc, tuple[Combine, Combine]] = {
     np.logical_or: (operator.or_, operator.or_),
     np.logical_xor: (operator.xor, operator.xor),
 }
+MIN_GUARDED_SUMS = 1 << 16  # fewer would not repay the program that a longer sum then needs
 _EXTREMES = (np.maximum, np.minimum, np.fmax, np.fmin)
 
 
@@ -165,8 +169,18 @@ def _fold_in_any_order(
             lambda left, right: [combine(*left, *right)], [items], [_neutral(ufunc, dtype)], axes
         )
         return total if start is None else as_array(ufunc(TracedScalar(start), total))
+    if ufunc is np.add and dtype == FLOAT32:
+        _keep_short(items, axes)
     start = _neutral(ufunc, dtype) if start is None else start
     return primitives.reduce(_MACHINE_FOLDS[ufunc][dtype == BOOL], items, axes, start)
+
+
+def _keep_short(items: TracedArray, axes: Sequence[int]) -> None:
+    """If many sums have always been short, a guard says so, and they need no float64 totals."""
+    length = product(items.extents[axis] for axis in axes)
+    count = product(items.extents[axis] for axis in other_axes(axes, items.ndim))
+    if usual_bound(length) <= MAX_SUM_CHAIN and usual_bound(count) >= MIN_GUARDED_SUMS:
+        current_graph().sizes.at_most(length, MAX_SUM_CHAIN)
 
 
 def _extreme_of_numbers(ufunc: np.ufunc, items: TracedArray, axes: Sequence[int]) -> TracedArray:

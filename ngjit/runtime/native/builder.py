@@ -15,7 +15,7 @@ from __future__ import annotations
 
 import itertools
 import struct
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, ClassVar, Self, TypeAlias
@@ -27,10 +27,12 @@ Operand: TypeAlias = "Word | Struct | Symbol | int"
 
 
 class Module:
-    """The functions given, and all that they use."""
+    """The functions given, and all that they use. LLVM may optimise only the hot ones."""
 
-    def __init__(self, functions: Iterable[Native], triple: str) -> None:
-        self.triple = triple
+    def __init__(
+        self, functions: Iterable[Native], triple: str, hot: Collection[Native] = ()
+    ) -> None:
+        self.triple, self.hot = triple, hot
         self.texts: dict[str, str] = {}  # of each symbol's definition or declaration
         for function in functions:
             function.within(self)
@@ -390,8 +392,9 @@ class Native(Symbol):
             leave(0 if result is None else result)
         finally:
             _function.reset(outer)
-        head = f"define {self._returns} @{self.name}({', '.join(map(_typed, parameters))}) {{"
-        return "\n".join([head, *function.rooms, *function.lines, "}"])
+        head = f"define {self._returns} @{self.name}({', '.join(map(_typed, parameters))})"
+        marks = "{" if self in module.hot else "noinline optnone {"
+        return "\n".join([head, marks, *function.rooms, *function.lines, "}"])
 
     def __call__(self, *arguments: Operand) -> Word:
         return _call(self.within(_function.get().module), map(_typed, arguments), self._returns)

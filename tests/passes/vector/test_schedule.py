@@ -10,7 +10,7 @@ from samples import numbered, whole
 
 from ngjit import ngjit
 from ngjit.passes.vector.schedule import streaming
-from ngjit.target import named_target
+from ngjit.target import Target, named_target
 
 
 def vector_extent(program, *arguments):
@@ -159,3 +159,23 @@ def test_an_update_of_a_large_array_skips_what_the_mask_leaves_out():
     expected = np.where(mask, 0.5, x)
     ngjit(mend)(x, mask)
     assert np.array_equal(x, expected)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "f8"])
+def test_a_store_with_a_short_stride_leaves_its_gaps_alone(dtype):
+    def spread(x, a, b, c):
+        a[1::2], b[2::3], c[3::4] = x, x + 1, x[::-1]
+
+    x = np.arange(200).astype(dtype)
+    check(spread, x, *(np.full(200 * step, 7, dtype) for step in (2, 3, 4)))
+
+
+@pytest.mark.parametrize("is_slow", [False, True])
+def test_a_cpu_with_slow_gathers_loads_items_singly(is_slow, monkeypatch):
+    def pick(x, ids):
+        return x[ids] + x[::7][: len(ids)]
+
+    monkeypatch.setattr(Target, "has_slow_gathers", is_slow)
+    x, ids = whole(1000), np.arange(131) * 37 % 1000 - 500
+    assert ("vector.from_elements" in names("affine", pick, x, ids)) == is_slow
+    check(pick, x, ids, cache=False)

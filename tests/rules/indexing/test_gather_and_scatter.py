@@ -1,5 +1,7 @@
 """Subscripts with arrays of integers."""
 
+import contextlib
+
 import numpy as np
 import pytest
 from oracle import check, check_fresh
@@ -77,3 +79,46 @@ def test_nothing_is_written_if_an_index_is_out_of_range(index):
 )
 def test_errors(function, error):
     check(function, numbered(3, 4), ROWS, raises=error)
+
+
+class Holder:
+    kept = None
+
+
+@pytest.mark.parametrize("bad", [None, 9, -10])
+def test_a_bad_index_in_a_ragged_row_leaves_nothing_of_that_row_to_be_seen(bad):
+    def fresh(y, columns, starts):
+        y = y.copy()
+        for i in range(len(starts) - 1):
+            y[columns[starts[i] : starts[i + 1]]] = i
+        return y
+
+    def given_or_fresh(y, columns, starts):
+        other = y.copy()
+        for i in range(len(starts) - 1):
+            row = columns[starts[i] : starts[i + 1]]
+            y[row] = row * 0.5
+            y, other = other, y
+
+    def caught(y, columns, starts):
+        y = y.copy()
+        try:
+            y[columns[starts[2] : starts[3]]] = 7
+        except IndexError:
+            y[0] = -1
+        return y
+
+    def published(holder, y, columns, starts):
+        holder.kept = own = y.copy()
+        own[columns[starts[2] : starts[3]]] = 7
+
+    columns = np.array([3, -1, 3, 0, 5, 2, bad or 1, 4], "i4")
+    arguments = np.arange(9.0), columns, np.array([0, 3, 3, 8])
+    for function in (fresh, given_or_fresh):
+        check(function, *arguments, raises=bad and IndexError)
+    check(caught, *arguments)
+    holders = Holder(), Holder()
+    for function, holder in zip((published, ngjit(published)), holders, strict=True):
+        with pytest.raises(IndexError) if bad else contextlib.nullcontext():
+            function(holder, *arguments)
+    assert np.array_equal(holders[0].kept, holders[1].kept)

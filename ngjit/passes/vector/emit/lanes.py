@@ -16,12 +16,25 @@ from ngjit.ir.operations import emit
 from ngjit.ir.scalar import Val, minimum, number_attribute, splat, typed_constant
 from ngjit.ir.stock.affine import affine_load, affine_store
 from ngjit.ir.stock.pointers import pointer_type
-from ngjit.ir.stock.vector import concatenated, lane, picked, ramp, shuffle, transposed
+from ngjit.ir.stock.vector import (
+    concatenated,
+    flags,
+    items_of,
+    lane,
+    picked,
+    ramp,
+    shuffle,
+    transposed,
+    vector_of,
+)
 from ngjit.ir.types import INT32, index_type, integer_type, with_lanes
-from ngjit.ir.view import item_bytes
+from ngjit.ir.view import item_bytes, load
 from ngjit.passes.vector.masked_memory import Mask, load_lanes, store_lanes, strided_offsets
 from ngjit.passes.vector.schedule.streaming import LINE_BYTES
 from ngjit.passes.vector.schedule.vector_axis import MAX_SHUFFLED_STRIDE
+from ngjit.target import Target
+
+MAX_SINGLY_LOADED_LANES = 16  # more would cost too much compile time
 
 
 def address_of(base: ir.Value) -> Index:
@@ -34,7 +47,7 @@ class Lanes:
 
     width: int
     active: Index
-    has_fast_masks: bool
+    target: Target
 
     @property
     def is_full(self) -> bool:
@@ -48,7 +61,7 @@ class Lanes:
 
     def _short_count(self) -> int:
         """How many items a shorter vector should move, where masks would be slow; else 0."""
-        return self.active if isinstance(self.active, int) and not self.has_fast_masks else 0
+        return self.active if isinstance(self.active, int) and not self.target.has_fast_masks else 0
 
     def load(self, base: ir.Value, position: Index, stride: Index) -> ir.Value:
         element = base.type.element_type
@@ -88,6 +101,9 @@ class Lanes:
             )
 
     def gather(self, base: ir.Value, position: Index, offsets: ir.Value) -> ir.Value:
+        if self.is_full and self.target.has_slow_gathers and self.width <= MAX_SINGLY_LOADED_LANES:
+            places = (position + atom(each) for each in items_of(offsets))
+            return vector_of([load(base, each) for each in places])
         return load_lanes(base, position, Val(offsets), self.width, self.mask())
 
     def load_rows(
@@ -104,6 +120,13 @@ class Lanes:
         elif self.is_full and stride == -1:
             backwards = shuffle(value, value, range(self.width)[::-1])
             affine_store(backwards, base, position - (self.width - 1))
+        elif (
+            self.is_full
+            and self.target.has_fast_masks
+            and stride in range(2, MAX_SHUFFLED_STRIDE + 1)
+        ):
+            assert isinstance(stride, int)
+            self._store_shuffled(value, base, position, stride)
         elif stride != 1:
             store_lanes(
                 Val(value), base, position, strided_offsets(self.width, stride), self.mask()
@@ -115,6 +138,16 @@ class Lanes:
         else:
             store_lanes(Val(value), base, position, None, self.mask())
 
+    def _store_shuffled(
+        self, value: ir.Value, base: ir.Value, position: Index, stride: int
+    ) -> None:
+        """Vectors that cover the items, under masks that leave out the gaps between them."""
+        for start in range(0, (self.width - 1) * stride + 1, self.width):
+            places = range(start, start + self.width)
+            spread = shuffle(value, value, [place // stride for place in places])
+            mask = Val(flags([place % stride == 0 for place in places]))
+            store_lanes(Val(spread), base, position + start, None, mask)
+
     def stream(self, value: ir.Value, base: ir.Value, position: Index, start: Index) -> None:
         """A store past the caches, if its address is aligned. The buffer is at `start`."""
         address = index_val(start + position * item_bytes(base))
@@ -124,9 +157,9 @@ class Lanes:
         def past_the_caches() -> list[ir.Value]:
             pointer = emit("llvm.inttoptr", [address.value], [pointer_type()]).result
             # It is volatile, or LLVM would merge it with the other.
-            flags = dict.fromkeys(("nontemporal", "volatile_"), ir.UnitAttr.get())
+            marks = dict.fromkeys(("nontemporal", "volatile_"), ir.UnitAttr.get())
             alignment = number_attribute(boundary, integer_type(64))
-            emit("llvm.store", [value, pointer], alignment=alignment, **flags)
+            emit("llvm.store", [value, pointer], alignment=alignment, **marks)
             return []
 
         def as_usual() -> list[ir.Value]:

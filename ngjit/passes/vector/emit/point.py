@@ -54,7 +54,7 @@ class Point:
         """Within a loop that covers `active` points of the axis in a block `width` wide."""
         point = replace(self, at=self.at | {axis: position}, values=dict(self.values))
         if axis == self.block.vector_axis:
-            return replace(point, lanes=Lanes(width, active, self.target.has_fast_masks))
+            return replace(point, lanes=Lanes(width, active, self.target))
         return replace(point, rows=width) if axis == self.block.row_axis else point
 
     def compute(self, nodes: Iterable[Expr]) -> None:
