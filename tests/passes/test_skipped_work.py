@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from oracle import assert_same, check, check_fresh
 from passes.stages import integers, uniform
-from passes.structure import compiled, kernels, names
+from passes.structure import compiled, kernels, names, temporaries
 
 from ngjit import ngjit
 
@@ -204,3 +204,34 @@ def test_a_search_keeps_its_flag_beside_an_initial_value():
     x = np.r_[1.0, np.zeros(100_000)]
     assert "scf.while" in names("exit_early", status, x)
     check(status, x)
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_a_deep_product_is_the_sum_of_its_slices(dynamic):
+    def products(x, y):
+        return x.T @ x, np.maximum(x.T @ y, 1250)
+
+    x = uniform((5003, 140))
+    assert "total" in [each.role for each in kernels("slice_products", products, x, x)]
+    compiled = ngjit(products, dynamic=dynamic, tile_cache_size=1 << 19)
+    for rows in (5003, 300, 2)[: 1 + 2 * dynamic]:
+        arguments = x[:rows], x[::-1][:rows].copy()
+        gram, _ = results = compiled(*arguments)
+        assert_same(results, products(*arguments), rtol=1e-13)
+        assert np.array_equal(gram, gram.T)
+
+
+def test_a_large_result_is_written_once_and_its_draft_stays_in_a_tile():
+    def normalised(x):
+        e = np.exp(x - x.max(axis=1, keepdims=True))
+        return e / e.sum(axis=1, keepdims=True)
+
+    def partly_overwritten(x):
+        out = x * 2
+        out[:, ::2] /= out.sum(axis=1, keepdims=True)
+        return out
+
+    x = uniform((3001, 200))
+    assert 200 <= max(temporaries("tile", normalised, x)) < 2000
+    for function in (normalised, partly_overwritten):
+        check(function, x, rtol=1e-14)

@@ -12,7 +12,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ngjit.ir.linear import is_size
+from ngjit.ir.index import upper_bound
+from ngjit.ir.linear import Index, is_size
 from ngjit.ir.view import item_bytes
 from ngjit.passes.kernels.model.expr import Expr
 from ngjit.passes.kernels.model.kernel import Kernel
@@ -24,6 +25,7 @@ from ngjit.passes.vector.schedule.registers import Block, register_block
 # Beyond this step from item to item, prefetchers lose track and the TLB runs out.
 MAX_STEP_BYTES = 512
 MIN_PANELS = 4
+MAX_SLICE_DEPTH = 4096
 
 
 def run(kernels: Kernels, settings: Settings) -> None:
@@ -31,7 +33,8 @@ def run(kernels: Kernels, settings: Settings) -> None:
 
 
 def _oriented(kernel: Kernel, settings: Settings) -> list[Kernel]:
-    if not kernel.is_contraction or not all(map(is_size, kernel.extents)):
+    is_fixed = all(is_size(kernel.extents[axis]) for axis in kernel.parallel)
+    if not (kernel.is_contraction and is_fixed and all(map(_has_room, kernel.extents))):
         return [kernel]
     block = register_block(kernel, settings.target, dict.fromkeys(kernel.shared_loads, 1))
     copies, rooms = [], {}
@@ -53,3 +56,8 @@ def _is_read_across(kernel: Kernel, operand: Expr, block: Block, settings: Setti
         and kernel.size(operand.axes) * item_bytes(base) > settings.cache_bytes // 4
         and kernel.sizes[block.vector_axis] >= MIN_PANELS * block.width
     )
+
+
+def _has_room(extent: Index) -> bool:
+    """Is a copy's length known, or else that of a slice of a product?"""
+    return is_size(extent) or upper_bound(extent) <= MAX_SLICE_DEPTH

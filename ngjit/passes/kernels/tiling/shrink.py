@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from mlir import ir
@@ -13,7 +14,7 @@ from ngjit.ir.strides import divided, usual_value
 from ngjit.ir.view import MAX_RESERVED_ITEMS, allocate, item_count, room_for
 from ngjit.passes.analysis.dependence import reach, spans_of
 from ngjit.passes.kernels.model.expr import Access, Affine
-from ngjit.passes.kernels.model.kernel import Kernel
+from ngjit.passes.kernels.model.kernel import Kernel, Store
 from ngjit.passes.kernels.tiling.bands import SharedAxis
 
 
@@ -96,6 +97,26 @@ class Shrunk(NamedTuple):
         for cut in self.cuts:
             old = cut.applied(old)
         return old
+
+
+def is_draft(base: ir.Value, kernels: list[Kernel]) -> bool:
+    """Does the buffer hold only a draft until the last of the kernels to use it overwrites that?"""
+    first, *later = [each for each in kernels if any(base == b for b, _ in each.accesses)]
+    views = {k.view(each) for k in (first, *later) for each in k.accesses if each.base == base}
+    return (
+        len(views) == 1
+        and all(each.payload.base != base for each in first.loads)
+        and any(store.access.base == base for last in later[-1:] for store in last.stores)
+    )
+
+
+def with_final_stores(tile: Kernel, moved: Kernel, results: Collection[ir.Value]) -> Kernel:
+    """The relocated kernel, but storing into these buffers where it did before."""
+    pairs = zip(tile.stores, moved.stores, strict=True)
+    stores = (
+        Store(old.access, new.value) if old.access.base in results else new for old, new in pairs
+    )
+    return replace(moved, stores=tuple(stores))
 
 
 def relocated(whole: Kernel, tile: Kernel, shrunk: Mapping[ir.Value, Shrunk]) -> Kernel:

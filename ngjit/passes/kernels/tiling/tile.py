@@ -22,11 +22,13 @@ from mlir import ir
 from ngjit.ir.attributes import PARALLEL, TILES
 from ngjit.ir.control import loop
 from ngjit.ir.index import ceil_div, greatest, index_val, least
-from ngjit.ir.linear import Index, Linear
+from ngjit.ir.linear import Index, Linear, is_size
 from ngjit.ir.operations import blocks, body, definer, terminator
 from ngjit.ir.scalar import Operand
+from ngjit.ir.strides import usual_value
 from ngjit.ir.types import FLOAT64
-from ngjit.passes.analysis.aliasing import escapes, origins
+from ngjit.ir.view import item_bytes, item_count
+from ngjit.passes.analysis.aliasing import escapes, is_result, origins
 from ngjit.passes.facts.bands import report_band, report_stored
 from ngjit.passes.kernels.model.cost import cycles
 from ngjit.passes.kernels.model.grouping import gather
@@ -36,7 +38,13 @@ from ngjit.passes.kernels.model.steps import Step, local_buffers
 from ngjit.passes.kernels.tiling.bands import Band, Layout, SharedAxis
 from ngjit.passes.kernels.tiling.blocks import Blocks, blocks_of_total
 from ngjit.passes.kernels.tiling.joining import is_worth_joining
-from ngjit.passes.kernels.tiling.shrink import Shrunk, cuts_of, relocated
+from ngjit.passes.kernels.tiling.shrink import (
+    Shrunk,
+    cuts_of,
+    is_draft,
+    relocated,
+    with_final_stores,
+)
 from ngjit.passes.kernels.tiling.sizes import Sizer, planned_layout
 from ngjit.passes.settings import KernelReport, Settings
 from ngjit.passes.threads.decision import is_in_parallel_loop, is_worth_threads
@@ -80,8 +88,10 @@ def _tile_block(kernels: Kernels, block: ir.Block, settings: Settings) -> None:
             ]
             for base in private:
                 del stored[base]
+            own = [b for b in written if is_result(b) and members >= set(users[b])]
+            drafts = [b for b in own if _is_large(b, settings) and is_draft(b, layout.kernels)]
             with ir.InsertionPoint(step.op):
-                tiled += _tile_band(kernels, step, layout, private, settings)
+                tiled += _tile_band(kernels, step, layout, private, drafts, settings)
         elif not step.kernel:
             tiled.append(step)
             for inner in blocks(step.op) if kernels.inside(step.op) else ():
@@ -91,10 +101,23 @@ def _tile_block(kernels: Kernels, block: ir.Block, settings: Settings) -> None:
     kernels.set_steps(block, tiled)
 
 
+def _is_large(base: ir.Value, settings: Settings) -> bool:
+    count = item_count(base) or 0
+    return is_size(count) and usual_value(count) * item_bytes(base) > settings.target.l2_bytes
+
+
 def _tile_band(
-    kernels: Kernels, last: Step, layout: Layout, private: list[ir.Value], settings: Settings
+    kernels: Kernels,
+    last: Step,
+    layout: Layout,
+    private: list[ir.Value],
+    drafts: list[ir.Value],
+    settings: Settings,
 ) -> list[Step]:
-    """The steps that run the band where its last member stood."""
+    """The steps that run the band where its last member stood.
+
+    The private buffers shrink to a tile. So do the drafts of results, which are then written once.
+    """
     number, options = report_band(layout.kernels, private, last.op, settings), settings.options
     report = settings.findings.kernels[number] if number >= 0 else KernelReport()
     has_threads_already = is_in_parallel_loop(last.op)
@@ -120,15 +143,17 @@ def _tile_band(
             extent = layout.extent(axis)
             start = loops.enter_context(nest.loop(ceil_div(extent, size))) * size
             spans.append((start, least(size, extent - start)))
-        cuts = {base: cuts_of(base, layout.kernels, tiled) for base in private if tiled}
+        cuts = {base: cuts_of(base, layout.kernels, tiled) for base in private + drafts if tiled}
         shrunk = {base: Shrunk.allocate(base, each) for base, each in cuts.items() if each}
-    members = []
+    members, finishers = [], {base: k for k in layout.kernels for base, _ in k.written}
     for kernel in layout.kernels:
         ranges = {a[kernel]: s for (a, _), s in zip(tiled, spans, strict=True)}
         part = kernel.restricted(
             _above_diagonal(kernel, ranges, sizer) if kernel.triangle else ranges
         )
-        members.append(replace(relocated(kernel, part, shrunk), report=number))
+        finished = [base for base in drafts if finishers[base] is kernel]
+        moved = with_final_stores(part, relocated(kernel, part, shrunk), finished)
+        members.append(replace(moved, report=number))
     if is_parallel and len(tiled) == 1:
         nest.share_only_if_large(layout, tiled[0][0], settings)
     return nest.around(members)

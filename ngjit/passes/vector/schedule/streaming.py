@@ -25,7 +25,7 @@ from ngjit.target import Target
 
 LINE_BYTES = SCRATCH_ALIGNMENT
 MIN_STREAMED_BYTES = 8 << 20
-MIN_RUN_BYTES = 4096  # the two ends of each run are stored as usual
+MIN_RUN_BYTES = 4096  # unless a run is whole cache lines, its two ends are stored as usual
 MIN_VECTOR_BYTES = 32
 MAX_STREAMS = 4  # the CPU gathers only a few lines at a time
 
@@ -53,17 +53,21 @@ def streamed_stores(
     axis, stores = block.vector_axis, [access for access, _ in kernel.stores]
     if axis is None or kernel.folds or kernel.role or target.vector_bytes < MIN_VECTOR_BYTES:
         return ()
-    if any(transposed_axis(kernel, each, axis) is not None for each in kernel.loads):
-        return ()
-    places = tuple(
-        place
-        for place, (base, at) in enumerate(stores)
-        if base in candidates
-        and at.strides[axis] == 1
-        and block.width * item_bytes(base) % MIN_VECTOR_BYTES == 0
-        and kernel.sizes[axis] * item_bytes(base) >= MIN_RUN_BYTES
+    is_in_runs = block.row_axis is None and all(
+        transposed_axis(kernel, each, axis) is None for each in kernel.loads
     )
-    return places if len(places) <= MAX_STREAMS and block.row_axis is None else ()
+
+    def can_stream(place: int) -> bool:
+        base, at = stores[place]
+        block_bytes = block.width * item_bytes(base)
+        if base not in candidates or at.strides[axis] != 1 or block_bytes % MIN_VECTOR_BYTES:
+            return False
+        if block_bytes % LINE_BYTES == 0 and starts_at_lines(kernel, block, place):
+            return True
+        return is_in_runs and kernel.sizes[axis] * item_bytes(base) >= MIN_RUN_BYTES
+
+    places = tuple(filter(can_stream, range(len(stores))))
+    return places if len(places) <= MAX_STREAMS else ()
 
 
 def streaming_pays(kernel: Kernel, places: tuple[int, ...], target: Target) -> Val | None:
