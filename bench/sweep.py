@@ -34,7 +34,7 @@ TURNS = 3  # for a case under the threshold, so that a noisy moment does not lis
 COMPARED_ITEMS = 10_000
 
 # x and y are vectors of the whole size, a and b square matrices of it, and v a row of one.
-FORMS = ("x", "x, y", "a", "a, b", "x, 3", "[x, y]", "x, ids", "n", "x, y, x")
+FORMS = ("x", "x, y", "a", "a, b", "x, 3", "[x, y]", "x, ids", "ids", "x, y, x")
 CALLS = {
     "a": "diag diagonal trace tril triu transpose matrix_transpose",
     "v": "diagflat vander",
@@ -62,7 +62,7 @@ CALLS = {
     "a, 2": "vsplit matrix_power",
     "x, (2, n)": "broadcast_to",
     "x, 5": "sliding_window_view",
-    "n": "arange zeros ones",
+    "n": "arange zeros ones broadcast_shapes",
     "v[:4], x": "polyval",
     "ids": "bincount",
     "ids, a.shape": "unravel_index",
@@ -81,13 +81,14 @@ CALLS = {
 # These give no items to compare or to time, or text, or would take hours at the largest size.
 SKIPPED = {"empty", "empty_like", "ndarray", "vectorize", "indices", "apply_along_axis"}
 SKIPPED |= {"nditer", "ndindex", "ndenumerate", "iinfo"}
+WRITERS = {"copyto", "fill_diagonal", "place", "put", "put_along_axis", "putmask"}
 _FORM_OF = {name: form for form, names in CALLS.items() for name in names.split()}
 
 
 def functions():
     support = numpy_support.current_support().items()
     compiled = [key for key, how in support if how == numpy_support.COMPILED]
-    return [f"{home}.{name}" for home, name in compiled if home != numpy_support.ARRAY]
+    return sorted(f"{home}.{name}" for home, name in compiled if home != numpy_support.ARRAY)
 
 
 def inputs(size, dtype, layout):
@@ -171,7 +172,8 @@ def main(argv=None):
     for case in itertools.product(options.sizes, options.dtypes, options.layouts):
         given, lines, gains, unformed = inputs(*case), [], [], []
         for name in tqdm(names, leave=False, disable=None):
-            if (call := call_of(name, given)) is None:
+            own = inputs(*case) if name.rpartition(".")[2] in WRITERS else given
+            if (call := call_of(name, own)) is None:
                 unformed.append(name)
             elif isinstance(found := race(*call), str):
                 lines.append([name, "", "", found])
