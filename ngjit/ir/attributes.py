@@ -77,6 +77,8 @@ LANES = _declare("ng.lanes", "scf.for")
 """The iterations are independent, and this many are to run side by side in vectors."""
 TILES = _declare("ng.tiles", "scf.for", "scf.while")
 """Tiling made the loop, and not the user."""
+SLICES = _declare("ng.slices", "scf.for")
+"""Its kernels add up one product, which reports show as a whole."""
 INDIVISIBLE = _declare("ng.indivisible", "scf.for", "ng.parallel", "func.func")
 """Memory holds no state that the user's code would reach until it ends, so Ctrl-C waits."""
 TRIPS = _declare("ng.trips", "scf.for", "scf.while")

@@ -18,8 +18,8 @@ from llvmlite.binding.newpassmanagers import NewPassManager
 from ngjit.contract.abi import SCHEDULED
 from ngjit.errors import CompilerError
 from ngjit.ir.context import compile_lock
+from ngjit.runtime.helpers import run_together
 from ngjit.runtime.parts import Part, parts_of
-from ngjit.runtime.threads import run_together
 from ngjit.target import Target, named_target
 
 llvm.initialize_all_targets()

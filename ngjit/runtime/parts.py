@@ -44,7 +44,7 @@ class _Function(NamedTuple):
 
 
 def parts_of(llvm_ir: str, has_scalar_loops: bool) -> list[Part]:
-    """The costliest comes first."""
+    """The costliest comes first. Entries must be `noinline`, and no variable may be defined."""
     module = _Module(llvm_ir, has_scalar_loops)
     costs = {
         name: module.cost(name) for name, each in module.functions.items() if each.stands_alone
@@ -56,6 +56,7 @@ def parts_of(llvm_ir: str, has_scalar_loops: bool) -> list[Part]:
     groups.sort(key=lambda each: -sum(each.values()))
     if sum(groups[1].values()) < PART_COST:
         return [Part(llvm_ir, has_scalar_loops)]
+    assert not re.search(r"^@\S+ = (?!external)", module.rest, re.MULTILINE)
     return [module.part(list(each)) for each in groups if each]
 
 

@@ -1,18 +1,14 @@
-"""How many threads ngjit may use, and sharing the compiler's own work among them."""
+"""How many threads ngjit may use."""
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
 import math
 import operator
 import os
 import sys
-import threading
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from ngjit.options import integer_variable
 from ngjit.runtime.native.pool import MAX_THREADS
@@ -55,44 +51,6 @@ def refresh_count() -> None:
     if _chosen is None:
         default = integer_variable("NGJIT_NUM_THREADS", _ALLOWED) or _usable_cpus()
         shared_count.value = _chosen or default  # another thread may have chosen meanwhile
-
-
-def run_together(jobs: Sequence[Callable[[], Any]]) -> list[Any]:
-    """Their results. The caller runs the first job, and no helper outlives the call.
-
-    An executor would keep its threads, and would refuse to work in an exit handler.
-    """
-    waiting, results = deque(enumerate(jobs)), [None] * len(jobs)
-    errors: list[Exception] = []
-
-    def help_out() -> None:
-        while (taken := next_job()) is not None:
-            try:
-                results[taken[0]] = taken[1]()
-            except Exception as error:
-                errors.append(error)
-
-    def next_job() -> tuple[int, Callable[[], Any]] | None:
-        with contextlib.suppress(IndexError):
-            return waiting.popleft()
-        return None
-
-    (_, first), helpers = waiting.popleft(), []
-    try:
-        with contextlib.suppress(RuntimeError):  # there is no thread to be had
-            for _ in range(min(len(waiting), get_num_threads() - 1) if waiting else 0):
-                helper = threading.Thread(target=help_out, name="ngjit compiler")
-                helper.start()
-                helpers.append(helper)
-        results[0] = first()
-        help_out()
-    finally:
-        waiting.clear()
-        for helper in helpers:
-            helper.join()
-    if errors:
-        raise errors[0]
-    return results
 
 
 def _usable_cpus() -> int:

@@ -221,6 +221,13 @@ def test_a_deep_product_is_the_sum_of_its_slices(dynamic):
         assert np.array_equal(gram, gram.T)
 
 
+def test_reports_show_a_sliced_product_whole():
+    product, x = ngjit(lambda x, y: x.T @ y, tile_cache_size=1 << 19), uniform((5003, 140))
+    report = str(product.explain(x, x + 1))
+    assert "1 kernel " in report and "loops over 140x140x5003" in report
+    assert "operations/s" in str(product.profile(x, x + 1))
+
+
 def test_a_large_result_is_written_once_and_its_draft_stays_in_a_tile():
     def normalised(x):
         e = np.exp(x - x.max(axis=1, keepdims=True))

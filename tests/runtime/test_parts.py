@@ -1,13 +1,16 @@
 """A program that LLVM compiles in parts is the program that it would compile whole."""
 
+import os
 import threading
+import time
 
 import numpy as np
 import pytest
+from runtime.processes import interrupted_after, run_script
 
 from ngjit import ngjit
 from ngjit.runtime import codegen, parts
-from ngjit.runtime.threads import run_together
+from ngjit.runtime.helpers import run_together
 
 
 def mixed(x, n):
@@ -53,3 +56,30 @@ def test_the_caller_does_every_job_if_no_thread_can_start(monkeypatch, threads):
     threads(3)
     monkeypatch.setattr(threading.Thread, "start", refuse)
     assert run_together([int, float, str]) == [0, 0.0, ""]
+
+
+def test_an_interrupt_waits_for_the_helpers(threads):
+    begun, ended = threading.Event(), threading.Event()
+
+    def slow():
+        begun.set()
+        time.sleep(0.4)
+        ended.set()
+
+    threads(2)
+    with interrupted_after(0.2):
+        run_together([begun.wait, slow])
+    assert ended.is_set() == begun.is_set()
+
+
+def test_helpers_have_a_stack_of_their_own_size(tmp_path):
+    least = max(32768, os.sysconf("SC_THREAD_STACK_MIN"))
+    script = f"""
+        import threading
+        import numpy as np
+        threading.stack_size({least})
+        from ngjit import ngjit
+        print(ngjit(lambda x: np.exp(x @ x).std(0).sum(), cache=False)(np.zeros((99, 99))))
+        print(threading.stack_size())
+    """
+    assert run_script(tmp_path, script, NGJIT_NUM_THREADS="2").split() == ["0.0", str(least)]

@@ -5,9 +5,10 @@ from __future__ import annotations
 from mlir import ir
 
 from ngjit.errors import SourceLine
+from ngjit.ir.attributes import SLICES
 from ngjit.ir.control import users_loop_around
 from ngjit.ir.linear import product
-from ngjit.ir.operations import users
+from ngjit.ir.operations import ancestors, users
 from ngjit.ir.view import item_bytes
 from ngjit.passes.facts.probes import Probe
 from ngjit.passes.facts.traffic import note_traffic
@@ -25,8 +26,9 @@ def report_band(
 
     Any other band that only serves the one before it counts as part of that.
     """
-    reports = settings.findings.kernels
-    own = [kernel for kernel in kernels if not kernel.role]
+    reports, kernels = settings.findings.kernels, [each.stands_for or each for each in kernels]
+    is_slice = any(map(SLICES.is_on, ancestors(place.parent)))
+    own = [kernel for kernel in kernels if not kernel.role and not is_slice]
     if all(kernel.role == PACK for kernel in kernels):
         return -1
     if own or not reports:
@@ -63,7 +65,7 @@ def report_stored(base: ir.Value, steps: list[Step], settings: Settings) -> None
     writers = [s for s in steps if any(t.is_write and t.base == base for t in s.touches)]
     readers = [step for step in steps if step not in writers[:1]]
     first = writers[0].kernel if writers else None
-    if first and readers and not first.role:
+    if first and readers and not first.role and not SLICES.is_on(writers[0].op.parent):
         line = first.lines[-1] if first.lines else None
         settings.findings.fusion_ends.append(
             (line, _reason(base, first, writers, readers, settings))

@@ -29,8 +29,9 @@ from ngjit.rules.indexing.masks import masked_items, nonzero
 class Lookup(NamedTuple):
     """`source[:, :, i, j]`: `place` whole axes, then one for each array of `indices`.
 
-    The indices are in range, of one shape, and share no memory with the source. They are int64 and
-    never negative, unless `is_raw`: only `origin` can read those. With `error`, it checks them.
+    The indices are of one shape, and share no memory with the source. They are int64 and never
+    negative, unless `is_raw`: only `origin` can read those. They are in range, unless there is an
+    `error`, which `origin` raises for one that is not.
     """
 
     source: TracedArray

@@ -180,7 +180,7 @@ def _keep_short(items: TracedArray, axes: Sequence[int]) -> None:
     length = product(items.extents[axis] for axis in axes)
     count = product(items.extents[axis] for axis in other_axes(axes, items.ndim))
     if usual_bound(length) <= MAX_SUM_CHAIN and usual_bound(count) >= MIN_GUARDED_SUMS:
-        current_graph().sizes.at_most(length, MAX_SUM_CHAIN)
+        current_graph().sizes.at_most(length, MAX_SUM_CHAIN)  # asking makes the guard
 
 
 def _extreme_of_numbers(ufunc: np.ufunc, items: TracedArray, axes: Sequence[int]) -> TracedArray:

@@ -57,6 +57,7 @@ class Kernel:
     lines: tuple[SourceLine, ...] = ()
     role: str = ""  # of a kernel that the compiler added to serve another, such as "pack"
     report: int = -1  # its place in `Findings.kernels`, once tiling has given it one
+    stands_for: Kernel | None = None  # in reports: the product whose slices follow this kernel
     triangle: tuple[int, int] | None = None  # only points with `i <= j` on these axes are needed
 
     @property

@@ -103,11 +103,9 @@ def is_draft(base: ir.Value, kernels: list[Kernel]) -> bool:
     """Does the buffer hold only a draft until the last of the kernels to use it overwrites that?"""
     first, *later = [each for each in kernels if any(base == b for b, _ in each.accesses)]
     views = {k.view(each) for k in (first, *later) for each in k.accesses if each.base == base}
-    return (
-        len(views) == 1
-        and all(each.payload.base != base for each in first.loads)
-        and any(store.access.base == base for last in later[-1:] for store in last.stores)
-    )
+    if len(views) > 1 or not later or any(each.payload.base == base for each in first.loads):
+        return False
+    return any(store.access.base == base for store in later[-1].stores)
 
 
 def with_final_stores(tile: Kernel, moved: Kernel, results: Collection[ir.Value]) -> Kernel:

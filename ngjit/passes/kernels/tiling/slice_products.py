@@ -11,11 +11,12 @@ Each panel of `b` reads all of `a` again. Whole, that comes from memory; a slice
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 from mlir import ir
 
-from ngjit.ir.attributes import TILES
+from ngjit.ir.attributes import SLICES, TILES
 from ngjit.ir.control import loop
 from ngjit.ir.index import ceil_div, least
 from ngjit.ir.linear import is_size
@@ -59,7 +60,8 @@ def _depth_of_slices(kernel: Kernel, settings: Settings) -> int:
     axis = block.vector_axis
     if axis is None or axis in kernel.reduced or kernel.sizes[axis] < MIN_PANELS * block.width:
         return 0
-    return -(-whole // -(-whole // depth))  # the slices are about equal
+    count = math.ceil(whole / depth)
+    return math.ceil(whole / count)  # so that the slices are about equal
 
 
 def _sliced(kernel: Kernel, depth: int) -> list[Kernel | ir.Operation]:
@@ -79,4 +81,6 @@ def _sliced(kernel: Kernel, depth: int) -> list[Kernel | ir.Operation]:
         write_kernel(replace(whole, stores=(added,)).with_axes(order))
     (op,) = map(definer, number.terms)
     TILES.set(op)
-    return [replace(whole, stores=(Store(total, *fold.initials),)).with_axes(order), op]
+    SLICES.set(op)
+    start_of_total = replace(whole, stores=(Store(total, *fold.initials),), stands_for=kernel)
+    return [start_of_total.with_axes(order), op]
