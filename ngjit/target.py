@@ -48,7 +48,7 @@ _NAMED_CPUS = {
     "sse": (_X86, "x86-64-v2", ""),
     "avx2": (_X86, "x86-64-v3", "+avx2,+fma,+f16c"),
     "avx512": (_X86, "x86-64-v4", "+avx512f,+avx2,+fma,+f16c"),
-    "neon": ("aarch64-unknown-linux-gnu", "generic", "+neon"),
+    "neon": ("aarch64-unknown-linux-gnu", "generic", ""),  # every arm64 CPU has NEON
 }
 
 

@@ -44,10 +44,8 @@ def test_a_pass_that_breaks_the_ir_is_named(monkeypatch):
     ("name", "most_kernels", "most_scratch"),
     [
         *((name, 1, 0) for name in ("quadratic", "black_scholes", "haversine", "gelu", "sobel")),
-        *(
-            (name, 1, 0)
-            for name in ("softmax", "layer_norm", "symmetrize", "max_pool", "adam_step")
-        ),
+        *((name, 1, 0) for name in ("symmetrize", "max_pool", "adam_step")),
+        *((name, 1, 8 << 10) for name in ("softmax", "layer_norm")),  # a row for each thread
         *((name, 1, MIB) for name in ("nearest_centroid", "nbody_acceleration", "mlp")),
         ("embedding_bag", 2, MIB),  # one checks the indices
         ("matmul_f32", 1, MIB),
