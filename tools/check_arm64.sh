@@ -33,4 +33,6 @@ exec "$tools/qemu/usr/bin/qemu-aarch64-static" -cpu neoverse-n1 -L "$tools/aarch
     -0 "\$0" "$arm64/bin/python3.11" "\$@"
 END
 chmod +x "$arm64/bin/emulated-python"
+# In a forked child, QEMU 7.2 can flush its translations while another thread is running them.
+export FUZZ_START_METHOD=spawn
 CC=$tools/bin/aarch64-conda-linux-gnu-gcc exec "$arm64/bin/emulated-python" -m pytest "$@"

@@ -45,8 +45,8 @@ class Worker:
         self._folder.cleanup()
 
     def _start(self):
-        context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload([__name__])  # so that an abort costs no imports
+        multiprocessing.set_forkserver_preload([__name__])  # so that an abort costs no imports
+        context = multiprocessing.get_context(os.environ.get("FUZZ_START_METHOD", "forkserver"))
         self._pipe, theirs = context.Pipe()
         self._process = context.Process(target=_serve, args=(theirs, self._log), daemon=True)
         self._process.start()
