@@ -3,7 +3,7 @@
 import numpy as np
 
 # Of the largest expected magnitude. They allow reordered sums and the peers' looser functions.
-TOLERANCES = {np.dtype("f4"): 1e-4, np.dtype("f8"): 1e-9}
+TOLERANCES = {np.dtype("f2"): 1e-3, np.dtype("f4"): 1e-4, np.dtype("f8"): 1e-9}
 
 
 def outputs_of(result, written):

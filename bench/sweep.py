@@ -31,6 +31,7 @@ SIZES, DTYPES, LAYOUTS = (
 THRESHOLD = 0.85
 SAMPLE_SECONDS, SAMPLES, MOST_SECONDS = 0.002, 5, 0.05
 TURNS = 3  # for a case under the threshold, so that a noisy moment does not list it
+PAUSE_SECONDS = 0.2  # in the later turns. The BLAS's threads keep a core busy for a while.
 COMPARED_ITEMS = 10_000
 
 # x and y are vectors of the whole size, a and b square matrices of it, and v a row of one.
@@ -53,7 +54,7 @@ CALLS = {
     "ordered, x": "searchsorted",
     "x, ordered": "digitize isin",
     "x, ordered, v": "interp",
-    "[x, y]": "concatenate concat stack vstack hstack dstack column_stack block",
+    "[x, y]": "concatenate concat stack vstack row_stack hstack dstack column_stack block",
     "x, (-1, 2)": "reshape",
     "a, 0, 1": "swapaxes moveaxis",
     "x, 0": "expand_dims",
@@ -81,6 +82,8 @@ CALLS = {
 # These give no items to compare or to time, or text, or would take hours at the largest size.
 SKIPPED = {"empty", "empty_like", "ndarray", "vectorize", "indices", "apply_along_axis"}
 SKIPPED |= {"nditer", "ndindex", "ndenumerate", "iinfo"}
+# On integers NumPy has no BLAS, and these would take minutes at the largest size.
+CUBIC, MAX_CUBIC_SIZE = {"dot", "inner", "matmul", "matrix_power", "multi_dot"}, 250_000
 WRITERS = {"copyto", "fill_diagonal", "place", "put", "put_along_axis", "putmask"}
 _FORM_OF = {name: form for form, names in CALLS.items() for name in names.split()}
 
@@ -143,8 +146,10 @@ def race(function, arguments):
     if _are_numbers(theirs) and difference(outputs_of(ours, []), outputs_of(theirs, []), True):
         return "differs"
     best = [math.inf, math.inf]
-    for _ in range(TURNS):
-        best = list(map(min, best, (seconds(each, arguments) for each in (function, compiled))))
+    for turn in range(TURNS):
+        for at, each in enumerate((function, compiled)):
+            time.sleep(PAUSE_SECONDS * bool(turn))
+            best[at] = min(best[at], seconds(each, arguments))
         if best[0] >= THRESHOLD * best[1]:
             break
     return best
@@ -172,7 +177,10 @@ def main(argv=None):
     for case in itertools.product(options.sizes, options.dtypes, options.layouts):
         given, lines, gains, unformed = inputs(*case), [], [], []
         for name in tqdm(names, leave=False, disable=None):
-            own = inputs(*case) if name.rpartition(".")[2] in WRITERS else given
+            short, (size, dtype, layout) = name.rpartition(".")[2], case
+            if short in CUBIC and dtype == "uint8":
+                size = min(size, MAX_CUBIC_SIZE)
+            own = inputs(size, dtype, layout) if short in WRITERS | CUBIC else given
             if (call := call_of(name, own)) is None:
                 unformed.append(name)
             elif isinstance(found := race(*call), str):
