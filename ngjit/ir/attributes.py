@@ -64,6 +64,8 @@ MERGE = _declare("ng.merge", "func.func")
 
 ROLE = _declare("ng.role", "linalg.generic")
 """The compiler added the kernel to serve another: to "pack" or to "combine", for instance."""
+TRIANGLE = _declare("ng.triangle", "linalg.generic")
+"""Two axes. Only the points with `i <= j` on them are needed."""
 REPORT = _declare("ng.kernel", "linalg.generic")
 """The kernel's position among those that `explain` lists."""
 TEMPORARY = _declare("ng.temporary", "memref.alloc", "ng.pool")

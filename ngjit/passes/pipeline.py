@@ -97,7 +97,7 @@ PIPELINE = (
     Group("tile time", [skew_steps], [has_control_flow, option("tile")]),
     KernelGroup("skip work", [zero_pages, exit_early]),
     # Kernels need tiles for threads too, so `tile` always runs. A packed copy is a tile's size.
-    KernelGroup("orient", [slice_products, halve_symmetric, orient_operands], [option("tile")]),
+    KernelGroup("orient", [halve_symmetric, slice_products, orient_operands], [option("tile")]),
     KernelGroup("tile", [tile]),
     KernelGroup("pack", [pack], [option("tile")]),
     # No analysis reads vector loads and stores, so they are emitted last.

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from mlir import ir
 
-from ngjit.ir.attributes import REPORT, ROLE
+from ngjit.ir.attributes import REPORT, ROLE, TRIANGLE
 from ngjit.ir.index import index_of, no_signed_wrap
 from ngjit.ir.linear import Index, is_size
 from ngjit.ir.operations import (
@@ -184,6 +184,7 @@ def read_kernel(op: ir.Operation) -> Kernel:
         tuple(source_lines(op.location)),
         ROLE.get(op, ""),
         REPORT.get(op, -1),
+        triangle=TRIANGLE.get(op),
     ).squeezed()
 
 

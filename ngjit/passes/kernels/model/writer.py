@@ -7,7 +7,7 @@ from typing import Any
 
 from mlir import ir
 
-from ngjit.ir.attributes import REPORT, ROLE
+from ngjit.ir.attributes import REPORT, ROLE, TRIANGLE
 from ngjit.ir.index import emit_index
 from ngjit.ir.linear import atom, dot
 from ngjit.ir.operations import call, emit, location
@@ -88,6 +88,8 @@ def write_kernel(kernel: Kernel) -> ir.Operation:
         )
     if kernel.role:
         ROLE.set(op, kernel.role)
+    if kernel.triangle:
+        TRIANGLE.set(op, kernel.triangle)
     if kernel.report >= 0:
         REPORT.set(op, kernel.report)
     return op
