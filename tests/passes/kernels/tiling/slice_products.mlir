@@ -3,14 +3,13 @@
 #right = affine_map<(i, j, k) -> (j, k)>
 #out = affine_map<(i, j, k) -> (i, j)>
 
-// ----- each slice's product goes to a temporary, which is added to its group's sum
+// ----- each slice's product goes to a temporary, which is added to the result
 // CHECK: ng.role = "total"
-// CHECK: scf.for
 // CHECK: scf.for
 // CHECK: memref.alloc
 // CHECK: arith.mulf
 // CHECK: ng.role = "total"
-// CHECK: ng.parallel
+// CHECK: ng.tiles
 func.func @main(%x: memref<1280000xf64>, %y: memref<1280000xf64>, %out: memref<25600xf64>) {
   %zero = arith.constant 0.0 : f64
   %left = memref.reinterpret_cast %x to offset: [0], sizes: [160, 8000], strides: [1, 160]
