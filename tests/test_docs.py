@@ -38,6 +38,11 @@ def test_links_lead_to_headings(page):
     ] == []
 
 
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_no_merge_conflict_is_left(page):
+    assert not re.search(r"^(<{7}|>{7}) ", page.read_text(encoding="utf-8"), re.MULTILINE)
+
+
 def anchors_of(page):
     headings = re.findall(r"^#+ (.+)", page.read_text(encoding="utf-8"), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
