@@ -181,14 +181,8 @@ def _partitioned(
             _require_within(as_index(place), length)
         fill(with_axes_last(result, axes), with_axes_last(array, axes))
 
-    def on_host() -> Any:
-        if function is np.argpartition:
-            return call_on_host(function, array, kth, axes[0])
-        assign(result := allocate(array), array)  # NumPy's own copy would be copied once more
-        call_on_host(np.ndarray.partition, result, kth, axes[0])
-        return result
-
     limit = MAX_PARTITIONED_ROWS if array.ndim > 1 else MAX_PARTITIONED_ROW
+    on_host = functools.partial(call_on_host, function, array, kth, axes[0])
     return by_size(length, limit, lambda: allocate(array), sort, on_host)
 
 
