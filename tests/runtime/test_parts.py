@@ -1,6 +1,5 @@
 """A program that LLVM compiles in parts is the program that it would compile whole."""
 
-import os
 import threading
 import time
 
@@ -73,13 +72,15 @@ def test_an_interrupt_waits_for_the_helpers(threads):
 
 
 def test_helpers_have_a_stack_of_their_own_size(tmp_path):
-    least = max(32768, os.sysconf("SC_THREAD_STACK_MIN"))
-    script = f"""
-        import threading
+    script = """
+        import contextlib, threading
         import numpy as np
-        threading.stack_size({least})
+        for size in range(1 << 15, 1 << 20, 1 << 12):  # to the least that this Python allows
+            with contextlib.suppress(ValueError):
+                threading.stack_size(size)
+                break
         from ngjit import ngjit
         print(ngjit(lambda x: np.exp(x @ x).std(0).sum(), cache=False)(np.zeros((99, 99))))
-        print(threading.stack_size())
+        print(threading.stack_size() == size)
     """
-    assert run_script(tmp_path, script, NGJIT_NUM_THREADS="2").split() == ["0.0", str(least)]
+    assert run_script(tmp_path, script, NGJIT_NUM_THREADS="2").split() == ["0.0", "True"]
